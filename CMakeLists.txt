@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(covey VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(CTest)
+include(cmake/targets.cmake)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+add_subdirectory(core)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,32 @@
+# Contraction is off so that an element's value does not depend on whether a vector lane or the
+# scalar tail computed it, nor on the instruction set.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+
+# Includes point one way: apps -> actors -> messages -> core. The source root is on nobody's
+# include path. Each layer has a folder that holds a link to it alone, and only targets that link
+# the layer see that folder, so an include against the arrow does not compile.
+function(covey_layer name)
+  set(root ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${root}/${name} SYMBOLIC)
+  add_library(covey_${name}_headers INTERFACE)
+  target_include_directories(covey_${name}_headers INTERFACE ${root})
+endfunction()
+
+# covey_library(NAME LAYER layer SOURCES ... [PUBLIC libs] [PRIVATE libs])
+function(covey_library name)
+  cmake_parse_arguments(arg "" LAYER "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(covey_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(covey_${name}
+    PUBLIC covey_${arg_LAYER}_headers fmt::fmt ${arg_PUBLIC}
+    PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# covey_test(NAME SOURCES ... LIBRARIES ...): one Boost.Test program, run by CTest.
+function(covey_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name}_test ${arg_SOURCES})
+  target_link_libraries(${name}_test PRIVATE covey_test_support ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name}_test --log_level=message)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()

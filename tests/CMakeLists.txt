@@ -1,0 +1,11 @@
+find_package(Boost REQUIRED COMPONENTS unit_test_framework)
+find_package(rapidcheck REQUIRED)
+
+covey_layer(tests)
+covey_library(test_support LAYER tests
+  SOURCES support/main.cpp support/scratch_folder.cpp
+  PUBLIC Boost::unit_test_framework rapidcheck)
+
+foreach(part maths graph engine optimize data sync)
+  add_subdirectory(core/${part})
+endforeach()
