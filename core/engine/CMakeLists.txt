@@ -1,0 +1,14 @@
+# Debian's CMake package for oneDNN demands OpenCL's headers, which only its GPU engine needs.
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_package(OpenMP REQUIRED GLOBAL COMPONENTS CXX)
+
+covey_library(engine LAYER core
+  SOURCES
+    compute_scope.cpp cross_entropy.cpp executor.cpp operators.cpp workspace.cpp
+    operators/activation.cpp operators/convolution.cpp operators/dense.cpp operators/dropout.cpp
+    operators/flatten.cpp operators/pooling.cpp
+  PUBLIC covey_graph
+  PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
+
+# A loop with a comparison becomes vector code only if the comparison is known not to trap.
+target_compile_options(covey_engine PRIVATE -fno-trapping-math)
