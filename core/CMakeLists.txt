@@ -1,4 +1,4 @@
 covey_layer(core)
-foreach(part maths graph engine optimize data sync)
+foreach(part maths graph engine optimize monitor data sync)
   add_subdirectory(${part})
 endforeach()

@@ -6,6 +6,6 @@ covey_library(test_support LAYER tests
   SOURCES support/main.cpp support/scratch_folder.cpp
   PUBLIC Boost::unit_test_framework rapidcheck)
 
-foreach(part maths graph engine optimize data sync)
+foreach(part maths graph engine optimize monitor data sync)
   add_subdirectory(core/${part})
 endforeach()

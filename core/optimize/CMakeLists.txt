@@ -1,0 +1,1 @@
+covey_library(optimize LAYER core SOURCES optimizer.cpp PRIVATE covey_maths)

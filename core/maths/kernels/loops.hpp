@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/maths/kernels.hpp"
+
+// The entries of `kernel_table`, which states their contracts. Each instruction set has a copy of
+// its own, which nothing outside this folder can link to.
+
+namespace covey::loops {
+
+void subtract(const float* a, const float* b, float* out, std::size_t size);
+void add_scaled(float* y, float a, const float* x, std::size_t size);
+void sgd(const sgd_factors& factors, float* parameters, const float* gradients, std::size_t size);
+
+void add_signed(float* y, const float* x, const sign_words& signs);
+
+double norm_squared(const float* x, std::size_t size);
+bool all_finite(const float* x, std::size_t size);
+drift_sums measure_drift(const float* a, const float* b, const float* direction, std::size_t size);
+
+void momentum(const sgd_factors& factors, float* parameters, const float* gradients,
+              float* velocity, std::size_t size);
+void adam(const adam_factors& factors, float* parameters, const float* gradients, float* first,
+          float* second, std::size_t size);
+
+}  // namespace covey::loops

@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/maths/kernels.hpp"
+#include "core/maths/random.hpp"
+#include "core/maths/vector.hpp"
+#include "core/monitor/method.hpp"
+
+namespace covey {
+namespace {
+
+constexpr std::size_t entries = 2;
+
+/// The state is |u|^2 and <ξ, u>. Any unit ξ is safe; the global model's last change is a good one,
+/// since the workers tend to go on that way together.
+class linear_monitor final : public monitor {
+public:
+  linear_monitor(std::span<const float> initial_global, std::uint64_t seed)
+      : previous_(initial_global.begin(), initial_global.end()), direction_(previous_.size()) {
+    random_stream random(seed, purpose::direction);
+    for (auto& entry : direction_) entry = static_cast<float>(random.uniform() - 0.5);
+    point_along(direction_);
+  }
+
+  void measure(std::span<const float> model, std::span<const float> global,
+               std::span<float> state) override {
+    require_size(model.size(), direction_.size());
+    require_size(global.size(), direction_.size());
+    require_size(state.size(), entries);
+    const auto sums =
+        kernels().measure_drift(model.data(), global.data(), direction_.data(), model.size());
+    state[0] = norm_entry(sums.norm_squared);
+    state[1] = static_cast<float>(sums.projection);
+  }
+
+  void begin_round(std::span<const float> global) override {
+    subtract(global, previous_, previous_);
+    point_along(previous_);
+    std::copy(global.begin(), global.end(), previous_.begin());
+  }
+
+private:
+  /// Keeps the old direction where `change` has none.
+  void point_along(std::span<const float> change) {
+    const double norm = std::sqrt(norm_squared(change));
+    if (norm == 0 || !std::isfinite(norm)) return;
+    // In double precision, since one over a tiny norm overflows a float.
+    std::transform(change.begin(), change.end(), direction_.begin(),
+                   [scale = 1 / norm](float entry) { return static_cast<float>(entry * scale); });
+  }
+
+  std::vector<float> previous_;
+  std::vector<float> direction_;
+};
+
+double projection_squared(std::span<const double> mean_state) {
+  return mean_state[1] * mean_state[1];
+}
+
+std::unique_ptr<monitor> make(std::span<const float> initial_global, std::uint64_t seed) {
+  return std::make_unique<linear_monitor>(initial_global, seed);
+}
+
+}  // namespace
+
+constinit const monitor_method linear_method{entries, projection_squared, make};
+
+}  // namespace covey
