@@ -1,0 +1,1 @@
+covey_test(monitor SOURCES monitor_test.cpp LIBRARIES covey_monitor covey_allocation_count)

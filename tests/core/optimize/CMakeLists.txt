@@ -1,0 +1,1 @@
+covey_test(optimize SOURCES optimizer_test.cpp LIBRARIES covey_optimize covey_allocation_count)
