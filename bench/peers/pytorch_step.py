@@ -14,8 +14,8 @@ from collections.abc import Callable
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
-import torch  # noqa: E402
-from torch import nn  # noqa: E402
+import torch
+from torch import nn
 
 BATCH = 32
 WARM_UP_STEPS = 30

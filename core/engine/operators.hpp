@@ -63,4 +63,8 @@ kernel compile_max_pool(const site& at);
 kernel compile_relu(const site& at);
 kernel compile_tanh(const site& at);
 
+/// Whether a convolution has so few channels that the kernel below is faster than oneDNN's.
+bool is_narrow_convolution(const site& at);
+kernel compile_narrow_convolution(const site& at);
+
 }  // namespace covey::engine

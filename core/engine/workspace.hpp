@@ -21,7 +21,7 @@ struct array {
   dnnl::memory::desc layout;
   float* data = nullptr;
 
-  /// Includes the zeros with which a layout pads channels to whole blocks.
+  /// Includes the entries with which a layout pads an axis to whole blocks.
   std::span<float> entries() const { return {data, layout.get_size() / sizeof(float)}; }
 };
 

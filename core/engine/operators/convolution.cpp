@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "core/engine/operators.hpp"
 
 namespace covey::engine {
@@ -91,6 +93,9 @@ private:
 
 }  // namespace
 
-kernel compile_convolution(const site& at) { return convolution_compiler(at).compile(); }
+kernel compile_convolution(const site& at) {
+  return is_narrow_convolution(at) ? compile_narrow_convolution(at)
+                                   : convolution_compiler(at).compile();
+}
 
 }  // namespace covey::engine

@@ -9,10 +9,11 @@
 namespace covey::engine {
 namespace {
 
-/// Channels that the loops take at once. Every blocked layout has a multiple of it in a pixel.
+/// Values that the loops take at once. Every blocked layout has a multiple of it in a pixel.
 constexpr std::size_t lanes = 8;
 
-/// An input in a blocked layout: a stack of planes, each with `depth` channels in every pixel.
+/// An input in a blocked layout: a stack of planes, each with `depth` channels or samples in every
+/// pixel.
 struct planes {
   std::size_t count, height, width, depth;
 
@@ -20,7 +21,7 @@ struct planes {
   std::size_t size() const { return height * row(); }
 };
 
-/// Calls `visit(top, bottom, left_to_right, out)` for each channel of each 2x2 window, with the
+/// Calls `visit(top, bottom, left_to_right, out)` for each lane of each 2x2 window, with the
 /// positions of the window's left corners, the distance to its right ones, and its output.
 template <class Visit>
 [[gnu::always_inline]] inline void for_each_window(planes in, extent part, const Visit& visit) {
@@ -70,6 +71,14 @@ COVEY_VECTORISED void average_pool_backward(planes in, extent part, const float*
   });
 }
 
+/// The input's own layout where the loops can work in it.
+tag blocked_order(const site& at) {
+  const auto& given = at.inputs.front().value.layout;
+  for (const auto order : {tag::Abcd8a, tag::nChw16c})
+    if (given == float_layout(given.dims(), order)) return order;
+  return tag::nChw8c;
+}
+
 /// `forward` and `backward` take the planes, a part of them, what to read and what to write.
 template <class Forward, class Backward>
 kernel compile_pool(const site& at, Forward forward, Backward backward) {
@@ -77,16 +86,14 @@ kernel compile_pool(const site& at, Forward forward, Backward backward) {
   if (at.op.get<integer_list>("kernel_shape") != two || at.op.get<integer_list>("strides") != two)
     throw input_error("pooling \"{}\" must have a 2x2 window and a stride of 2", at.op.name);
 
-  const auto& given = at.inputs.front().value.layout;
-  const auto extents = given.dims();
-  const bool wide = given == float_layout(extents, tag::nChw16c);
-  const auto order = wide ? tag::nChw16c : tag::nChw8c;
+  const auto extents = at.inputs.front().value.layout.dims();
+  const auto order = blocked_order(at);
   auto blocked = relayout(at, float_layout(extents, order));
   const auto in = blocked.output;
   const auto out = allocate_output(at, float_layout(at.output_extents, order));
 
   planes shape{0, static_cast<std::size_t>(extents[2]), static_cast<std::size_t>(extents[3]),
-               wide ? 2 * lanes : lanes};
+               order == tag::nChw16c ? 2 * lanes : lanes};
   shape.count = in.value.entries().size() / shape.size();
 
   kernel result{out};
@@ -107,7 +114,7 @@ kernel compile_pool(const site& at, Forward forward, Backward backward) {
 }  // namespace
 
 kernel compile_max_pool(const site& at) {
-  float* winner = at.space.allocate(float_layout(at.output_extents, tag::nChw16c)).data;
+  float* winner = at.space.allocate(float_layout(at.output_extents, blocked_order(at))).data;
   return compile_pool(
       at, [winner](auto... arguments) { max_pool(arguments..., winner); },
       [winner](auto... arguments) { max_pool_backward(arguments..., winner); });

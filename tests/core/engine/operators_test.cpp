@@ -51,27 +51,34 @@ BOOST_AUTO_TEST_CASE(dense_gradients_match_finite_differences) {
     check_against_reference({chain("test", {3, 2, 2}).dense(19).dense(1).classify(3), batch_size});
 }
 
+/// A batch of 3 goes to oneDNN. One of 11 takes the kernel for few channels, with a part-filled
+/// last group, and so gives the next operator another layout.
+void check_on_both_kernels(chain net) {
+  const auto model = net.classify(3);
+  for (const std::size_t batch_size : {3, 11}) check_against_reference({model, batch_size}, 30);
+}
+
 BOOST_AUTO_TEST_CASE(convolution_gradients_match_finite_differences) {
   for (const std::size_t channels : {1, 6, 19}) {
-    check_against_reference({after_convolution(channels).convolution(5, 3, 1).classify(3), 3}, 40);
-    check_against_reference({after_convolution(channels).convolution(17, 5, 0).classify(3), 3}, 40);
+    check_on_both_kernels(after_convolution(channels, 5, 7).convolution(5, 3, 1));
+    check_on_both_kernels(after_convolution(channels).convolution(17, 5, 0));
   }
-  check_against_reference({after_convolution(4).convolution(9, 1, 0).classify(3), 2}, 40);
+  check_on_both_kernels(after_convolution(4).convolution(9, 1, 0));
+  check_on_both_kernels(after_convolution(33, 3, 4).convolution(4, 1, 0).convolution(3, 3, 1));
 }
 
 BOOST_AUTO_TEST_CASE(activation_gradients_match_finite_differences) {
-  check_against_reference({after_convolution(3).relu().classify(3), 3});
-  check_against_reference({after_convolution(3).tanh().classify(3), 3});
-  check_against_reference({after_convolution(3).tanh().tanh().relu().classify(3), 3});
+  check_on_both_kernels(after_convolution(3).relu());
+  check_on_both_kernels(after_convolution(3).tanh());
+  check_on_both_kernels(after_convolution(3).tanh().tanh().relu());
 }
 
 BOOST_AUTO_TEST_CASE(pooling_gradients_match_finite_differences_at_even_and_odd_sizes) {
   for (const std::size_t side : {4, 5})
     for (const std::size_t channels : {3, 17}) {
-      const auto before = after_convolution(channels, side, side + 2);
-      check_against_reference({chain(before).max_pool().classify(3), 3}, 40);
-      check_against_reference({chain(before).relu().max_pool().classify(3), 3}, 40);
-      check_against_reference({chain(before).average_pool().classify(3), 3}, 40);
+      check_on_both_kernels(after_convolution(channels, side, side + 2).max_pool());
+      check_on_both_kernels(after_convolution(channels, side, side + 2).relu().max_pool());
+      check_on_both_kernels(after_convolution(channels, side, side + 2).average_pool());
     }
 }
 
@@ -83,7 +90,7 @@ BOOST_AUTO_TEST_CASE(operators_may_come_before_the_first_parameters) {
 BOOST_AUTO_TEST_CASE(lenet_gradients_match_finite_differences_on_any_number_of_threads) {
   for (const auto* name : {"lenet5", "lenet5-tanh"})
     for (const int threads : {1, 3})
-      check_against_reference({builtin_model({name, {1, 28, 28}, 10}), 2}, 5, threads);
+      check_against_reference({builtin_model({name, {1, 16, 20}, 10}), 9}, 5, threads);
 }
 
 BOOST_AUTO_TEST_CASE(dropout_gradients_match_finite_differences_under_the_same_noise) {

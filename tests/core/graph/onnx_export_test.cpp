@@ -3,6 +3,7 @@
 #include <onnx/onnx_pb.h>
 #include <boost/test/unit_test.hpp>
 
+#include <algorithm>
 #include <set>
 #include <stdexcept>
 
@@ -42,6 +43,18 @@ BOOST_AUTO_TEST_CASE(an_export_lists_the_operators_in_order) {
   for (const auto& node : file.node()) types += node.op_type() + " ";
   BOOST_TEST(types ==
              "Conv Tanh AveragePool Conv Tanh AveragePool Flatten Gemm Tanh Gemm Tanh Gemm ");
+}
+
+BOOST_AUTO_TEST_CASE(an_export_states_padding_and_the_order_of_dense_weights) {
+  const auto file = exported("lenet5");
+  const auto attribute_of = [](const onnx::NodeProto& node, const std::string& name) {
+    const auto found = std::ranges::find(node.attribute(), name, &onnx::AttributeProto::name);
+    BOOST_REQUIRE(found != node.attribute().end());
+    return *found;
+  };
+  const auto pads = attribute_of(file.node(0), "pads");
+  BOOST_TEST(std::ranges::equal(pads.ints(), integer_list{2, 2, 2, 2}));
+  BOOST_TEST(attribute_of(*file.node().rbegin(), "transB").i() == 1);
 }
 
 BOOST_AUTO_TEST_CASE(an_export_leaves_dropout_out_and_stays_connected) {
