@@ -58,7 +58,10 @@ std::uint64_t input_file::skip_rest() {
   std::array<std::uint8_t, 4096> discarded{};
   std::uint64_t count = 0;
   while (const auto got = fill(discarded)) count += got;
-  return count;
+  // When a large read ends exactly where the input does, zlib reports a clean end without having
+  // seen the checksum. It notices once it is made to look again.
+  gzclearerr(file_.get());
+  return count + fill(discarded);
 }
 
 std::size_t input_file::fill(std::span<std::uint8_t> out) {

@@ -236,6 +236,13 @@ BOOST_AUTO_TEST_CASE(a_file_cut_anywhere_is_refused_as_truncated) {
   expect_images_refused(gzipped(images(20).substr(0, 100)), "truncated");
 }
 
+BOOST_AUTO_TEST_CASE(a_large_file_that_lacks_only_its_checksum_is_refused_as_truncated) {
+  const auto whole = gzipped(images(80'000));
+  folder.write(labels_name, labels(80'000));
+  folder.write(images_name, whole.substr(0, whole.size() - 8));
+  expect_refusal({images_name, "truncated"});
+}
+
 BOOST_AUTO_TEST_CASE(a_wrong_checksum_is_refused_as_corrupt) {
   auto packed = gzipped(images(20));
   packed[packed.size() - 8] ^= 1;
