@@ -22,6 +22,8 @@ function(covey_kernels name)
   target_compile_options(${target} PRIVATE ${ARGN} -fno-lto $<$<CONFIG:Release>:-O3>)
   add_custom_command(OUTPUT ${sealed}
     COMMAND ${CMAKE_LINKER} -r --force-group-allocation $<TARGET_OBJECTS:${target}> -o ${sealed}
+    # GCC's "unique" symbols can be made local only by way of weak ones.
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=!${target} --weaken-symbol=* ${sealed}
     COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${target}
             --remove-section=.init_array* --remove-section=.fini_array* ${sealed}
     DEPENDS ${target} $<TARGET_OBJECTS:${target}>
