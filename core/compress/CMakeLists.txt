@@ -1,0 +1,1 @@
+covey_library(compress LAYER core SOURCES packed_block.cpp PRIVATE covey_maths)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace covey {
+
+enum class block_format : std::uint8_t {
+  dense,  ///< Every value, as a float.
+  patch,  ///< Some positions, each with its exact value.
+  signs,  ///< Some positions, each with a sign; the magnitudes are shared.
+};
+
+/// One block of an update or of the model, as it travels. Copies share the bytes.
+struct packed_block {
+  std::uint32_t index = 0;
+  block_format format = block_format::dense;
+  std::span<const std::byte> bytes;  ///< Aligned for floats.
+  /// Keeps `bytes` alive. For a received block this is the message, whose credit goes back to the
+  /// sender when its last block is dropped.
+  std::shared_ptr<const void> owner;
+};
+
+packed_block pack_dense(std::uint32_t index, std::span<const float> values);
+
+// Both throw `protocol_error` for a block that is damaged or not of the target's size.
+
+/// Adds `weight` times the update that the block holds.
+void add_update(const packed_block& block, float weight, std::span<float> sum);
+
+/// Brings a copy of the global model up to date: exact values replace, signs add.
+void apply_download(const packed_block& block, std::span<float> model);
+
+}  // namespace covey

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "core/compress/packed_block.hpp"
+#include "core/graph/layout.hpp"
+#include "core/units.hpp"
+
+// What the coordinator, the shards and the workers say to each other in a round.
+
+namespace covey {
+
+/// The epoch counts changes of membership: a round that is run again gets a new one.
+struct round_id {
+  std::uint64_t number = 0;
+  std::uint32_t epoch = 0;
+
+  bool operator==(const round_id&) const = default;
+};
+
+/// Coordinator to worker. It also tells that the round before was committed.
+struct round_plan {
+  round_id round;
+  std::uint64_t start = 0;  ///< Steps done before this round.
+  std::uint64_t limit = 0;  ///< The round's last step at the latest; `start` once the run is over.
+  std::uint32_t lag = 0;
+  std::uint32_t state_batch = 1;
+  bool pull = true;  ///< Whether the shards send the model.
+};
+
+/// Worker to coordinator: the monitor's states for consecutive steps.
+struct monitor_states {
+  round_id round;
+  std::uint64_t first_step = 0;
+  std::vector<float> values;
+};
+
+/// Coordinator to worker: the ruling on `step`, which implies that all before it were clear.
+struct verdict {
+  round_id round;
+  std::uint64_t step = 0;
+  bool synchronise = false;
+};
+
+/// Worker to coordinator, after the round's last step. All are means over its steps.
+struct round_report {
+  round_id round;
+  double loss = 0;
+  seconds busy{};  ///< A step without its waits.
+  seconds pace{};  ///< A step with its wait for verdicts, but not for the model.
+};
+
+/// Blocks travel in messages of about this size at most, which bounds what a link holds.
+inline constexpr std::size_t max_run_bytes = 250'000;
+
+/// Worker to shard. A worker sends a round's blocks from the last to the first.
+struct update_run {
+  round_id round;
+  std::vector<packed_block> blocks;
+};
+
+/// Shard to worker: the model that the round starts from, from the first block to the last.
+struct model_run {
+  std::uint64_t round = 0;
+  std::vector<packed_block> blocks;
+};
+
+struct member {
+  std::uint32_t rank = 0;
+  float weight = 1;    ///< A round's weights add up to 1.
+  bool stale = false;  ///< It does not hold the previous global model.
+};
+
+/// Coordinator to shard. A new round number commits what was folded; a new epoch discards it.
+struct shard_order {
+  round_id round;
+  std::uint64_t start = 0;
+  std::vector<member> members;
+};
+
+/// Payload bytes, and what they would have been as plain floats.
+struct tally {
+  std::uint64_t packed = 0;
+  std::uint64_t plain = 0;
+};
+
+inline constexpr std::size_t layer_kinds = 2;
+
+/// Since the start of the run, summed over workers, indexed by `layer_kind`.
+struct payload {
+  std::array<tally, layer_kinds> up;
+  std::array<tally, layer_kinds> down;
+};
+
+inline std::uint64_t total(const std::array<tally, layer_kinds>& by_kind) {
+  std::uint64_t bytes = 0;
+  for (const auto& kind : by_kind) bytes += kind.packed;
+  return bytes;
+}
+
+inline payload operator+(payload a, const payload& b) {
+  for (std::size_t kind = 0; kind < layer_kinds; ++kind) {
+    a.up[kind] = {a.up[kind].packed + b.up[kind].packed, a.up[kind].plain + b.up[kind].plain};
+    a.down[kind] = {a.down[kind].packed + b.down[kind].packed,
+                    a.down[kind].plain + b.down[kind].plain};
+  }
+  return a;
+}
+
+/// Shard to coordinator: every member's update is in the staging buffer.
+struct share_folded {
+  round_id round;
+  payload traffic;
+};
+
+/// Coordinator to shard: send the committed model.
+struct snapshot_request {};
+
+/// Shard to coordinator: some of the model that `round` started from.
+struct snapshot_run {
+  std::uint64_t round = 0;
+  std::vector<packed_block> blocks;
+  payload traffic;
+};
+
+}  // namespace covey

@@ -1,0 +1,157 @@
+#include "core/sync/round_keeper.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/maths/random.hpp"
+#include "core/sync/lag.hpp"
+
+namespace covey {
+namespace {
+
+constexpr auto unlimited = static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
+
+std::uint64_t steps_in(double epochs, const std::vector<worker_facts>& workers,
+                       std::uint32_t batch) {
+  double samples = 0;
+  for (const auto& worker : workers) samples += static_cast<double>(worker.samples);
+  return static_cast<std::uint64_t>(
+      std::ceil(epochs * samples / static_cast<double>(workers.size() * batch)));
+}
+
+}  // namespace
+
+std::uint64_t planned_steps(const stop_rules& stop, const std::vector<worker_facts>& workers,
+                            std::uint32_t batch) {
+  const auto steps = stop.steps.value_or(unlimited);
+  return stop.epochs ? std::min(steps, steps_in(*stop.epochs, workers, batch)) : steps;
+}
+
+round_keeper::round_keeper(const training_settings& settings, const round_rules& rules,
+                           std::vector<worker_facts> workers, seconds round_trip)
+    : settings_(settings), rules_(rules), workers_(std::move(workers)), theta_(rules.theta) {
+  open(0, 0, round_trip);
+}
+
+round_plan round_keeper::plan_for(const member& who) const {
+  auto plan = plan_;
+  plan.pull = plan.round.number > 0 || who.stale;
+  return plan;
+}
+
+std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor_states& states) {
+  if (states.round != plan_.round || !watch_) return std::nullopt;
+  monitor_bytes_ += states.values.size() * sizeof(float);
+  if (ruled_) return std::nullopt;
+
+  watch_->receive(seat_of(rank), states);
+  std::optional<verdict> ruling;
+  while (const auto reading = watch_->next()) {
+    reading_ = *reading;
+    if (reading_.step + plan_.lag >= plan_.limit) continue;  // The round ends by then anyway.
+    ruled_ = winding_down_ || !(reading_.estimate <= theta_);
+    ruling = verdict{plan_.round, reading_.step, ruled_};
+    if (ruled_) {
+      end_ = reading_.step + plan_.lag;
+      break;
+    }
+  }
+  return ruling;
+}
+
+void round_keeper::on_report(std::uint32_t rank, const round_report& report) {
+  if (report.round != plan_.round) return;
+  if (!std::exchange(reports_[seat_of(rank)], report)) ++reported_;
+}
+
+void round_keeper::on_folded(const share_folded& folded) {
+  if (folded.round == plan_.round) ++folded_;
+}
+
+bool round_keeper::complete() const {
+  return reported_ == reports_.size() && (over() || folded_ == settings_.servers);
+}
+
+round_record round_keeper::commit(seconds round_trip) {
+  round_record record{.number = plan_.round.number,
+                      .start = plan_.start,
+                      .end = end_,
+                      .variance = reading_.estimate,
+                      .theta = theta_,
+                      .lag = plan_.lag};
+  for (auto& worker : workers_) worker.holds_model = false;
+  for (std::size_t seat = 0; seat < reports_.size(); ++seat) {
+    const auto& who = order_.members[seat];
+    const auto report = reports_[seat].value_or(round_report{});
+    record.loss += who.weight * report.loss;
+    record.pace = std::max(record.pace, report.pace);
+    workers_[who.rank].holds_model = true;
+    workers_[who.rank].step = report.busy;
+  }
+  open(record.number + 1, record.end, round_trip);
+  return record;
+}
+
+void round_keeper::open(std::uint64_t number, std::uint64_t start, seconds round_trip) {
+  const auto left = winding_down_ ? 0 : settings_.optimizer.total_steps - start;
+  plan_.round.number = number;
+  plan_.start = start;
+  plan_.limit = end_ = start + std::min(left, longest_round());
+  order_ = {plan_.round, start, draw_members(number)};
+  if (settings_.strategy == strategy_kind::fda) {
+    if (!over()) choose_lag(round_trip);
+    watch_.emplace(settings_.monitor, plan_, order_.members);
+  }
+  ruled_ = false;
+  reports_.assign(order_.members.size(), std::nullopt);
+  reported_ = folded_ = 0;
+}
+
+std::uint64_t round_keeper::longest_round() const {
+  if (settings_.strategy == strategy_kind::sync) return 1;
+  if (settings_.strategy == strategy_kind::fda) return rules_.max_round.value_or(unlimited);
+  return rules_.period ? *rules_.period : steps_in(1, workers_, settings_.batch);
+}
+
+std::vector<member> round_keeper::draw_members(std::uint64_t number) const {
+  std::vector<std::uint32_t> ranks(workers_.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  if (rules_.sample < 1) {
+    random_stream(settings_.seed, purpose::sampling, number).shuffle(std::span(ranks));
+    ranks.resize(std::max(1L, std::lround(rules_.sample * static_cast<double>(ranks.size()))));
+    std::ranges::sort(ranks);
+  }
+  double samples = 0;
+  for (const auto rank : ranks) samples += static_cast<double>(workers_[rank].samples);
+  std::vector<member> members;
+  members.reserve(ranks.size());
+  for (const auto rank : ranks) {
+    const auto weight = static_cast<double>(workers_[rank].samples) / samples;
+    members.push_back({rank, static_cast<float>(weight), !workers_[rank].holds_model});
+  }
+  return members;
+}
+
+void round_keeper::choose_lag(seconds round_trip) {
+  if (rules_.lag) {
+    plan_.lag = *rules_.lag;
+  } else {
+    // The slowest worker sets the pace, so it is the one that must not wait.
+    const auto slowest = std::ranges::max(workers_, {}, &worker_facts::step).step;
+    plan_.lag = lag_to_hide(round_trip, slowest) + rules_.state_batch.value_or(1) - 1;
+  }
+  plan_.state_batch = rules_.state_batch.value_or(state_batch_for(plan_.lag));
+}
+
+std::size_t round_keeper::seat_of(std::uint32_t rank) const {
+  const auto seat = std::ranges::lower_bound(order_.members, rank, {}, &member::rank);
+  if (seat == order_.members.end() || seat->rank != rank) {
+    throw protocol_error("it is not in round {}", plan_.round.number);
+  }
+  return seat - order_.members.begin();
+}
+
+}  // namespace covey

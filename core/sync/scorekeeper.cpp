@@ -1,0 +1,53 @@
+#include "core/sync/scorekeeper.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/error.hpp"
+
+namespace covey {
+
+scorekeeper::scorekeeper(const stop_rules& stop, block_map blocks, std::uint32_t shards)
+    : stop_(stop), blocks_(std::move(blocks)), shards_(shards) {}
+
+bool scorekeeper::expect(const milestone& committed) {
+  if (last_round_ == committed.syncs) return false;
+  last_round_ = committed.syncs;
+  last_step_ = committed.step;
+  ++backlog_;
+  assemblies_[committed.syncs] = {committed, std::vector<float>(blocks_.parameters()),
+                                  std::vector<payload>(shards_)};
+  return true;
+}
+
+std::optional<milestone> scorekeeper::receive(std::uint32_t shard, const snapshot_run& run) {
+  const auto found = assemblies_.find(run.round);
+  if (found == assemblies_.end()) throw protocol_error("nobody asked for model {}", run.round);
+  auto& parts = found->second;
+  for (const auto& block : run.blocks) {
+    apply_download(block, blocks_.at(block.index).range.of(std::span(parts.model)));
+    ++parts.blocks;
+  }
+  parts.traffic.at(shard) = run.traffic;
+  if (parts.blocks < blocks_.size()) return std::nullopt;
+
+  auto whole = parts.committed;
+  whole.traffic = std::accumulate(parts.traffic.begin(), parts.traffic.end(), payload{});
+  whole.model = std::make_shared<const std::vector<float>>(std::move(parts.model));
+  assemblies_.erase(found);
+  return whole;
+}
+
+milestone scorekeeper::record(milestone scored, const score& result) {
+  --backlog_;
+  const auto samples = static_cast<double>(result.samples);
+  scored.accuracy = static_cast<double>(result.correct) / samples;
+  scored.loss = result.loss / samples;
+  if (reached_ || !std::isfinite(scored.loss)) return scored;
+  reached_ = (stop_.accuracy && scored.accuracy >= *stop_.accuracy) ||
+             (stop_.loss && scored.loss <= *stop_.loss);
+  result_ = scored;
+  return scored;
+}
+
+}  // namespace covey

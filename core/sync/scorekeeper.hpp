@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/engine/learner.hpp"
+#include "core/sync/block_map.hpp"
+#include "core/sync/protocol.hpp"
+#include "core/sync/settings.hpp"
+
+namespace covey {
+
+/// A committed model, and what the run had spent when it was committed.
+struct milestone {
+  std::uint64_t syncs = 0;
+  std::uint64_t step = 0;
+  double theta = 0;
+  std::uint32_t lag = 0;
+  seconds elapsed{};
+  std::uint64_t monitor_bytes = 0;
+  std::uint64_t wire_bytes = 0;
+  payload traffic;
+  std::shared_ptr<const std::vector<float>> model;
+  double accuracy = 0;
+  double loss = 0;
+};
+
+/// Decides which committed models are evaluated, puts each together from the shards' snapshots,
+/// and knows the one that the run would end on. Which models are scored depends on steps alone.
+class scorekeeper {
+public:
+  scorekeeper(const stop_rules& stop, block_map blocks, std::uint32_t shards);
+
+  bool due(std::uint64_t step) const { return step >= last_step_ + stop_.evaluate_every; }
+
+  /// Notes a model that is to be scored. False if it has been asked for already.
+  bool expect(const milestone& committed);
+
+  /// The model, when this was its last part. Models are completed in the order of their rounds.
+  std::optional<milestone> receive(std::uint32_t shard, const snapshot_run& run);
+
+  /// Returns the milestone with its score filled in.
+  milestone record(milestone scored, const score& result);
+
+  /// Models that are asked for and not yet scored.
+  std::size_t backlog() const { return backlog_; }
+
+  bool reached() const { return reached_; }
+
+  /// The first model to reach the target; until then, the latest with a finite loss.
+  const std::optional<milestone>& result() const { return result_; }
+
+private:
+  struct assembly {
+    milestone committed;
+    std::vector<float> model;
+    std::vector<payload> traffic;  ///< By shard.
+    std::uint32_t blocks = 0;
+  };
+
+  stop_rules stop_;
+  block_map blocks_;
+  std::uint32_t shards_;
+  std::map<std::uint64_t, assembly> assemblies_;
+  std::uint64_t last_step_ = 0;
+  std::optional<std::uint64_t> last_round_;
+  std::size_t backlog_ = 0;
+  bool reached_ = false;
+  std::optional<milestone> result_;
+};
+
+}  // namespace covey
