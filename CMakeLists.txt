@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(covey VERSION 0.1.0 LANGUAGES CXX)
+project(covey VERSION 0.1.0 LANGUAGES C CXX)  # Cap'n Proto's package runs its checks in C.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,6 +15,9 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 add_subdirectory(core)
+add_subdirectory(messages)
+add_subdirectory(actors)
+add_subdirectory(apps)
 if(BUILD_TESTING)
   add_subdirectory(tests)
   add_subdirectory(bench)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "core/units.hpp"
+#include "messages/cluster.hpp"
+
+namespace covey {
+
+/// When each direction of a node's emulated interface is next free. The node's links share it, and
+/// all of them run on the network thread.
+struct network_interface {
+  instant egress_free;
+  instant ingress_free;
+};
+
+/// Works out when chunks would leave and arrive over a slower, longer link. It reads no clock.
+/// The rate is the wire's, so each packet is also charged its Ethernet, IP and TCP headers.
+class link_emulation {
+public:
+  link_emulation() = default;
+  link_emulation(const link_limits& limits, std::shared_ptr<network_interface> interface);
+
+  /// Small on a slow link, so that control messages and other links get their turns.
+  std::size_t chunk_bytes() const;
+
+  /// When the last byte of a chunk that was `queued` then has left.
+  instant depart(std::size_t bytes, instant queued, instant now);
+
+  /// When a chunk whose last byte came in `now` may be seen.
+  instant arrive(std::size_t bytes, instant now);
+
+private:
+  link_limits limits_;
+  std::shared_ptr<network_interface> interface_;
+  instant path_free_;
+};
+
+}  // namespace covey

@@ -1,0 +1,75 @@
+#include "actors/net/framing.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+constexpr std::uint32_t bulk_bit = 1;
+constexpr std::uint32_t last_bit = 2;
+constexpr int length_shift = 2;
+
+}  // namespace
+
+void frame_writer::queue(message content, instant when) {
+  const auto index = static_cast<std::size_t>(lane_of(content));
+  lanes_[index].waiting.emplace_back(std::move(content), when);
+}
+
+std::optional<chunk> frame_writer::take(std::size_t most) {
+  for (const bool bulk : {false, true}) {
+    auto& from = lanes_[bulk ? 1 : 0];
+    if (from.taken == from.current.size()) {
+      from.current = std::vector<std::byte>();
+      from.taken = 0;
+      if (from.waiting.empty() || (bulk && credit_ <= 0)) continue;
+      from.current = encode(from.waiting.front().first);
+      from.queued = from.waiting.front().second;
+      from.waiting.pop_front();
+      if (bulk) credit_ -= static_cast<std::int64_t>(from.current.size());
+    }
+    const auto size = std::min(most, from.current.size() - from.taken);
+    chunk next{.body = std::span(from.current).subspan(from.taken, size), .queued = from.queued};
+    from.taken += size;
+    const auto word = size << length_shift | (bulk ? bulk_bit : 0) |
+                      (from.taken == from.current.size() ? last_bit : 0);
+    for (std::size_t at = 0; at < header_bytes; ++at) next.header[at] = std::byte(word >> 8 * at);
+    return next;
+  }
+  return std::nullopt;
+}
+
+void frame_reader::feed(std::span<const std::byte> bytes, const listener& on_chunk) {
+  while (!bytes.empty()) {
+    if (header_filled_ < header_bytes) {
+      header_ |= std::to_integer<std::uint32_t>(bytes.front()) << 8 * header_filled_++;
+      bytes = bytes.subspan(1);
+      if (header_filled_ < header_bytes) continue;
+      body_left_ = header_ >> length_shift;
+      if (body_left_ == 0 || body_left_ > max_chunk_bytes) {
+        throw protocol_error("it does not speak covey's protocol (a chunk of {} bytes)",
+                             body_left_);
+      }
+      if (partial_[header_ & bulk_bit].size() + body_left_ > max_message_bytes) {
+        throw protocol_error("a message is longer than {} bytes", max_message_bytes);
+      }
+    }
+    auto& partial = partial_[header_ & bulk_bit];
+    const auto body = bytes.first(std::min(body_left_, bytes.size()));
+    partial.insert(partial.end(), body.begin(), body.end());
+    bytes = bytes.subspan(body.size());
+    if ((body_left_ -= body.size()) > 0) continue;
+
+    const auto header = std::exchange(header_, 0);
+    header_filled_ = 0;
+    std::optional<std::vector<std::byte>> whole;
+    if ((header & last_bit) != 0) whole = std::exchange(partial, {});
+    on_chunk(static_cast<lane>(header & bulk_bit), header_bytes + (header >> length_shift),
+             std::move(whole));
+  }
+}
+
+}  // namespace covey

@@ -1,0 +1,317 @@
+#include "actors/net/link.hpp"
+
+#include <caf/io/broker.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/io/system_messages.hpp>
+#include <caf/send.hpp>
+
+#include <algorithm>
+#include <deque>
+
+#include "actors/net/framing.hpp"
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+struct outgoing {
+  message content;
+  instant queued;
+};
+
+struct configuration {
+  link_emulation emulation;
+  std::size_t window = 0;
+};
+
+/// Somebody has finished with a bulk message of this size.
+struct released {
+  std::size_t bytes = 0;
+};
+
+enum class alarm : std::uint8_t { heartbeat, departure, arrival, close };
+
+}  // namespace
+}  // namespace covey
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::outgoing)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::configuration)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::released)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::alarm)
+
+namespace covey {
+namespace {
+
+constexpr std::chrono::seconds heartbeat_interval{1};
+
+/// Counted in this node's own heartbeats, so that waking from a pause does not condemn the peer.
+constexpr int silent_heartbeats_allowed = 30;
+
+/// The bytes of a bulk message. Dropping them returns their credit.
+struct credited_bytes {
+  std::vector<std::byte> bytes;
+  caf::actor_addr link;
+
+  ~credited_bytes() {
+    if (const auto broker = caf::actor_cast<caf::actor>(link)) {
+      caf::anon_send(broker, released{bytes.size()});
+    }
+  }
+};
+
+class link_state {
+public:
+  link_state(caf::io::broker* self, int descriptor, std::shared_ptr<link_meter> meter,
+             link_owner owner)
+      : self_(self),
+        descriptor_(descriptor),
+        connection_(caf::io::connection_handle::from_int(descriptor)),
+        meter_(std::move(meter)),
+        owner_(std::move(owner)) {
+    tune_connection(descriptor);
+    self->configure_read(connection_, caf::io::receive_policy::at_most(max_chunk_bytes));
+    self->ack_writes(connection_, true);
+    self->monitor(owner_);
+    on(alarm::heartbeat);
+  }
+
+  void on(outgoing& out) {
+    writer_.queue(std::move(out.content), out.queued);
+    pump();
+  }
+
+  void on(configuration& settings) {
+    emulation_ = std::move(settings.emulation);
+    round_trips_.clear();
+    if (settings.window > window_) say(credit{settings.window - window_});
+    window_ = std::max(window_, settings.window);
+  }
+
+  void on(released freed) {
+    held_ -= freed.bytes;
+    owed_ += freed.bytes;
+    if (owed_ >= window_ / 4) say(credit{std::exchange(owed_, 0)});
+  }
+
+  void on(alarm which) {
+    switch (which) {
+      case alarm::heartbeat:
+        if (++silence_ > silent_heartbeats_allowed) {
+          return lose(fmt::format("it has been silent for {} s", silent_heartbeats_allowed));
+        }
+        say(ping{now().time_since_epoch()});
+        return self_->delayed_send(self_, heartbeat_interval, alarm::heartbeat);
+      case alarm::departure:
+        if (paced_) write(*std::exchange(paced_, std::nullopt));
+        return pump();
+      case alarm::arrival:
+        return guarded([&] { deliver_first(); });
+      case alarm::close:
+        return close();
+    }
+  }
+
+  void on(const caf::io::new_data_msg& data) {
+    silence_ = 0;
+    meter_->bytes_received += data.buf.size();
+    guarded([&] {
+      reader_.feed(std::as_bytes(std::span(data.buf)),
+                   [&](lane from, auto size, auto whole) { admit(from, size, std::move(whole)); });
+    });
+  }
+
+  void on(const caf::io::data_transferred_msg& progress) {
+    unwritten_ -= progress.written;
+    pump();
+  }
+
+  void on(const caf::io::connection_closed_msg&) {
+    guarded([&] {
+      while (!arriving_.empty()) deliver_first();
+    });
+    lose("the connection was closed");
+  }
+
+  void close() {
+    if (std::exchange(closed_, true)) return;
+    if (self_->valid(connection_)) sever(descriptor_);
+    owner_ = nullptr;
+    self_->quit();
+  }
+
+private:
+  struct arrival {
+    lane from;
+    std::vector<std::byte> bytes;
+    instant due;
+  };
+
+  link handle() const { return {caf::actor_cast<caf::actor>(self_), meter_}; }
+
+  void say(message content) {
+    writer_.queue(std::move(content), now());
+    pump();
+  }
+
+  void set_alarm(alarm which, instant when) {
+    self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(when - now()), which);
+  }
+
+  /// Hands the socket little at a time, since nothing can overtake what it has.
+  void pump() {
+    while (!closed_ && !paced_ && unwritten_ < 2 * max_chunk_bytes) {
+      const auto next = writer_.take(emulation_.chunk_bytes());
+      if (!next) return;
+      const auto time = now();
+      if (const auto due = emulation_.depart(next->size(), next->queued, time); due > time) {
+        paced_ = next;
+        set_alarm(alarm::departure, due);
+      } else {
+        write(*next);
+      }
+    }
+  }
+
+  void write(const chunk& piece) {
+    self_->write(connection_, piece.header.size(), piece.header.data());
+    self_->write(connection_, piece.body.size(), piece.body.data());
+    self_->flush(connection_);
+    unwritten_ += piece.size();
+    meter_->bytes_sent += piece.size();
+  }
+
+  void admit(lane from, std::size_t size, std::optional<std::vector<std::byte>> whole) {
+    const auto time = now();
+    const auto due = emulation_.arrive(size, time);
+    if (!whole) return;
+    if (from == lane::bulk) {
+      if (held_ + owed_ >= window_) throw protocol_error("it sent bulk without credit");
+      held_ += whole->size();
+    }
+    arriving_.push_back({from, std::move(*whole), due});
+    if (due > time || arriving_.size() > 1) {
+      set_alarm(alarm::arrival, due);
+    } else {
+      deliver_first();
+    }
+  }
+
+  void deliver_first() {
+    auto [from, bytes, due] = std::move(arriving_.front());
+    arriving_.pop_front();
+    if (from == lane::control) return deliver(decode(from, bytes, nullptr));
+    auto owner = std::make_shared<credited_bytes>();
+    owner->bytes = std::move(bytes);
+    owner->link = self_->address();
+    deliver(decode(from, owner->bytes, owner));
+  }
+
+  void deliver(message content) {
+    if (const auto* more = std::get_if<credit>(&content)) {
+      writer_.add_credit(more->bytes);
+      pump();
+    } else if (const auto* question = std::get_if<ping>(&content)) {
+      say(pong{question->sent});
+    } else if (const auto* answer = std::get_if<pong>(&content)) {
+      round_trips_.push_back(now().time_since_epoch() - answer->sent);
+      if (round_trips_.size() > 16) round_trips_.pop_front();
+      meter_->round_trip = std::ranges::min(round_trips_);
+    } else {
+      caf::anon_send(owner_, received{handle(), std::move(content)});
+    }
+  }
+
+  template <class Action>
+  void guarded(Action action) {
+    try {
+      action();
+    } catch (const protocol_error& error) {
+      lose(error.what());
+    }
+  }
+
+  void lose(std::string reason) {
+    if (!closed_) caf::anon_send(owner_, link_lost{handle(), std::move(reason)});
+    close();
+  }
+
+  caf::io::broker* self_;
+  int descriptor_;
+  caf::io::connection_handle connection_;
+  std::shared_ptr<link_meter> meter_;
+  link_owner owner_;
+  link_emulation emulation_;
+  bool closed_ = false;
+
+  frame_writer writer_;
+  std::optional<chunk> paced_;
+  std::size_t unwritten_ = 0;
+
+  frame_reader reader_;
+  std::deque<arrival> arriving_;
+  std::size_t window_ = initial_credit;
+  std::size_t held_ = 0;  ///< Bulk that somebody here still holds.
+  std::size_t owed_ = 0;  ///< Credit that is free again and has not been returned.
+
+  int silence_ = 0;
+  std::deque<seconds> round_trips_;
+};
+
+caf::behavior serve(caf::io::broker* self, caf::io::connection_handle connection,
+                    const std::shared_ptr<link_meter>& meter, const link_owner& owner) {
+  const auto state =
+      std::make_shared<link_state>(self, static_cast<int>(connection.id()), meter, owner);
+  self->set_down_handler([state](const caf::down_msg&) { state->close(); });
+  return {[state](outgoing& out) { state->on(out); },
+          [state](configuration& settings) { state->on(settings); },
+          [state](released freed) { state->on(freed); },
+          [state](alarm which) { state->on(which); },
+          [state](const caf::io::new_data_msg& data) { state->on(data); },
+          [state](const caf::io::data_transferred_msg& progress) { state->on(progress); },
+          [state](const caf::io::connection_closed_msg& end) { state->on(end); }};
+}
+
+std::shared_ptr<link_meter> meter_for(int descriptor) {
+  auto meter = std::make_shared<link_meter>();
+  meter->local = local_endpoint(descriptor);
+  meter->remote = remote_endpoint(descriptor);
+  return meter;
+}
+
+}  // namespace
+
+void link::send(message content) const {
+  caf::anon_send(broker_, outgoing{std::move(content), now()});
+}
+
+void link::configure(const link_limits& limits, std::shared_ptr<network_interface> interface,
+                     std::size_t window) const {
+  caf::anon_send(broker_, configuration{{limits, std::move(interface)}, window});
+}
+
+void link::close() const { caf::anon_send(broker_, alarm::close); }
+
+link open_link(caf::actor_system& system, socket_handle connection, const link_owner& owner) {
+  auto meter = meter_for(connection.get());
+  auto broker = system.middleman().spawn_broker(
+      [descriptor = connection.release(), meter, owner](caf::io::broker* self) {
+        return serve(self, self->add_scribe(descriptor), meter, owner);
+      });
+  return {std::move(broker), std::move(meter)};
+}
+
+void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner) {
+  system.middleman().spawn_broker(
+      [descriptor = listener.release(), owner](caf::io::broker* self) -> caf::behavior {
+        self->add_doorman(descriptor);
+        self->monitor(owner);
+        self->set_down_handler([self](const caf::down_msg&) { self->quit(); });
+        return {[self, owner](const caf::io::new_connection_msg& arrived) {
+                  const auto meter = meter_for(static_cast<int>(arrived.handle.id()));
+                  self->fork(serve, arrived.handle, meter, owner);
+                },
+                [self](const caf::io::acceptor_closed_msg&) { self->quit(); }};
+      });
+}
+
+}  // namespace covey

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <caf/actor.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/typed_actor.hpp>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "actors/net/emulation.hpp"
+#include "actors/net/socket.hpp"
+#include "messages/message.hpp"
+
+namespace covey {
+
+/// A link's running figures. Any thread may read them.
+struct link_meter {
+  endpoint local;
+  endpoint remote;
+  std::atomic<std::uint64_t> bytes_sent = 0;
+  std::atomic<std::uint64_t> bytes_received = 0;
+  std::atomic<seconds> round_trip{};  ///< The shortest of late; zero until one is measured.
+
+  std::uint64_t bytes() const { return bytes_sent + bytes_received; }
+};
+
+/// A handle to a link actor: one TCP connection, with its chunking, credits, heartbeats, byte
+/// counts and emulation. Any thread may call it; nothing blocks, and a closed link ignores calls.
+class link {
+public:
+  link() = default;
+  link(caf::actor broker, std::shared_ptr<const link_meter> meter)
+      : broker_(std::move(broker)), meter_(std::move(meter)) {}
+
+  /// Messages of one lane arrive in the order in which they were sent.
+  void send(message content) const;
+
+  /// From now on, emulate these limits, and let the peer have `window` bytes of bulk that nobody
+  /// here has finished with.
+  void configure(const link_limits& limits, std::shared_ptr<network_interface> interface,
+                 std::size_t window) const;
+
+  /// Drops whatever is still queued, and tells the owner nothing.
+  void close() const;
+
+  const link_meter& meter() const { return *meter_; }
+  explicit operator bool() const { return meter_ != nullptr; }
+  bool operator==(const link& other) const { return meter_ == other.meter_; }
+  bool operator<(const link& other) const { return meter_ < other.meter_; }
+
+private:
+  caf::actor broker_;
+  std::shared_ptr<const link_meter> meter_;
+};
+
+struct received {
+  link from;
+  message content;
+};
+
+/// The peer hung up, fell silent, or sent nonsense.
+struct link_lost {
+  link from;
+  std::string reason;
+};
+
+/// Whom a link tells what it hears.
+using link_owner = caf::typed_actor<caf::reacts_to<received>, caf::reacts_to<link_lost>>;
+
+/// Links and listeners end with their owner.
+link open_link(caf::actor_system& system, socket_handle connection, const link_owner& owner);
+
+/// Opens a link for each connection. The owner learns of it from its first message.
+void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner);
+
+}  // namespace covey
+
+// These never leave the process: only Cap'n Proto bytes do.
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::received)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::link_lost)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "actors/net/endpoint.hpp"
+#include "core/units.hpp"
+
+namespace covey {
+
+/// Owns a TCP socket until a broker takes it over.
+class socket_handle {
+public:
+  explicit socket_handle(int descriptor) : descriptor_(descriptor) {}
+  socket_handle(socket_handle&& other) noexcept : descriptor_(other.release()) {}
+  socket_handle& operator=(socket_handle&&) = delete;
+  ~socket_handle();
+
+  int get() const { return descriptor_; }
+  int release() { return std::exchange(descriptor_, -1); }
+
+private:
+  int descriptor_;
+};
+
+/// Throws `input_error` with the system's reason.
+socket_handle listen_on(const endpoint& address);
+
+/// Blocks for at most `patience` on each of the host's addresses. Throws with the system's reason.
+socket_handle dial(const endpoint& address, seconds patience);
+
+endpoint local_endpoint(int descriptor);
+endpoint remote_endpoint(int descriptor);
+
+/// No delay for small writes, and little unsent data in the kernel, where a control message could
+/// not overtake it.
+void tune_connection(int descriptor);
+
+/// Ends both directions without waiting for the peer.
+void sever(int descriptor);
+
+}  // namespace covey

@@ -1,0 +1,115 @@
+#include "actors/node.hpp"
+
+#include "actors/shell.hpp"
+#include "actors/training/shard.hpp"
+#include "actors/training/worker.hpp"
+
+namespace covey {
+namespace {
+
+using node_actor = link_owner::extend_with<parent_actor>;
+
+class node {
+public:
+  node(node_actor::pointer self, socket_handle connection, node_options options,
+       std::promise<std::optional<failure>> left)
+      : self_(self),
+        options_(std::move(options)),
+        left_(std::move(left)),
+        coordinator_(open_link(self->system(), std::move(connection), self)) {
+    coordinator_.send(hello{.version = COVEY_VERSION,
+                            .name = options_.name,
+                            .machine = machine_identity(),
+                            .has_data = !options_.data.empty()});
+  }
+
+  void on(const link&, refusal& answer) {
+    leave(failure{"the coordinator refused this node: " + answer.reason, true});
+  }
+
+  void on(const link&, worker_assignment& task) {
+    announce(fmt::format("worker \"{}\"", task.name));
+    if (!options_.data.empty()) task.data.source = options_.data;
+    task.threads = options_.threads.value_or(task.threads);
+    role_ = spawn_worker(self_->system(), std::move(task), coordinator_, self_);
+  }
+
+  void on(const link&, server_assignment& task) {
+    announce(fmt::format("server \"{}\"", task.name));
+    const auto& host =
+        task.listen_host.empty() ? coordinator_.meter().local.host : task.listen_host;
+    auto listener = listen_on({host, 0});
+    const auto port = local_endpoint(listener.get()).port;
+    auto interface = std::make_shared<network_interface>();
+    coordinator_.configure(task.to_coordinator, interface, 0);
+    role_ = spawn_shard(self_->system(), task, std::move(interface), coordinator_, self_);
+    accept_links(self_->system(), std::move(listener), role_);
+    coordinator_.send(server_ready{port});
+  }
+
+  void on(const link&, failure& cause) { trouble_ = std::move(cause); }
+
+  void on(const link& from, stop& order) {
+    stopped_ = true;
+    if (role_) return on<stop>(from, order);
+    coordinator_.send(farewell{});
+  }
+
+  template <class Content>
+  void on(const link& from, Content& content) {
+    if (!role_) throw protocol_error("a message came before the assignment");
+    caf::anon_send(role_, received{from, std::move(content)});
+  }
+
+  void on(upward& news) {
+    const auto* cause = std::get_if<failure>(&news.content);
+    if (cause != nullptr && !stopped_ && !trouble_) trouble_ = *cause;
+    coordinator_.send(std::move(news.content));
+  }
+
+  void on(const link_lost& loss) {
+    if (!stopped_ && !trouble_) trouble_ = failure{"lost the coordinator: " + loss.reason};
+    leave(trouble_);
+  }
+
+private:
+  void announce(const std::string& place) const {
+    if (options_.announce) options_.announce(place);
+  }
+
+  void leave(const std::optional<failure>& cause) {
+    if (role_) self_->send_exit(role_, caf::exit_reason::user_shutdown);
+    left_.set_value(cause);
+    self_->quit();
+  }
+
+  node_actor::pointer self_;
+  node_options options_;
+  std::promise<std::optional<failure>> left_;
+  link coordinator_;
+  link_owner role_;
+  bool stopped_ = false;
+  std::optional<failure> trouble_;
+};
+
+}  // namespace
+
+std::future<std::optional<failure>> start_node(runtime& actors, socket_handle connection,
+                                               node_options options) {
+  // CAF copies what it spawns, so what can only be moved is passed by shared pointers.
+  const auto left = std::make_shared<std::promise<std::optional<failure>>>();
+  const auto socket = std::make_shared<socket_handle>(std::move(connection));
+  auto future = left->get_future();
+  actors.system().spawn([=, options = std::move(options)](
+                            node_actor::pointer self) -> node_actor::behavior_type {
+    const auto state = std::make_shared<node>(self, std::move(*socket), options, std::move(*left));
+    return {[=](received& mail) {
+              reporting_to(self, [&] { dispatch(*state, mail.from, mail.content); });
+            },
+            [=](const link_lost& loss) { state->on(loss); },
+            [=](upward& news) { state->on(news); }};
+  });
+  return future;
+}
+
+}  // namespace covey

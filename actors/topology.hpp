@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/net/endpoint.hpp"
+#include "messages/cluster.hpp"
+
+namespace covey {
+
+/// The node on which the job was started. No other may have this name.
+inline constexpr std::string_view coordinator_name = "coordinator";
+
+enum class launch_kind : std::uint8_t { in_process, process, join };
+enum class node_role : std::uint8_t { worker, server };
+
+struct node_spec {
+  std::string name;
+  bool named = true;  ///< False where the name was made up, so that anyone may take the place.
+  launch_kind launch = launch_kind::process;
+  node_role role = node_role::worker;
+  std::string data;  ///< Its own, in place of a share of the job's.
+  std::uint32_t threads = 1;
+  std::optional<double> bytes_per_second;
+};
+
+/// Holds for both directions, unless the other one is listed too.
+struct pair_spec {
+  std::string from;
+  std::string to;
+  std::optional<double> bytes_per_second;
+  std::optional<seconds> latency;
+};
+
+/// The nodes of a job, and the network that is emulated between them.
+struct topology {
+  std::vector<node_spec> nodes;
+  endpoint listen;
+  std::optional<double> bytes_per_second;  ///< Of each interface that has no rate of its own.
+  seconds latency{};
+  std::vector<pair_spec> pairs;
+
+  /// For the end at `node` of its link to `peer`.
+  link_limits limits(std::string_view node, std::string_view peer) const;
+
+  bool emulated() const;
+  std::uint32_t count(node_role role) const;
+};
+
+}  // namespace covey

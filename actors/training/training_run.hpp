@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/net/socket.hpp"
+#include "actors/runtime.hpp"
+#include "actors/topology.hpp"
+#include "core/data/source.hpp"
+#include "core/graph/graph.hpp"
+#include "core/sync/round_keeper.hpp"
+#include "core/sync/scorekeeper.hpp"
+
+// A training run as the program sees it, with no actor type in sight.
+
+namespace covey {
+
+struct training_job {
+  training_settings settings;
+  round_rules rounds;
+  stop_rules stop;
+  data_assignment data;  ///< For the workers that have none of their own.
+  topology cluster;
+  graph model;
+  std::vector<data_part> tests;
+};
+
+struct run_progress {
+  std::uint64_t step = 0;
+  std::uint64_t total_steps = 0;
+  std::uint64_t syncs = 0;
+  double variance = 0;
+  double theta = 0;
+  std::uint64_t wire_bytes = 0;
+  seconds elapsed{};
+};
+
+/// Called by the coordinator, on one thread at a time. An exception fails the run.
+class run_observer {
+public:
+  virtual ~run_observer() = default;
+  /// News for the user that is no failure: who joined, who was turned away.
+  virtual void noted(const std::string& text) = 0;
+  virtual void started() = 0;
+  virtual void progressed(const run_progress& progress) = 0;
+  virtual void committed(const round_record& round, seconds elapsed) = 0;
+  virtual void scored(const milestone& model) = 0;
+};
+
+enum class run_end : std::uint8_t { target, steps, time, interrupt, failure };
+
+struct run_outcome {
+  run_end end = run_end::steps;
+  std::optional<failure> cause;
+  std::optional<milestone> result;  ///< Missing if the run ended before it had a sound model.
+  std::uint64_t wire_bytes = 0;
+  seconds step{};  ///< The median over workers of their median steps.
+};
+
+struct training_run {
+  std::future<run_outcome> outcome;
+  /// Ends the run on its last committed model: as an interrupt, or with a cause as a failure.
+  std::function<void(std::optional<failure>)> abort;
+};
+
+/// Starts the coordinator, which waits on `listener` for the job's nodes. Launching them is up to
+/// the caller. `observer` must live until the outcome is ready.
+training_run start_training(runtime& actors, training_job job, socket_handle listener,
+                            run_observer& observer);
+
+}  // namespace covey

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "actors/shell.hpp"
+
+namespace covey {
+
+/// Starts the actor around a `replica`, which trains on a thread of its own. The worker speaks on
+/// `coordinator` directly, but sends its last word, a farewell or a failure, through `parent`.
+link_owner spawn_worker(caf::actor_system& system, worker_assignment task, link coordinator,
+                        parent_actor parent);
+
+}  // namespace covey

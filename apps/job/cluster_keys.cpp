@@ -1,0 +1,115 @@
+#include "apps/job/cluster_keys.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+constexpr bounds node_count{1, 1024};
+constexpr bounds thread_count{1, 1024};
+
+launch_kind read_launch(const section& keys, launch_kind fallback) {
+  return keys.choice("launch", {"inline", "process", "join"}, fallback);
+}
+
+bool has_node(const topology& cluster, std::string_view name) {
+  return name == coordinator_name ||
+         std::ranges::find(cluster.nodes, name, &node_spec::name) != cluster.nodes.end();
+}
+
+/// Adds the node as `worker-3` or `server-1`, with the first free number.
+void add_unnamed(topology& cluster, node_spec node) {
+  const auto* role = node.role == node_role::worker ? "worker" : "server";
+  auto number = cluster.count(node.role);
+  do {
+    node.name = fmt::format("{}-{}", role, ++number);
+  } while (has_node(cluster, node.name));
+  node.named = false;
+  cluster.nodes.push_back(std::move(node));
+}
+
+void add_listed(topology& cluster, const section& keys, node_spec node) {
+  node.launch = read_launch(keys, node.launch);
+  node.role = keys.choice("role", {"worker", "server"}, node_role::worker);
+  node.threads = keys.count("threads", thread_count, node.threads);
+  node.bytes_per_second = keys.bytes_per_second("bandwidth");
+  // A joining node's path is one on its own machine.
+  node.data = (node.launch == launch_kind::join ? keys.text("data") : keys.data_source("data"))
+                  .value_or("");
+  if (node.role == node_role::server && !node.data.empty()) {
+    keys.refuse("data", "is of no use to a server, which does not train");
+  }
+  const auto name = keys.text("name");
+  const auto copies = keys.count("count", node_count, 1);
+  for (std::uint64_t copy = 1; copy <= copies; ++copy) {
+    if (!name) {
+      add_unnamed(cluster, node);
+      continue;
+    }
+    node.name = copies == 1 ? *name : fmt::format("{}-{}", *name, copy);
+    if (has_node(cluster, node.name))
+      keys.refuse("name", fmt::format("\"{}\" is taken", node.name));
+    cluster.nodes.push_back(node);
+  }
+}
+
+pair_spec read_pair(const topology& cluster, const section& keys) {
+  const auto end = [&](std::string_view key) {
+    const auto name = keys.text(key);
+    if (!name) keys.refuse(key, "is missing");
+    if (!has_node(cluster, *name)) keys.refuse(key, fmt::format("\"{}\" is no node", *name));
+    return *name;
+  };
+  pair_spec pair{end("from"), end("to"), keys.bytes_per_second("bandwidth"),
+                 keys.duration("latency")};
+  if (pair.from == pair.to) keys.refuse("to", "must differ from link.from");
+  if (!pair.bytes_per_second && !pair.latency)
+    keys.refuse("bandwidth", "or link.latency is needed");
+  for (const auto& other : cluster.pairs) {
+    if (other.from == pair.from && other.to == pair.to)
+      keys.refuse("to", "repeats an earlier link");
+  }
+  return pair;
+}
+
+}  // namespace
+
+topology read_topology(const section& job, std::uint32_t servers) {
+  const auto keys = job.table("cluster", {"workers", "launch", "threads", "listen"});
+  const auto network = job.table("network", {"bandwidth", "latency"});
+  topology cluster{.bytes_per_second = network.bytes_per_second("bandwidth"),
+                   .latency = network.duration("latency").value_or(seconds::zero())};
+  const auto listen = keys.text("listen", "127.0.0.1:0");
+  try {
+    cluster.listen = parse_endpoint(listen);
+  } catch (const input_error& error) {
+    keys.refuse("listen", error.what());
+  }
+
+  node_spec usual{.launch = read_launch(keys, launch_kind::process)};
+  usual.threads = keys.count("threads", thread_count, 1);
+  for (const auto& node :
+       job.tables("node", {"name", "launch", "role", "count", "data", "threads", "bandwidth"})) {
+    add_listed(cluster, node, usual);
+  }
+  if (const auto listed = cluster.count(node_role::worker); listed == 0) {
+    for (auto left = keys.count("workers", node_count, 5); left > 0; --left) {
+      add_unnamed(cluster, usual);
+    }
+  } else if (keys.count("workers", node_count).value_or(listed) != listed) {
+    keys.refuse("workers", fmt::format("disagrees with the {} that [[node]] lists", listed));
+  }
+
+  usual.role = node_role::server;
+  if (usual.launch == launch_kind::join) usual.launch = launch_kind::process;
+  while (cluster.count(node_role::server) + 1 < servers) add_unnamed(cluster, usual);
+
+  for (const auto& pair : job.tables("link", {"from", "to", "bandwidth", "latency"})) {
+    cluster.pairs.push_back(read_pair(cluster, pair));
+  }
+  return cluster;
+}
+
+}  // namespace covey

@@ -1,0 +1,99 @@
+#include "apps/job/document.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+constexpr std::string_view override_origin = "--set ";
+
+bool from_file(const toml::node& value) {
+  return value.source().path && !value.source().path->starts_with(override_origin);
+}
+
+toml::table parse_file(const std::string& file) {
+  if (std::filesystem::is_directory(file))
+    throw input_error("{} is a folder, not a job file", file);
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) {
+    throw input_error("cannot read {}: {}", file, std::generic_category().message(errno));
+  }
+  std::ostringstream buffer;
+  buffer << stream.rdbuf();
+  const auto text = buffer.str();
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw input_error("{} is UTF-16 text; save it as UTF-8", file);
+  }
+  try {
+    return toml::parse(text, file);
+  } catch (const toml::parse_error& error) {
+    throw input_error("{}:{}: {}", file, error.source().begin.line, error.description());
+  }
+}
+
+toml::table parse_override(const std::string& setting) {
+  const auto origin = std::string(override_origin) + setting;
+  const auto equals = setting.find('=');
+  if (equals == std::string::npos) throw input_error("{}: expected KEY=VALUE", origin);
+  const auto key = setting.substr(0, equals);
+  const auto value = setting.substr(equals + 1);
+  try {
+    try {
+      return toml::parse(setting, origin);
+    } catch (const toml::parse_error&) {
+      if (value.find_first_of("[{\"'") == 0) throw;
+      std::ostringstream quoted;
+      quoted << key << '=' << toml::value(value);
+      return toml::parse(quoted.str(), origin);
+    }
+  } catch (const toml::parse_error& error) {
+    throw input_error("{}: {}", origin, error.description());
+  }
+}
+
+/// Values are moved, since toml++ forgets the origin of a copy.
+void merge(toml::table& into, toml::table& from) {
+  for (auto&& [key, value] : from) {
+    auto* existing = into.get_as<toml::table>(key);
+    if (existing != nullptr && value.is_table()) {
+      merge(*existing, *value.as_table());
+    } else {
+      value.visit([&, &name = key](auto& item) { into.insert_or_assign(name, std::move(item)); });
+    }
+  }
+}
+
+}  // namespace
+
+toml::table read_job_document(const std::string& file, const std::vector<std::string>& overrides) {
+  auto document = file.empty() ? toml::table() : parse_file(file);
+  for (const auto& setting : overrides) {
+    auto change = parse_override(setting);
+    merge(document, change);
+  }
+  return document;
+}
+
+std::string origin_of(const toml::node& value) {
+  const auto& source = value.source();
+  if (from_file(value)) return fmt::format("{}:{}", *source.path, source.begin.line);
+  return source.path ? *source.path : "the job";
+}
+
+std::string absolute_path(const toml::node& value, const std::string& path) {
+  std::filesystem::path whole = path;
+  if (const char* home = std::getenv("HOME"); home != nullptr && path.starts_with("~/")) {
+    whole = home + path.substr(1);
+  } else if (from_file(value)) {
+    whole = std::filesystem::path(*value.source().path).parent_path() / whole;
+  }
+  return std::filesystem::absolute(whole).lexically_normal();
+}
+
+}  // namespace covey

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <toml++/toml.h>
+
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace covey {
+
+/// The values that a number may take. Infinity and NaN are never among them.
+struct bounds {
+  double low = 0;
+  double high = std::numeric_limits<double>::infinity();
+  bool low_included = true;
+  bool high_included = true;
+};
+
+inline constexpr bounds non_negative{};
+inline constexpr bounds positive{.low_included = false};
+
+using name_list = std::vector<std::string_view>;
+
+/// One table of a job. Every getter checks type and range, throws an `input_error` that says
+/// where the value stands, and copies what it returns, defaults too, into the job as resolved.
+class section {
+public:
+  /// `given` may be null. Throws for a key that is not `known`, naming the nearest that is.
+  section(const toml::table* given, toml::table& resolved, std::string name, name_list known);
+
+  section table(std::string_view key, name_list known) const;
+  std::vector<section> tables(std::string_view key, const name_list& known) const;
+
+  bool has(std::string_view key) const { return find(key) != nullptr; }
+  bool has_text(std::string_view key) const;
+
+  // Without a fallback, a missing key stays unset.
+  std::optional<std::uint64_t> count(std::string_view key, bounds range) const;
+  std::uint64_t count(std::string_view key, bounds range, std::uint64_t fallback) const;
+  std::optional<double> number(std::string_view key, bounds range) const;
+  double number(std::string_view key, bounds range, double fallback) const;
+  std::optional<std::string> text(std::string_view key) const;
+  std::string text(std::string_view key, std::string_view fallback) const;
+  std::vector<std::size_t> counts(std::string_view key, bounds range) const;
+
+  /// Built-in names stay as they are; anything else becomes an absolute path.
+  std::optional<std::string> data_source(std::string_view key) const;
+  std::optional<double> bytes_per_second(std::string_view key) const;
+  std::optional<seconds> duration(std::string_view key) const;
+
+  /// The value's place among `names`, which are in the order of the enumerators.
+  template <class Enum>
+  Enum choice(std::string_view key, const name_list& names, Enum fallback) const {
+    return static_cast<Enum>(index_in(key, names, static_cast<std::size_t>(fallback)));
+  }
+
+  /// Throws `where: table.key complaint`.
+  [[noreturn]] void refuse(std::string_view key, std::string_view complaint) const;
+
+private:
+  const toml::node* find(std::string_view key) const;
+  std::string path_of(std::string_view key) const;
+  std::size_t index_in(std::string_view key, const name_list& names, std::size_t fallback) const;
+  double checked(std::string_view key, const toml::node& value, bounds range, bool whole) const;
+  [[noreturn]] void expect(std::string_view key, std::string_view wanted) const;
+
+  const toml::table* given_;
+  toml::table* resolved_;
+  std::string name_;
+};
+
+}  // namespace covey

@@ -1,0 +1,171 @@
+#include "apps/job/training_keys.hpp"
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include "apps/job/cluster_keys.hpp"
+#include "apps/job/document.hpp"
+#include "apps/job/section.hpp"
+#include "core/error.hpp"
+#include "core/sync/lag.hpp"
+
+namespace covey {
+namespace {
+
+constexpr bounds at_least_one{1};
+constexpr bounds fraction{0, 1, false};
+constexpr bounds below_one{0, 1, true, false};
+
+void read_model(const section& job, model_request& model) {
+  const auto keys = job.table("model", {"source", "classes", "hidden"});
+  const auto names = builtin_model_names();
+  const std::size_t usual = std::ranges::find(names, "lenet5") - names.begin();
+  model.name = names[keys.choice("source", names, usual)];
+  model.classes = keys.count("classes", {2, 1 << 20}).value_or(0);
+  model.hidden = keys.counts("hidden", {1, 1 << 20});
+  if (!model.hidden.empty() && model.name != "mlp") keys.refuse("hidden", "is for mlp only");
+}
+
+void read_data(const section& job, job_request& request) {
+  const auto keys = job.table(
+      "data", {"source", "test", "batch", "split", "split_seed", "share", "label", "alpha"});
+  auto& data = request.job.data;
+  const bool own = std::ranges::any_of(request.job.cluster.nodes,
+                                       [](const auto& node) { return !node.data.empty(); });
+  if (keys.has("source") || own) {
+    data.source = keys.data_source("source").value_or("");
+  } else {
+    data.source = keys.text("source", "fashion-mnist");
+  }
+  request.test_source = keys.data_source("test");
+  data.holds_out_test = !request.test_source;
+  request.job.settings.batch = keys.count("batch", {1, 1 << 16}, 32);
+
+  auto& split = data.split;
+  split.kind = keys.choice("split", {"iid", "sorted", "label", "dirichlet"}, split_kind::iid);
+  split.seed = keys.count("split_seed", non_negative, request.job.settings.seed);
+  split.share = keys.number("share", {0, 1}, split.share);
+  split.label = static_cast<std::int32_t>(keys.count("label", {0, 1 << 20}, 0));
+  split.alpha = keys.number("alpha", positive, split.alpha);
+}
+
+optimizer_settings read_optimizer(const section& job) {
+  const auto keys =
+      job.table("optimizer", {"name", "rate", "momentum", "beta1", "beta2", "epsilon",
+                              "weight_decay", "schedule", "decay_every", "decay_factor"});
+  optimizer_settings o;
+  o.kind = keys.choice("name", {"sgd", "momentum", "nesterov", "adam", "adamw"}, o.kind);
+  o.rate = keys.number("rate", positive, o.rate);
+  o.momentum = keys.number("momentum", below_one, o.momentum);
+  o.beta1 = keys.number("beta1", below_one, o.beta1);
+  o.beta2 = keys.number("beta2", below_one, o.beta2);
+  o.epsilon = keys.number("epsilon", positive, o.epsilon);
+  o.weight_decay =
+      keys.number("weight_decay", non_negative, o.kind == optimizer_kind::adamw ? 0.01 : 0);
+  o.schedule = keys.choice("schedule", {"constant", "step", "cosine"}, o.schedule);
+  o.decay_every = keys.count("decay_every", at_least_one, o.decay_every);
+  o.decay_factor = keys.number("decay_factor", fraction, o.decay_factor);
+  return o;
+}
+
+void read_theta(const section& keys, job_request& request) {
+  if (keys.has("theta") && !keys.has_text("theta")) {
+    request.job.rounds.theta = keys.number("theta", non_negative, 0);
+    return;
+  }
+  // The FDA authors' fits of a good Θ against the number of parameters.
+  constexpr std::array presets{4.91e-5, 3.89e-5, 2.74e-5};
+  request.theta_per_parameter =
+      presets.at(keys.choice<std::size_t>("theta", {"federated", "balanced", "hpc"}, 0));
+}
+
+void read_rounds(const section& keys, strategy_kind strategy, round_rules& rounds) {
+  if (keys.has("lag") && !keys.has_text("lag")) {
+    rounds.lag = keys.count("lag", {0, max_lag}, 0);
+  } else if (const auto word = keys.text("lag", "auto"); word != "auto") {
+    keys.refuse("lag", fmt::format("must be a number of steps or \"auto\", not \"{}\"", word));
+  }
+  rounds.state_batch = keys.count("state_batch", {1, max_state_batch});
+  if (rounds.lag && rounds.state_batch > *rounds.lag + 1) {
+    keys.refuse("state_batch", "can be at most strategy.lag + 1, or no verdict would come in time");
+  }
+  rounds.max_round = keys.count("max_round", at_least_one);
+  rounds.period = keys.count("period", at_least_one);
+  rounds.sample = keys.number("sample", fraction, 1);
+  if (rounds.sample < 1 && (strategy == strategy_kind::fda || strategy == strategy_kind::sync)) {
+    keys.refuse("sample", "is for fedavg, fedavgm and fedadam only");
+  }
+}
+
+double usual_server_rate(strategy_kind strategy) {
+  if (strategy == strategy_kind::fedavgm) return 0.316;
+  return strategy == strategy_kind::fedadam ? 0.01 : 1;
+}
+
+void read_strategy(const section& job, job_request& request) {
+  const auto keys =
+      job.table("strategy", {"name", "monitor", "theta", "lag", "state_batch", "max_round",
+                             "period", "sample", "server_rate", "servers"});
+  auto& s = request.job.settings;
+  s.strategy = keys.choice("name", {"fda", "sync", "fedavg", "fedavgm", "fedadam"}, s.strategy);
+  s.monitor = keys.choice("monitor", {"linear", "sketch"}, s.monitor);
+  s.server_rate = keys.number("server_rate", positive, usual_server_rate(s.strategy));
+  read_theta(keys, request);
+  read_rounds(keys, s.strategy, request.job.rounds);
+
+  const auto servers = keys.count("servers", {1, 64});
+  request.job.cluster = read_topology(job, servers.value_or(1));
+  s.servers = request.job.cluster.count(node_role::server) + 1;
+  if (servers.value_or(s.servers) != s.servers) {
+    keys.refuse(
+        "servers",
+        fmt::format("must be at least {}: the coordinator and the listed servers", s.servers));
+  }
+}
+
+stop_rules read_stop(const section& job, const optimizer_settings& optimizer) {
+  const auto keys =
+      job.table("stop", {"steps", "epochs", "seconds", "accuracy", "loss", "evaluate_every"});
+  stop_rules stop;
+  stop.epochs = keys.number("epochs", {0, 1e9, false});
+  if (const auto limit = keys.number("seconds", positive)) stop.time = seconds(*limit);
+  // The default must not cut short a run whose length the user gave another way. A cosine needs
+  // to know its last step, though.
+  const bool bounded = stop.epochs || (stop.time && optimizer.schedule != rate_schedule::cosine);
+  stop.steps =
+      bounded ? keys.count("steps", at_least_one) : keys.count("steps", at_least_one, 20'000);
+  stop.accuracy = keys.number("accuracy", fraction);
+  stop.loss = keys.number("loss", non_negative);
+  stop.evaluate_every = keys.count("evaluate_every", at_least_one, stop.evaluate_every);
+  return stop;
+}
+
+}  // namespace
+
+job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides) {
+  const auto document = read_job_document(file, overrides);
+  toml::table resolved;
+  const section job(&document, resolved, "",
+                    {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "cluster",
+                     "network", "node", "link"});
+  if (const auto version = job.count("version", at_least_one, 1); version != 1) {
+    job.refuse("version", fmt::format("is {}, but this covey reads jobs of version 1", version));
+  }
+
+  job_request request;
+  auto& settings = request.job.settings;
+  settings.seed = job.count("seed", non_negative, 0);
+  read_model(job, settings.model);
+  settings.optimizer = read_optimizer(job);
+  read_strategy(job, request);
+  read_data(job, request);
+  request.job.stop = read_stop(job, settings.optimizer);
+
+  std::ostringstream text;
+  text << toml::toml_formatter(resolved, toml::format_flags::allow_unicode_strings) << '\n';
+  request.resolved = text.str();
+  return request;
+}
+
+}  // namespace covey

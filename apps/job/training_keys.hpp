@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/training/training_run.hpp"
+
+namespace covey {
+
+/// A job whose keys have been read and checked, before any data has been looked at.
+struct job_request {
+  training_job job;  ///< Still without its model, its tests, and whatever depends on them.
+  std::optional<std::string> test_source;
+  std::optional<double> theta_per_parameter;  ///< Where Θ is a preset.
+  std::string resolved;                       ///< TOML for the same job, with every default.
+};
+
+/// `file` may be empty. Throws `input_error`.
+job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides);
+
+}  // namespace covey

@@ -1,0 +1,81 @@
+#include "apps/run/run_folder.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail_to_write(const fs::path& file) {
+  throw std::system_error(errno, std::generic_category(), "cannot write " + file.string());
+}
+
+}  // namespace
+
+run_folder::run_folder(const std::string& requested, std::string_view resolved_job) {
+  if (requested.empty()) {
+    for (int number = 1; !claim(fmt::format("runs/{:03}", number));) ++number;
+  } else if (!claim(requested)) {
+    throw input_error("{} holds another run, or a job.toml; choose another --out", requested);
+  }
+  store("job.toml", resolved_job);
+  used_ = false;
+}
+
+run_folder::~run_folder() {
+  if (used_) return;
+  std::error_code ignored;
+  fs::remove(path_ / "job.toml", ignored);
+  if (created_) fs::remove(path_, ignored);
+}
+
+bool run_folder::claim(const fs::path& folder) {
+  std::error_code error;
+  created_ = fs::create_directories(folder, error);
+  if (error) throw input_error("cannot create the folder {}: {}", folder.string(), error.message());
+  for (const auto* name : {"model.onnx", "summary.json", "metrics.jsonl"}) {
+    if (fs::exists(folder / name, error)) return false;
+  }
+  const int file =
+      open((folder / "job.toml").c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0 && errno == EEXIST) return false;
+  if (file < 0) {
+    throw input_error("cannot write in {}: {}", folder.string(),
+                      std::generic_category().message(errno));
+  }
+  close(file);
+  path_ = folder;
+  return true;
+}
+
+void run_folder::log(const nlohmann::ordered_json& event) {
+  used_ = true;
+  if (!metrics_.is_open()) metrics_.open(path_ / "metrics.jsonl");
+  metrics_ << event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << std::endl;
+  if (!metrics_) fail_to_write(path_ / "metrics.jsonl");
+}
+
+void run_folder::store(std::string_view name, std::string_view content) {
+  used_ = true;
+  const auto target = path_ / name;
+  const auto partial = path_ / fmt::format(".{}.partial", name);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(partial.c_str(), "wbe"),
+                                                             std::fclose);
+  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
+      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) {
+    fail_to_write(target);
+  }
+  fs::rename(partial, target);
+}
+
+}  // namespace covey

@@ -1,0 +1,76 @@
+#include "apps/run/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include <array>
+#include <cmath>
+
+#include "apps/run/run_folder.hpp"
+#include "apps/terminal.hpp"
+#include "core/maths/sha256.hpp"
+
+namespace covey {
+namespace {
+
+using json = nlohmann::ordered_json;
+
+std::string headline(const training_job& job, run_end end) {
+  if (end == run_end::target) return "Reached";
+  if (end == run_end::interrupt) return "Interrupted at";
+  if (end == run_end::failure) return "The last sound model has";
+  return job.stop.accuracy || job.stop.loss ? "Ended short of the target, at" : "Ended at";
+}
+
+}  // namespace
+
+json bytes_of(const milestone& model, std::uint64_t wire_bytes) {
+  return {{"up", total(model.traffic.up)},
+          {"down", total(model.traffic.down)},
+          {"monitor", model.monitor_bytes},
+          {"wire", wire_bytes}};
+}
+
+json summarise(const training_job& job, const run_outcome& outcome, const milestone& model) {
+  constexpr std::array ends{"target", "steps", "time", "interrupt", "failure"};
+  const bool fda = job.settings.strategy == strategy_kind::fda;
+  return {{"format", run_format},
+          {"accuracy", model.accuracy},
+          {"loss", model.loss},
+          {"reached", outcome.end == run_end::target},
+          {"ended", ends.at(static_cast<std::size_t>(outcome.end))},
+          {"error", outcome.cause ? json(outcome.cause->reason) : json()},
+          {"steps", model.step},
+          {"syncs", model.syncs},
+          {"theta", fda ? json(model.theta) : json()},
+          {"lag", model.lag},
+          {"workers", job.cluster.count(node_role::worker)},
+          {"parameters", job.model.layout.size()},
+          {"bytes", bytes_of(model, outcome.wire_bytes)},
+          {"seconds", model.elapsed.count()},
+          {"step_ms", outcome.step > seconds::zero() ? json(milliseconds(outcome.step)) : json()},
+          {"predicted_step_ms", nullptr},
+          {"emulated", job.cluster.emulated()},
+          {"model_sha256", sha256_hex(std::as_bytes(std::span(*model.model)))}};
+}
+
+void say_summary(const training_job& job, const run_outcome& outcome, const milestone& model) {
+  say(fmt::format("{} accuracy {:.4f} after {} steps and {} synchronisation{}, in {}{}.",
+                  headline(job, outcome.end), model.accuracy, format_count(model.step),
+                  format_count(model.syncs), model.syncs == 1 ? "" : "s",
+                  format_time(model.elapsed), job.cluster.emulated() ? " (emulated)" : ""));
+  const auto sent = static_cast<double>(total(model.traffic.up) + total(model.traffic.down) +
+                                        model.monitor_bytes);
+  const auto every_step = 2.0 * sizeof(float) * static_cast<double>(job.model.layout.size()) *
+                          job.cluster.count(node_role::worker) * static_cast<double>(model.step);
+  auto line = fmt::format("Sent {} ({} on the wire).", format_bytes(sent),
+                          format_bytes(static_cast<double>(outcome.wire_bytes)));
+  if (sent > 0 && every_step >= 1.5 * sent) {
+    line += fmt::format(" Synchronising every step would have sent {}, {} times as much.",
+                        format_bytes(every_step), format_count(std::lround(every_step / sent)));
+  }
+  say(line);
+}
+
+}  // namespace covey

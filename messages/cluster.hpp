@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/sync/protocol.hpp"
+#include "core/sync/settings.hpp"
+#include "core/units.hpp"
+
+// What nodes say to join a run and to leave it.
+
+namespace covey {
+
+/// Raised whenever a message changes its meaning.
+inline constexpr std::uint32_t protocol_version = 1;
+
+/// The emulation at one end of a link. A rate of zero is no limit.
+struct link_limits {
+  double interface_bytes_per_second = 0;  ///< Shared by the node's links, in each direction.
+  double send_bytes_per_second = 0;       ///< The slowest part of the way to the peer.
+  seconds receive_latency{};
+};
+
+struct hello {
+  std::uint32_t protocol = protocol_version;
+  std::string version;
+  std::string name;     ///< Empty: any free place will do.
+  std::string machine;  ///< Equal for nodes under one kernel.
+  bool has_data = false;
+};
+
+struct refusal {
+  std::string reason;
+};
+
+struct worker_assignment {
+  std::string name;
+  std::uint32_t rank = 0;
+  training_settings settings;
+  data_assignment data;
+  std::uint32_t threads = 1;
+  link_limits to_coordinator;
+};
+
+struct server_assignment {
+  std::string name;
+  std::uint32_t shard = 0;
+  training_settings settings;
+  std::string listen_host;  ///< Empty: the address from which it reached the coordinator.
+  link_limits to_coordinator;
+  std::vector<link_limits> to_workers;  ///< By rank.
+  shard_order first_order;  ///< So that the shard is open before any worker can reach it.
+};
+
+struct worker_ready {
+  std::uint64_t samples = 0;
+  std::string model_hash;
+  seconds step{};
+};
+
+struct server_ready {
+  std::uint16_t port = 0;
+};
+
+struct server_address {
+  std::string host;  ///< Empty: the host at which the worker reached the coordinator.
+  std::uint16_t port = 0;
+  link_limits limits;
+};
+
+/// Shard 0 is on the coordinator's node, so `servers` starts at shard 1.
+struct run_start {
+  std::uint64_t total_steps = 0;
+  std::vector<server_address> servers;
+};
+
+/// A worker's first message to a server.
+struct attach {
+  std::uint32_t rank = 0;
+};
+
+/// From a node that cannot go on; or from the coordinator, to say why the run ended.
+struct failure {
+  std::string reason;
+  bool bad_input = false;
+};
+
+struct stop {};
+
+/// A node's answer to `stop`, after which the coordinator hangs up.
+struct farewell {
+  seconds step{};                  ///< A worker's median.
+  std::uint64_t server_bytes = 0;  ///< Both ways on a worker's links to other servers.
+};
+
+}  // namespace covey

@@ -1,0 +1,216 @@
+@0x9a6dc3f7f118918f;
+# Every message between nodes. The C++ types of the same names, in core/sync/protocol.hpp and
+# messages/cluster.hpp, say what the fields mean. Times are in seconds, rates in bytes a second.
+# A UInt8 that is called a kind or a format is the number of the C++ enumerator.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("covey::schema");
+
+struct Envelope {
+  union {
+    # Between the two ends of a link.
+    credit @0 :UInt64;
+    ping @1 :Float64;
+    pong @2 :Float64;
+
+    # Joining and leaving.
+    hello @3 :Hello;
+    refusal @4 :Text;
+    workerAssignment @5 :WorkerAssignment;
+    serverAssignment @6 :ServerAssignment;
+    workerReady @7 :WorkerReady;
+    serverReady @8 :UInt16;
+    runStart @9 :RunStart;
+    attach @10 :UInt32;
+    failure @11 :Failure;
+    stop @12 :Void;
+    farewell @13 :Farewell;
+
+    # A round.
+    roundPlan @14 :RoundPlan;
+    monitorStates @15 :MonitorStates;
+    verdict @16 :Verdict;
+    roundReport @17 :RoundReport;
+    updateRun @18 :BlockRun;
+    modelRun @19 :BlockRun;
+    shardOrder @20 :ShardOrder;
+    shareFolded @21 :ShareFolded;
+    snapshotRequest @22 :Void;
+    snapshotRun @23 :BlockRun;
+  }
+}
+
+struct Hello {
+  protocol @0 :UInt32;
+  version @1 :Text;
+  name @2 :Text;
+  machine @3 :Text;
+  hasData @4 :Bool;
+}
+
+struct Optimizer {
+  kind @0 :UInt8;
+  rate @1 :Float64;
+  momentum @2 :Float64;
+  beta1 @3 :Float64;
+  beta2 @4 :Float64;
+  epsilon @5 :Float64;
+  weightDecay @6 :Float64;
+  scheduleKind @7 :UInt8;
+  decayEvery @8 :UInt64;
+  decayFactor @9 :Float64;
+  totalSteps @10 :UInt64;
+}
+
+struct Model {
+  name @0 :Text;
+  channels @1 :UInt64;
+  height @2 :UInt64;
+  width @3 :UInt64;
+  classes @4 :UInt64;
+  hidden @5 :List(UInt64);
+}
+
+struct TrainingSettings {
+  seed @0 :UInt64;
+  model @1 :Model;
+  batch @2 :UInt32;
+  optimizer @3 :Optimizer;
+  strategyKind @4 :UInt8;
+  monitorKind @5 :UInt8;
+  serverRate @6 :Float64;
+  servers @7 :UInt32;
+}
+
+struct DataAssignment {
+  source @0 :Text;
+  holdsOutTest @1 :Bool;
+  splitKind @2 :UInt8;
+  sortedShare @3 :Float64;
+  label @4 :Int32;
+  alpha @5 :Float64;
+  seed @6 :UInt64;
+  share @7 :UInt32;
+  shares @8 :UInt32;
+}
+
+struct LinkLimits {
+  interfaceRate @0 :Float64;
+  sendRate @1 :Float64;
+  receiveLatency @2 :Float64;
+}
+
+struct WorkerAssignment {
+  name @0 :Text;
+  rank @1 :UInt32;
+  settings @2 :TrainingSettings;
+  data @3 :DataAssignment;
+  threads @4 :UInt32;
+  toCoordinator @5 :LinkLimits;
+}
+
+struct ServerAssignment {
+  name @0 :Text;
+  shard @1 :UInt32;
+  settings @2 :TrainingSettings;
+  listenHost @3 :Text;
+  toCoordinator @4 :LinkLimits;
+  toWorkers @5 :List(LinkLimits);
+  firstOrder @6 :ShardOrder;
+}
+
+struct WorkerReady {
+  samples @0 :UInt64;
+  modelHash @1 :Text;
+  step @2 :Float64;
+}
+
+struct RunStart {
+  struct Server {
+    host @0 :Text;
+    port @1 :UInt16;
+    limits @2 :LinkLimits;
+  }
+  totalSteps @0 :UInt64;
+  servers @1 :List(Server);
+}
+
+struct Failure {
+  reason @0 :Text;
+  badInput @1 :Bool;
+}
+
+struct Farewell {
+  step @0 :Float64;
+  serverBytes @1 :UInt64;
+}
+
+struct RoundPlan {
+  round @0 :UInt64;
+  epoch @1 :UInt32;
+  start @2 :UInt64;
+  limit @3 :UInt64;
+  lag @4 :UInt32;
+  stateBatch @5 :UInt32;
+  pull @6 :Bool;
+}
+
+struct MonitorStates {
+  round @0 :UInt64;
+  epoch @1 :UInt32;
+  firstStep @2 :UInt64;
+  values @3 :List(Float32);
+}
+
+struct Verdict {
+  round @0 :UInt64;
+  epoch @1 :UInt32;
+  step @2 :UInt64;
+  synchronise @3 :Bool;
+}
+
+struct RoundReport {
+  round @0 :UInt64;
+  epoch @1 :UInt32;
+  loss @2 :Float64;
+  busy @3 :Float64;
+  pace @4 :Float64;
+}
+
+struct Traffic {
+  # One entry for each kind of layer.
+  upPacked @0 :UInt64;
+  upPlain @1 :UInt64;
+  downPacked @2 :UInt64;
+  downPlain @3 :UInt64;
+}
+
+struct BlockRun {
+  struct Block {
+    index @0 :UInt32;
+    format @1 :UInt8;
+    bytes @2 :Data;
+  }
+  round @0 :UInt64;
+  epoch @1 :UInt32;
+  blocks @2 :List(Block);
+  traffic @3 :List(Traffic);  # Snapshots only.
+}
+
+struct ShardOrder {
+  struct Member {
+    rank @0 :UInt32;
+    weight @1 :Float32;
+    stale @2 :Bool;
+  }
+  round @0 :UInt64;
+  epoch @1 :UInt32;
+  start @2 :UInt64;
+  members @3 :List(Member);
+}
+
+struct ShareFolded {
+  round @0 :UInt64;
+  epoch @1 :UInt32;
+  traffic @2 :List(Traffic);
+}

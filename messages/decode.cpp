@@ -1,0 +1,231 @@
+#include <capnp/message.h>
+#include <capnp/serialize-packed.h>
+#include <kj/io.h>
+
+#include "core/error.hpp"
+#include "covey.capnp.h"
+#include "messages/message.hpp"
+
+namespace covey {
+namespace {
+
+using owner_ptr = std::shared_ptr<const void>;
+
+template <class Enum>
+Enum enumerator(std::uint8_t number, Enum last) {
+  if (number > static_cast<std::uint8_t>(last)) {
+    throw protocol_error("a message names a kind, number {}, that this version lacks", number);
+  }
+  return static_cast<Enum>(number);
+}
+
+template <class Reader>
+round_id round_of(Reader in) {
+  return {in.getRound(), in.getEpoch()};
+}
+
+template <class List, class Convert>
+auto read_all(List list, Convert convert) {
+  std::vector<decltype(convert(list[0]))> items;
+  items.reserve(list.size());
+  for (const auto item : list) items.push_back(convert(item));
+  return items;
+}
+
+template <class List>
+auto read_numbers(List list) {
+  return read_all(list, [](auto number) { return number; });
+}
+
+optimizer_settings read(schema::Optimizer::Reader in) {
+  return {.kind = enumerator(in.getKind(), optimizer_kind::adamw),
+          .rate = in.getRate(),
+          .momentum = in.getMomentum(),
+          .beta1 = in.getBeta1(),
+          .beta2 = in.getBeta2(),
+          .epsilon = in.getEpsilon(),
+          .weight_decay = in.getWeightDecay(),
+          .schedule = enumerator(in.getScheduleKind(), rate_schedule::cosine),
+          .decay_every = in.getDecayEvery(),
+          .decay_factor = in.getDecayFactor(),
+          .total_steps = in.getTotalSteps()};
+}
+
+model_request read(schema::Model::Reader in) {
+  return {in.getName(),
+          {in.getChannels(), in.getHeight(), in.getWidth()},
+          in.getClasses(),
+          read_numbers(in.getHidden())};
+}
+
+training_settings read(schema::TrainingSettings::Reader in) {
+  if (in.getServers() == 0) throw protocol_error("a job needs a server");
+  return {.seed = in.getSeed(),
+          .model = read(in.getModel()),
+          .batch = in.getBatch(),
+          .optimizer = read(in.getOptimizer()),
+          .strategy = enumerator(in.getStrategyKind(), strategy_kind::fedadam),
+          .monitor = enumerator(in.getMonitorKind(), monitor_kind::sketch),
+          .server_rate = in.getServerRate(),
+          .servers = in.getServers()};
+}
+
+data_assignment read(schema::DataAssignment::Reader in) {
+  return {.source = in.getSource(),
+          .holds_out_test = in.getHoldsOutTest(),
+          .split = {enumerator(in.getSplitKind(), split_kind::dirichlet), in.getSortedShare(),
+                    in.getLabel(), in.getAlpha(), in.getSeed()},
+          .share = in.getShare(),
+          .shares = in.getShares()};
+}
+
+link_limits read_limits(schema::LinkLimits::Reader in) {
+  return {in.getInterfaceRate(), in.getSendRate(), seconds(in.getReceiveLatency())};
+}
+
+payload read(capnp::List<schema::Traffic>::Reader in) {
+  payload traffic;
+  for (unsigned kind = 0; kind < layer_kinds && kind < in.size(); ++kind) {
+    traffic.up[kind] = {in[kind].getUpPacked(), in[kind].getUpPlain()};
+    traffic.down[kind] = {in[kind].getDownPacked(), in[kind].getDownPlain()};
+  }
+  return traffic;
+}
+
+/// Only a flat message outlives its reader, so only there may blocks point into it.
+std::vector<packed_block> read_blocks(schema::BlockRun::Reader in, const owner_ptr* owner) {
+  if (owner == nullptr) throw protocol_error("blocks came on the control lane");
+  return read_all(in.getBlocks(), [&](schema::BlockRun::Block::Reader block) {
+    const auto bytes = block.getBytes();
+    return packed_block{block.getIndex(), enumerator(block.getFormat(), block_format::signs),
+                        std::as_bytes(std::span(bytes.begin(), bytes.size())), *owner};
+  });
+}
+
+shard_order read(schema::ShardOrder::Reader in) {
+  return {round_of(in), in.getStart(), read_all(in.getMembers(), [](auto who) {
+            return member{who.getRank(), who.getWeight(), who.getStale()};
+          })};
+}
+
+hello read(schema::Hello::Reader in) {
+  return {in.getProtocol(), in.getVersion(), in.getName(), in.getMachine(), in.getHasData()};
+}
+
+worker_assignment read(schema::WorkerAssignment::Reader in) {
+  return {.name = in.getName(),
+          .rank = in.getRank(),
+          .settings = read(in.getSettings()),
+          .data = read(in.getData()),
+          .threads = in.getThreads(),
+          .to_coordinator = read_limits(in.getToCoordinator())};
+}
+
+server_assignment read(schema::ServerAssignment::Reader in) {
+  return {.name = in.getName(),
+          .shard = in.getShard(),
+          .settings = read(in.getSettings()),
+          .listen_host = in.getListenHost(),
+          .to_coordinator = read_limits(in.getToCoordinator()),
+          .to_workers = read_all(in.getToWorkers(), read_limits),
+          .first_order = read(in.getFirstOrder())};
+}
+
+worker_ready read(schema::WorkerReady::Reader in) {
+  return {in.getSamples(), in.getModelHash(), seconds(in.getStep())};
+}
+
+run_start read(schema::RunStart::Reader in) {
+  return {
+      in.getTotalSteps(), read_all(in.getServers(), [](auto server) {
+        return server_address{server.getHost(), server.getPort(), read_limits(server.getLimits())};
+      })};
+}
+
+failure read(schema::Failure::Reader in) { return {in.getReason(), in.getBadInput()}; }
+
+farewell read(schema::Farewell::Reader in) { return {seconds(in.getStep()), in.getServerBytes()}; }
+
+round_plan read(schema::RoundPlan::Reader in) {
+  return {round_of(in), in.getStart(),      in.getLimit(),
+          in.getLag(),  in.getStateBatch(), in.getPull()};
+}
+
+monitor_states read(schema::MonitorStates::Reader in) {
+  return {round_of(in), in.getFirstStep(), read_numbers(in.getValues())};
+}
+
+verdict read(schema::Verdict::Reader in) {
+  return {round_of(in), in.getStep(), in.getSynchronise()};
+}
+
+round_report read(schema::RoundReport::Reader in) {
+  return {round_of(in), in.getLoss(), seconds(in.getBusy()), seconds(in.getPace())};
+}
+
+share_folded read(schema::ShareFolded::Reader in) { return {round_of(in), read(in.getTraffic())}; }
+
+message read(schema::Envelope::Reader in, const owner_ptr* owner) {
+  using kind = schema::Envelope;
+  // clang-format off
+  switch (in.which()) {
+    case kind::CREDIT: return credit{in.getCredit()};
+    case kind::PING: return ping{seconds(in.getPing())};
+    case kind::PONG: return pong{seconds(in.getPong())};
+    case kind::HELLO: return read(in.getHello());
+    case kind::REFUSAL: return refusal{in.getRefusal()};
+    case kind::WORKER_ASSIGNMENT: return read(in.getWorkerAssignment());
+    case kind::SERVER_ASSIGNMENT: return read(in.getServerAssignment());
+    case kind::WORKER_READY: return read(in.getWorkerReady());
+    case kind::SERVER_READY: return server_ready{in.getServerReady()};
+    case kind::RUN_START: return read(in.getRunStart());
+    case kind::ATTACH: return attach{in.getAttach()};
+    case kind::FAILURE: return read(in.getFailure());
+    case kind::STOP: return stop{};
+    case kind::FAREWELL: return read(in.getFarewell());
+    case kind::ROUND_PLAN: return read(in.getRoundPlan());
+    case kind::MONITOR_STATES: return read(in.getMonitorStates());
+    case kind::VERDICT: return read(in.getVerdict());
+    case kind::ROUND_REPORT: return read(in.getRoundReport());
+    case kind::SHARD_ORDER: return read(in.getShardOrder());
+    case kind::SHARE_FOLDED: return read(in.getShareFolded());
+    case kind::SNAPSHOT_REQUEST: return snapshot_request{};
+    case kind::UPDATE_RUN: {
+      const auto run = in.getUpdateRun();
+      return update_run{round_of(run), read_blocks(run, owner)};
+    }
+    case kind::MODEL_RUN: {
+      const auto run = in.getModelRun();
+      return model_run{run.getRound(), read_blocks(run, owner)};
+    }
+    case kind::SNAPSHOT_RUN: {
+      const auto run = in.getSnapshotRun();
+      return snapshot_run{run.getRound(), read_blocks(run, owner), read(run.getTraffic())};
+    }
+  }
+  // clang-format on
+  throw protocol_error("a message is of a type that this version lacks");
+}
+
+}  // namespace
+
+message decode(lane from, std::span<const std::byte> bytes, const owner_ptr& owner) {
+  // Every part is read once, so an honest message needs no more traversal than its own size.
+  capnp::ReaderOptions options;
+  options.traversalLimitInWords = max_message_bytes / sizeof(capnp::word);
+  try {
+    if (from == lane::bulk) {
+      const kj::ArrayPtr<const capnp::word> segment(
+          reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / sizeof(capnp::word));
+      capnp::SegmentArrayMessageReader reader({&segment, 1}, options);
+      return read(reader.getRoot<schema::Envelope>(), &owner);
+    }
+    kj::ArrayInputStream stream({reinterpret_cast<const kj::byte*>(bytes.data()), bytes.size()});
+    capnp::PackedMessageReader reader(stream, options);
+    return read(reader.getRoot<schema::Envelope>(), nullptr);
+  } catch (const kj::Exception& error) {
+    throw protocol_error("a message is damaged: {}", error.getDescription().cStr());
+  }
+}
+
+}  // namespace covey

@@ -1,0 +1,274 @@
+#include <capnp/message.h>
+#include <capnp/serialize-packed.h>
+#include <kj/io.h>
+
+#include <cstring>
+
+#include "covey.capnp.h"
+#include "messages/message.hpp"
+
+namespace covey {
+namespace {
+
+using envelope = schema::Envelope::Builder;
+
+template <class Enum>
+std::uint8_t number(Enum value) {
+  return static_cast<std::uint8_t>(value);
+}
+
+template <class Builder>
+Builder of_round(Builder out, round_id round) {
+  out.setRound(round.number);
+  out.setEpoch(round.epoch);
+  return out;
+}
+
+void write(schema::Optimizer::Builder out, const optimizer_settings& in) {
+  out.setKind(number(in.kind));
+  out.setRate(in.rate);
+  out.setMomentum(in.momentum);
+  out.setBeta1(in.beta1);
+  out.setBeta2(in.beta2);
+  out.setEpsilon(in.epsilon);
+  out.setWeightDecay(in.weight_decay);
+  out.setScheduleKind(number(in.schedule));
+  out.setDecayEvery(in.decay_every);
+  out.setDecayFactor(in.decay_factor);
+  out.setTotalSteps(in.total_steps);
+}
+
+void write(schema::Model::Builder out, const model_request& in) {
+  out.setName(in.name);
+  out.setChannels(in.input.channels);
+  out.setHeight(in.input.height);
+  out.setWidth(in.input.width);
+  out.setClasses(in.classes);
+  out.setHidden(kj::arrayPtr(in.hidden.data(), in.hidden.size()));
+}
+
+void write(schema::TrainingSettings::Builder out, const training_settings& in) {
+  out.setSeed(in.seed);
+  write(out.initModel(), in.model);
+  out.setBatch(in.batch);
+  write(out.initOptimizer(), in.optimizer);
+  out.setStrategyKind(number(in.strategy));
+  out.setMonitorKind(number(in.monitor));
+  out.setServerRate(in.server_rate);
+  out.setServers(in.servers);
+}
+
+void write(schema::DataAssignment::Builder out, const data_assignment& in) {
+  out.setSource(in.source);
+  out.setHoldsOutTest(in.holds_out_test);
+  out.setSplitKind(number(in.split.kind));
+  out.setSortedShare(in.split.share);
+  out.setLabel(in.split.label);
+  out.setAlpha(in.split.alpha);
+  out.setSeed(in.split.seed);
+  out.setShare(in.share);
+  out.setShares(in.shares);
+}
+
+void write(schema::LinkLimits::Builder out, const link_limits& in) {
+  out.setInterfaceRate(in.interface_bytes_per_second);
+  out.setSendRate(in.send_bytes_per_second);
+  out.setReceiveLatency(in.receive_latency.count());
+}
+
+void write(schema::RunStart::Server::Builder out, const server_address& in) {
+  out.setHost(in.host);
+  out.setPort(in.port);
+  write(out.initLimits(), in.limits);
+}
+
+void write(schema::BlockRun::Block::Builder out, const packed_block& in) {
+  out.setIndex(in.index);
+  out.setFormat(number(in.format));
+  out.setBytes({reinterpret_cast<const kj::byte*>(in.bytes.data()), in.bytes.size()});
+}
+
+void write(schema::ShardOrder::Member::Builder out, const member& in) {
+  out.setRank(in.rank);
+  out.setWeight(in.weight);
+  out.setStale(in.stale);
+}
+
+void write(capnp::List<schema::Traffic>::Builder out, const payload& in) {
+  for (unsigned kind = 0; kind < layer_kinds; ++kind) {
+    out[kind].setUpPacked(in.up[kind].packed);
+    out[kind].setUpPlain(in.up[kind].plain);
+    out[kind].setDownPacked(in.down[kind].packed);
+    out[kind].setDownPlain(in.down[kind].plain);
+  }
+}
+
+template <class List, class T>
+void write_all(List out, const std::vector<T>& items) {
+  for (unsigned at = 0; at < items.size(); ++at) write(out[at], items[at]);
+}
+
+void write_run(schema::BlockRun::Builder out, round_id round,
+               const std::vector<packed_block>& blocks) {
+  write_all(of_round(out, round).initBlocks(blocks.size()), blocks);
+}
+
+void write(schema::ShardOrder::Builder out, const shard_order& in) {
+  of_round(out, in.round).setStart(in.start);
+  write_all(out.initMembers(in.members.size()), in.members);
+}
+
+void write(envelope to, const shard_order& in) { write(to.initShardOrder(), in); }
+void write(envelope to, const credit& in) { to.setCredit(in.bytes); }
+void write(envelope to, const ping& in) { to.setPing(in.sent.count()); }
+void write(envelope to, const pong& in) { to.setPong(in.sent.count()); }
+void write(envelope to, const refusal& in) { to.setRefusal(in.reason); }
+void write(envelope to, const server_ready& in) { to.setServerReady(in.port); }
+void write(envelope to, const attach& in) { to.setAttach(in.rank); }
+void write(envelope to, const stop&) { to.setStop(); }
+void write(envelope to, const snapshot_request&) { to.setSnapshotRequest(); }
+
+void write(envelope to, const hello& in) {
+  auto out = to.initHello();
+  out.setProtocol(in.protocol);
+  out.setVersion(in.version);
+  out.setName(in.name);
+  out.setMachine(in.machine);
+  out.setHasData(in.has_data);
+}
+
+void write(envelope to, const worker_assignment& in) {
+  auto out = to.initWorkerAssignment();
+  out.setName(in.name);
+  out.setRank(in.rank);
+  write(out.initSettings(), in.settings);
+  write(out.initData(), in.data);
+  out.setThreads(in.threads);
+  write(out.initToCoordinator(), in.to_coordinator);
+}
+
+void write(envelope to, const server_assignment& in) {
+  auto out = to.initServerAssignment();
+  out.setName(in.name);
+  out.setShard(in.shard);
+  write(out.initSettings(), in.settings);
+  out.setListenHost(in.listen_host);
+  write(out.initToCoordinator(), in.to_coordinator);
+  write_all(out.initToWorkers(in.to_workers.size()), in.to_workers);
+  write(out.initFirstOrder(), in.first_order);
+}
+
+void write(envelope to, const worker_ready& in) {
+  auto out = to.initWorkerReady();
+  out.setSamples(in.samples);
+  out.setModelHash(in.model_hash);
+  out.setStep(in.step.count());
+}
+
+void write(envelope to, const run_start& in) {
+  auto out = to.initRunStart();
+  out.setTotalSteps(in.total_steps);
+  write_all(out.initServers(in.servers.size()), in.servers);
+}
+
+void write(envelope to, const failure& in) {
+  auto out = to.initFailure();
+  out.setReason(in.reason);
+  out.setBadInput(in.bad_input);
+}
+
+void write(envelope to, const farewell& in) {
+  auto out = to.initFarewell();
+  out.setStep(in.step.count());
+  out.setServerBytes(in.server_bytes);
+}
+
+void write(envelope to, const round_plan& in) {
+  auto out = of_round(to.initRoundPlan(), in.round);
+  out.setStart(in.start);
+  out.setLimit(in.limit);
+  out.setLag(in.lag);
+  out.setStateBatch(in.state_batch);
+  out.setPull(in.pull);
+}
+
+void write(envelope to, const monitor_states& in) {
+  auto out = of_round(to.initMonitorStates(), in.round);
+  out.setFirstStep(in.first_step);
+  out.setValues(kj::arrayPtr(in.values.data(), in.values.size()));
+}
+
+void write(envelope to, const verdict& in) {
+  auto out = of_round(to.initVerdict(), in.round);
+  out.setStep(in.step);
+  out.setSynchronise(in.synchronise);
+}
+
+void write(envelope to, const round_report& in) {
+  auto out = of_round(to.initRoundReport(), in.round);
+  out.setLoss(in.loss);
+  out.setBusy(in.busy.count());
+  out.setPace(in.pace.count());
+}
+
+void write(envelope to, const update_run& in) {
+  write_run(to.initUpdateRun(), in.round, in.blocks);
+}
+void write(envelope to, const model_run& in) {
+  write_run(to.initModelRun(), {in.round}, in.blocks);
+}
+
+void write(envelope to, const snapshot_run& in) {
+  auto out = to.initSnapshotRun();
+  write_run(out, {in.round}, in.blocks);
+  write(out.initTraffic(layer_kinds), in.traffic);
+}
+
+void write(envelope to, const share_folded& in) {
+  write(of_round(to.initShareFolded(), in.round).initTraffic(layer_kinds), in.traffic);
+}
+
+const std::vector<packed_block>* blocks_in(const message& content) {
+  return std::visit(
+      [](const auto& in) -> const std::vector<packed_block>* {
+        if constexpr (requires { in.blocks; }) return &in.blocks;
+        return nullptr;
+      },
+      content);
+}
+
+void build(capnp::MessageBuilder& builder, const message& content) {
+  std::visit([&](const auto& in) { write(builder.initRoot<schema::Envelope>(), in); }, content);
+}
+
+/// Builds in place, in a buffer that is certainly large enough, so that blocks are copied once.
+std::vector<std::byte> encode_flat(const message& content,
+                                   const std::vector<packed_block>& blocks) {
+  std::size_t words = 64;
+  for (const auto& block : blocks) words += 3 + block.bytes.size() / sizeof(capnp::word);
+  std::vector<std::byte> bytes(words * sizeof(capnp::word));
+  capnp::FlatMessageBuilder builder({reinterpret_cast<capnp::word*>(bytes.data()), words});
+  build(builder, content);
+  bytes.resize(builder.getSegmentsForOutput()[0].asBytes().size());
+  return bytes;
+}
+
+std::vector<std::byte> encode_packed(const message& content) {
+  capnp::MallocMessageBuilder builder(64);
+  build(builder, content);
+  kj::VectorOutputStream stream(256);
+  capnp::writePackedMessage(stream, builder);
+  const auto packed = std::as_bytes(std::span(stream.getArray().begin(), stream.getArray().end()));
+  return {packed.begin(), packed.end()};
+}
+
+}  // namespace
+
+lane lane_of(const message& content) { return blocks_in(content) ? lane::bulk : lane::control; }
+
+std::vector<std::byte> encode(const message& content) {
+  const auto* blocks = blocks_in(content);
+  return blocks ? encode_flat(content, *blocks) : encode_packed(content);
+}
+
+}  // namespace covey

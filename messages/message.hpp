@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "core/sync/protocol.hpp"
+#include "messages/cluster.hpp"
+
+namespace covey {
+
+/// The receiver has room for this many more bytes of bulk.
+struct credit {
+  std::uint64_t bytes = 0;
+};
+
+struct ping {
+  seconds sent{};  ///< On the sender's clock.
+};
+
+struct pong {
+  seconds sent{};  ///< The ping's.
+};
+
+using message =
+    std::variant<credit, ping, pong, hello, refusal, worker_assignment, server_assignment,
+                 worker_ready, server_ready, run_start, attach, failure, stop, farewell, round_plan,
+                 monitor_states, verdict, round_report, update_run, model_run, shard_order,
+                 share_folded, snapshot_request, snapshot_run>;
+
+/// Control messages are small, and overtake bulk. Bulk carries blocks, and needs credit.
+enum class lane : std::uint8_t { control, bulk };
+
+lane lane_of(const message& content);
+
+/// Room for the largest batch of sketches, and well above any run of blocks.
+inline constexpr std::size_t max_message_bytes = std::size_t{2} << 20;
+
+/// A Cap'n Proto message: packed on the control lane, and one flat segment on the bulk lane.
+std::vector<std::byte> encode(const message& content);
+
+/// Checks and converts everything, so that nothing lazy is left. Blocks point into `bytes`, which
+/// must be aligned to 8, and hold on to `owner`. Throws `protocol_error`.
+message decode(lane from, std::span<const std::byte> bytes,
+               const std::shared_ptr<const void>& owner);
+
+}  // namespace covey
