@@ -1,8 +1,11 @@
 #include "core/compress/packed_block.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
+#include "core/compress/selector.hpp"
+#include "core/compress/sparse_format.hpp"
 #include "core/error.hpp"
 #include "core/maths/vector.hpp"
 
@@ -10,11 +13,19 @@ namespace covey {
 namespace {
 
 std::span<const float> dense_values(const packed_block& block, std::size_t size) {
-  if (block.format != block_format::dense || block.bytes.size() != size * sizeof(float)) {
-    throw protocol_error("block {} has {} bytes, not {}", block.index, block.bytes.size(),
-                         size * sizeof(float));
+  const auto expected = size * sizeof(float);
+  if (block.bytes.size() != expected) {
+    throw protocol_error("block {} {}: it has {} bytes, not {}", block.index,
+                         block.bytes.size() < expected ? "is truncated" : "has trailing bytes",
+                         block.bytes.size(), expected);
   }
   return {reinterpret_cast<const float*>(block.bytes.data()), size};
+}
+
+/// Valid until this thread's next call.
+std::span<const sparse_entry> sparse_entries(const packed_block& block, std::size_t size) {
+  thread_local std::vector<sparse_entry> scratch;
+  return decode_sparse(block, size, scratch);
 }
 
 }  // namespace
@@ -24,12 +35,38 @@ packed_block pack_dense(std::uint32_t index, std::span<const float> values) {
   return {index, block_format::dense, std::as_bytes(std::span(*copy)), copy};
 }
 
+packed_block pack_exact(std::uint32_t index, std::span<const float> before,
+                        std::span<const float> after) {
+  if (before.size() != after.size()) throw std::invalid_argument("blocks differ in size");
+  thread_local selector select;
+  const auto changed = select.changed(before, after);
+  if (least_patch_bytes(changed.size(), after.size()) < after.size_bytes()) {
+    auto patch = encode_patch(index, changed, after);
+    if (patch.bytes.size() < after.size_bytes()) return patch;
+  }
+  return pack_dense(index, after);
+}
+
 void add_update(const packed_block& block, float weight, std::span<float> sum) {
-  add_scaled(sum, weight, dense_values(block, sum.size()));
+  if (block.format == block_format::dense) {
+    add_scaled(sum, weight, dense_values(block, sum.size()));
+  } else if (block.format == block_format::signs) {
+    for (const auto [at, value] : sparse_entries(block, sum.size())) sum[at] += weight * value;
+  } else {
+    throw protocol_error("block {} has the wrong format for an update", block.index);
+  }
 }
 
 void apply_download(const packed_block& block, std::span<float> model) {
-  std::ranges::copy(dense_values(block, model.size()), model.begin());
+  if (block.format == block_format::dense) {
+    std::ranges::copy(dense_values(block, model.size()), model.begin());
+  } else if (block.format == block_format::patch) {
+    for (const auto [at, value] : sparse_entries(block, model.size())) model[at] = value;
+  } else if (block.format == block_format::signs) {
+    add_update(block, 1, model);
+  } else {
+    throw protocol_error("block {} has the wrong format for a download", block.index);
+  }
 }
 
 }  // namespace covey

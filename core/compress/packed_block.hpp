@@ -25,9 +25,15 @@ struct packed_block {
 
 packed_block pack_dense(std::uint32_t index, std::span<const float> values);
 
-// Both throw `protocol_error` for a block that is damaged or not of the target's size.
+/// What turns `before` into `after` under `apply_download`, bit for bit: a patch where that is
+/// smaller than dense.
+packed_block pack_exact(std::uint32_t index, std::span<const float> before,
+                        std::span<const float> after);
 
-/// Adds `weight` times the update that the block holds.
+// Both take a target of the size that was packed. For a damaged block they throw `protocol_error`
+// and leave the target as it was.
+
+/// Adds `weight` times the update that the block holds. A patch is no update, and is refused.
 void add_update(const packed_block& block, float weight, std::span<float> sum);
 
 /// Brings a copy of the global model up to date: exact values replace, signs add.

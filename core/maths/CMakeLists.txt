@@ -14,8 +14,8 @@ function(covey_kernels name)
   set(target covey_kernels_${name})
   set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${target}.o)
   add_library(${target} OBJECT
-    kernels/elementwise.cpp kernels/moments.cpp kernels/reductions.cpp kernels/signs.cpp
-    kernels/table.cpp)
+    kernels/elementwise.cpp kernels/moments.cpp kernels/reductions.cpp kernels/selection.cpp
+    kernels/signs.cpp kernels/table.cpp)
   target_link_libraries(${target} PRIVATE covey_core_headers xtensor xsimd)
   target_compile_definitions(${target} PRIVATE
     XTENSOR_USE_XSIMD COVEY_KERNEL_TABLE=${target} COVEY_INSTRUCTION_SET="${name}")

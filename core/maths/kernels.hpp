@@ -35,6 +35,9 @@ struct adam_factors {
 using sign_words = std::array<std::uint32_t, 8>;
 inline constexpr std::size_t signed_run = 256;
 
+/// A list of selected positions needs room for this many more than there are entries.
+inline constexpr std::size_t selection_slack = 8;
+
 /// The loops that are compiled once for each instruction set. Every table gives the same results,
 /// bit for bit. Buffers have `size` entries and any alignment.
 struct kernel_table {
@@ -52,6 +55,19 @@ struct kernel_table {
   /// |u|^2 and <direction, u> in one pass, where u = a - b.
   drift_sums (*measure_drift)(const float* a, const float* b, const float* direction,
                               std::size_t size);
+
+  /// sum = a + b, and the largest |sum| of each `bin` entries. `sum` is neither `a` nor `b`.
+  void (*add_with_peaks)(const float* a, const float* b, float* sum, std::size_t size,
+                         std::size_t bin, float* peaks);
+  /// Lists, in order, each i where x[i] != 0 and |x[i] + boost[i]| >= bars[i / bin], and returns
+  /// how many. A null `boost` counts as zeros.
+  std::size_t (*select_reaching)(const float* x, const float* boost, std::size_t size,
+                                 std::size_t bin, const float* bars, std::uint32_t* positions);
+  /// Lists, in order, each i where the bits of a[i] and b[i] differ, and returns how many.
+  std::size_t (*select_changed)(const float* a, const float* b, std::size_t size,
+                                std::uint32_t* positions);
+  /// The largest |x| for a `rank` of 1, the next for 2, and zero beyond `size`. Takes 31 passes.
+  float (*ranked_magnitude)(const float* x, std::size_t size, std::size_t rank);
 
   void (*sgd)(const sgd_factors& factors, float* parameters, const float* gradients,
               std::size_t size);

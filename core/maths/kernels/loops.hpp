@@ -17,6 +17,14 @@ double norm_squared(const float* x, std::size_t size);
 bool all_finite(const float* x, std::size_t size);
 drift_sums measure_drift(const float* a, const float* b, const float* direction, std::size_t size);
 
+void add_with_peaks(const float* a, const float* b, float* sum, std::size_t size, std::size_t bin,
+                    float* peaks);
+std::size_t select_reaching(const float* x, const float* boost, std::size_t size, std::size_t bin,
+                            const float* bars, std::uint32_t* positions);
+std::size_t select_changed(const float* a, const float* b, std::size_t size,
+                           std::uint32_t* positions);
+float ranked_magnitude(const float* x, std::size_t size, std::size_t rank);
+
 void momentum(const sgd_factors& factors, float* parameters, const float* gradients,
               float* velocity, std::size_t size);
 void adam(const adam_factors& factors, float* parameters, const float* gradients, float* first,

@@ -1,0 +1,163 @@
+#include <bit>
+#include <cmath>
+
+#include "core/maths/kernels/lanes.hpp"
+#include "core/maths/kernels/loops.hpp"
+
+// Bins are short and seldom a multiple of the vector width. Padding the tail of each would cost
+// more than the bin, so its last vector overlaps the one before.
+
+namespace covey::loops {
+namespace {
+
+using words = xsimd::batch<std::uint32_t>;
+constexpr std::size_t width = floats::size;
+static_assert(width <= selection_slack);
+
+/// Bit i is set where lane i is true.
+template <class T>
+unsigned lane_mask(xsimd::batch_bool<T> flags) {
+#if defined(__AVX2__)
+  return _mm256_movemask_ps(reinterpret_cast<__m256>(flags.data));
+#elif defined(__SSE2__)
+  return _mm_movemask_ps(reinterpret_cast<__m128>(flags.data));
+#else
+  std::array<T, width> lanes;
+  xsimd::select(flags, xsimd::batch<T>(1), xsimd::batch<T>(0)).store_unaligned(lanes.data());
+  unsigned mask = 0;
+  for (std::size_t i = 0; i < width; ++i) mask |= unsigned{lanes[i] != 0} << i;
+  return mask;
+#endif
+}
+
+float largest_lane(floats values) {
+  std::array<float, width> lanes;
+  values.store_unaligned(lanes.data());
+  for (auto half = width / 2; half > 0; half /= 2) {
+    for (std::size_t i = 0; i < half; ++i) lanes[i] = std::max(lanes[i], lanes[i + half]);
+  }
+  return lanes[0];
+}
+
+/// For each mask, which bits are set and how many: selected entries are rare and unpredictable,
+/// so they are listed without a branch.
+struct set_bits {
+  alignas(sizeof(words)) std::array<std::array<std::uint32_t, width>, 1 << width> lanes{};
+  std::array<std::uint8_t, 1 << width> counts{};
+};
+
+constexpr set_bits bits_of = [] {
+  set_bits table;
+  for (std::size_t mask = 0; mask < table.counts.size(); ++mask) {
+    for (std::uint32_t lane = 0; lane < width; ++lane) {
+      if (mask >> lane & 1) table.lanes[mask][table.counts[mask]++] = lane;
+    }
+  }
+  return table;
+}();
+
+/// Appends the positions in [begin, end) that pass a test, given for the vector at a position (as
+/// a mask) and for one entry. Returns the new end of `out`.
+template <class VectorTest, class EntryTest>
+std::uint32_t* collect(std::size_t begin, std::size_t end, VectorTest mask_at, EntryTest passes,
+                       std::uint32_t* out) {
+  if (end - begin < width) {
+    for (auto i = begin; i < end; ++i) {
+      if (passes(i)) *out++ = static_cast<std::uint32_t>(i);
+    }
+    return out;
+  }
+  words base(static_cast<std::uint32_t>(begin));
+  const auto append = [&](unsigned mask) {
+    (words::load_aligned(bits_of.lanes[mask].data()) + base).store_unaligned(out);
+    out += bits_of.counts[mask];
+    base += words(width);
+  };
+  auto i = begin;
+  for (; i + width < end; i += width) append(mask_at(i));
+  append(mask_at(end - width) >> (i + width - end));
+  return out;
+}
+
+float add_with_peak(const float* a, const float* b, float* sum, std::size_t size) {
+  if (size < width) {
+    float peak = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      sum[i] = a[i] + b[i];
+      peak = std::max(peak, std::abs(sum[i]));
+    }
+    return peak;
+  }
+  const auto add_at = [&](std::size_t i) {
+    const auto total = floats::load_unaligned(a + i) + floats::load_unaligned(b + i);
+    total.store_unaligned(sum + i);
+    return xsimd::abs(total);
+  };
+  floats peak(0.0F);
+  for (std::size_t i = 0; i + width < size; i += width) peak = xsimd::max(peak, add_at(i));
+  return largest_lane(xsimd::max(peak, add_at(size - width)));
+}
+
+template <bool Boosted>
+std::size_t select_in_bins(const float* x, const float* boost, std::size_t size, std::size_t bin,
+                           const float* bars, std::uint32_t* positions) {
+  auto* out = positions;
+  for (std::size_t begin = 0; begin < size; begin += bin) {
+    const float bar = *bars++;
+    const auto mask_at = [&](std::size_t i) {
+      const auto value = floats::load_unaligned(x + i);
+      const auto boosted = Boosted ? value + floats::load_unaligned(boost + i) : value;
+      return lane_mask((xsimd::abs(boosted) >= floats(bar)) & (value != floats(0.0F)));
+    };
+    const auto passes = [&](std::size_t i) {
+      return std::abs(Boosted ? x[i] + boost[i] : x[i]) >= bar && x[i] != 0;
+    };
+    out = collect(begin, std::min(begin + bin, size), mask_at, passes, out);
+  }
+  return out - positions;
+}
+
+}  // namespace
+
+[[gnu::flatten]] void add_with_peaks(const float* a, const float* b, float* sum, std::size_t size,
+                                     std::size_t bin, float* peaks) {
+  for (std::size_t i = 0; i < size; i += bin) {
+    *peaks++ = add_with_peak(a + i, b + i, sum + i, std::min(bin, size - i));
+  }
+}
+
+[[gnu::flatten]] std::size_t select_reaching(const float* x, const float* boost, std::size_t size,
+                                             std::size_t bin, const float* bars,
+                                             std::uint32_t* positions) {
+  return boost != nullptr ? select_in_bins<true>(x, boost, size, bin, bars, positions)
+                          : select_in_bins<false>(x, boost, size, bin, bars, positions);
+}
+
+[[gnu::flatten]] std::size_t select_changed(const float* a, const float* b, std::size_t size,
+                                            std::uint32_t* positions) {
+  const auto mask_at = [&](std::size_t i) {
+    const auto change = floats::load_unaligned(a + i) ^ floats::load_unaligned(b + i);
+    return lane_mask(xsimd::bitwise_cast<words>(change) != words(0));
+  };
+  const auto passes = [&](std::size_t i) {
+    return std::bit_cast<std::uint32_t>(a[i]) != std::bit_cast<std::uint32_t>(b[i]);
+  };
+  return collect(0, size, mask_at, passes, positions) - positions;
+}
+
+// Magnitudes are ordered as their bits are, so the answer is found bit by bit, by counting.
+float ranked_magnitude(const float* x, std::size_t size, std::size_t rank) {
+  constexpr std::int32_t magnitude_bits = 0x7fff'ffff;
+  std::int32_t found = 0;
+  for (std::int32_t bit = 1 << 30; bit != 0; bit >>= 1) {
+    const std::int32_t below = (found | bit) - 1;
+    std::uint32_t reaching = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      reaching += (std::bit_cast<std::int32_t>(x[i]) & magnitude_bits) > below;
+    }
+    if (reaching >= rank) found |= bit;
+  }
+  return std::bit_cast<float>(found);
+}
+
+}  // namespace covey::loops
