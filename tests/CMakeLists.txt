@@ -9,3 +9,5 @@ covey_library(test_support LAYER tests
 foreach(part maths graph engine optimize monitor data sync)
   add_subdirectory(core/${part})
 endforeach()
+add_subdirectory(end_to_end)
+add_subdirectory(actors)

@@ -1,0 +1,3 @@
+covey_test(actors
+  SOURCES emulation_test.cpp endpoint_test.cpp framing_test.cpp topology_test.cpp
+  LIBRARIES covey_actors)
