@@ -1,0 +1,107 @@
+#include "apps/plan/json_file.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <sstream>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+using nlohmann::json;
+
+std::string read_text(const std::string& file) {
+  std::error_code unreadable;
+  if (std::filesystem::is_directory(file, unreadable)) {
+    throw input_error("{} is a folder, not a JSON file", file);
+  }
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) {
+    throw input_error("cannot read {}: {}", file, std::generic_category().message(errno));
+  }
+  std::ostringstream buffer;
+  buffer << stream.rdbuf();
+  auto text = buffer.str();
+  if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
+    throw input_error("{} is empty", file);
+  }
+  // The parser would take a zero byte for the end of the file.
+  const auto zero = text.find('\0');
+  const bool wide = zero < 2 && text.size() > 3 && text[zero + 2] == 0 && text[1 - zero] != 0;
+  if (wide || text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw input_error("{} is UTF-16 text; save it as UTF-8", file);
+  }
+  if (zero != std::string::npos) throw input_error("{} is binary, not JSON text", file);
+  return text;
+}
+
+/// Goes through the text before it becomes a value: a value keeps only the last of equal keys, and
+/// only this interface tells where a number overflows.
+class text_check : public json::json_sax_t {
+public:
+  text_check(std::string_view file, std::string_view text) : file_(file), text_(text) {}
+
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(number_integer_t) override { return true; }
+  bool number_unsigned(number_unsigned_t) override { return true; }
+  bool number_float(number_float_t, const string_t&) override { return true; }
+  bool string(string_t&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+  bool start_array(std::size_t) override { return true; }
+  bool end_array() override { return true; }
+
+  bool start_object(std::size_t) override {
+    keys_.emplace_back();
+    return true;
+  }
+
+  bool key(string_t& name) override {
+    if (keys_.back().insert(name).second) return true;
+    throw input_error("{}: the key {} appears twice", file_, json(name).dump());
+  }
+
+  bool end_object() override {
+    keys_.pop_back();
+    return true;
+  }
+
+  bool parse_error(std::size_t bytes_read, const std::string& token,
+                   const json::exception& error) override {
+    const auto before = text_.substr(0, std::max<std::size_t>(bytes_read, 1) - 1);
+    const auto line = 1 + std::count(before.begin(), before.end(), '\n');
+    const auto rest = text_.substr(before.size());
+    const bool overflow = dynamic_cast<const json::out_of_range*>(&error) != nullptr;
+    if (overflow || rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+      throw input_error(
+          "{}:{}: {} is not a finite number", file_, line,
+          overflow ? std::string_view(token) : rest.substr(0, rest.starts_with("NaN") ? 3 : 8));
+    }
+    // The library's own code and position come before the dash.
+    std::string_view cause = error.what();
+    if (const auto dash = cause.find(" - "); dash != cause.npos) cause.remove_prefix(dash + 3);
+    throw input_error("{}:{}: not JSON: {}", file_, line,
+                      cause.substr(0, cause.find("; last read")));
+  }
+
+private:
+  std::string_view file_;
+  std::string_view text_;
+  std::vector<std::set<std::string>> keys_;  ///< Of each object that is open.
+};
+
+}  // namespace
+
+json read_json_file(const std::string& file) {
+  const auto text = read_text(file);
+  text_check check(file, text);
+  json::sax_parse(text, &check);
+  return json::parse(text);
+}
+
+}  // namespace covey
