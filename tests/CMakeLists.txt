@@ -6,8 +6,9 @@ covey_library(test_support LAYER tests
   SOURCES support/main.cpp support/scratch_folder.cpp
   PUBLIC Boost::unit_test_framework rapidcheck)
 
-foreach(part maths graph engine optimize monitor data sync)
+foreach(part maths graph engine optimize monitor data compress schedule sync)
   add_subdirectory(core/${part})
 endforeach()
+add_subdirectory(apps/plan)
 add_subdirectory(end_to_end)
 add_subdirectory(actors)

@@ -1,0 +1,1 @@
+covey_test(plan SOURCES schedule_command_test.cpp LIBRARIES covey_plan)

@@ -1,0 +1,135 @@
+#include "apps/plan/schedule_command.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/test/unit_test.hpp>
+#include <iostream>
+#include <sstream>
+#include <vector>
+
+#include "core/error.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+using namespace covey;
+
+namespace {
+
+constexpr std::string_view example = R"({"overhead": 1,
+ "pull": [1, 1, 6], "forward": [4, 4, 1],
+ "backward": [4, 4, 1], "push": [1, 1, 6]})";
+
+constexpr std::string_view answer =
+    R"({"forward": {"segments": [2, 1], "time": 12}, "backward": {"segments": [1, 2], "time": 12}})"
+    "\n";
+
+std::string replaced(std::string_view from, std::string_view to) {
+  std::string text(example);
+  return text.replace(text.find(from), from.size(), to);
+}
+
+std::string uniform_problem(std::size_t layers, double overhead, double time) {
+  return fmt::format(
+      R"({{"overhead": {0}, "pull": {1}, "forward": {1}, "backward": {1}, "push": {1}}})", overhead,
+      fmt::format("[{}]", fmt::join(std::vector(layers, time), ",")));
+}
+
+/// What the command prints, or its refusal.
+std::string outcome(const plan_arguments& arguments) {
+  std::ostringstream out;
+  auto* original = std::cout.rdbuf(out.rdbuf());
+  try {
+    plan_schedule_command(arguments);
+  } catch (const input_error& error) {
+    out << "error: " << error.what();
+  }
+  std::cout.rdbuf(original);
+  return out.str();
+}
+
+bool has(const std::string& text, std::string_view part) { return text.find(part) != text.npos; }
+
+struct command {
+  testing::scratch_folder folder;
+
+  std::string run(std::string_view content, bool json = true) const {
+    return outcome({folder.write("problem.json", content), json});
+  }
+
+  void refuses(std::string_view content, std::string_view cause) const {
+    BOOST_TEST(run(content) == "error: " + (folder / "problem.json").string() + std::string(cause));
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(plan_schedule, command)
+
+BOOST_AUTO_TEST_CASE(the_example_gives_its_answer) { BOOST_TEST(run(example) == answer); }
+
+BOOST_AUTO_TEST_CASE(a_file_saved_on_windows_gives_the_same_answer) {
+  BOOST_TEST(run("\xef\xbb\xbf" + replaced("\n", "\r\n") + "\r\n") == answer);
+}
+
+// The longest step takes 68, so a column is one unit of time.
+BOOST_AUTO_TEST_CASE(the_chart_shows_each_segment_at_its_time) {
+  const auto chart = run(
+      R"({"overhead": 2, "pull": [8, 8], "forward": [8, 8], "backward": [8, 8], "push": [8, 8]})",
+      false);
+  BOOST_TEST(has(chart,
+                 "dynacomm   56, 17.6% less than sequential\n"
+                 "  network  aaaaaaaaaabbbbbbbbbb........|........AAAAAAAAAABBBBBBBBBB\n"
+                 "  CPU      ..........aaaaaaaa..bbbbbbbb|AAAAAAAABBBBBBBB............\n"
+                 "  forward  28 in 2 segments of 1 1\n"));
+  BOOST_TEST(has(chart, "sequential 68\n  network  " + std::string(18, 'a') + "....."));
+}
+
+BOOST_AUTO_TEST_CASE(the_chart_fits_80_columns_for_any_depth_and_unit) {
+  for (const auto& problem : {uniform_problem(1, 0, 0), uniform_problem(3, 1e300, 1e-300),
+                              uniform_problem(1000, 0.01, 1), uniform_problem(1000, 0, 1e-9)}) {
+    const auto chart = run(problem, false);
+    BOOST_TEST(has(chart, "\nibatch "));
+    BOOST_TEST(!has(chart, "nan"));
+    std::istringstream lines(chart);
+    for (std::string line; std::getline(lines, line);) BOOST_TEST(line.size() <= 80);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_read_is_refused) {
+  BOOST_TEST(has(outcome({folder / "absent.json"}), "absent.json: No such file"));
+  BOOST_TEST(has(outcome({folder.path()}), "is a folder"));
+}
+
+BOOST_AUTO_TEST_CASE(text_that_is_not_json_is_refused_with_its_cause) {
+  refuses(" \n", " is empty");
+  refuses(replaced("6]}", "6],}"), ":3: not JSON: unexpected '}'; expected string literal");
+  refuses(replaced("6]}", "6]"), ":3: not JSON: unexpected end of input; expected '}'");
+  refuses(replaced("6", "1e999"), ":2: 1e999 is not a finite number");
+  refuses(replaced("6", "NaN"), ":2: NaN is not a finite number");
+  refuses(replaced("6", "Infinity"), ":2: Infinity is not a finite number");
+  refuses(std::string(example) + '\0', " is binary, not JSON text");
+  std::string wide;
+  for (const char letter : example) wide += {letter, '\0'};
+  refuses(wide, " is UTF-16 text; save it as UTF-8");
+  refuses("\xff\xfe" + wide, " is UTF-16 text; save it as UTF-8");
+}
+
+BOOST_AUTO_TEST_CASE(wrong_keys_are_refused_by_name) {
+  const std::string keys = "; the keys are overhead, pull, forward, backward, push";
+  refuses("[1]", " must hold an object, not a list" + keys);
+  refuses(replaced("pull", "pul"), R"(: unknown key "pul")" + keys);
+  refuses(replaced(R"("overhead": 1,)", ""), R"(: the key "overhead" is missing)");
+  refuses(replaced("push", "pull"), R"(: the key "pull" appears twice)");
+}
+
+BOOST_AUTO_TEST_CASE(wrong_values_are_refused_with_their_place) {
+  refuses(replaced("1", R"("1")"), R"(: "overhead" must be a number, not a string)");
+  refuses(replaced("6", "null"), R"(: "pull"[2] must be a number, not null)");
+  refuses(replaced("4", "-4"), R"(: "forward"[0] is -4, but a time cannot be negative)");
+  refuses(replaced("[4, 4, 1]", "4"),
+          R"(: "forward" must be a list with a time for each layer, not a number)");
+  refuses(replaced("[1, 1, 6]", "[]"), R"(: "pull" is empty; list a time for each layer)");
+  refuses(replaced("4, 4,", "4,"), R"(: "forward" has length 2, but "pull" has length 3)");
+  refuses(uniform_problem(3, 0, 1e308), ": the sum of the times is not finite; use a larger unit");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

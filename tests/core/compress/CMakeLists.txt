@@ -1,0 +1,1 @@
+covey_test(compress SOURCES compressor_test.cpp packed_block_test.cpp LIBRARIES covey_compress)

@@ -1,0 +1,1 @@
+covey_test(schedule SOURCES schedule_test.cpp LIBRARIES covey_schedule)
