@@ -9,9 +9,10 @@ target_link_libraries(caf INTERFACE ${CAF_IO_LIBRARY} ${CAF_CORE_LIBRARY})
 covey_layer(actors)
 covey_library(actors LAYER actors
   SOURCES node.cpp runtime.cpp topology.cpp
-          net/emulation.cpp net/endpoint.cpp net/framing.cpp net/link.cpp net/socket.cpp
-          training/coordinator.cpp training/evaluator.cpp training/roster.cpp training/shard.cpp
-          training/worker.cpp
+          net/emulation.cpp net/endpoint.cpp net/framing.cpp net/link.cpp net/link_meter.cpp
+          net/socket.cpp
+          training/coordinator.cpp training/evaluator.cpp training/planning.cpp
+          training/roster.cpp training/shard.cpp training/worker.cpp
   PUBLIC covey_messages
   PRIVATE caf covey_maths)
 target_compile_definitions(covey_actors PUBLIC COVEY_VERSION="${PROJECT_VERSION}")

@@ -34,7 +34,8 @@ link_limits topology::limits(std::string_view node, std::string_view peer) const
 
 bool topology::emulated() const {
   return bytes_per_second || latency > seconds::zero() || !pairs.empty() ||
-         std::ranges::any_of(nodes, [](const auto& node) { return !!node.bytes_per_second; });
+         std::ranges::any_of(
+             nodes, [](const auto& node) { return node.bytes_per_second || node.slowdown > 1; });
 }
 
 std::uint32_t topology::count(node_role role) const {

@@ -24,6 +24,7 @@ struct node_spec {
   node_role role = node_role::worker;
   std::string data;  ///< Its own, in place of a share of the job's.
   std::uint32_t threads = 1;
+  double slowdown = 1;
   std::optional<double> bytes_per_second;
 };
 

@@ -31,4 +31,13 @@ struct node_arguments {
 
 int node_command(const node_arguments& arguments);
 
+struct profile_arguments {
+  std::string model;
+  std::size_t batch = 32;
+  int threads = 1;
+  bool json = false;
+};
+
+int profile_command(const profile_arguments& arguments);
+
 }  // namespace covey

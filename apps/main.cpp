@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "apps/commands.hpp"
+#include "apps/plan/schedule_command.hpp"
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 
@@ -48,6 +49,31 @@ void add_node(CLI::App& app, int& status) {
   options->add_flag("--launched", to->launched)->group("");
 }
 
+void add_profile(CLI::App& app, int& status) {
+  const auto [options, to] =
+      add_command(app, "profile", "Time a model's layers on this machine",
+                  "covey profile vgg16s --batch 16", profile_command, status);
+  options->add_option("MODEL", to->model, "A built-in model")->required();
+  options->add_option("--batch", to->batch, "Samples in a step (default: 32)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1 << 16).description(""));
+  options->add_option("--threads", to->threads, "Threads for compute (default: 1)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  options->add_flag("--json", to->json, "Print the table as JSON");
+}
+
+void add_plan(CLI::App& app, int& status) {
+  const std::string example = "covey plan schedule problem.json";
+  auto* plan = app.add_subcommand("plan", "Solve a planning problem from a file");
+  plan->footer("Example:\n  " + example)->require_subcommand(1);
+  const auto [options, to] =
+      add_command(*plan, "schedule", "Group layers into transfers that overlap compute", example,
+                  plan_schedule_command, status);
+  options->add_option("FILE", to->file, "The layers' times, as JSON")->required();
+  options->add_flag("--json", to->json, "Print the best plan as JSON, in place of the timelines");
+}
+
 int run(int count, char** arguments) {
   CLI::App app("Train one neural network on a few small machines, over a slow network.", "covey");
   app.set_version_flag("--version", "covey " COVEY_VERSION);
@@ -56,6 +82,8 @@ int run(int count, char** arguments) {
   int status = 0;
   add_train(app, status);
   add_node(app, status);
+  add_profile(app, status);
+  add_plan(app, status);
   try {
     app.parse(count, arguments);
   } catch (const CLI::Success& request) {

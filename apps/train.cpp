@@ -7,6 +7,7 @@
 #include <atomic>
 #include <csignal>
 #include <iostream>
+#include <utility>
 
 #include "apps/commands.hpp"
 #include "apps/job/preparation.hpp"

@@ -40,6 +40,7 @@ struct worker_assignment {
   training_settings settings;
   data_assignment data;
   std::uint32_t threads = 1;
+  double slowdown = 1;
   link_limits to_coordinator;
 };
 
@@ -92,6 +93,8 @@ struct stop {};
 struct farewell {
   seconds step{};                  ///< A worker's median.
   std::uint64_t server_bytes = 0;  ///< Both ways on a worker's links to other servers.
+  seconds predicted_step{};        ///< Zero if its scheduler never had the figures.
+  seconds planning_time{};         ///< CPU time spent on profiles and plans.
 };
 
 }  // namespace covey

@@ -37,6 +37,7 @@ struct Envelope {
     shareFolded @21 :ShareFolded;
     snapshotRequest @22 :Void;
     snapshotRun @23 :BlockRun;
+    scheduleChange @24 :ScheduleChange;
   }
 }
 
@@ -80,6 +81,12 @@ struct TrainingSettings {
   monitorKind @5 :UInt8;
   serverRate @6 :Float64;
   servers @7 :UInt32;
+  scheduleKind @8 :UInt8;
+  uploadKind @9 :UInt8;
+  downloadKind @10 :UInt8;
+  convolutionBin @11 :UInt32;
+  denseBin @12 :UInt32;
+  sentShare @13 :Float64;
 }
 
 struct DataAssignment {
@@ -107,6 +114,7 @@ struct WorkerAssignment {
   data @3 :DataAssignment;
   threads @4 :UInt32;
   toCoordinator @5 :LinkLimits;
+  slowdown @6 :Float64;
 }
 
 struct ServerAssignment {
@@ -143,6 +151,8 @@ struct Failure {
 struct Farewell {
   step @0 :Float64;
   serverBytes @1 :UInt64;
+  predictedStep @2 :Float64;
+  planningTime @3 :Float64;
 }
 
 struct RoundPlan {
@@ -175,6 +185,17 @@ struct RoundReport {
   loss @2 :Float64;
   busy @3 :Float64;
   pace @4 :Float64;
+  residueNorm @5 :Float64;
+}
+
+struct ScheduleChange {
+  step @0 :UInt64;
+  forward @1 :List(UInt32);
+  backward @2 :List(UInt32);
+  pullRate @3 :Float64;
+  pushRate @4 :Float64;
+  overhead @5 :Float64;
+  predictedStep @6 :Float64;
 }
 
 struct Traffic {
@@ -195,6 +216,9 @@ struct BlockRun {
   epoch @1 :UInt32;
   blocks @2 :List(Block);
   traffic @3 :List(Traffic);  # Snapshots only.
+  queued @4 :Float64;
+  receivedBytes @5 :Float64;
+  receivedTime @6 :Float64;
 }
 
 struct ShardOrder {

@@ -67,7 +67,11 @@ training_settings read(schema::TrainingSettings::Reader in) {
           .strategy = enumerator(in.getStrategyKind(), strategy_kind::fedadam),
           .monitor = enumerator(in.getMonitorKind(), monitor_kind::sketch),
           .server_rate = in.getServerRate(),
-          .servers = in.getServers()};
+          .servers = in.getServers(),
+          .schedule = enumerator(in.getScheduleKind(), schedule_kind::ibatch),
+          .compression = {enumerator(in.getUploadKind(), compressor_kind::ternary),
+                          in.getConvolutionBin(), in.getDenseBin(), in.getSentShare()},
+          .download = enumerator(in.getDownloadKind(), compressor_kind::ternary)};
 }
 
 data_assignment read(schema::DataAssignment::Reader in) {
@@ -118,6 +122,7 @@ worker_assignment read(schema::WorkerAssignment::Reader in) {
           .settings = read(in.getSettings()),
           .data = read(in.getData()),
           .threads = in.getThreads(),
+          .slowdown = in.getSlowdown(),
           .to_coordinator = read_limits(in.getToCoordinator())};
 }
 
@@ -144,7 +149,10 @@ run_start read(schema::RunStart::Reader in) {
 
 failure read(schema::Failure::Reader in) { return {in.getReason(), in.getBadInput()}; }
 
-farewell read(schema::Farewell::Reader in) { return {seconds(in.getStep()), in.getServerBytes()}; }
+farewell read(schema::Farewell::Reader in) {
+  return {seconds(in.getStep()), in.getServerBytes(), seconds(in.getPredictedStep()),
+          seconds(in.getPlanningTime())};
+}
 
 round_plan read(schema::RoundPlan::Reader in) {
   return {round_of(in), in.getStart(),      in.getLimit(),
@@ -160,7 +168,21 @@ verdict read(schema::Verdict::Reader in) {
 }
 
 round_report read(schema::RoundReport::Reader in) {
-  return {round_of(in), in.getLoss(), seconds(in.getBusy()), seconds(in.getPace())};
+  return {round_of(in), in.getLoss(), seconds(in.getBusy()), seconds(in.getPace()),
+          in.getResidueNorm()};
+}
+
+schedule_change read(schema::ScheduleChange::Reader in) {
+  return {.step = in.getStep(),
+          .plan = {read_numbers(in.getForward()), read_numbers(in.getBackward())},
+          .pull_bytes_per_second = in.getPullRate(),
+          .push_bytes_per_second = in.getPushRate(),
+          .overhead = seconds(in.getOverhead()),
+          .predicted_step = seconds(in.getPredictedStep())};
+}
+
+transfer_stamp read_stamp(schema::BlockRun::Reader in) {
+  return {instant(seconds(in.getQueued())), {in.getReceivedBytes(), seconds(in.getReceivedTime())}};
 }
 
 share_folded read(schema::ShareFolded::Reader in) { return {round_of(in), read(in.getTraffic())}; }
@@ -187,16 +209,17 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::MONITOR_STATES: return read(in.getMonitorStates());
     case kind::VERDICT: return read(in.getVerdict());
     case kind::ROUND_REPORT: return read(in.getRoundReport());
+    case kind::SCHEDULE_CHANGE: return read(in.getScheduleChange());
     case kind::SHARD_ORDER: return read(in.getShardOrder());
     case kind::SHARE_FOLDED: return read(in.getShareFolded());
     case kind::SNAPSHOT_REQUEST: return snapshot_request{};
     case kind::UPDATE_RUN: {
       const auto run = in.getUpdateRun();
-      return update_run{round_of(run), read_blocks(run, owner)};
+      return update_run{round_of(run), read_blocks(run, owner), read_stamp(run)};
     }
     case kind::MODEL_RUN: {
       const auto run = in.getModelRun();
-      return model_run{run.getRound(), read_blocks(run, owner)};
+      return model_run{run.getRound(), read_blocks(run, owner), read_stamp(run)};
     }
     case kind::SNAPSHOT_RUN: {
       const auto run = in.getSnapshotRun();

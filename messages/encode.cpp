@@ -56,6 +56,12 @@ void write(schema::TrainingSettings::Builder out, const training_settings& in) {
   out.setMonitorKind(number(in.monitor));
   out.setServerRate(in.server_rate);
   out.setServers(in.servers);
+  out.setScheduleKind(number(in.schedule));
+  out.setUploadKind(number(in.compression.kind));
+  out.setDownloadKind(number(in.download));
+  out.setConvolutionBin(in.compression.convolution_bin);
+  out.setDenseBin(in.compression.dense_bin);
+  out.setSentShare(in.compression.share);
 }
 
 void write(schema::DataAssignment::Builder out, const data_assignment& in) {
@@ -109,8 +115,11 @@ void write_all(List out, const std::vector<T>& items) {
 }
 
 void write_run(schema::BlockRun::Builder out, round_id round,
-               const std::vector<packed_block>& blocks) {
+               const std::vector<packed_block>& blocks, const transfer_stamp& stamp = {}) {
   write_all(of_round(out, round).initBlocks(blocks.size()), blocks);
+  out.setQueued(stamp.queued.time_since_epoch().count());
+  out.setReceivedBytes(stamp.received.bytes);
+  out.setReceivedTime(stamp.received.time.count());
 }
 
 void write(schema::ShardOrder::Builder out, const shard_order& in) {
@@ -144,6 +153,7 @@ void write(envelope to, const worker_assignment& in) {
   write(out.initSettings(), in.settings);
   write(out.initData(), in.data);
   out.setThreads(in.threads);
+  out.setSlowdown(in.slowdown);
   write(out.initToCoordinator(), in.to_coordinator);
 }
 
@@ -181,6 +191,8 @@ void write(envelope to, const farewell& in) {
   auto out = to.initFarewell();
   out.setStep(in.step.count());
   out.setServerBytes(in.server_bytes);
+  out.setPredictedStep(in.predicted_step.count());
+  out.setPlanningTime(in.planning_time.count());
 }
 
 void write(envelope to, const round_plan& in) {
@@ -209,13 +221,25 @@ void write(envelope to, const round_report& in) {
   out.setLoss(in.loss);
   out.setBusy(in.busy.count());
   out.setPace(in.pace.count());
+  out.setResidueNorm(in.residue_norm);
+}
+
+void write(envelope to, const schedule_change& in) {
+  auto out = to.initScheduleChange();
+  out.setStep(in.step);
+  out.setForward(kj::arrayPtr(in.plan.forward.data(), in.plan.forward.size()));
+  out.setBackward(kj::arrayPtr(in.plan.backward.data(), in.plan.backward.size()));
+  out.setPullRate(in.pull_bytes_per_second);
+  out.setPushRate(in.push_bytes_per_second);
+  out.setOverhead(in.overhead.count());
+  out.setPredictedStep(in.predicted_step.count());
 }
 
 void write(envelope to, const update_run& in) {
-  write_run(to.initUpdateRun(), in.round, in.blocks);
+  write_run(to.initUpdateRun(), in.round, in.blocks, in.stamp);
 }
 void write(envelope to, const model_run& in) {
-  write_run(to.initModelRun(), {in.round}, in.blocks);
+  write_run(to.initModelRun(), {in.round}, in.blocks, in.stamp);
 }
 
 void write(envelope to, const snapshot_run& in) {

@@ -31,6 +31,8 @@ public:
   /// When a chunk whose last byte came in `now` may be seen.
   instant arrive(std::size_t bytes, instant now);
 
+  seconds latency() const { return limits_.receive_latency; }
+
 private:
   link_limits limits_;
   std::shared_ptr<network_interface> interface_;

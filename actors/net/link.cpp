@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "actors/net/framing.hpp"
 #include "core/error.hpp"
@@ -59,6 +60,12 @@ struct credited_bytes {
   }
 };
 
+transfer_stamp* stamp_in(message& content) {
+  if (auto* update = std::get_if<update_run>(&content)) return &update->stamp;
+  auto* model = std::get_if<model_run>(&content);
+  return model != nullptr ? &model->stamp : nullptr;
+}
+
 class link_state {
 public:
   link_state(caf::io::broker* self, int descriptor, std::shared_ptr<link_meter> meter,
@@ -76,13 +83,19 @@ public:
   }
 
   void on(outgoing& out) {
+    if (auto* stamp = stamp_in(out.content)) {
+      meter_->note_handover(now() - out.queued);
+      *stamp = {stamp->queued == instant() ? out.queued : stamp->queued, meter_->sample().pulled};
+    }
     writer_.queue(std::move(out.content), out.queued);
     pump();
   }
 
   void on(configuration& settings) {
     emulation_ = std::move(settings.emulation);
-    round_trips_.clear();
+    configured_ = now();
+    meter_->forget_round_trips();
+    say(ping{now().time_since_epoch()});
     if (settings.window > window_) say(credit{settings.window - window_});
     window_ = std::max(window_, settings.window);
   }
@@ -113,7 +126,7 @@ public:
 
   void on(const caf::io::new_data_msg& data) {
     silence_ = 0;
-    meter_->bytes_received += data.buf.size();
+    meter_->count(data.buf.size());
     guarded([&] {
       reader_.feed(std::as_bytes(std::span(data.buf)),
                    [&](lane from, auto size, auto whole) { admit(from, size, std::move(whole)); });
@@ -177,7 +190,7 @@ private:
     self_->write(connection_, piece.body.size(), piece.body.data());
     self_->flush(connection_);
     unwritten_ += piece.size();
-    meter_->bytes_sent += piece.size();
+    meter_->count(piece.size());
   }
 
   void admit(lane from, std::size_t size, std::optional<std::vector<std::byte>> whole) {
@@ -199,23 +212,28 @@ private:
   void deliver_first() {
     auto [from, bytes, due] = std::move(arriving_.front());
     arriving_.pop_front();
-    if (from == lane::control) return deliver(decode(from, bytes, nullptr));
+    const auto arrived = due - emulation_.latency();
+    if (from == lane::control) return deliver(decode(from, bytes, nullptr), arrived);
     auto owner = std::make_shared<credited_bytes>();
     owner->bytes = std::move(bytes);
     owner->link = self_->address();
-    deliver(decode(from, owner->bytes, owner));
+    auto content = decode(from, owner->bytes, owner);
+    if (const auto* stamp = stamp_in(content)) {
+      meter_->note_transfer(*stamp, owner->bytes.size(), arrived);
+    }
+    deliver(std::move(content), arrived);
   }
 
-  void deliver(message content) {
+  void deliver(message content, instant arrived) {
     if (const auto* more = std::get_if<credit>(&content)) {
       writer_.add_credit(more->bytes);
       pump();
     } else if (const auto* question = std::get_if<ping>(&content)) {
+      meter_->note_peer_clock(instant(question->sent), arrived);
       say(pong{question->sent});
     } else if (const auto* answer = std::get_if<pong>(&content)) {
-      round_trips_.push_back(now().time_since_epoch() - answer->sent);
-      if (round_trips_.size() > 16) round_trips_.pop_front();
-      meter_->round_trip = std::ranges::min(round_trips_);
+      if (const instant sent(answer->sent); sent >= configured_)
+        meter_->note_round_trip(now() - sent);
     } else {
       caf::anon_send(owner_, received{handle(), std::move(content)});
     }
@@ -254,7 +272,7 @@ private:
   std::size_t owed_ = 0;  ///< Credit that is free again and has not been returned.
 
   int silence_ = 0;
-  std::deque<seconds> round_trips_;
+  instant configured_;
 };
 
 caf::behavior serve(caf::io::broker* self, caf::io::connection_handle connection,
@@ -272,10 +290,7 @@ caf::behavior serve(caf::io::broker* self, caf::io::connection_handle connection
 }
 
 std::shared_ptr<link_meter> meter_for(int descriptor) {
-  auto meter = std::make_shared<link_meter>();
-  meter->local = local_endpoint(descriptor);
-  meter->remote = remote_endpoint(descriptor);
-  return meter;
+  return std::make_shared<link_meter>(local_endpoint(descriptor), remote_endpoint(descriptor));
 }
 
 }  // namespace

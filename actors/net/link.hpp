@@ -4,26 +4,15 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/typed_actor.hpp>
 
-#include <atomic>
 #include <memory>
 #include <string>
 
 #include "actors/net/emulation.hpp"
+#include "actors/net/link_meter.hpp"
 #include "actors/net/socket.hpp"
 #include "messages/message.hpp"
 
 namespace covey {
-
-/// A link's running figures. Any thread may read them.
-struct link_meter {
-  endpoint local;
-  endpoint remote;
-  std::atomic<std::uint64_t> bytes_sent = 0;
-  std::atomic<std::uint64_t> bytes_received = 0;
-  std::atomic<seconds> round_trip{};  ///< The shortest of late; zero until one is measured.
-
-  std::uint64_t bytes() const { return bytes_sent + bytes_received; }
-};
 
 /// A handle to a link actor: one TCP connection, with its chunking, credits, heartbeats, byte
 /// counts and emulation. Any thread may call it; nothing blocks, and a closed link ignores calls.

@@ -1,11 +1,11 @@
 #include <algorithm>
+#include <utility>
 
 #include "actors/training/evaluator.hpp"
 #include "actors/training/roster.hpp"
 #include "actors/training/shard.hpp"
 #include "actors/training/training_run.hpp"
 #include "core/maths/sha256.hpp"
-#include "core/sync/running_median.hpp"
 
 namespace covey {
 namespace {
@@ -129,7 +129,7 @@ public:
 
   void on(seat& from, const monitor_states& states) {
     if (phase_ != phase::training) return;
-    if (const auto ruling = rounds_->on_states(from.index, states)) {
+    if (const auto ruling = rounds_->on_states(from.index, states, now())) {
       for (const auto& who : rounds_->order().members) {
         roster_.worker(who.rank).connection.send(*ruling);
       }
@@ -145,6 +145,12 @@ public:
   void on(seat& from, update_run& update) {
     if (phase_ != phase::training) return;
     caf::anon_send(shard_, received{from.connection, std::move(update)});
+  }
+
+  void on(seat& from, schedule_change& change) {
+    if (phase_ != phase::training) return;
+    observer_.planned(from.spec.name, change);
+    caf::anon_send(shard_, received{from.connection, std::move(change)});
   }
 
   void on(const auto& /*shard*/, const share_folded& folded) {
@@ -203,6 +209,8 @@ private:
     if (!std::ranges::all_of(roster_.seats(), [](auto& s) { return !!s.connection; })) return;
     phase_ = phase::preparing;
     for (const auto& worker : roster_.workers()) {
+      worker.connection.configure(job_.cluster.limits(coordinator_name, worker.spec.name),
+                                  interface_, 0);
       worker.connection.send(roster_.assignment_for(worker));
     }
   }
@@ -220,15 +228,14 @@ private:
     rounds_ = std::make_unique<round_keeper>(job_.settings, job_.rounds, std::move(facts),
                                              roster_.round_trip());
 
-    const auto interface = std::make_shared<network_interface>();
     shard_ = spawn_shard(self_->system(), roster_.server_assignment_for(nullptr, rounds_->order()),
-                         interface, {}, self_);
+                         interface_, {}, self_);
     for (const auto& worker : roster_.workers()) {
       caf::anon_send(shard_, received{worker.connection, attach{worker.index}});
     }
     for (const auto& server : roster_.servers()) {
       const auto limits = job_.cluster.limits(coordinator_name, server.spec.name);
-      server.connection.configure(limits, interface, snapshot_window);
+      server.connection.configure(limits, interface_, snapshot_window);
       server.connection.send(roster_.server_assignment_for(&server, rounds_->order()));
     }
     start_if_servers_listen();
@@ -263,6 +270,7 @@ private:
                   .step = round.end,
                   .theta = round.theta,
                   .lag = round.lag,
+                  .residue_norm = round.residue_norm,
                   .elapsed = elapsed(),
                   .monitor_bytes = rounds_->monitor_bytes(),
                   .wire_bytes = roster_.wire_bytes()};
@@ -337,11 +345,7 @@ private:
 
   void finish() {
     if (std::exchange(finished_, true)) return;
-    running_median steps;
-    for (const auto& worker : roster_.workers()) {
-      if (worker.parting.step > seconds::zero()) steps.add(worker.parting.step);
-    }
-    outcome_.step = steps.value();
+    outcome_.pace = roster_.pace();
     outcome_.result = scores_.result();
     outcome_.wire_bytes = roster_.wire_bytes();
     if (shard_) self_->send_exit(shard_, caf::exit_reason::user_shutdown);
@@ -363,6 +367,7 @@ private:
   std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();
   evaluator_actor evaluator_;
   link_owner shard_;
+  std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
 
   phase phase_ = phase::gathering;
   instant started_;

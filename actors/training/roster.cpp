@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/sync/running_median.hpp"
+
 namespace covey {
 
 roster::roster(const training_job& job)
@@ -80,6 +82,7 @@ worker_assignment roster::assignment_for(const seat& worker) const {
           .settings = job_.settings,
           .data = data,
           .threads = worker.spec.threads,
+          .slowdown = worker.spec.slowdown,
           .to_coordinator = job_.cluster.limits(worker.spec.name, coordinator_name)};
 }
 
@@ -117,7 +120,7 @@ seconds roster::round_trip() const {
     longest = std::max(longest, job_.cluster.limits(name, coordinator_name).receive_latency +
                                     job_.cluster.limits(coordinator_name, name).receive_latency);
     if (machine_.empty() || worker.greeting.machine != machine_) {
-      longest = std::max(longest, worker.connection.meter().round_trip.load());
+      longest = std::max(longest, worker.connection.meter().sample().round_trip);
     }
   }
   return longest;
@@ -129,6 +132,22 @@ std::uint64_t roster::wire_bytes() const {
     if (place.connection) bytes += place.connection.meter().bytes() + place.parting.server_bytes;
   }
   return bytes;
+}
+
+pace_figures roster::pace() const {
+  running_median steps;
+  running_median predictions;
+  pace_figures most;
+  for (const auto& worker : std::span(seats_).first(workers_)) {
+    const auto& parting = worker.parting;
+    if (parting.step > seconds::zero()) steps.add(parting.step);
+    if (parting.predicted_step > seconds::zero()) predictions.add(parting.predicted_step);
+    most.predicted_step = std::max(most.predicted_step, parting.predicted_step);
+    most.planning_time = std::max(most.planning_time, parting.planning_time);
+  }
+  const auto strategy = job_.settings.strategy;
+  const bool in_step = strategy == strategy_kind::sync || strategy == strategy_kind::fda;
+  return {steps.value(), in_step ? most.predicted_step : predictions.value(), most.planning_time};
 }
 
 }  // namespace covey

@@ -53,6 +53,9 @@ public:
 
   std::uint64_t wire_bytes() const;
 
+  /// From the workers' farewells.
+  pace_figures pace() const;
+
 private:
   bool has_own_data(const seat& place) const;
 

@@ -23,7 +23,7 @@ public:
         workers_(task_.to_workers.size()),
         share_(task_.settings, block_map(model.layout, task_.settings.servers), task_.shard,
                initial_parameters(model, task_.settings.seed), workers_.size(),
-               [this](std::uint32_t rank, model_run run) { workers_[rank].send(std::move(run)); }) {
+               [this](std::uint32_t rank, model_run run) { send(rank, std::move(run)); }) {
     share_.obey(task_.first_order);
   }
 
@@ -46,7 +46,14 @@ public:
   }
 
   void on(const link& from, const shard_order& order) {
-    if (from == coordinator_) share_.obey(order);
+    if (from != coordinator_) return;
+    committed_ = now();
+    share_.obey(order);
+    committed_ = {};
+  }
+
+  void on(const link& from, const schedule_change& change) {
+    share_.follow(ranks_.at(from), change.plan.forward);
   }
 
   void on(const link& from, snapshot_request) {
@@ -59,6 +66,12 @@ public:
   }
 
 private:
+  /// Dated at the commit, so that a worker's measured pull includes this shard's own work.
+  void send(std::uint32_t rank, model_run run) const {
+    run.stamp.queued = committed_;
+    workers_[rank].send(std::move(run));
+  }
+
   void say(message content) const { caf::anon_send(parent_, upward{std::move(content)}); }
 
   server_assignment task_;
@@ -67,6 +80,7 @@ private:
   parent_actor parent_;
   std::vector<link> workers_;
   std::map<link, std::uint32_t> ranks_;
+  instant committed_;
   model_share share_;
 };
 

@@ -47,17 +47,25 @@ public:
   virtual void started() = 0;
   virtual void progressed(const run_progress& progress) = 0;
   virtual void committed(const round_record& round, seconds elapsed) = 0;
+  virtual void planned(const std::string& worker, const schedule_change& change) = 0;
   virtual void scored(const milestone& model) = 0;
 };
 
 enum class run_end : std::uint8_t { target, steps, time, interrupt, failure };
+
+/// Zero where the run was too short to tell.
+struct pace_figures {
+  seconds step{};            ///< The median over workers of their median steps.
+  seconds predicted_step{};  ///< Where all wait for the slowest, that worker's; else the median.
+  seconds planning_time{};   ///< The most that any worker spent on profiles and plans.
+};
 
 struct run_outcome {
   run_end end = run_end::steps;
   std::optional<failure> cause;
   std::optional<milestone> result;  ///< Missing if the run ended before it had a sound model.
   std::uint64_t wire_bytes = 0;
-  seconds step{};  ///< The median over workers of their median steps.
+  pace_figures pace;
 };
 
 struct training_run {

@@ -2,7 +2,9 @@
 
 #include <future>
 #include <thread>
+#include <utility>
 
+#include "actors/training/planning.hpp"
 #include "core/sync/replica.hpp"
 #include "core/sync/workbench.hpp"
 
@@ -25,9 +27,9 @@ public:
   ~worker() override { halt(); }
 
   void on(const link&, run_start& start) { release(std::move(start)); }
-  void on(const link&, const round_plan& plan) { inbox_.put(plan); }
-  void on(const link&, const verdict& ruling) { inbox_.put(ruling); }
-  void on(const link&, model_run& run) { inbox_.put(std::move(run)); }
+  void on(const link&, const round_plan& plan) { inbox_->put(plan); }
+  void on(const link&, const verdict& ruling) { inbox_->put(ruling); }
+  void on(const link&, model_run& run) { inbox_->put(std::move(run)); }
   void on(const link&, stop) { halt(); }
 
 private:
@@ -37,7 +39,7 @@ private:
 
   void halt() {
     release(std::nullopt);
-    inbox_.close();
+    inbox_->close();
   }
 
   // The rest runs on the training thread.
@@ -47,21 +49,31 @@ private:
     // A worker is sent one model at a time, so room for that much never holds a shard up.
     const auto window = 2 * bench.layout().size() * sizeof(float);
     coordinator().configure(task_.to_coordinator, interface_, window);
-    coordinator().send(worker_ready{bench.samples(), bench.model_hash(), bench.time_a_step()});
+    coordinator().send(
+        worker_ready{bench.samples(), bench.model_hash(), bench.time_a_step() * task_.slowdown});
 
-    farewell parting;
-    if (const auto start = started.get()) {
-      for (const auto& server : start->servers) connect(server, window, owner);
-      task_.settings.optimizer.total_steps = start->total_steps;
-      replica trainer(task_.settings, bench.layout(), task_.rank, bench.model(), bench.batches(),
-                      inbox_, *this);
-      trainer.run();
-      parting.step = trainer.median_step();
-      for (const auto& shard : std::span(shards_).subspan(1)) {
-        parting.server_bytes += shard.meter().bytes();
-      }
-    }
-    caf::anon_send(parent_, upward{parting});
+    const auto start = started.get();
+    if (!start) return caf::anon_send(parent_, upward{farewell{}});
+    for (const auto& server : start->servers) connect(server, window, owner);
+    task_.settings.optimizer.total_steps = start->total_steps;
+    caf::anon_send(parent_, upward{run_replica(bench)});
+  }
+
+  farewell run_replica(workbench& bench) {
+    auto& system = self_->home_system();
+    const auto record = std::make_shared<planning_record>();
+    const auto scheduler = spawn_scheduler(system, task_.settings.schedule,
+                                           bench.layout().layers.size(), inbox_, record);
+    profiler_ = spawn_profiler(system, shards_, scheduler, record);
+
+    replica trainer(task_.settings, task_.rank, task_.slowdown, bench, *inbox_, *this);
+    trainer.run();
+    farewell parting{.step = trainer.median_step(),
+                     .predicted_step = record->predicted_step,
+                     .planning_time = seconds(record->cpu_seconds) + trainer.profiling_time()};
+    for (const auto& shard : std::span(shards_).subspan(1))
+      parting.server_bytes += shard.meter().bytes();
+    return parting;
   }
 
   void connect(const server_address& server, std::size_t window, const link_owner& owner) {
@@ -80,13 +92,18 @@ private:
   void send(std::uint32_t shard, update_run update) override {
     shards_.at(shard).send(std::move(update));
   }
+  void send(const schedule_change& change) override {
+    for (const auto& shard : shards_) shard.send(change);
+  }
+  void send(step_profile profile) override { caf::anon_send(profiler_, std::move(profile)); }
 
   link_owner::pointer self_;
   worker_assignment task_;
   parent_actor parent_;
   std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
   std::vector<link> shards_;  ///< The first is on the coordinator's node.
-  replica_inbox inbox_;
+  std::shared_ptr<replica_inbox> inbox_ = std::make_shared<replica_inbox>();
+  profiler_actor profiler_;
   std::promise<std::optional<run_start>> start_;
   bool released_ = false;
   std::jthread thread_;  ///< Last, so that it is joined before anything it uses is gone.

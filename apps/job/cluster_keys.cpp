@@ -41,6 +41,9 @@ void add_listed(topology& cluster, const section& keys, node_spec node) {
   if (node.role == node_role::server && !node.data.empty()) {
     keys.refuse("data", "is of no use to a server, which does not train");
   }
+  node.slowdown = keys.number("slowdown", {1, 1000}, 1);
+  if (node.role == node_role::server && node.slowdown > 1)
+    keys.refuse("slowdown", "is for workers only");
   const auto name = keys.text("name");
   const auto copies = keys.count("count", node_count, 1);
   for (std::uint64_t copy = 1; copy <= copies; ++copy) {
@@ -90,8 +93,8 @@ topology read_topology(const section& job, std::uint32_t servers) {
 
   node_spec usual{.launch = read_launch(keys, launch_kind::process)};
   usual.threads = keys.count("threads", thread_count, 1);
-  for (const auto& node :
-       job.tables("node", {"name", "launch", "role", "count", "data", "threads", "bandwidth"})) {
+  for (const auto& node : job.tables("node", {"name", "launch", "role", "count", "data", "threads",
+                                              "slowdown", "bandwidth"})) {
     add_listed(cluster, node, usual);
   }
   if (const auto listed = cluster.count(node_role::worker); listed == 0) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <sstream>
+#include <utility>
 
 #include "apps/job/document.hpp"
 #include "apps/job/quantity.hpp"

@@ -76,8 +76,10 @@ void read_theta(const section& keys, job_request& request) {
   }
   // The FDA authors' fits of a good Θ against the number of parameters.
   constexpr std::array presets{4.91e-5, 3.89e-5, 2.74e-5};
-  request.theta_per_parameter =
-      presets.at(keys.choice<std::size_t>("theta", {"federated", "balanced", "hpc"}, 0));
+  const auto chosen =
+      keys.choice<std::size_t>("theta", {"federated", "balanced", "hpc", "auto"}, 0);
+  request.job.rounds.tunes_theta = chosen == presets.size();
+  request.theta_per_parameter = presets.at(chosen % presets.size());
 }
 
 void read_rounds(const section& keys, strategy_kind strategy, round_rules& rounds) {
@@ -98,6 +100,17 @@ void read_rounds(const section& keys, strategy_kind strategy, round_rules& round
   }
 }
 
+void read_transfers(const section& keys, training_settings& s) {
+  const name_list compressors{"none", "adacomp", "local-selection", "dryden", "ternary"};
+  s.schedule = keys.choice("schedule", {schedule_names.begin(), schedule_names.end()}, s.schedule);
+  auto& c = s.compression;
+  c.kind = keys.choice("compress", compressors, c.kind);
+  s.download = keys.choice("compress_download", compressors, c.kind);
+  c.convolution_bin = keys.count("convolution_bin", {1, max_block_size}, c.convolution_bin);
+  c.dense_bin = keys.count("dense_bin", {1, max_block_size}, c.dense_bin);
+  c.share = keys.number("density", fraction, c.share);
+}
+
 double usual_server_rate(strategy_kind strategy) {
   if (strategy == strategy_kind::fedavgm) return 0.316;
   return strategy == strategy_kind::fedadam ? 0.01 : 1;
@@ -106,12 +119,14 @@ double usual_server_rate(strategy_kind strategy) {
 void read_strategy(const section& job, job_request& request) {
   const auto keys =
       job.table("strategy", {"name", "monitor", "theta", "lag", "state_batch", "max_round",
-                             "period", "sample", "server_rate", "servers"});
+                             "period", "sample", "server_rate", "servers", "schedule", "compress",
+                             "compress_download", "convolution_bin", "dense_bin", "density"});
   auto& s = request.job.settings;
   s.strategy = keys.choice("name", {"fda", "sync", "fedavg", "fedavgm", "fedadam"}, s.strategy);
   s.monitor = keys.choice("monitor", {"linear", "sketch"}, s.monitor);
   s.server_rate = keys.number("server_rate", positive, usual_server_rate(s.strategy));
   read_theta(keys, request);
+  read_transfers(keys, s);
   read_rounds(keys, s.strategy, request.job.rounds);
 
   const auto servers = keys.count("servers", {1, 64});

@@ -1,5 +1,7 @@
 #include "apps/run/chronicle.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -58,7 +60,21 @@ void chronicle::committed(const round_record& round, seconds elapsed) {
   if (job_.settings.strategy == strategy_kind::fda) {
     event.update({{"variance", round.variance}, {"theta", round.theta}, {"lag", round.lag}});
   }
+  if (job_.settings.compression.kind != compressor_kind::none)
+    event["residue_norm"] = round.residue_norm;
   folder_.log(event);
+}
+
+void chronicle::planned(const std::string& worker, const schedule_change& change) {
+  folder_.log({{"event", "plan"},
+               {"step", change.step},
+               {"worker", worker},
+               {"forward", change.plan.forward},
+               {"backward", change.plan.backward},
+               {"pull_bytes_per_second", change.pull_bytes_per_second},
+               {"push_bytes_per_second", change.push_bytes_per_second},
+               {"overhead_ms", milliseconds(change.overhead)},
+               {"predicted_step_ms", milliseconds(change.predicted_step)}});
 }
 
 void chronicle::scored(const milestone& model) {

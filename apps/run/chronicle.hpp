@@ -17,6 +17,7 @@ public:
   void started() override;
   void progressed(const run_progress& progress) override;
   void committed(const round_record& round, seconds elapsed) override;
+  void planned(const std::string& worker, const schedule_change& change) override;
   void scored(const milestone& model) override;
 
 private:

@@ -16,6 +16,35 @@ namespace {
 
 using json = nlohmann::ordered_json;
 
+json milliseconds_if_known(seconds time) {
+  return time > seconds::zero() ? json(milliseconds(time)) : json();
+}
+
+double ratio(const tally& bytes) {
+  return bytes.packed > 0 ? static_cast<double>(bytes.plain) / static_cast<double>(bytes.packed)
+                          : 1;
+}
+
+/// For each kind of layer that the model has.
+json compression_of(const payload& traffic) {
+  auto kinds = json::object();
+  for (std::size_t kind = 0; kind < layer_kinds; ++kind) {
+    if (traffic.up[kind].plain == 0) continue;
+    kinds[layer_kind_names[kind]] = {{"up", ratio(traffic.up[kind])},
+                                     {"down", ratio(traffic.down[kind])}};
+  }
+  return kinds;
+}
+
+void say_compression(const payload& traffic) {
+  for (std::size_t kind = 0; kind < layer_kinds; ++kind) {
+    if (traffic.up[kind].plain == 0) continue;
+    say(fmt::format(
+        "Compressed {} layers {:.1f} times on the way up and {:.1f} times on the way down.",
+        layer_kind_names[kind], ratio(traffic.up[kind]), ratio(traffic.down[kind])));
+  }
+}
+
 std::string headline(const training_job& job, run_end end) {
   if (end == run_end::target) return "Reached";
   if (end == run_end::interrupt) return "Interrupted at";
@@ -48,9 +77,12 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
           {"workers", job.cluster.count(node_role::worker)},
           {"parameters", job.model.layout.size()},
           {"bytes", bytes_of(model, outcome.wire_bytes)},
+          {"compression", compression_of(model.traffic)},
+          {"residue_norm", model.residue_norm},
           {"seconds", model.elapsed.count()},
-          {"step_ms", outcome.step > seconds::zero() ? json(milliseconds(outcome.step)) : json()},
-          {"predicted_step_ms", nullptr},
+          {"step_ms", milliseconds_if_known(outcome.pace.step)},
+          {"predicted_step_ms", milliseconds_if_known(outcome.pace.predicted_step)},
+          {"planning_seconds", outcome.pace.planning_time.count()},
           {"emulated", job.cluster.emulated()},
           {"model_sha256", sha256_hex(std::as_bytes(std::span(*model.model)))}};
 }
@@ -60,6 +92,10 @@ void say_summary(const training_job& job, const run_outcome& outcome, const mile
                   headline(job, outcome.end), model.accuracy, format_count(model.step),
                   format_count(model.syncs), model.syncs == 1 ? "" : "s",
                   format_time(model.elapsed), job.cluster.emulated() ? " (emulated)" : ""));
+  if (job.settings.compression.kind != compressor_kind::none ||
+      job.settings.download != compressor_kind::none) {
+    say_compression(model.traffic);
+  }
   const auto sent = static_cast<double>(total(model.traffic.up) + total(model.traffic.down) +
                                         model.monitor_bytes);
   const auto every_step = 2.0 * sizeof(float) * static_cast<double>(job.model.layout.size()) *

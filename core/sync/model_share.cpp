@@ -1,8 +1,11 @@
 #include "core/sync/model_share.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "core/error.hpp"
+#include "core/sync/plan_keeper.hpp"
 
 namespace covey {
 namespace {
@@ -19,16 +22,24 @@ model_share::model_share(const training_settings& settings, block_map blocks, st
                          std::span<const float> initial, std::uint32_t workers, sender send)
     : blocks_(std::move(blocks)),
       owned_(blocks_of(blocks_, shard)),
-      model_(owned_.back().local.end()),
+      model_(gather(initial)),
       staging_(model_.size()),
       optimizer_(server_optimizer(settings), model_.size()),
+      downlink_(settings, model_),
       fold_(upload_order(), [this](const auto& who, const auto& block) { add(who, block); }),
       recipients_(workers),
       send_(std::move(send)) {
+  const auto plan = first_plan(settings.schedule, blocks_.layers());
+  for (std::uint32_t rank = 0; rank < workers; ++rank) follow(rank, plan.forward);
+}
+
+std::vector<float> model_share::gather(std::span<const float> whole) const {
+  std::vector<float> share(owned_.back().local.end());
   for (const auto& block : owned_) {
-    std::ranges::copy(blocks_[block.index].range.of(initial),
-                      block.local.of(std::span(model_)).begin());
+    std::ranges::copy(blocks_[block.index].range.of(whole),
+                      block.local.of(std::span(share)).begin());
   }
+  return share;
 }
 
 std::vector<model_share::owned_block> model_share::blocks_of(const block_map& blocks,
@@ -54,6 +65,17 @@ void model_share::attach(std::uint32_t rank) {
   worker.attached = true;
   if (!std::exchange(worker.owed, false)) return;
   for (std::size_t at = 0; at < owned_.size(); ++at) queue(rank, at, whole(owned_[at]));
+}
+
+void model_share::follow(std::uint32_t rank, const segments& forward) {
+  if (std::accumulate(forward.begin(), forward.end(), std::size_t{0}) != blocks_.layers()) {
+    throw protocol_error("a plan does not cover the model's {} layers", blocks_.layers());
+  }
+  auto& segment_of = recipients_.at(rank).segment_of;
+  segment_of.clear();
+  for (std::uint32_t at = 0; at < forward.size(); ++at) {
+    segment_of.insert(segment_of.end(), forward[at], at);
+  }
 }
 
 void model_share::obey(const shard_order& order) {
@@ -103,13 +125,14 @@ void model_share::add(const member& who, const packed_block& block) {
 }
 
 packed_block model_share::commit(const owned_block& block) {
+  downlink_.remember(block.local);
   optimizer_.update(block.local.offset, block.local.of(std::span(model_)),
                     block.local.of(std::span(staging_)));
-  return whole(block);
+  return downlink_.pack(block.index, blocks_[block.index].kind, block.local);
 }
 
 packed_block model_share::whole(const owned_block& block) const {
-  return pack_dense(block.index, block.local.of(std::span(model_)));
+  return pack_dense(block.index, block.local.of(downlink_.shared()));
 }
 
 void model_share::queue(std::uint32_t rank, std::size_t position, const packed_block& block) {
@@ -121,7 +144,11 @@ void model_share::queue(std::uint32_t rank, std::size_t position, const packed_b
   count(traffic_.down, blocks_[block.index], block);
   worker.pending.blocks.push_back(block);
   worker.pending_bytes += block.bytes.size();
-  if (position + 1 < owned_.size() && worker.pending_bytes < max_run_bytes) return;
+  const auto segment = [&](std::size_t at) {
+    return worker.segment_of[blocks_[owned_[at].index].layer];
+  };
+  const bool goes_on = position + 1 < owned_.size() && segment(position + 1) == segment(position);
+  if (goes_on && worker.pending_bytes < max_run_bytes) return;
   worker.pending.round = round_.value_or(round_id{}).number;
   worker.pending_bytes = 0;
   send_(rank, std::exchange(worker.pending, {}));

@@ -7,6 +7,7 @@
 
 #include "core/optimize/optimizer.hpp"
 #include "core/sync/block_map.hpp"
+#include "core/sync/downlink.hpp"
 #include "core/sync/ordered_fold.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
@@ -28,6 +29,9 @@ public:
   /// The worker can be reached from now on, and gets the model if it was due one.
   void attach(std::uint32_t rank);
 
+  /// From now on the worker's model is sent in these segments.
+  void follow(std::uint32_t rank, const segments& forward);
+
   void obey(const shard_order& order);
 
   /// Answers once a round, when the last update is in. Updates of another round are dropped.
@@ -45,11 +49,13 @@ private:
   struct recipient {
     bool attached = false;
     bool owed = false;
+    std::vector<std::uint32_t> segment_of;  ///< By layer.
     model_run pending;
     std::size_t pending_bytes = 0;
   };
 
   static std::vector<owned_block> blocks_of(const block_map& blocks, std::uint32_t shard);
+  std::vector<float> gather(std::span<const float> whole) const;
   std::vector<std::uint32_t> upload_order() const;
   void add(const member& who, const packed_block& block);
   packed_block commit(const owned_block& block);
@@ -61,6 +67,7 @@ private:
   std::vector<float> model_;
   std::vector<float> staging_;
   optimizer optimizer_;
+  downlink downlink_;
   ordered_fold fold_;
   std::vector<recipient> recipients_;
   sender send_;

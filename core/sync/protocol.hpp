@@ -6,6 +6,8 @@
 
 #include "core/compress/packed_block.hpp"
 #include "core/graph/layout.hpp"
+#include "core/schedule/problem.hpp"
+#include "core/sync/profile.hpp"
 #include "core/units.hpp"
 
 // What the coordinator, the shards and the workers say to each other in a round.
@@ -44,12 +46,29 @@ struct verdict {
   bool synchronise = false;
 };
 
-/// Worker to coordinator, after the round's last step. All are means over its steps.
+/// Worker to coordinator, after the round's last step. Loss and times are means over its steps.
 struct round_report {
   round_id round;
   double loss = 0;
   seconds busy{};  ///< A step without its waits.
   seconds pace{};  ///< A step with its wait for verdicts, but not for the model.
+  double residue_norm = 0;
+};
+
+/// Worker to every shard: the plan that it follows from now on, and the figures behind it.
+struct schedule_change {
+  std::uint64_t step = 0;  ///< Of the profile that led to it.
+  transfer_plan plan;
+  double pull_bytes_per_second = 0;
+  double push_bytes_per_second = 0;
+  seconds overhead{};
+  seconds predicted_step{};
+};
+
+/// Added to a run of blocks by the link that sends it, so that both ends can time transfers.
+struct transfer_stamp {
+  instant queued;            ///< On the sender's clock. The link leaves an earlier time alone.
+  transfer_totals received;  ///< By the sender, over the same link.
 };
 
 /// Blocks travel in messages of about this size at most, which bounds what a link holds.
@@ -59,12 +78,14 @@ inline constexpr std::size_t max_run_bytes = 250'000;
 struct update_run {
   round_id round;
   std::vector<packed_block> blocks;
+  transfer_stamp stamp;
 };
 
 /// Shard to worker: the model that the round starts from, from the first block to the last.
 struct model_run {
   std::uint64_t round = 0;
   std::vector<packed_block> blocks;
+  transfer_stamp stamp;
 };
 
 struct member {
@@ -86,7 +107,12 @@ struct tally {
   std::uint64_t plain = 0;
 };
 
-inline constexpr std::size_t layer_kinds = 2;
+inline constexpr std::array layer_kind_names{"convolution", "dense"};
+inline constexpr std::size_t layer_kinds = layer_kind_names.size();
+
+inline const char* name_of(layer_kind kind) {
+  return layer_kind_names.at(static_cast<std::size_t>(kind));
+}
 
 /// Since the start of the run, summed over workers, indexed by `layer_kind`.
 struct payload {

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
 #include "core/maths/random.hpp"
-#include "core/maths/vector.hpp"
 
 namespace covey {
 namespace {
@@ -15,29 +14,32 @@ namespace {
 /// Steps that are left out of the median, while caches fill and plans settle.
 constexpr std::uint64_t warm_up_steps = 5;
 
+// A profile costs a few tens of microseconds, so short steps share one.
+constexpr seconds profile_interval{0.05};
+constexpr std::uint64_t exchanges_per_profile = 8;
+constexpr std::uint64_t local_steps_per_profile = 64;
+
 }  // namespace
 
-replica::replica(const training_settings& settings, const model_layout& layout, std::uint32_t rank,
-                 learner& model, batch_source& batches, replica_inbox& inbox,
-                 replica_outbox& outbox)
+replica::replica(const training_settings& settings, std::uint32_t rank, double slowdown,
+                 workbench& bench, replica_inbox& inbox, replica_outbox& outbox)
     : settings_(settings),
-      layout_(layout),
-      blocks_(layout, settings.servers),
       rank_(rank),
-      model_(model),
-      batches_(batches),
+      bench_(bench),
+      layers_(bench.layout().layers.size()),
       inbox_(inbox),
       outbox_(outbox),
-      scratch_(max_block_size) {
-  if (settings.strategy == strategy_kind::sync) return;
-  optimizer_.emplace(settings.optimizer, layout.size());
-  global_.assign(model.parameters().begin(), model.parameters().end());
+      timer_(layers_, slowdown),
+      exchange_(settings, bench.layout(), bench.model(), inbox, outbox, timer_) {
+  if (settings.strategy != strategy_kind::sync) {
+    optimizer_.emplace(settings.optimizer, bench.layout().size());
+  }
 }
 
 void replica::run() {
   try {
     for (;;) {
-      plan_ = inbox_.wait_for_plan();
+      plan_ = timer_.idle([&] { return inbox_.wait_for_plan(); });
       train_round();
     }
   } catch (const run_stopped&) {
@@ -49,55 +51,69 @@ void replica::train_round() {
   if (plan_.start != step_) last_start_.reset();  // It sat out some rounds.
   step_ = plan_.start;
   end_ = plan_.limit;
-  pulled_ = plan_.pull ? 0 : blocks_.layers();
-  unpushed_ = blocks_.layers();
-  report_ = {plan_.round};
-
-  while (step_ < end_) take_step();
-
-  if (const auto steps = static_cast<double>(end_ - plan_.start); steps > 0) {
-    report_ = {plan_.round, report_.loss / steps, report_.busy / steps, report_.pace / steps};
-    send_states();
-    push_down_to(0);
-  } else {
-    pull_through(blocks_.layers());
+  exchange_.begin_round(plan_);
+  if (step_ == end_) {
+    exchange_.pull(layers_ - 1);
+    return outbox_.send(round_report{plan_.round});
   }
-  outbox_.send(report_);
+
+  loss_sum_ = 0;
+  verdict_waits_ = {};
+  const auto busy_before = timer_.busy();
+  while (step_ < end_) take_step();
+  send_states();
+  exchange_.push(0, step_);
+
+  const auto steps = static_cast<double>(end_ - plan_.start);
+  const auto busy = timer_.busy() - busy_before;
+  outbox_.send(round_report{.round = plan_.round,
+                            .loss = loss_sum_ / steps,
+                            .busy = busy / steps,
+                            .pace = (busy + verdict_waits_) / steps,
+                            .residue_norm = exchange_.residue_norm()});
+  offer_profile();
 }
 
 void replica::take_step() {
   ++step_;
+  ++unprofiled_steps_;
   const auto started = now();
   if (last_start_ && step_ > warm_up_steps) step_times_.add(started - *last_start_);
   last_start_ = started;
+  if (const auto change = inbox_.take_schedule()) {
+    exchange_.follow(change->plan);
+    outbox_.send(*change);
+  }
 
   if (optimizer_) optimizer_->begin_step(step_);
   const auto noise = random_stream(settings_.seed, purpose::dropout, rank_, step_).next();
-  report_.loss += model_.step(batches_.at(step_ - 1), noise, *this);
-  const bool monitored = settings_.strategy == strategy_kind::fda;
-  if (monitored) watch_variance();
-  report_.busy += now() - started;
-
-  if (monitored && step_ < end_ && step_ > plan_.start + plan_.lag) {
-    heed(inbox_.wait_for_verdict(plan_.round, step_ - plan_.lag));
-  }
-  report_.pace += now() - started;
+  loss_sum_ += bench_.model().step(bench_.batches().at(step_ - 1), noise, *this);
+  if (settings_.strategy == strategy_kind::fda) watch_variance();
+  if (step_ < end_ && unprofiled_steps_ >= local_steps_per_profile) offer_profile();
 }
 
 void replica::watch_variance() {
   if (step_ == 1) {
-    monitor_ = make_monitor(settings_.monitor, global_, settings_.seed);
+    monitor_ = make_monitor(settings_.monitor, exchange_.global(), settings_.seed);
   } else if (step_ == plan_.start + 1) {
-    monitor_->begin_round(global_);
+    monitor_->begin_round(exchange_.global());
   }
   const auto size = state_size(settings_.monitor);
   if (states_.values.empty()) states_ = {plan_.round, step_};
   states_.values.resize(states_.values.size() + size);
-  monitor_->measure(model_.parameters(), global_, std::span(states_.values).last(size));
+  monitor_->measure(bench_.model().parameters(), exchange_.global(),
+                    std::span(states_.values).last(size));
+  timer_.lap(activity::monitor, 0);
   if (states_.values.size() >= plan_.state_batch * size) send_states();
+
+  if (step_ == end_ || step_ <= plan_.start + plan_.lag) return;
+  const auto asked = now();
+  heed_verdict(step_ - plan_.lag);
+  verdict_waits_ += now() - asked;
 }
 
-void replica::heed(const verdict& ruling) {
+void replica::heed_verdict(std::uint64_t step) {
+  const auto ruling = timer_.idle([&] { return inbox_.wait_for_verdict(plan_.round, step); });
   if (ruling.synchronise) end_ = ruling.step + plan_.lag;
 }
 
@@ -105,73 +121,56 @@ void replica::send_states() {
   if (!states_.values.empty()) outbox_.send(std::exchange(states_, {}));
 }
 
-void replica::before_forward(std::size_t /*layer*/) {
+void replica::offer_profile() {
+  const auto began = now();
+  if (unprofiled_steps_ < exchanges_per_profile && began < last_profile_ + profile_interval) return;
+  const auto cpu_began = thread_cpu_time();
+  const bool every_step = plan_.limit == plan_.start + 1 && step_ < settings_.optimizer.total_steps;
+  step_profile profile{
+      .step = step_,
+      .epoch = step_ * settings_.batch / bench_.samples(),
+      .layers = exchange_.sizes(),
+      .monitor = timer_.mean(activity::monitor, 0),
+      .exchanges_every_step = every_step || settings_.strategy == strategy_kind::sync};
+  profile.waits_every_step = profile.exchanges_every_step || (monitor_ && plan_.lag == 0);
+  for (std::size_t at = 0; at < layers_; ++at) {
+    profile.layers[at].unpack = timer_.mean(activity::unpack, at);
+    profile.layers[at].forward = timer_.mean(activity::forward, at);
+    profile.layers[at].backward = timer_.mean(activity::backward, at);
+    profile.layers[at].pack = timer_.mean(activity::pack, at);
+  }
+  timer_.forget();
+  outbox_.send(std::move(profile));
+  unprofiled_steps_ = 0;
+  last_profile_ = began;
+  profiling_time_ += thread_cpu_time() - cpu_began;
+}
+
+void replica::before_forward(std::size_t layer) {
+  if (layer > 0) timer_.lap(activity::forward, layer - 1);
   inbox_.throw_if_closed();
-  pull_through(blocks_.layers());
+  exchange_.pull(layer);
 }
 
 void replica::after_loss(float loss) {
+  timer_.lap(activity::forward, layers_ - 1);
   if (!std::isfinite(loss)) {
     throw std::runtime_error(fmt::format("the loss is {} at step {}; try a lower optimizer.rate",
                                          std::isnan(loss) ? "NaN" : "infinite", step_));
   }
+  // A verdict that is here already may make this the last step, whose push can then overlap.
+  if (monitor_ && plan_.lag > 0) heed_verdict(0);
 }
 
 void replica::after_backward(std::size_t layer) {
+  if (optimizer_) {
+    const auto& range = bench_.layout().layers[layer].parameters;
+    optimizer_->update(range.offset, range.of(bench_.model().parameters()),
+                       range.of(bench_.model().gradients()));
+  }
+  timer_.lap(activity::backward, layer);
   inbox_.throw_if_closed();
-  if (!optimizer_) return;
-  const auto& range = layout_.layers[layer].parameters;
-  optimizer_->update(range.offset, range.of(model_.parameters()), range.of(model_.gradients()));
-}
-
-void replica::pull_through(std::size_t layers) {
-  if (layers <= pulled_) return;
-  const auto started = now();
-  for (auto index = blocks_.first_of(pulled_); index < blocks_.first_of(layers); ++index) {
-    const auto block = inbox_.wait_for_block(plan_.round.number, index);
-    const auto& range = blocks_[index].range;
-    const auto own = range.of(model_.parameters());
-    if (global_.empty()) {
-      apply_download(block, own);
-    } else {
-      apply_download(block, range.of(std::span(global_)));
-      std::ranges::copy(range.of(std::span(global_)), own.begin());
-    }
-  }
-  pulled_ = layers;
-  report_.busy -= now() - started;
-  report_.pace -= now() - started;
-}
-
-void replica::push_down_to(std::size_t layer) {
-  std::vector<update_run> runs(settings_.servers, {plan_.round});
-  std::vector<std::size_t> bytes(settings_.servers);
-  for (auto index = blocks_.first_of(unpushed_); index-- > blocks_.first_of(layer);) {
-    const auto shard = blocks_[index].shard;
-    bytes[shard] += runs[shard].blocks.emplace_back(pack(index)).bytes.size();
-    if (bytes[shard] < max_run_bytes) continue;
-    outbox_.send(shard, std::exchange(runs[shard], {plan_.round}));
-    bytes[shard] = 0;
-  }
-  for (std::uint32_t shard = 0; shard < runs.size(); ++shard) {
-    if (!runs[shard].blocks.empty()) outbox_.send(shard, std::move(runs[shard]));
-  }
-  unpushed_ = layer;
-}
-
-packed_block replica::pack(std::uint32_t index) {
-  const auto& range = blocks_[index].range;
-  auto update = range.of(model_.gradients());
-  if (!global_.empty()) {
-    update = std::span(scratch_).first(range.size);
-    subtract(range.of(std::span(global_)), range.of(model_.parameters()), update);
-  }
-  if (!all_finite(update)) {
-    throw std::runtime_error(
-        fmt::format("layer \"{}\" has turned NaN at step {}; try a lower optimizer.rate",
-                    layout_.layers[blocks_[index].layer].name, step_));
-  }
-  return pack_dense(index, update);
+  if (step_ == end_) exchange_.push(layer, step_);
 }
 
 }  // namespace covey

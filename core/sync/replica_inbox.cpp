@@ -1,5 +1,7 @@
 #include "core/sync/replica_inbox.hpp"
 
+#include <utility>
+
 namespace covey {
 
 void replica_inbox::put(const round_plan& plan) {
@@ -24,6 +26,11 @@ void replica_inbox::put(model_run run) {
     for (auto& block : run.blocks) blocks_[{run.round, block.index}] = block;
   }
   changed_.notify_one();
+}
+
+void replica_inbox::put(schedule_change change) {
+  const std::scoped_lock lock(mutex_);
+  schedule_ = std::move(change);
 }
 
 void replica_inbox::close() {
@@ -58,6 +65,11 @@ verdict replica_inbox::wait_for_verdict(round_id round, std::uint64_t step) {
 packed_block replica_inbox::wait_for_block(std::uint64_t round, std::uint32_t index) {
   const auto lock = wait_until([&] { return blocks_.contains({round, index}); });
   return std::move(blocks_.extract({round, index}).mapped());
+}
+
+std::optional<schedule_change> replica_inbox::take_schedule() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(schedule_, std::nullopt);
 }
 
 void replica_inbox::throw_if_closed() const {

@@ -7,6 +7,7 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "core/sync/protocol.hpp"
 
@@ -22,6 +23,7 @@ public:
   void put(const round_plan& plan);
   void put(const verdict& ruling);
   void put(model_run run);
+  void put(schedule_change change);
   void close();
 
   round_plan wait_for_plan();
@@ -30,6 +32,9 @@ public:
   verdict wait_for_verdict(round_id round, std::uint64_t step);
 
   packed_block wait_for_block(std::uint64_t round, std::uint32_t index);
+
+  /// The latest one, if any came since the last call. Never waits.
+  std::optional<schedule_change> take_schedule();
 
   void throw_if_closed() const;
 
@@ -42,6 +47,7 @@ private:
   std::atomic<bool> closed_ = false;
   std::deque<round_plan> plans_;
   verdict verdict_;
+  std::optional<schedule_change> schedule_;
   std::map<std::pair<std::uint64_t, std::uint32_t>, packed_block> blocks_;
 };
 

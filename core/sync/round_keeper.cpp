@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
@@ -33,6 +34,7 @@ std::uint64_t planned_steps(const stop_rules& stop, const std::vector<worker_fac
 round_keeper::round_keeper(const training_settings& settings, const round_rules& rules,
                            std::vector<worker_facts> workers, seconds round_trip)
     : settings_(settings), rules_(rules), workers_(std::move(workers)), theta_(rules.theta) {
+  if (rules.tunes_theta) tuner_.emplace(theta_, steps_in(1, workers_, settings.batch));
   open(0, 0, round_trip);
 }
 
@@ -42,7 +44,8 @@ round_plan round_keeper::plan_for(const member& who) const {
   return plan;
 }
 
-std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor_states& states) {
+std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor_states& states,
+                                               instant time) {
   if (states.round != plan_.round || !watch_) return std::nullopt;
   monitor_bytes_ += states.values.size() * sizeof(float);
   if (ruled_) return std::nullopt;
@@ -51,6 +54,7 @@ std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor
   std::optional<verdict> ruling;
   while (const auto reading = watch_->next()) {
     reading_ = *reading;
+    if (tuner_) theta_ = tuner_->observe(reading_, time);
     if (reading_.step + plan_.lag >= plan_.limit) continue;  // The round ends by then anyway.
     ruled_ = winding_down_ || !(reading_.estimate <= theta_);
     ruling = verdict{plan_.round, reading_.step, ruled_};
@@ -87,10 +91,12 @@ round_record round_keeper::commit(seconds round_trip) {
     const auto& who = order_.members[seat];
     const auto report = reports_[seat].value_or(round_report{});
     record.loss += who.weight * report.loss;
+    record.residue_norm += who.weight * report.residue_norm;
     record.pace = std::max(record.pace, report.pace);
     workers_[who.rank].holds_model = true;
     workers_[who.rank].step = report.busy;
   }
+  if (tuner_) tuner_->close_round(record.start, record.pace);
   open(record.number + 1, record.end, round_trip);
   return record;
 }

@@ -5,6 +5,7 @@
 
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
+#include "core/sync/theta_tuner.hpp"
 #include "core/sync/variance_watch.hpp"
 
 namespace covey {
@@ -29,7 +30,8 @@ struct round_record {
   double variance = 0;  ///< H when the round was ruled over, under FDA.
   double theta = 0;
   std::uint32_t lag = 0;
-  seconds pace{};  ///< The slowest member's.
+  seconds pace{};           ///< The slowest member's.
+  double residue_norm = 0;  ///< A weighted mean over the members.
 };
 
 /// The coordinator's side of a round, for every strategy: who trains, when the round ends, and
@@ -45,7 +47,7 @@ public:
   round_plan plan_for(const member& who) const;
 
   // Messages of another round or epoch are dropped.
-  std::optional<verdict> on_states(std::uint32_t rank, const monitor_states& states);
+  std::optional<verdict> on_states(std::uint32_t rank, const monitor_states& states, instant time);
   void on_report(std::uint32_t rank, const round_report& report);
   void on_folded(const share_folded& folded);
 
@@ -78,6 +80,7 @@ private:
   round_rules rules_;
   std::vector<worker_facts> workers_;
   double theta_;
+  std::optional<theta_tuner> tuner_;
 
   round_plan plan_;
   shard_order order_;

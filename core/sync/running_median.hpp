@@ -26,13 +26,14 @@ public:
   /// Zero for an empty stream.
   seconds value() const {
     if (kept_.empty()) return {};
-    auto sorted = kept_;
-    std::ranges::sort(sorted);
-    return sorted[sorted.size() / 2];
+    auto values = kept_;
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::ranges::nth_element(values, middle);
+    return *middle;
   }
 
 private:
-  static constexpr std::size_t capacity = 4096;
+  static constexpr std::size_t capacity = 512;
   std::vector<seconds> kept_;
   std::uint64_t seen_ = 0;
   std::uint64_t stride_ = 1;

@@ -18,6 +18,7 @@ struct milestone {
   std::uint64_t step = 0;
   double theta = 0;
   std::uint32_t lag = 0;
+  double residue_norm = 0;
   seconds elapsed{};
   std::uint64_t monitor_bytes = 0;
   std::uint64_t wire_bytes = 0;

@@ -4,10 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "core/compress/compressor.hpp"
 #include "core/data/split.hpp"
 #include "core/graph/builtin.hpp"
 #include "core/monitor/monitor.hpp"
 #include "core/optimize/optimizer.hpp"
+#include "core/schedule/planner.hpp"
 #include "core/units.hpp"
 
 namespace covey {
@@ -24,6 +26,9 @@ struct training_settings {
   monitor_kind monitor = monitor_kind::linear;
   double server_rate = 1;
   std::uint32_t servers = 1;
+  schedule_kind schedule = schedule_kind::dynacomm;
+  compression_settings compression;
+  compressor_kind download = compressor_kind::none;  ///< With the bins and share of the upload.
 };
 
 /// The optimiser that a shard applies to the workers' mean update. Under `sync` that update is a
@@ -42,6 +47,7 @@ struct data_assignment {
 /// When rounds end. Only the coordinator needs this.
 struct round_rules {
   double theta = 0;
+  bool tunes_theta = false;                  ///< Then `theta` is only the first round's.
   std::optional<std::uint32_t> lag;          ///< Unset: chosen from measured times.
   std::optional<std::uint32_t> state_batch;  ///< Unset: chosen from the lag.
   std::optional<std::uint64_t> max_round;

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+
+#include "actors/net/endpoint.hpp"
+#include "core/sync/protocol.hpp"
+
+namespace covey {
+
+/// What a link has measured of its own traffic. The link writes; any thread may read.
+///
+/// Bandwidth is timed at the receiving end, the only one that sees every queue on the way. A
+/// message's time runs from when it could first have begun to arrive: when it was queued, or when
+/// the one before it was in. The figure is thus the share that this link gets among its rivals.
+class link_meter {
+public:
+  link_meter(endpoint local, endpoint remote)
+      : local(std::move(local)), remote(std::move(remote)) {}
+
+  const endpoint local;
+  const endpoint remote;
+
+  /// Both ways, framing and heartbeats included.
+  std::uint64_t bytes() const { return bytes_; }
+  link_sample sample() const;
+
+  void count(std::size_t bytes) { bytes_ += bytes; }
+  void note_round_trip(seconds time);
+  void forget_round_trips();
+  void note_handover(seconds time);
+
+  /// A small message, sent at a time on the peer's clock. Arrivals leave emulated latency out.
+  void note_peer_clock(instant sent, instant arrived);
+  void note_transfer(const transfer_stamp& stamp, std::size_t bytes, instant arrived);
+
+private:
+  /// Queueing only ever adds to a delay, so the least of the latest few is the delay itself.
+  class recent_least {
+  public:
+    seconds add(seconds value);
+
+  private:
+    std::deque<seconds> values_;
+  };
+
+  std::atomic<std::uint64_t> bytes_ = 0;
+  mutable std::mutex mutex_;
+  link_sample sample_;
+  recent_least round_trips_;
+  recent_least handovers_;
+  recent_least offsets_;
+  seconds offset_{};  ///< This clock minus the peer's, plus the time of flight.
+  instant last_arrival_;
+};
+
+}  // namespace covey

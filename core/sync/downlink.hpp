@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/compress/compressor.hpp"
+#include "core/sync/block_map.hpp"
+#include "core/sync/settings.hpp"
+
+namespace covey {
+
+/// Packs a shard's download. Under compression the workers' model, which is the global one, trails
+/// the shard's own. The gap between the two is the download's residue.
+class downlink {
+public:
+  /// `own` is the shard's model. It must outlive the downlink, and extents are into it.
+  downlink(const training_settings& settings, std::span<const float> own);
+
+  /// Call before the shard changes these entries of its model, and `pack` after.
+  void remember(extent place);
+
+  /// What brings the workers' block up to date, or nearer to it.
+  packed_block pack(std::uint32_t index, layer_kind kind, extent place);
+
+  /// The model as the workers hold it.
+  std::span<const float> shared() const { return shared_.empty() ? own_ : shared_; }
+
+private:
+  std::span<const float> own_;
+  std::vector<float> shared_;  ///< Empty where nothing is compressed.
+  std::optional<compressor> compressor_;
+  std::vector<float> change_;
+  std::vector<float> residue_;
+  std::vector<float> unused_residue_;
+};
+
+}  // namespace covey

@@ -1,0 +1,107 @@
+#include "core/sync/exchange.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "core/maths/vector.hpp"
+#include "core/sync/plan_keeper.hpp"
+
+namespace covey {
+
+exchange::exchange(const training_settings& settings, const model_layout& layout, learner& model,
+                   replica_inbox& inbox, replica_outbox& outbox, step_timer& timer)
+    : layout_(layout),
+      blocks_(layout, settings.servers),
+      model_(model),
+      inbox_(inbox),
+      outbox_(outbox),
+      timer_(timer),
+      uplink_(settings.compression, layout.size()),
+      unpushed_(blocks_.layers()),
+      runs_(settings.servers),
+      run_bytes_(settings.servers),
+      sizes_(blocks_.layers()) {
+  if (settings.strategy != strategy_kind::sync) {
+    global_.assign(model.parameters().begin(), model.parameters().end());
+    drift_.resize(max_block_size);
+  }
+  follow(first_plan(settings.schedule, blocks_.layers()));
+}
+
+void exchange::follow(const transfer_plan& plan) {
+  pull_ends_.clear();
+  for (const auto layers : plan.forward) {
+    pull_ends_.insert(pull_ends_.end(), layers, pull_ends_.size() + layers);
+  }
+  push_starts_.assign(blocks_.layers(), false);
+  auto start = blocks_.layers();
+  for (const auto layers : plan.backward) push_starts_[start -= layers] = true;
+}
+
+void exchange::begin_round(const round_plan& plan) {
+  if (unpushed_ == 0 && plan.round.number != round_.number) uplink_.commit();
+  round_ = plan.round;
+  pulled_ = plan.pull ? 0 : blocks_.layers();
+  unpushed_ = blocks_.layers();
+}
+
+void exchange::pull(std::size_t layer) {
+  if (layer < pulled_) return;
+  while (pulled_ < pull_ends_[layer]) pull_layer(pulled_++);
+}
+
+void exchange::push(std::size_t layer, std::uint64_t step) {
+  if (!push_starts_[layer]) return;
+  while (unpushed_ > layer) push_layer(--unpushed_, step);
+  for (std::uint32_t shard = 0; shard < runs_.size(); ++shard) flush(shard);
+}
+
+void exchange::pull_layer(std::size_t layer) {
+  sizes_[layer].pull_bytes = 0;
+  for (auto index = blocks_.first_of(layer); index < blocks_.first_of(layer + 1); ++index) {
+    const auto block = timer_.idle([&] { return inbox_.wait_for_block(round_.number, index); });
+    sizes_[layer].pull_bytes += static_cast<double>(block.bytes.size());
+    const auto& range = blocks_[index].range;
+    const auto own = range.of(model_.parameters());
+    if (global_.empty()) {
+      apply_download(block, own);
+    } else {
+      apply_download(block, range.of(std::span(global_)));
+      std::ranges::copy(range.of(global()), own.begin());
+    }
+  }
+  timer_.lap(activity::unpack, layer);
+}
+
+void exchange::push_layer(std::size_t layer, std::uint64_t step) {
+  sizes_[layer].push_bytes = 0;
+  for (auto index = blocks_.first_of(layer + 1); index-- > blocks_.first_of(layer);) {
+    const auto& where = blocks_[index];
+    auto update = where.range.of(model_.gradients());
+    if (!global_.empty()) {
+      update = std::span(drift_).first(where.range.size);
+      subtract(where.range.of(global()), where.range.of(model_.parameters()), update);
+    }
+    if (!all_finite(update)) {
+      throw std::runtime_error(
+          fmt::format("layer \"{}\" has turned NaN at step {}; try a lower optimizer.rate",
+                      layout_.layers[layer].name, step));
+    }
+    const auto& packed = runs_[where.shard].blocks.emplace_back(uplink_.pack(index, where, update));
+    sizes_[layer].push_bytes += static_cast<double>(packed.bytes.size());
+    if ((run_bytes_[where.shard] += packed.bytes.size()) >= max_run_bytes) flush(where.shard);
+  }
+  timer_.lap(activity::pack, layer);
+}
+
+void exchange::flush(std::uint32_t shard) {
+  if (runs_[shard].blocks.empty()) return;
+  runs_[shard].round = round_;
+  run_bytes_[shard] = 0;
+  outbox_.send(shard, std::exchange(runs_[shard], {}));
+}
+
+}  // namespace covey

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/engine/learner.hpp"
+#include "core/sync/block_map.hpp"
+#include "core/sync/profile.hpp"
+#include "core/sync/replica_inbox.hpp"
+#include "core/sync/replica_outbox.hpp"
+#include "core/sync/settings.hpp"
+#include "core/sync/step_timer.hpp"
+#include "core/sync/uplink.hpp"
+
+namespace covey {
+
+/// A replica's traffic with the shards, in the segments of its plan: the global model comes in
+/// from the first layer on, and the update goes out from the last. A plan changes when blocks
+/// move, never what they hold. Lives on the training thread; the references must outlive it.
+class exchange {
+public:
+  exchange(const training_settings& settings, const model_layout& layout, learner& model,
+           replica_inbox& inbox, replica_outbox& outbox, step_timer& timer);
+
+  void follow(const transfer_plan& plan);
+  void begin_round(const round_plan& plan);
+
+  /// Returns once the segment that has this layer holds the round's model.
+  void pull(std::size_t layer);
+
+  /// This layer's update is final, and so are those after it: sends the segments that are whole.
+  /// Throws if the update is not finite, naming `step`.
+  void push(std::size_t layer, std::uint64_t step);
+
+  /// The model that the round began with. Empty under `sync`, whose replica never leaves it.
+  std::span<const float> global() const { return global_; }
+
+  double residue_norm() const { return uplink_.residue_norm(); }
+
+  /// The latest sizes; the times are left at zero.
+  const std::vector<layer_profile>& sizes() const { return sizes_; }
+
+private:
+  void pull_layer(std::size_t layer);
+  void push_layer(std::size_t layer, std::uint64_t step);
+  void flush(std::uint32_t shard);
+
+  const model_layout& layout_;
+  block_map blocks_;
+  learner& model_;
+  replica_inbox& inbox_;
+  replica_outbox& outbox_;
+  step_timer& timer_;
+  uplink uplink_;
+  std::vector<float> global_;
+  std::vector<float> drift_;  ///< Of one block.
+
+  std::vector<std::size_t> pull_ends_;  ///< By layer: the end of its forward segment.
+  std::vector<bool> push_starts_;       ///< By layer: whether backward finishes a segment with it.
+  round_id round_;
+  std::size_t pulled_ = 0;
+  std::size_t unpushed_;
+  std::vector<update_run> runs_;  ///< By shard, as are the bytes in them.
+  std::vector<std::size_t> run_bytes_;
+  std::vector<layer_profile> sizes_;
+};
+
+}  // namespace covey

@@ -1,0 +1,78 @@
+#include "core/sync/plan_keeper.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace covey {
+namespace {
+
+// Shares of a step's whole work, compute and transfers together.
+constexpr double drift_to_plan = 0.02;
+constexpr double drift_to_announce = 0.25;
+
+/// A plan is kept unless another is this much better, so that noise does not flip between equals.
+constexpr double least_gain = 0.005;
+
+double sum(const auto& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+
+double drift(const auto& from, const auto& to) {
+  double moved = 0;
+  for (std::size_t at = 0; at < from.size(); ++at) moved += std::abs(to[at] - from[at]);
+  return moved / sum(to);
+}
+
+double duration_of(const schedule_problem& problem, const transfer_plan& plan) {
+  return forward_time(problem, plan.forward) + backward_time(problem, plan.backward);
+}
+
+}  // namespace
+
+transfer_plan first_plan(schedule_kind kind, std::size_t layers) {
+  const segments cuts = kind == schedule_kind::sequential
+                            ? segments{static_cast<std::uint32_t>(layers)}
+                            : segments(layers, 1);
+  return {cuts, cuts};
+}
+
+plan_keeper::plan_keeper(schedule_kind kind, std::size_t layers)
+    : kind_(kind), plan_(first_plan(kind, layers)) {}
+
+std::optional<schedule_change> plan_keeper::consider(const worker_figures& figures) {
+  const bool measured = figures.pull_bytes_per_second > 0 && figures.push_bytes_per_second > 0;
+  if (!measured && figures.steps.exchanges_every_step) return std::nullopt;
+
+  bool news = false;
+  if (measured) {
+    const auto problem = problem_of(figures);
+    const totals present{sum(problem.pull), sum(problem.forward), sum(problem.backward),
+                         sum(problem.push)};
+    if (epoch_ != figures.steps.epoch || drift(planned_for_, present) > drift_to_plan) {
+      news = adopt_better_plan(problem) || drift(announced_for_, present) > drift_to_announce;
+      epoch_ = figures.steps.epoch;
+      planned_for_ = present;
+      if (news) announced_for_ = present;
+    }
+  }
+  const auto predicted = predict_step(figures, plan_);
+  predictions_.add(predicted);
+  if (!news) return std::nullopt;
+  return schedule_change{.step = figures.steps.step,
+                         .plan = plan_,
+                         .pull_bytes_per_second = figures.pull_bytes_per_second,
+                         .push_bytes_per_second = figures.push_bytes_per_second,
+                         .overhead = figures.overhead,
+                         .predicted_step = predicted};
+}
+
+bool plan_keeper::adopt_better_plan(const schedule_problem& problem) {
+  auto plan = plan_transfers(kind_, problem);
+  // The first plan was a stand-in, so the method's own replaces it whatever it gains.
+  if (plan == plan_ ||
+      (epoch_ && duration_of(problem, plan) > (1 - least_gain) * duration_of(problem, plan_))) {
+    return false;
+  }
+  plan_ = std::move(plan);
+  return true;
+}
+
+}  // namespace covey

@@ -1,0 +1,68 @@
+#include "core/sync/profile.hpp"
+
+#include <algorithm>
+
+namespace covey {
+namespace {
+
+/// A message's envelope and chunk header, and the headers of its last packet.
+constexpr double framing_bytes = 160;
+
+/// What is left of older traffic after each profile.
+constexpr double memory = 0.3;
+
+double time_for(double bytes, double bytes_per_second) {
+  return bytes_per_second > 0 ? bytes / bytes_per_second : 0;
+}
+
+}  // namespace
+
+double link_estimator::direction::rate(const transfer_totals& totals) {
+  if (totals.bytes > seen.bytes) {
+    recent = {memory * recent.bytes + (totals.bytes - seen.bytes),
+              memory * recent.time + (totals.time - seen.time)};
+    seen = totals;
+  }
+  return recent.time > seconds::zero() ? recent.bytes / recent.time.count() : 0;
+}
+
+worker_figures link_estimator::update(step_profile steps, const std::vector<link_sample>& links) {
+  pulls_.resize(links.size());
+  pushes_.resize(links.size());
+  worker_figures figures{std::move(steps)};
+  // Every run of layers is spread over all shards, whose links work side by side.
+  for (std::size_t at = 0; at < links.size(); ++at) {
+    figures.pull_bytes_per_second += pulls_[at].rate(links[at].pulled);
+    figures.push_bytes_per_second += pushes_[at].rate(links[at].pushed);
+  }
+  const auto slower = std::min(figures.pull_bytes_per_second, figures.push_bytes_per_second);
+  figures.overhead = 2 * links.front().handover + seconds(time_for(framing_bytes, slower));
+  // Another node's shard must ask the coordinator before it may answer.
+  figures.answer =
+      links.front().round_trip * (links.size() > 1 && figures.steps.exchanges_every_step ? 2 : 1);
+  return figures;
+}
+
+schedule_problem problem_of(const worker_figures& figures) {
+  schedule_problem problem{figures.overhead.count()};
+  for (const auto& layer : figures.steps.layers) {
+    problem.pull.push_back(time_for(layer.pull_bytes, figures.pull_bytes_per_second));
+    problem.forward.push_back((layer.unpack + layer.forward).count());
+    problem.backward.push_back((layer.backward + layer.pack).count());
+    problem.push.push_back(time_for(layer.push_bytes, figures.push_bytes_per_second));
+  }
+  return problem;
+}
+
+seconds predict_step(const worker_figures& figures, const transfer_plan& plan) {
+  auto time = figures.steps.monitor + (figures.steps.waits_every_step ? figures.answer : seconds());
+  if (figures.steps.exchanges_every_step) {
+    const auto problem = problem_of(figures);
+    return time +
+           seconds(forward_time(problem, plan.forward) + backward_time(problem, plan.backward));
+  }
+  for (const auto& layer : figures.steps.layers) time += layer.forward + layer.backward;
+  return time;
+}
+
+}  // namespace covey

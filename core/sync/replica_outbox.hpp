@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/sync/profile.hpp"
+#include "core/sync/protocol.hpp"
+
+namespace covey {
+
+/// How a replica speaks. Called on the training thread, and must not block.
+class replica_outbox {
+public:
+  virtual ~replica_outbox() = default;
+
+  // To the coordinator.
+  virtual void send(monitor_states states) = 0;
+  virtual void send(const round_report& report) = 0;
+
+  virtual void send(std::uint32_t shard, update_run update) = 0;
+
+  /// To every shard.
+  virtual void send(const schedule_change& change) = 0;
+
+  /// To the node's profiler.
+  virtual void send(step_profile profile) = 0;
+};
+
+}  // namespace covey
