@@ -7,6 +7,7 @@
 #include "core/compress/selector.hpp"
 #include "core/compress/sparse_format.hpp"
 #include "core/error.hpp"
+#include "core/maths/kernels.hpp"
 #include "core/maths/vector.hpp"
 
 namespace covey {
@@ -38,10 +39,10 @@ packed_block pack_dense(std::uint32_t index, std::span<const float> values) {
 packed_block pack_exact(std::uint32_t index, std::span<const float> before,
                         std::span<const float> after) {
   if (before.size() != after.size()) throw std::invalid_argument("blocks differ in size");
-  thread_local selector select;
-  const auto changed = select.changed(before, after);
-  if (least_patch_bytes(changed.size(), after.size()) < after.size_bytes()) {
-    auto patch = encode_patch(index, changed, after);
+  const auto changed = kernels().count_changed(before.data(), after.data(), after.size());
+  if (least_patch_bytes(changed, after.size()) < after.size_bytes()) {
+    thread_local selector select;
+    auto patch = encode_patch(index, select.changed(before, after), after);
     if (patch.bytes.size() < after.size_bytes()) return patch;
   }
   return pack_dense(index, after);

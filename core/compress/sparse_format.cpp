@@ -1,5 +1,6 @@
 #include "core/compress/sparse_format.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>

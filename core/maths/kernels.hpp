@@ -36,7 +36,7 @@ using sign_words = std::array<std::uint32_t, 8>;
 inline constexpr std::size_t signed_run = 256;
 
 /// A list of selected positions needs room for this many more than there are entries.
-inline constexpr std::size_t selection_slack = 8;
+inline constexpr std::size_t selection_slack = 4;
 
 /// The loops that are compiled once for each instruction set. Every table gives the same results,
 /// bit for bit. Buffers have `size` entries and any alignment.
@@ -66,6 +66,8 @@ struct kernel_table {
   /// Lists, in order, each i where the bits of a[i] and b[i] differ, and returns how many.
   std::size_t (*select_changed)(const float* a, const float* b, std::size_t size,
                                 std::uint32_t* positions);
+  /// What `select_changed` would return, at a cost that does not grow with it.
+  std::size_t (*count_changed)(const float* a, const float* b, std::size_t size);
   /// The largest |x| for a `rank` of 1, the next for 2, and zero beyond `size`. Takes 31 passes.
   float (*ranked_magnitude)(const float* x, std::size_t size, std::size_t rank);
 

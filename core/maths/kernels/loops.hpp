@@ -23,6 +23,7 @@ std::size_t select_reaching(const float* x, const float* boost, std::size_t size
                             const float* bars, std::uint32_t* positions);
 std::size_t select_changed(const float* a, const float* b, std::size_t size,
                            std::uint32_t* positions);
+std::size_t count_changed(const float* a, const float* b, std::size_t size);
 float ranked_magnitude(const float* x, std::size_t size, std::size_t rank);
 
 void momentum(const sgd_factors& factors, float* parameters, const float* gradients,

@@ -12,11 +12,10 @@ namespace {
 
 using words = xsimd::batch<std::uint32_t>;
 constexpr std::size_t width = floats::size;
-static_assert(width <= selection_slack);
 
 /// Bit i is set where lane i is true.
 template <class T>
-unsigned lane_mask(xsimd::batch_bool<T> flags) {
+std::uint64_t lane_mask(xsimd::batch_bool<T> flags) {
 #if defined(__AVX2__)
   return _mm256_movemask_ps(reinterpret_cast<__m256>(flags.data));
 #elif defined(__SSE2__)
@@ -30,6 +29,10 @@ unsigned lane_mask(xsimd::batch_bool<T> flags) {
 #endif
 }
 
+bool bits_differ(float a, float b) {
+  return std::bit_cast<std::uint32_t>(a) != std::bit_cast<std::uint32_t>(b);
+}
+
 float largest_lane(floats values) {
   std::array<float, width> lanes;
   values.store_unaligned(lanes.data());
@@ -39,22 +42,19 @@ float largest_lane(floats values) {
   return lanes[0];
 }
 
-/// For each mask, which bits are set and how many: selected entries are rare and unpredictable,
-/// so they are listed without a branch.
-struct set_bits {
-  alignas(sizeof(words)) std::array<std::array<std::uint32_t, width>, 1 << width> lanes{};
-  std::array<std::uint8_t, 1 << width> counts{};
-};
-
-constexpr set_bits bits_of = [] {
-  set_bits table;
-  for (std::size_t mask = 0; mask < table.counts.size(); ++mask) {
-    for (std::uint32_t lane = 0; lane < width; ++lane) {
-      if (mask >> lane & 1) table.lanes[mask][table.counts[mask]++] = lane;
+/// Appends `first` plus the place of each set bit. How many there are is unpredictable, so they
+/// are written several at a time, and the surplus is overwritten later.
+std::uint32_t* append_set_bits(std::uint64_t mask, std::size_t first, std::uint32_t* out) {
+  constexpr std::uint64_t sentinel = std::uint64_t{1} << 63;
+  auto* const end = out + std::popcount(mask);
+  do {
+    for (std::size_t i = 0; i < selection_slack; ++i) {
+      *out++ = static_cast<std::uint32_t>(first + std::countr_zero(mask | sentinel));
+      mask &= mask - 1;
     }
-  }
-  return table;
-}();
+  } while (mask != 0);
+  return end;
+}
 
 /// Appends the positions in [begin, end) that pass a test, given for the vector at a position (as
 /// a mask) and for one entry. Returns the new end of `out`.
@@ -67,16 +67,17 @@ std::uint32_t* collect(std::size_t begin, std::size_t end, VectorTest mask_at, E
     }
     return out;
   }
-  words base(static_cast<std::uint32_t>(begin));
-  const auto append = [&](unsigned mask) {
-    (words::load_aligned(bits_of.lanes[mask].data()) + base).store_unaligned(out);
-    out += bits_of.counts[mask];
-    base += words(width);
-  };
-  auto i = begin;
-  for (; i + width < end; i += width) append(mask_at(i));
-  append(mask_at(end - width) >> (i + width - end));
-  return out;
+  constexpr std::size_t run = 64;
+  for (; begin + run < end; begin += run) {
+    std::uint64_t mask = 0;
+    for (std::size_t i = 0; i < run; i += width) mask |= mask_at(begin + i) << i;
+    out = append_set_bits(mask, begin, out);
+  }
+  std::uint64_t mask = 0;
+  std::size_t i = 0;
+  for (; begin + i + width < end; i += width) mask |= mask_at(begin + i) << i;
+  mask |= mask_at(end - width) >> (begin + i + width - end) << i;
+  return append_set_bits(mask, begin, out);
 }
 
 float add_with_peak(const float* a, const float* b, float* sum, std::size_t size) {
@@ -139,10 +140,14 @@ std::size_t select_in_bins(const float* x, const float* boost, std::size_t size,
     const auto change = floats::load_unaligned(a + i) ^ floats::load_unaligned(b + i);
     return lane_mask(xsimd::bitwise_cast<words>(change) != words(0));
   };
-  const auto passes = [&](std::size_t i) {
-    return std::bit_cast<std::uint32_t>(a[i]) != std::bit_cast<std::uint32_t>(b[i]);
-  };
+  const auto passes = [&](std::size_t i) { return bits_differ(a[i], b[i]); };
   return collect(0, size, mask_at, passes, positions) - positions;
+}
+
+std::size_t count_changed(const float* a, const float* b, std::size_t size) {
+  std::uint32_t count = 0;
+  for (std::size_t i = 0; i < size; ++i) count += bits_differ(a[i], b[i]);
+  return count;
 }
 
 // Magnitudes are ordered as their bits are, so the answer is found bit by bit, by counting.

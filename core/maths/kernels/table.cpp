@@ -11,6 +11,7 @@ extern "C" constinit const covey::kernel_table COVEY_KERNEL_TABLE{
     .add_with_peaks = covey::loops::add_with_peaks,
     .select_reaching = covey::loops::select_reaching,
     .select_changed = covey::loops::select_changed,
+    .count_changed = covey::loops::count_changed,
     .ranked_magnitude = covey::loops::ranked_magnitude,
     .sgd = covey::loops::sgd,
     .momentum = covey::loops::momentum,

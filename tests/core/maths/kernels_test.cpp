@@ -175,4 +175,92 @@ BOOST_AUTO_TEST_CASE(add_signed_gives_each_entry_its_own_sign_bit) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(add_with_peaks_equals_a_plain_loop) {
+  for_each_span([&](const kernel_table& table, std::size_t at, std::size_t size) {
+    for (const std::size_t bin : {1, 3, 8, 13, 50}) {
+      auto expected = c;
+      std::vector<float> expected_peaks(length);
+      for (std::size_t i = 0; i < size; ++i) {
+        expected[at + i] = a[i] + b[at + i];
+        expected_peaks[i / bin] = std::max(expected_peaks[i / bin], std::abs(expected[at + i]));
+      }
+      auto sum = c;
+      std::vector<float> peaks(length);
+      table.add_with_peaks(a.data(), &b[at], &sum[at], size, bin, peaks.data());
+      BOOST_REQUIRE(sum == expected);
+      BOOST_REQUIRE(peaks == expected_peaks);
+    }
+  });
+}
+
+BOOST_AUTO_TEST_CASE(select_reaching_equals_a_plain_loop) {
+  for (std::size_t i = 0; i < length; i += 5) a[i] = 0;
+  for_each_span([&](const kernel_table& table, std::size_t at, std::size_t size) {
+    for (const std::size_t bin : {1, 3, 8, 13, 50}) {
+      for (const bool boosted : {false, true}) {
+        std::vector<std::uint32_t> expected;
+        for (std::uint32_t i = 0; i < size; ++i) {
+          const float x = a[at + i];
+          if (x != 0 && std::abs(boosted ? x + b[i] : x) >= c[i / bin]) expected.push_back(i);
+        }
+        std::vector<std::uint32_t> found(size + selection_slack);
+        found.resize(table.select_reaching(&a[at], boosted ? b.data() : nullptr, size, bin,
+                                           c.data(), found.data()));
+        BOOST_REQUIRE(found == expected);
+      }
+    }
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_long_selection_is_complete_and_stays_within_its_slack) {
+  constexpr std::uint32_t untouched = 9999;
+  const auto x = random_floats(200, 4);
+  for (const auto* table : usable_kernels()) {
+    for (std::uint32_t size = 1; size <= x.size(); ++size) {
+      for (const float bar : {0.0F, 1.0F}) {
+        std::vector<std::uint32_t> expected;
+        for (std::uint32_t i = 0; i < size; ++i) {
+          if (std::abs(x[i]) >= bar) expected.push_back(i);
+        }
+        std::vector<std::uint32_t> found(size + selection_slack + 1, untouched);
+        const auto count =
+            table->select_reaching(x.data(), nullptr, size, size, &bar, found.data());
+        BOOST_REQUIRE(found.back() == untouched);
+        found.resize(count);
+        BOOST_REQUIRE(found == expected);
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(changes_are_found_by_comparing_bits) {
+  auto other = a;
+  for (std::size_t i = 0; i < length; ++i) {
+    if (i % 2 == 0) a[i] = other[i] = i % 4 == 0 ? 0 : std::numeric_limits<float>::quiet_NaN();
+    if (c[i] > 0) other[i] = -a[i];
+  }
+  for_each_span([&](const kernel_table& table, std::size_t at, std::size_t size) {
+    std::vector<std::uint32_t> expected;
+    for (std::uint32_t i = 0; i < size; ++i) {
+      if (c[at + i] > 0) expected.push_back(i);
+    }
+    std::vector<std::uint32_t> found(size + selection_slack);
+    found.resize(table.select_changed(&a[at], &other[at], size, found.data()));
+    BOOST_TEST(found == expected);
+    BOOST_TEST(table.count_changed(&a[at], &other[at], size) == expected.size());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(ranked_magnitude_agrees_with_sorting) {
+  a[9] = -a[10];
+  for_each_span([&](const kernel_table& table, std::size_t at, std::size_t size) {
+    std::vector<float> sorted(size + 1);
+    for (std::size_t i = 0; i < size; ++i) sorted[i] = std::abs(a[at + i]);
+    std::sort(sorted.rbegin(), sorted.rend());
+    for (std::size_t rank = 1; rank <= sorted.size(); ++rank) {
+      BOOST_REQUIRE(table.ranked_magnitude(&a[at], size, rank) == sorted[rank - 1]);
+    }
+  });
+}
+
 BOOST_AUTO_TEST_SUITE_END()
