@@ -60,6 +60,10 @@ std::string format_count(std::uint64_t count) {
   return fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
 }
 
+std::string format_count(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
 std::string format_bytes(double bytes) {
   if (bytes < 1000) return fmt::format("{:.0f} B", bytes);
   for (const auto* unit : {"kB", "MB", "GB"}) {

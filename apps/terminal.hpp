@@ -20,6 +20,8 @@ void show_status(std::string_view line);
 bool on_terminal();
 
 std::string format_count(std::uint64_t count);
+/// "1 step", "2,000 steps".
+std::string format_count(std::uint64_t count, std::string_view noun);
 std::string format_bytes(double bytes);
 std::string format_time(seconds time);
 

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -35,10 +36,21 @@ void catch_signals() {
   }
 }
 
+std::string for_a_shell(const std::string& word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) || c == '-' || c == '_' || c == '.';
+  };
+  if (std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
 void announce(const training_job& job, endpoint address) {
   const auto workers = job.cluster.count(node_role::worker);
-  say(fmt::format("Training {} ({} parameters) on {} worker{}.", job.settings.model.name,
-                  format_count(job.model.layout.size()), workers, workers == 1 ? "" : "s"));
+  say(fmt::format("Training {} ({} parameters, {} classes) on {}.", job.settings.model.name,
+                  format_count(job.model.layout.size()), job.model.classes,
+                  format_count(workers, "worker")));
   if (!is_loopback(address.host)) {
     say(fmt::format("warning: {} is open to the network, unencrypted and with no authentication",
                     to_string(address)));
@@ -50,7 +62,8 @@ void announce(const training_job& job, endpoint address) {
   }
   for (const auto& node : job.cluster.nodes) {
     if (node.launch != launch_kind::join) continue;
-    say(fmt::format("Waiting for: covey node --join {} --name {}", to_string(address), node.name));
+    say(fmt::format("Waiting for: covey node --join {} --name {}", to_string(address),
+                    for_a_shell(node.name)));
   }
 }
 
@@ -96,6 +109,8 @@ int train_command(const train_arguments& arguments) {
   auto listener = listen_on(job.cluster.listen);
   catch_signals();
   run_folder folder(arguments.out, request.resolved);
+
+  for (const auto& warning : request.warnings) say("warning: " + warning);
 
   chronicle observer(job, folder);
   const auto outcome = run(job, std::move(listener), observer);

@@ -9,6 +9,8 @@ covey_library(test_support LAYER tests
 foreach(part maths graph engine optimize monitor data compress schedule sync)
   add_subdirectory(core/${part})
 endforeach()
+add_subdirectory(messages)
+add_subdirectory(apps/job)
 add_subdirectory(apps/plan)
 add_subdirectory(end_to_end)
 add_subdirectory(actors)

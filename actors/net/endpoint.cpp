@@ -10,7 +10,12 @@ endpoint parse_endpoint(std::string_view text) {
   const auto colon = text.rfind(':');
   if (colon != std::string_view::npos) {
     auto host = text.substr(0, colon);
-    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+    if (host.starts_with('[') && host.ends_with(']')) {
+      host = host.substr(1, host.size() - 2);
+    } else if (host.find(':') != std::string_view::npos) {
+      throw input_error("\"{}\" is not an address; an IPv6 one goes in brackets, as in [::1]:7000",
+                        text);
+    }
     std::uint16_t port = 0;
     const auto [end, error] = std::from_chars(text.begin() + colon + 1, text.end(), port);
     if (!host.empty() && error == std::errc() && end == text.end())

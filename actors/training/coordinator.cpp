@@ -168,7 +168,7 @@ public:
                                   from.spec.name, cause.reason),
                       cause.bad_input});
     if (!from.works()) part();  // Its share of the last model is gone with it.
-    finish_if_alone();
+    see_off();
   }
 
   void on(own_shard, const failure& cause) {
@@ -180,7 +180,7 @@ public:
     if (phase_ < phase::scoring) throw protocol_error("it left before the end");
     from.parting = parting;
     dismiss(from);
-    finish_if_alone();
+    see_off();
   }
 
 private:
@@ -317,11 +317,10 @@ private:
   void part() {
     if (phase_ == phase::parting) return;
     if (phase_ != phase::scoring) send_stop(roster_.workers());
-    send_stop(roster_.servers());
     phase_ = phase::parting;
     parting_deadline_ = now() + parting_time;
     *cancelled_ = true;
-    finish_if_alone();
+    see_off();
   }
 
   void send_stop(std::span<seat> nodes) {
@@ -338,9 +337,12 @@ private:
     node.connection.close();
   }
 
-  void finish_if_alone() {
+  void see_off() {
     const auto absent = [](const seat& node) { return !node.connection || node.gone; };
-    if (phase_ == phase::parting && std::ranges::all_of(roster_.seats(), absent)) finish();
+    if (phase_ != phase::parting || !std::ranges::all_of(roster_.workers(), absent)) return;
+    // Servers go last, or a worker might take their leaving for a fault.
+    if (!std::exchange(servers_stopped_, true)) send_stop(roster_.servers());
+    if (std::ranges::all_of(roster_.servers(), absent)) finish();
   }
 
   void finish() {
@@ -374,6 +376,7 @@ private:
   instant parting_deadline_;
   milestone committed_;
   run_outcome outcome_;
+  bool servers_stopped_ = false;
   bool finished_ = false;
 };
 

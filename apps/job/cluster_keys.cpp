@@ -67,7 +67,13 @@ pair_spec read_pair(const topology& cluster, const section& keys) {
   };
   pair_spec pair{end("from"), end("to"), keys.bytes_per_second("bandwidth"),
                  keys.duration("latency")};
+  const auto works = [&](const std::string& name) {
+    const auto node = std::ranges::find(cluster.nodes, name, &node_spec::name);
+    return node != cluster.nodes.end() && node->role == node_role::worker;
+  };
   if (pair.from == pair.to) keys.refuse("to", "must differ from link.from");
+  if (works(pair.from) && works(pair.to))
+    keys.refuse("to", "is a worker too, and workers talk only to \"coordinator\" and to servers");
   if (!pair.bytes_per_second && !pair.latency)
     keys.refuse("bandwidth", "or link.latency is needed");
   for (const auto& other : cluster.pairs) {
@@ -80,10 +86,12 @@ pair_spec read_pair(const topology& cluster, const section& keys) {
 }  // namespace
 
 topology read_topology(const section& job, std::uint32_t servers) {
-  const auto keys = job.table("cluster", {"workers", "launch", "threads", "listen"});
-  const auto network = job.table("network", {"bandwidth", "latency"});
+  const auto keys = job.table("cluster");
+  const auto network = job.table("network");
   topology cluster{.bytes_per_second = network.bytes_per_second("bandwidth"),
                    .latency = network.duration("latency").value_or(seconds::zero())};
+  if (keys.has("listen") && !keys.has_text("listen"))
+    keys.refuse("listen", "must be \"HOST:PORT\", such as \"0.0.0.0:7000\"");
   const auto listen = keys.text("listen", "127.0.0.1:0");
   try {
     cluster.listen = parse_endpoint(listen);
@@ -93,8 +101,7 @@ topology read_topology(const section& job, std::uint32_t servers) {
 
   node_spec usual{.launch = read_launch(keys, launch_kind::process)};
   usual.threads = keys.count("threads", thread_count, 1);
-  for (const auto& node : job.tables("node", {"name", "launch", "role", "count", "data", "threads",
-                                              "slowdown", "bandwidth"})) {
+  for (const auto& node : job.tables("node")) {
     add_listed(cluster, node, usual);
   }
   if (const auto listed = cluster.count(node_role::worker); listed == 0) {
@@ -109,7 +116,7 @@ topology read_topology(const section& job, std::uint32_t servers) {
   if (usual.launch == launch_kind::join) usual.launch = launch_kind::process;
   while (cluster.count(node_role::server) + 1 < servers) add_unnamed(cluster, usual);
 
-  for (const auto& pair : job.tables("link", {"from", "to", "bandwidth", "latency"})) {
+  for (const auto& pair : job.tables("link")) {
     cluster.pairs.push_back(read_pair(cluster, pair));
   }
   return cluster;

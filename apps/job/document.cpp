@@ -1,6 +1,7 @@
 #include "apps/job/document.hpp"
 
 #include <cerrno>
+#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -33,7 +34,10 @@ toml::table parse_file(const std::string& file) {
   try {
     return toml::parse(text, file);
   } catch (const toml::parse_error& error) {
-    throw input_error("{}:{}: {}", file, error.source().begin.line, error.description());
+    const auto cause = error.description();
+    const bool escape = cause.find("escape") != cause.npos || cause.find("hex digit") != cause.npos;
+    throw input_error("{}:{}: {}{}", file, error.source().begin.line, cause,
+                      escape ? "; text with backslashes goes in 'single quotes'" : "");
   }
 }
 
@@ -94,6 +98,23 @@ std::string absolute_path(const toml::node& value, const std::string& path) {
     whole = std::filesystem::path(*value.source().path).parent_path() / whole;
   }
   return std::filesystem::absolute(whole).lexically_normal();
+}
+
+std::string job_text(const toml::table& job) {
+  std::stringstream formatted;
+  formatted << toml::toml_formatter(job, toml::format_flags::allow_unicode_strings);
+  std::string text;
+  for (std::string line; std::getline(formatted, line);) {
+    // toml++ writes 0.9 as 0.90000000000000002. The shortest spelling is just as exact.
+    const auto value = line.find(" = ") + 3;
+    double number = 0;
+    if (line.find(" = ") != std::string::npos && line.find('.', value) != std::string::npos &&
+        std::from_chars(&line[value], &line[line.size()], number).ec == std::errc()) {
+      line = fmt::format("{}{}", line.substr(0, value), number);
+    }
+    text += line + '\n';
+  }
+  return text;
 }
 
 }  // namespace covey

@@ -17,4 +17,7 @@ std::string origin_of(const toml::node& value);
 /// A path from a job file is relative to that file, and one from `--set` to the current folder.
 std::string absolute_path(const toml::node& value, const std::string& path);
 
+/// TOML that reads back as the same values.
+std::string job_text(const toml::table& job);
+
 }  // namespace covey

@@ -30,6 +30,11 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 std::string hint_for(std::string_view key, const name_list& known) {
+  for (const auto& [table, keys] : job_keys()) {
+    if (std::ranges::find(keys, key) == keys.end() || table == "node" || table == "link") continue;
+    if (table.empty()) return fmt::format("\"{}\" belongs at the top, before any table", key);
+    return fmt::format("did you mean \"{}.{}\"?", table, key);
+  }
   const auto distance = [&](std::string_view name) { return edit_distance(key, name); };
   const auto nearest = std::ranges::min(known, {}, distance);
   if (2 * distance(nearest) <= std::max(key.size(), nearest.size())) {
@@ -46,9 +51,11 @@ std::string describe(bounds range) {
 
 }  // namespace
 
-section::section(const toml::table* given, toml::table& resolved, std::string name, name_list known)
-    : given_(given), resolved_(&resolved), name_(std::move(name)) {
+section::section(const toml::table* given, toml::table& resolved, std::string name,
+                 std::vector<std::string>& warnings)
+    : given_(given), resolved_(&resolved), name_(std::move(name)), warnings_(&warnings) {
   if (given == nullptr) return;
+  const auto& known = job_keys().at(name_);
   for (const auto& [key, value] : *given) {
     if (std::ranges::find(known, key.str()) != known.end()) continue;
     throw input_error("{}: unknown key \"{}\"; {}", origin_of(value), path_of(key),
@@ -56,21 +63,22 @@ section::section(const toml::table* given, toml::table& resolved, std::string na
   }
 }
 
-section section::table(std::string_view key, name_list known) const {
+section section::table(std::string_view key) const {
   const auto* value = find(key);
   if (value != nullptr && !value->is_table()) expect(key, fmt::format("a table, [{}]", key));
   auto& resolved = *resolved_->emplace<toml::table>(key).first->second.as_table();
-  return {value != nullptr ? value->as_table() : nullptr, resolved, path_of(key), std::move(known)};
+  return {value != nullptr ? value->as_table() : nullptr, resolved, path_of(key), *warnings_};
 }
 
-std::vector<section> section::tables(std::string_view key, const name_list& known) const {
+std::vector<section> section::tables(std::string_view key) const {
   std::vector<section> all;
   const auto* value = find(key);
   if (value == nullptr || (value->is_array() && value->as_array()->empty())) return all;
   if (!value->is_array_of_tables()) expect(key, fmt::format("a list of tables, [[{}]]", key));
   auto& resolved = *resolved_->emplace<toml::array>(key).first->second.as_array();
   for (const auto& item : *value->as_array()) {
-    all.emplace_back(item.as_table(), resolved.emplace_back<toml::table>(), path_of(key), known);
+    all.emplace_back(item.as_table(), resolved.emplace_back<toml::table>(), path_of(key),
+                     *warnings_);
   }
   return all;
 }
@@ -147,6 +155,16 @@ std::optional<seconds> section::duration(std::string_view key) const {
   const auto time = has_text(key) ? parse_latency(text(key, "")) : std::nullopt;
   if (!time) expect(key, "a time of at most 4s with its unit, such as \"5ms\"");
   return time;
+}
+
+void section::only_if(bool used, const name_list& keys, std::string_view condition) const {
+  if (used) return;
+  for (const auto key : keys) {
+    resolved_->erase(key);
+    if (!has(key)) continue;
+    warnings_->push_back(fmt::format("{}: {} has no effect without {}", origin_of(*find(key)),
+                                     path_of(key), condition));
+  }
 }
 
 void section::refuse(std::string_view key, std::string_view complaint) const {

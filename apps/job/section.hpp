@@ -3,14 +3,15 @@
 #include <toml++/toml.h>
 
 #include <cstdint>
-#include <initializer_list>
+
 #include <limits>
 #include <optional>
-#include <span>
+
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "apps/job/schema.hpp"
 #include "core/units.hpp"
 
 namespace covey {
@@ -26,17 +27,16 @@ struct bounds {
 inline constexpr bounds non_negative{};
 inline constexpr bounds positive{.low_included = false};
 
-using name_list = std::vector<std::string_view>;
-
 /// One table of a job. Every getter checks type and range, throws an `input_error` that says
 /// where the value stands, and copies what it returns, defaults too, into the job as resolved.
 class section {
 public:
-  /// `given` may be null. Throws for a key that is not `known`, naming the nearest that is.
-  section(const toml::table* given, toml::table& resolved, std::string name, name_list known);
+  /// `given` may be null. Throws for a key that `job_keys` lacks, naming the nearest it has.
+  section(const toml::table* given, toml::table& resolved, std::string name,
+          std::vector<std::string>& warnings);
 
-  section table(std::string_view key, name_list known) const;
-  std::vector<section> tables(std::string_view key, const name_list& known) const;
+  section table(std::string_view key) const;
+  std::vector<section> tables(std::string_view key) const;
 
   bool has(std::string_view key) const { return find(key) != nullptr; }
   bool has_text(std::string_view key) const;
@@ -61,6 +61,10 @@ public:
     return static_cast<Enum>(index_in(key, names, static_cast<std::size_t>(fallback)));
   }
 
+  /// Unless `used`, these keys have no effect: they leave the resolved job, and each that was given
+  /// earns a warning. That is no error, so that `--set` can try another method on any job.
+  void only_if(bool used, const name_list& keys, std::string_view condition) const;
+
   /// Throws `where: table.key complaint`.
   [[noreturn]] void refuse(std::string_view key, std::string_view complaint) const;
 
@@ -74,6 +78,7 @@ private:
   const toml::table* given_;
   toml::table* resolved_;
   std::string name_;
+  std::vector<std::string>* warnings_;
 };
 
 }  // namespace covey

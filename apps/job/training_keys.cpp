@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/document.hpp"
@@ -18,7 +17,7 @@ constexpr bounds fraction{0, 1, false};
 constexpr bounds below_one{0, 1, true, false};
 
 void read_model(const section& job, model_request& model) {
-  const auto keys = job.table("model", {"source", "classes", "hidden"});
+  const auto keys = job.table("model");
   const auto names = builtin_model_names();
   const std::size_t usual = std::ranges::find(names, "lenet5") - names.begin();
   model.name = names[keys.choice("source", names, usual)];
@@ -28,8 +27,7 @@ void read_model(const section& job, model_request& model) {
 }
 
 void read_data(const section& job, job_request& request) {
-  const auto keys = job.table(
-      "data", {"source", "test", "batch", "split", "split_seed", "share", "label", "alpha"});
+  const auto keys = job.table("data");
   auto& data = request.job.data;
   const bool own = std::ranges::any_of(request.job.cluster.nodes,
                                        [](const auto& node) { return !node.data.empty(); });
@@ -48,12 +46,13 @@ void read_data(const section& job, job_request& request) {
   split.share = keys.number("share", {0, 1}, split.share);
   split.label = static_cast<std::int32_t>(keys.count("label", {0, 1 << 20}, 0));
   split.alpha = keys.number("alpha", positive, split.alpha);
+  keys.only_if(split.kind == split_kind::sorted, {"share"}, "split = \"sorted\"");
+  keys.only_if(split.kind == split_kind::label, {"label"}, "split = \"label\"");
+  keys.only_if(split.kind == split_kind::dirichlet, {"alpha"}, "split = \"dirichlet\"");
 }
 
 optimizer_settings read_optimizer(const section& job) {
-  const auto keys =
-      job.table("optimizer", {"name", "rate", "momentum", "beta1", "beta2", "epsilon",
-                              "weight_decay", "schedule", "decay_every", "decay_factor"});
+  const auto keys = job.table("optimizer");
   optimizer_settings o;
   o.kind = keys.choice("name", {"sgd", "momentum", "nesterov", "adam", "adamw"}, o.kind);
   o.rate = keys.number("rate", positive, o.rate);
@@ -66,6 +65,11 @@ optimizer_settings read_optimizer(const section& job) {
   o.schedule = keys.choice("schedule", {"constant", "step", "cosine"}, o.schedule);
   o.decay_every = keys.count("decay_every", at_least_one, o.decay_every);
   o.decay_factor = keys.number("decay_factor", fraction, o.decay_factor);
+  const bool adam = o.kind == optimizer_kind::adam || o.kind == optimizer_kind::adamw;
+  keys.only_if(adam, {"beta1", "beta2", "epsilon"}, "adam or adamw");
+  keys.only_if(!adam && o.kind != optimizer_kind::sgd, {"momentum"}, "momentum or nesterov");
+  keys.only_if(o.schedule == rate_schedule::step, {"decay_every", "decay_factor"},
+               "schedule = \"step\"");
   return o;
 }
 
@@ -94,10 +98,12 @@ void read_rounds(const section& keys, strategy_kind strategy, round_rules& round
   }
   rounds.max_round = keys.count("max_round", at_least_one);
   rounds.period = keys.count("period", at_least_one);
-  rounds.sample = keys.number("sample", fraction, 1);
-  if (rounds.sample < 1 && (strategy == strategy_kind::fda || strategy == strategy_kind::sync)) {
-    keys.refuse("sample", "is for fedavg, fedavgm and fedadam only");
-  }
+  const auto sample = keys.number("sample", fraction, 1);
+  const bool periodic = strategy != strategy_kind::fda && strategy != strategy_kind::sync;
+  if (periodic) rounds.sample = sample;
+  keys.only_if(periodic, {"period", "sample", "server_rate"}, "fedavg, fedavgm or fedadam");
+  keys.only_if(strategy == strategy_kind::fda,
+               {"monitor", "theta", "lag", "state_batch", "max_round"}, "fda");
 }
 
 void read_transfers(const section& keys, training_settings& s) {
@@ -105,10 +111,17 @@ void read_transfers(const section& keys, training_settings& s) {
   s.schedule = keys.choice("schedule", {schedule_names.begin(), schedule_names.end()}, s.schedule);
   auto& c = s.compression;
   c.kind = keys.choice("compress", compressors, c.kind);
-  s.download = keys.choice("compress_download", compressors, c.kind);
+  // The mean of many sparse updates is far denser than one, which suits ternary better than bins.
+  const auto usual = c.kind == compressor_kind::none ? c.kind : compressor_kind::ternary;
+  s.download = keys.choice("compress_download", compressors, usual);
   c.convolution_bin = keys.count("convolution_bin", {1, max_block_size}, c.convolution_bin);
   c.dense_bin = keys.count("dense_bin", {1, max_block_size}, c.dense_bin);
   c.share = keys.number("density", fraction, c.share);
+  const auto uses = [&](compressor_kind kind) { return c.kind == kind || s.download == kind; };
+  keys.only_if(uses(compressor_kind::adacomp) || uses(compressor_kind::local_selection),
+               {"convolution_bin", "dense_bin"}, "adacomp or local-selection");
+  keys.only_if(uses(compressor_kind::dryden) || uses(compressor_kind::ternary), {"density"},
+               "dryden or ternary");
 }
 
 double usual_server_rate(strategy_kind strategy) {
@@ -117,10 +130,7 @@ double usual_server_rate(strategy_kind strategy) {
 }
 
 void read_strategy(const section& job, job_request& request) {
-  const auto keys =
-      job.table("strategy", {"name", "monitor", "theta", "lag", "state_batch", "max_round",
-                             "period", "sample", "server_rate", "servers", "schedule", "compress",
-                             "compress_download", "convolution_bin", "dense_bin", "density"});
+  const auto keys = job.table("strategy");
   auto& s = request.job.settings;
   s.strategy = keys.choice("name", {"fda", "sync", "fedavg", "fedavgm", "fedadam"}, s.strategy);
   s.monitor = keys.choice("monitor", {"linear", "sketch"}, s.monitor);
@@ -140,8 +150,7 @@ void read_strategy(const section& job, job_request& request) {
 }
 
 stop_rules read_stop(const section& job, const optimizer_settings& optimizer) {
-  const auto keys =
-      job.table("stop", {"steps", "epochs", "seconds", "accuracy", "loss", "evaluate_every"});
+  const auto keys = job.table("stop");
   stop_rules stop;
   stop.epochs = keys.number("epochs", {0, 1e9, false});
   if (const auto limit = keys.number("seconds", positive)) stop.time = seconds(*limit);
@@ -161,14 +170,12 @@ stop_rules read_stop(const section& job, const optimizer_settings& optimizer) {
 job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides) {
   const auto document = read_job_document(file, overrides);
   toml::table resolved;
-  const section job(&document, resolved, "",
-                    {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "cluster",
-                     "network", "node", "link"});
+  job_request request;
+  const section job(&document, resolved, "", request.warnings);
   if (const auto version = job.count("version", at_least_one, 1); version != 1) {
     job.refuse("version", fmt::format("is {}, but this covey reads jobs of version 1", version));
   }
 
-  job_request request;
   auto& settings = request.job.settings;
   settings.seed = job.count("seed", non_negative, 0);
   read_model(job, settings.model);
@@ -177,9 +184,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
   read_data(job, request);
   request.job.stop = read_stop(job, settings.optimizer);
 
-  std::ostringstream text;
-  text << toml::toml_formatter(resolved, toml::format_flags::allow_unicode_strings) << '\n';
-  request.resolved = text.str();
+  request.resolved = job_text(resolved);
   return request;
 }
 

@@ -14,6 +14,7 @@ struct job_request {
   std::optional<std::string> test_source;
   std::optional<double> theta_per_parameter;  ///< Where Θ is a preset.
   std::string resolved;                       ///< TOML for the same job, with every default.
+  std::vector<std::string> warnings;
 };
 
 /// `file` may be empty. Throws `input_error`.

@@ -88,10 +88,10 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
 }
 
 void say_summary(const training_job& job, const run_outcome& outcome, const milestone& model) {
-  say(fmt::format("{} accuracy {:.4f} after {} steps and {} synchronisation{}, in {}{}.",
-                  headline(job, outcome.end), model.accuracy, format_count(model.step),
-                  format_count(model.syncs), model.syncs == 1 ? "" : "s",
-                  format_time(model.elapsed), job.cluster.emulated() ? " (emulated)" : ""));
+  say(fmt::format("{} accuracy {:.4f} after {} and {}, in {}{}.", headline(job, outcome.end),
+                  model.accuracy, format_count(model.step, "step"),
+                  format_count(model.syncs, "synchronisation"), format_time(model.elapsed),
+                  job.cluster.emulated() ? " (emulated)" : ""));
   if (job.settings.compression.kind != compressor_kind::none ||
       job.settings.download != compressor_kind::none) {
     say_compression(model.traffic);

@@ -15,11 +15,12 @@ optimizer_settings server_optimizer(const training_settings& settings) {
               .rate = settings.server_rate,
               .beta2 = 0.99,
               .epsilon = 1e-3};
-    case strategy_kind::fda:
     case strategy_kind::fedavg:
+      return {.kind = optimizer_kind::sgd, .rate = settings.server_rate};
+    case strategy_kind::fda:
       break;
   }
-  return {.kind = optimizer_kind::sgd, .rate = settings.server_rate};
+  return {.kind = optimizer_kind::sgd, .rate = 1};
 }
 
 }  // namespace covey

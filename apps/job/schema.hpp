@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+namespace covey {
+
+using name_list = std::vector<std::string_view>;
+
+/// Every key of a job, by the table that it stands in. The top level has the empty name.
+inline const std::map<std::string_view, name_list>& job_keys() {
+  static const std::map<std::string_view, name_list> keys{
+      {"",
+       {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "cluster", "network",
+        "node", "link"}},
+      {"model", {"source", "classes", "hidden"}},
+      {"data", {"source", "test", "batch", "split", "split_seed", "share", "label", "alpha"}},
+      {"optimizer",
+       {"name", "rate", "momentum", "beta1", "beta2", "epsilon", "weight_decay", "schedule",
+        "decay_every", "decay_factor"}},
+      {"strategy",
+       {"name", "monitor", "theta", "lag", "state_batch", "max_round", "period", "sample",
+        "server_rate", "servers", "schedule", "compress", "compress_download", "convolution_bin",
+        "dense_bin", "density"}},
+      {"stop", {"steps", "epochs", "seconds", "accuracy", "loss", "evaluate_every"}},
+      {"cluster", {"workers", "launch", "threads", "listen"}},
+      {"network", {"bandwidth", "latency"}},
+      {"node", {"name", "launch", "role", "count", "data", "threads", "slowdown", "bandwidth"}},
+      {"link", {"from", "to", "bandwidth", "latency"}},
+  };
+  return keys;
+}
+
+}  // namespace covey

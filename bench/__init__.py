@@ -1,0 +1,1 @@
+"""covey's benchmarks. `./dev bench --help` lists them."""

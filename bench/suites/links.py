@@ -1,0 +1,68 @@
+"""Real links shaped by tc: the emulator beside them, and a plan after a drop in bandwidth."""
+
+import json
+import time
+from pathlib import Path
+
+from bench import report
+from bench.namespaces import network
+from bench.timing import DEEP_STACK, step_ms, timed
+
+
+def compare_emulator() -> None:
+    rows = []
+    with network(workers=3) as net:
+        net.shape(20)
+        for schedule in ("sequential", "dynacomm"):
+            job = {"strategy.name": "sync", "strategy.schedule": schedule, "cluster.workers": 3}
+            real = net.train(timed(job, 25)).summary["step_ms"]
+            rows.append((schedule, real, step_ms({**job, "network.bandwidth": "20Mbit"}, 25)))
+    report.table(
+        "lenet5, sync, three workers, 20 Mbit: ms a step", ["Schedule", "tc tbf", "Emulated"], rows
+    )
+    worst = max(abs(emulated / real - 1) for _, real, emulated in rows)
+    report.target("the emulator's worst % error", 100 * worst, most=10)
+
+
+def follow_a_drop() -> None:
+    mbit, drop_after = 400, 40
+    job = timed({**DEEP_STACK, "strategy.name": "sync", "node": [{"slowdown": 20}]}, 80)
+
+    with network(workers=1) as net:
+
+        def drop(folder: Path) -> None:
+            """Waits for the evaluation that marks step `drop_after`."""
+            deadline = time.monotonic() + 120
+            log = folder / "metrics.jsonl"
+            while not (log.exists() and json.dumps("evaluation") in log.read_text()):
+                if time.monotonic() > deadline:
+                    raise TimeoutError("the run made no progress")
+                time.sleep(0.005)
+            net.shape(mbit / 4)
+
+        net.shape(mbit)
+        plans = net.train({**job, "stop.evaluate_every": drop_after}, drop).events("plan")
+
+    rows = [
+        (
+            plan["step"],
+            plan["pull_bytes_per_second"] * 8e-6,
+            plan["push_bytes_per_second"] * 8e-6,
+            f"{len(plan['forward'])} + {len(plan['backward'])}",
+            plan["predicted_step_ms"],
+        )
+        for plan in plans
+    ]
+    report.table(
+        f"The deep stack's plans, with {mbit} Mbit cut to a quarter after step {drop_after}",
+        ["Step", "Pull, Mbit", "Push, Mbit", "Segments", "Predicted ms"],
+        rows,
+    )
+    followed = [step for step, pull, push, *_ in rows if max(pull, push) < 1.25 * mbit / 4]
+    delay = min((step - drop_after for step in followed if step > drop_after), default=float("inf"))
+    report.target("steps until a plan rests on the new bandwidth, within 25%", delay, most=20)
+
+
+def run() -> None:
+    compare_emulator()
+    follow_a_drop()

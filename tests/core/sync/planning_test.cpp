@@ -1,0 +1,79 @@
+#include <boost/test/unit_test.hpp>
+
+#include "core/sync/plan_keeper.hpp"
+#include "core/sync/step_timer.hpp"
+
+namespace covey {
+namespace {
+
+/// At one byte a second, a problem whose best passes take 12 each, by hand: 2 + 1 layers forward,
+/// and 1 + 2 backward.
+worker_figures three_layers(double bytes_per_second = 1) {
+  const layer_profile slow{
+      .forward = seconds(4), .backward = seconds(4), .pull_bytes = 1, .push_bytes = 1};
+  const layer_profile large{
+      .forward = seconds(1), .backward = seconds(1), .pull_bytes = 6, .push_bytes = 6};
+  return {.steps = {.layers = {slow, slow, large},
+                    .exchanges_every_step = true,
+                    .waits_every_step = true},
+          .pull_bytes_per_second = bytes_per_second,
+          .push_bytes_per_second = bytes_per_second,
+          .overhead = seconds(1),
+          .answer = seconds(0.5)};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(planning)
+
+BOOST_AUTO_TEST_CASE(a_step_is_predicted_as_both_passes_and_the_answer_between_them) {
+  auto figures = three_layers();
+  BOOST_TEST(predict_step(figures, {{3}, {3}}).count() == 2 * (1 + 8 + 9) + 0.5);
+  figures.steps.exchanges_every_step = figures.steps.waits_every_step = false;
+  BOOST_TEST(predict_step(figures, {{3}, {3}}).count() == 18.0);
+}
+
+BOOST_AUTO_TEST_CASE(a_plan_stands_until_the_figures_drift) {
+  plan_keeper plans(schedule_kind::dynacomm, 3);
+  BOOST_TEST(!plans.consider(three_layers(0)));
+  const auto first = plans.consider(three_layers()).value_or(schedule_change{});
+  BOOST_TEST((first.plan == transfer_plan{{2, 1}, {1, 2}}));
+  BOOST_TEST(first.predicted_step.count() == 24.5);
+  BOOST_TEST(!plans.consider(three_layers(1.01)));
+  const auto fast = plans.consider(three_layers(1e9)).value_or(schedule_change{});
+  BOOST_TEST(fast.predicted_step.count() == 2 * (1 + 9) + 0.5, boost::test_tools::tolerance(1e-6));
+}
+
+BOOST_AUTO_TEST_CASE(the_bandwidth_follows_a_drop_within_two_profiles) {
+  link_estimator estimator;
+  link_sample link;
+  const auto after_traffic_at = [&](double bytes_per_second) {
+    link.pulled = {link.pulled.bytes + 1000, link.pulled.time + seconds(1000 / bytes_per_second)};
+    return estimator.update({}, {link}).pull_bytes_per_second;
+  };
+  for (int profile = 0; profile < 100; ++profile) after_traffic_at(400);
+  BOOST_TEST(after_traffic_at(400) == 400.0, boost::test_tools::tolerance(1e-9));
+  after_traffic_at(100);
+  BOOST_TEST(after_traffic_at(100) == 100.0, boost::test_tools::tolerance(0.1));
+}
+
+BOOST_AUTO_TEST_CASE(a_slowed_part_sleeps_for_a_multiple_of_its_cpu_time) {
+  const auto began = now();
+  step_timer timer(1, 20);
+  const auto cpu_began = thread_cpu_time();
+  while (thread_cpu_time() < cpu_began + seconds(0.005)) continue;
+  timer.lap(activity::forward, 0);
+  // Only bounds that a busy machine cannot break.
+  BOOST_TEST((now() - began).count() >= 0.099);
+  BOOST_TEST((thread_cpu_time() - cpu_began).count() < 0.05);
+}
+
+BOOST_AUTO_TEST_CASE(the_running_median_of_a_long_stream_is_near_the_true_one) {
+  running_median median;
+  for (int at = 0; at < 1'000'000; ++at) median.add(seconds(at % 10 == 0 ? 1e9 : at));
+  BOOST_TEST(median.value().count() == 555'555.0, boost::test_tools::tolerance(0.1));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace covey

@@ -1,0 +1,80 @@
+#include "core/sync/replica.hpp"
+
+#include <boost/test/unit_test.hpp>
+
+#include <numeric>
+
+#include "tests/support/idx_writer.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace covey {
+namespace {
+
+/// A replica of a three-layer mlp, with a letter in `trace` for each thing that it sends: `s` for
+/// states, `r` for a report, and a digit for the lowest layer in a run of blocks.
+struct lone_replica : replica_outbox {
+  std::string run(strategy_kind strategy, schedule_kind schedule, const round_plan& plan) {
+    const training_settings settings{.model = {"mlp", {1, 2, 2}, 2, {3, 3}},
+                                     .batch = 2,
+                                     .optimizer = {.total_steps = 100},
+                                     .strategy = strategy,
+                                     .schedule = schedule};
+    std::vector<std::uint8_t> pixels(8);
+    std::iota(pixels.begin(), pixels.end(), 100);
+    testing::write_idx(folder.path(), "train", {1, 2, 2}, pixels, std::vector<std::uint8_t>{0, 1});
+    workbench bench(settings, {folder.path(), false}, 0, 1);
+    inbox.put(plan);
+    replica(settings, 0, 1, bench, inbox, *this).run();
+    return trace;
+  }
+
+  void send(monitor_states states) override {
+    trace += 's';
+    if (states.first_step == ruling_follows_step) inbox.put(ruling);
+  }
+  void send(const round_report&) override {
+    trace += 'r';
+    inbox.close();
+  }
+  void send(std::uint32_t, update_run update) override {
+    trace += std::to_string(update.blocks.back().index / 2);
+  }
+  void send(const schedule_change&) override {}
+  void send(step_profile) override {}
+
+  testing::scratch_folder folder;
+  replica_inbox inbox;
+  std::string trace;
+  std::uint64_t ruling_follows_step = 0;
+  verdict ruling{{}, 1, true};
+};
+
+constexpr round_plan one_step{.limit = 1, .pull = false};
+constexpr round_plan lag_of_two{.limit = 100, .lag = 2, .pull = false};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(replicas, lone_replica)
+
+BOOST_AUTO_TEST_CASE(a_sequential_update_leaves_as_one_transfer) {
+  BOOST_TEST(run(strategy_kind::sync, schedule_kind::sequential, one_step) == "0r");
+}
+
+BOOST_AUTO_TEST_CASE(a_layerwise_update_leaves_from_the_last_layer_to_the_first) {
+  BOOST_TEST(run(strategy_kind::sync, schedule_kind::layerwise, one_step) == "210r");
+}
+
+// A step's state is measured after its backward pass, so blocks before it left during that pass.
+BOOST_AUTO_TEST_CASE(a_verdict_known_in_time_lets_the_push_overlap_backward) {
+  ruling_follows_step = 1;
+  BOOST_TEST(run(strategy_kind::fda, schedule_kind::layerwise, lag_of_two) == "ss210sr");
+}
+
+BOOST_AUTO_TEST_CASE(a_late_verdict_ends_the_round_at_the_same_step) {
+  ruling_follows_step = 3;
+  BOOST_TEST(run(strategy_kind::fda, schedule_kind::layerwise, lag_of_two) == "sss0r");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace covey

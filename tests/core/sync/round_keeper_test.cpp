@@ -1,0 +1,130 @@
+#include "core/sync/round_keeper.hpp"
+
+#include <boost/test/unit_test.hpp>
+
+#include <cmath>
+#include <set>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+round_keeper keeper_of(const round_rules& rules, strategy_kind strategy = strategy_kind::fda,
+                       std::vector<worker_facts> workers = {{100}, {300}},
+                       seconds round_trip = {}) {
+  return {{.batch = 10, .optimizer = {.total_steps = 1'000'000}, .strategy = strategy},
+          rules,
+          std::move(workers),
+          round_trip};
+}
+
+/// Linear states with no projection, so that H is the weighted mean of `norms`.
+std::optional<verdict> report_norms(round_keeper& rounds, std::uint32_t rank, std::uint64_t step,
+                                    const std::vector<float>& norms, instant time = {}) {
+  monitor_states states{rounds.order().round, step};
+  for (const auto norm : norms) states.values.insert(states.values.end(), {norm, 0});
+  return rounds.on_states(rank, states, time);
+}
+
+round_record finish_round(round_keeper& rounds, seconds pace = {}) {
+  const auto round = rounds.order().round;
+  for (const auto& who : rounds.order().members)
+    rounds.on_report(who.rank, {.round = round, .pace = pace});
+  BOOST_TEST_REQUIRE(!rounds.complete());
+  rounds.on_folded({round});
+  BOOST_TEST_REQUIRE(rounds.complete());
+  return rounds.commit({});
+}
+
+/// The length at which rounds settle, where H grows by 0.01 a step and a synchronisation takes as
+/// long as `cost` steps.
+double settled_round_length(double cost) {
+  auto rounds =
+      keeper_of({.theta = 1, .tunes_theta = true, .lag = 0}, strategy_kind::fda, {{4000}});
+  instant time;
+  round_record round;
+  for (int number = 0; number < 10; ++number) {
+    for (std::uint64_t done = 1;; ++done) {
+      time += seconds(1);
+      const auto norm = 0.01F * static_cast<float>(done);
+      if (report_norms(rounds, 0, round.end + done, {norm}, time).value_or(verdict{}).synchronise)
+        break;
+    }
+    round = finish_round(rounds, seconds(1));
+    time += seconds(cost);
+  }
+  return static_cast<double>(round.end - round.start);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(rounds)
+
+BOOST_AUTO_TEST_CASE(states_are_weighted_by_samples_and_the_round_ends_a_lag_after_theta) {
+  auto rounds = keeper_of({.theta = 3, .lag = 4});
+  BOOST_TEST(!report_norms(rounds, 0, 1, {8, 8, 8, 8}));
+  const auto clear = report_norms(rounds, 1, 1, {0, 1}).value_or(verdict{});
+  BOOST_TEST((clear.step == 2 && !clear.synchronise));
+  BOOST_TEST(rounds.variance() == 0.25 * 8 + 0.75 * 1, boost::test_tools::tolerance(1e-5));
+
+  const auto over = report_norms(rounds, 1, 3, {2, 0}).value_or(verdict{});
+  BOOST_TEST((over.step == 3 && over.synchronise));
+  BOOST_TEST(finish_round(rounds).end == 7U);
+}
+
+BOOST_AUTO_TEST_CASE(a_variance_that_is_not_a_number_ends_the_round) {
+  auto rounds = keeper_of({.theta = 3, .lag = 0}, strategy_kind::fda, {{10}});
+  BOOST_TEST(report_norms(rounds, 0, 1, {std::nanf("")}).value_or(verdict{}).synchronise);
+}
+
+BOOST_AUTO_TEST_CASE(messages_of_another_round_or_epoch_change_nothing) {
+  auto rounds = keeper_of({.theta = 3, .lag = 0}, strategy_kind::fda, {{10}});
+  for (const auto round : {round_id{1, 0}, round_id{0, 1}}) {
+    BOOST_TEST(!rounds.on_states(0, {round, 1, {9, 0}}, {}));
+    rounds.on_report(0, {round});
+    rounds.on_folded({round});
+    BOOST_TEST(!rounds.complete());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(states_with_a_gap_or_beyond_the_lag_are_refused) {
+  auto rounds = keeper_of({.theta = 3, .lag = 1});
+  BOOST_CHECK_THROW(report_norms(rounds, 0, 2, {1}), protocol_error);
+  BOOST_CHECK_THROW(report_norms(rounds, 0, 1, {1, 1, 1}), protocol_error);
+}
+
+BOOST_AUTO_TEST_CASE(an_automatic_lag_covers_the_round_trip_and_the_batch) {
+  const std::vector<worker_facts> workers{{10, true, seconds(0.002)}};
+  BOOST_TEST(keeper_of({}, strategy_kind::fda, workers).lag() == 0U);
+  const auto plan = keeper_of({}, strategy_kind::fda, workers, seconds(0.040)).plan_for({});
+  BOOST_TEST(plan.lag - plan.state_batch >= 20U);
+  BOOST_TEST(plan.lag <= 40U);
+}
+
+BOOST_AUTO_TEST_CASE(sampling_reaches_everyone_and_marks_who_missed_the_last_model) {
+  auto rounds =
+      keeper_of({.sample = 0.25}, strategy_kind::fedavg, std::vector<worker_facts>(8, {50}));
+  std::set<std::uint32_t> seen;
+  for (int round = 0; round < 40; ++round) {
+    const auto before = rounds.order().members;
+    BOOST_TEST(finish_round(rounds).end == 5U * (round + 1));
+    BOOST_TEST(rounds.order().members.size() == 2U);
+    for (const auto& who : rounds.order().members) {
+      seen.insert(who.rank);
+      BOOST_TEST(who.weight == 0.5F);
+      BOOST_TEST(who.stale == (std::ranges::count(before, who.rank, &member::rank) == 0));
+    }
+  }
+  BOOST_TEST(seen.size() == 8U);
+}
+
+BOOST_AUTO_TEST_CASE(an_automatic_theta_lengthens_rounds_with_the_root_of_their_cost) {
+  const auto close = boost::test_tools::tolerance(0.05);
+  BOOST_TEST(settled_round_length(25) == 100.0, close);  // An epoch has 400 steps.
+  BOOST_TEST(settled_round_length(2500) == 1000.0, close);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace covey

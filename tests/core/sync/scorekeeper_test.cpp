@@ -1,0 +1,63 @@
+#include "core/sync/scorekeeper.hpp"
+
+#include <boost/test/unit_test.hpp>
+
+#include <cmath>
+
+#include "tests/core/sync/layouts.hpp"
+
+namespace covey {
+namespace {
+
+struct two_shards {
+  scorekeeper scores{
+      {.accuracy = 0.9, .evaluate_every = 100}, block_map(testing::layout_of({{1}, {1}}), 2), 2};
+
+  void score_step(std::uint64_t step, std::size_t correct, double loss = 1) {
+    scores.expect({.syncs = step, .step = step});
+    scores.record({.step = step}, {loss, correct, 10});
+  }
+
+  std::uint64_t result_step() const { return scores.result().value_or(milestone{}).step; }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(scoring, two_shards)
+
+BOOST_AUTO_TEST_CASE(a_model_is_put_together_from_every_shard) {
+  scores.expect({.syncs = 3, .step = 130});
+  payload traffic;
+  traffic.up[1].packed = 5;
+  BOOST_TEST(!scores.receive(1, {3, {pack_dense(1, std::array{2.0F})}, traffic}));
+  const auto whole =
+      scores.receive(0, {3, {pack_dense(0, std::array{1.0F})}, traffic}).value_or(milestone{});
+  BOOST_TEST_REQUIRE(whole.step == 130U);
+  BOOST_TEST(*whole.model == std::vector({1.0F, 2.0F}), boost::test_tools::per_element());
+  BOOST_TEST(total(whole.traffic.up) == 10U);
+}
+
+BOOST_AUTO_TEST_CASE(models_are_scored_at_most_once_in_evaluate_every_steps) {
+  score_step(130, 1);
+  BOOST_TEST(!scores.due(229));
+  BOOST_TEST(scores.due(230));
+}
+
+BOOST_AUTO_TEST_CASE(the_result_is_the_first_model_to_reach_the_target) {
+  score_step(100, 8);
+  BOOST_TEST(!scores.reached());
+  score_step(200, 9);
+  score_step(300, 10);
+  BOOST_TEST(scores.reached());
+  BOOST_TEST(result_step() == 200U);
+}
+
+BOOST_AUTO_TEST_CASE(a_diverged_model_never_replaces_a_sound_one) {
+  score_step(100, 8);
+  score_step(200, 10, std::nan(""));
+  BOOST_TEST(result_step() == 100U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace covey

@@ -1,0 +1,1 @@
+covey_test(messages SOURCES message_test.cpp LIBRARIES covey_messages)

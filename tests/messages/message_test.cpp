@@ -1,0 +1,131 @@
+#include "messages/message.hpp"
+
+#include <boost/test/unit_test.hpp>
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/maths/random.hpp"
+#include "core/sync/lag.hpp"
+
+namespace covey {
+namespace {
+
+message decoded(lane from, std::vector<std::byte> bytes) {
+  const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
+  return decode(from, *owner, owner);
+}
+
+template <class Content>
+Content round_trip(const Content& content) {
+  return std::get<Content>(decoded(lane_of(content), encode(content)));
+}
+
+/// One of every type, with no field at its default and no two alike.
+std::vector<message> examples() {
+  const training_settings settings{
+      1,
+      {"mlp", {2, 3, 4}, 5, {6, 7}},
+      8,
+      {optimizer_kind::nesterov, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, rate_schedule::cosine, 9, 0.7, 10},
+      strategy_kind::fedadam,
+      monitor_kind::sketch,
+      0.8,
+      11,
+      schedule_kind::ibatch,
+      {compressor_kind::dryden, 12, 13, 0.9},
+      compressor_kind::ternary};
+  const link_limits limits{1, 2, seconds(3)};
+  const round_id round{21, 22};
+  const shard_order order{round, 23, {{1, 0.25F, true}, {2, 0.75F}}};
+  const std::vector blocks{pack_dense(3, std::array{1.0F, 2.0F, 3.0F})};
+  const transfer_stamp stamp{instant(seconds(4)), {5, seconds(6)}};
+  const payload traffic{{{{1, 2}, {3, 4}}}, {{{5, 6}, {7, 8}}}};
+  const data_assignment data{"/data", false, {split_kind::label, 0.1, 2, 0.3, 4}, 5, 6};
+  return {credit{1},
+          ping{seconds(2)},
+          pong{seconds(3)},
+          hello{9, "0.9", "shed", "id", true},
+          refusal{"full"},
+          worker_assignment{"shed", 2, settings, data, 3, 4.5, limits},
+          server_assignment{"gate", 2, settings, "::", limits, {limits, limits}, order},
+          worker_ready{1, "hash", seconds(2)},
+          server_ready{7000},
+          run_start{1, {{"host", 2, limits}}},
+          attach{3},
+          failure{"why", true},
+          stop{},
+          farewell{seconds(1), 2, seconds(3), seconds(4)},
+          round_plan{round, 1, 2, 3, 4, false},
+          monitor_states{round, 1, {2, 3}},
+          verdict{round, 1, true},
+          round_report{round, 1, seconds(2), seconds(3), 4},
+          schedule_change{1, {{2, 3}, {4, 1}}, 5, 6, seconds(7), seconds(8)},
+          update_run{round, blocks, stamp},
+          model_run{1, blocks, stamp},
+          order,
+          share_folded{round, traffic},
+          snapshot_request{},
+          snapshot_run{1, blocks, traffic}};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(every_type_of_message_comes_back_as_it_was_sent) {
+  std::set<std::size_t> types;
+  for (const auto& content : examples()) {
+    const auto bytes = encode(content);
+    const auto back = decoded(lane_of(content), bytes);
+    BOOST_TEST(back.index() == content.index());
+    BOOST_TEST((encode(back) == bytes), "type " << content.index());
+    types.insert(content.index());
+  }
+  BOOST_TEST(types.size() == std::variant_size_v<message>);
+}
+
+BOOST_AUTO_TEST_CASE(floats_keep_their_bits) {
+  using limits = std::numeric_limits<float>;
+  const std::vector values{limits::infinity(), limits::quiet_NaN(), limits::denorm_min(), -0.0F};
+  const auto bits = std::as_bytes(std::span(values));
+  const auto states = round_trip(monitor_states{.values = values});
+  BOOST_TEST(std::ranges::equal(std::as_bytes(std::span(states.values)), bits));
+  const auto run = round_trip(model_run{1, {pack_dense(0, values)}});
+  BOOST_TEST(std::ranges::equal(run.blocks.at(0).bytes, bits));
+}
+
+BOOST_AUTO_TEST_CASE(the_largest_batch_of_sketches_fits_in_a_message) {
+  const monitor_states states{
+      .values = std::vector(max_state_batch * state_size(monitor_kind::sketch), 0.1F)};
+  BOOST_TEST(encode(states).size() <= max_message_bytes);
+  BOOST_TEST((round_trip(states).values == states.values));
+}
+
+BOOST_AUTO_TEST_CASE(a_truncated_message_is_refused) {
+  for (const auto& content : examples()) {
+    auto bytes = encode(content);
+    bytes.resize(bytes.size() / 2);
+    BOOST_CHECK_THROW(decoded(lane_of(content), bytes), protocol_error);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(damage_gives_another_message_or_a_protocol_error_and_nothing_else) {
+  random_stream random(1, purpose::shuffle);
+  int refused = 0;
+  for (const auto& content : examples()) {
+    for (int attempt = 0; attempt < 200; ++attempt) {
+      auto bytes = encode(content);
+      bytes[random.below(bytes.size())] = static_cast<std::byte>(random.next());
+      try {
+        decoded(lane_of(content), bytes);
+      } catch (const protocol_error&) {
+        ++refused;
+      }
+    }
+  }
+  BOOST_TEST(refused > 500);
+}
+
+}  // namespace covey
