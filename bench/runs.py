@@ -68,7 +68,7 @@ def train(
 
 
 def count_all(jobs: Sequence[Job]) -> list[Run]:
-    """Runs jobs of which only the counts matter: inline, and one on each core at a time."""
+    """Runs many jobs, each inline and with a core to itself."""
     cores: queue.Queue[int] = queue.Queue()
     for core in os.sched_getaffinity(0):
         cores.put(core)

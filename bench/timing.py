@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.runs import PROGRAM, ROOT, Job, Run, train
 
-DEEP_STACK: Job = {"model.source": "mlp", "model.hidden": [64] * 100}
+DEEP_STACK: Job = {"model.source": "mlp", "model.hidden": [64] * 100, "data.batch": 128}
 """101 layers, of which all but the first have about 4,000 parameters."""
 
 
@@ -42,4 +42,6 @@ def micro_ms(pattern: str) -> dict[str, float]:
     command = [str(program), f"--benchmark_filter={pattern}", "--benchmark_format=json"]
     results = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     scale = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
-    return {row["name"]: row["real_time"] * scale[row["time_unit"]] for row in results["benchmarks"]}
+    return {
+        row["name"]: row["real_time"] * scale[row["time_unit"]] for row in results["benchmarks"]
+    }

@@ -31,9 +31,18 @@ OPTIMIZERS: dict[str, tuple[Job, Job]] = {
     "momentum": ({"optimizer.name": "momentum", "optimizer.rate": 0.01}, bins("adacomp", 25, 200)),
 }
 SWEEP: dict[tuple[str, str], Job] = {
-    **{("AdaComp", f"bins {c}, {d}"): bins("adacomp", c, d) for c, d in ((25, 150), (50, 300), (50, 500), (200, 2000))},
-    **{("Local Selection", f"bins {c}, {d}"): bins("local-selection", c, d) for c, d in ((10, 50), (20, 100), (50, 500))},
-    **{("Dryden", f"density {share}"): {"strategy.compress": "dryden", "strategy.density": share} for share in (0.03, 0.01, 0.002)},
+    **{
+        ("AdaComp", f"bins {c}, {d}"): bins("adacomp", c, d)
+        for c, d in ((25, 150), (50, 300), (50, 500), (200, 2000))
+    },
+    **{
+        ("Local Selection", f"bins {c}, {d}"): bins("local-selection", c, d)
+        for c, d in ((10, 50), (20, 100), (50, 500))
+    },
+    **{
+        ("Dryden", f"density {share}"): {"strategy.compress": "dryden", "strategy.density": share}
+        for share in (0.03, 0.01, 0.002)
+    },
 }
 
 
@@ -75,7 +84,9 @@ def over_bins(plain: float) -> None:
         ["Method", "Setting", "Accuracy, %", "Convolutions", "Dense"],
         [(*case, f"{accuracy:.2f}", c, d) for case, (accuracy, c, d) in points.items()],
     )
-    lost = [plain - a for (m, _), (a, c, d) in points.items() if m == "AdaComp" and c >= 40 and d >= 200]
+    lost = [
+        plain - a for (m, _), (a, c, d) in points.items() if m == "AdaComp" and c >= 40 and d >= 200
+    ]
     report.target("points lost at 40 and 200 times", min(lost, default=float("inf")), most=0.5)
 
     figure = Figure(figsize=(5, 3.2), layout="constrained")

@@ -25,8 +25,8 @@ def compare_emulator() -> None:
 
 
 def follow_a_drop() -> None:
-    mbit, drop_after = 400, 40
-    job = timed({**DEEP_STACK, "strategy.name": "sync", "node": [{"slowdown": 20}]}, 80)
+    mbit, drop_after = 240, 40
+    job = timed({**DEEP_STACK, "strategy.name": "sync", "node": [{"slowdown": 20}]}, 70)
 
     with network(workers=1) as net:
 

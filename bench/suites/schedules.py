@@ -22,8 +22,8 @@ class Case:
 
 # The workers are slowed, so that they leave the cores to the network and the shard.
 CASES = {
-    "vgg16s": Case({"model.source": "vgg16s", "data.batch": 8, "node": [{"slowdown": 2}]}, 14),
-    "deep stack": Case({**DEEP_STACK, "node": [{"slowdown": 10}]}, 50),
+    "vgg16s": Case({"model.source": "vgg16s", "data.batch": 8, "node": [{"slowdown": 4}]}, 12),
+    "deep stack": Case({**DEEP_STACK, "node": [{"slowdown": 20}]}, 20),
 }
 
 

@@ -4,16 +4,10 @@ from statistics import median
 
 from bench import report
 from bench.runs import Job
-from bench.timing import step_ms
+from bench.timing import DEEP_STACK, step_ms
 
-STEPS = 25
-JOB: Job = {
-    "model.source": "mlp",
-    "model.hidden": [128] * 24,
-    "data.batch": 128,
-    "strategy.name": "sync",
-    "network.bandwidth": "200Mbit",
-}
+STEPS = 18
+JOB: Job = {**DEEP_STACK, "strategy.name": "sync", "network.bandwidth": "160Mbit"}
 
 
 def samples_a_second(workers: int, servers: int) -> float:
@@ -26,7 +20,7 @@ def run() -> None:
     turns = [[samples_a_second(*shape) for shape in shapes] for _ in range(3)]
     rates = dict(zip(shapes, map(median, zip(*turns, strict=True)), strict=True))
     report.table(
-        "A 25-layer mlp, sync, slowdown 100, 200 Mbit at every node, median of three turns",
+        "The deep stack, sync, slowdown 100, 160 Mbit at every node, median of three turns",
         ["Workers", "Servers", "Samples a second", "Over one worker"],
         [(*shape, rate, rate / rates[1, 1]) for shape, rate in rates.items()],
     )

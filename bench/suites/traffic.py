@@ -15,7 +15,9 @@ def run() -> None:
     steps = {name: median_to_target(runs[name], "steps") for name in JOBS}
     syncs = {name: median_to_target(runs[name], "syncs") for name in JOBS}
     payload = {name: median_to_target(runs[name], lambda r: r.payload) for name in JOBS}
-    wire = {name: median_to_target(runs[name], lambda r: r.summary["bytes"]["wire"]) for name in JOBS}
+    wire = {
+        name: median_to_target(runs[name], lambda r: r.summary["bytes"]["wire"]) for name in JOBS
+    }
     report.table(
         "lenet5 on Fashion-MNIST to 0.88, five workers, median of three seeds",
         ["Job", "Steps", "Synchronisations", "Payload, MB", "Wire, MB"],

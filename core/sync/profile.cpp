@@ -15,6 +15,43 @@ double time_for(double bytes, double bytes_per_second) {
   return bytes_per_second > 0 ? bytes / bytes_per_second : 0;
 }
 
+// The planner's cost model, with one refinement that no choice of cuts turns on: a long segment is
+// unpacked while it arrives, and leaves while it is packed.
+
+seconds pull_and_forward(const worker_figures& figures, const segments& cuts) {
+  seconds net{};
+  seconds cpu{};
+  auto layer = figures.steps.layers.begin();
+  for (const auto count : cuts) {
+    seconds compute{};
+    net += figures.overhead;
+    for (const auto end = layer + count; layer != end; ++layer) {
+      net += seconds(time_for(layer->pull_bytes, figures.pull_bytes_per_second));
+      cpu = std::max(cpu, net) + layer->unpack;
+      compute += layer->forward;
+    }
+    cpu += compute;
+  }
+  return cpu;
+}
+
+seconds backward_and_push(const worker_figures& figures, const segments& cuts) {
+  seconds net{};
+  seconds cpu{};
+  auto layer = figures.steps.layers.rbegin();
+  for (const auto count : cuts) {
+    const auto end = layer + count;
+    for (auto each = layer; each != end; ++each) cpu += each->backward;
+    net = std::max(net, cpu) + figures.overhead;
+    for (; layer != end; ++layer) {
+      cpu += layer->pack;
+      net =
+          std::max(net, cpu) + seconds(time_for(layer->push_bytes, figures.push_bytes_per_second));
+    }
+  }
+  return net;
+}
+
 }  // namespace
 
 double link_estimator::direction::rate(const transfer_totals& totals) {
@@ -57,9 +94,8 @@ schedule_problem problem_of(const worker_figures& figures) {
 seconds predict_step(const worker_figures& figures, const transfer_plan& plan) {
   auto time = figures.steps.monitor + (figures.steps.waits_every_step ? figures.answer : seconds());
   if (figures.steps.exchanges_every_step) {
-    const auto problem = problem_of(figures);
-    return time +
-           seconds(forward_time(problem, plan.forward) + backward_time(problem, plan.backward));
+    return time + pull_and_forward(figures, plan.forward) +
+           backward_and_push(figures, plan.backward);
   }
   for (const auto& layer : figures.steps.layers) time += layer.forward + layer.backward;
   return time;

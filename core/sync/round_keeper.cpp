@@ -34,7 +34,7 @@ std::uint64_t planned_steps(const stop_rules& stop, const std::vector<worker_fac
 round_keeper::round_keeper(const training_settings& settings, const round_rules& rules,
                            std::vector<worker_facts> workers, seconds round_trip)
     : settings_(settings), rules_(rules), workers_(std::move(workers)), theta_(rules.theta) {
-  if (rules.tunes_theta) tuner_.emplace(theta_, steps_in(1, workers_, settings.batch));
+  if (rules.tunes_theta) tuner_.emplace(theta_);
   open(0, 0, round_trip);
 }
 
@@ -56,7 +56,7 @@ std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor
     reading_ = *reading;
     if (tuner_) theta_ = tuner_->observe(reading_, time);
     if (reading_.step + plan_.lag >= plan_.limit) continue;  // The round ends by then anyway.
-    ruled_ = winding_down_ || !(reading_.estimate <= theta_);
+    ruled_ = winding_down_ || !(reading_.estimate <= theta_) || (tuner_ && tuner_->overdue());
     ruling = verdict{plan_.round, reading_.step, ruled_};
     if (ruled_) {
       end_ = reading_.step + plan_.lag;

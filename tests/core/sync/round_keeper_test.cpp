@@ -121,8 +121,19 @@ BOOST_AUTO_TEST_CASE(sampling_reaches_everyone_and_marks_who_missed_the_last_mod
 
 BOOST_AUTO_TEST_CASE(an_automatic_theta_lengthens_rounds_with_the_root_of_their_cost) {
   const auto close = boost::test_tools::tolerance(0.05);
-  BOOST_TEST(settled_round_length(25) == 100.0, close);  // An epoch has 400 steps.
-  BOOST_TEST(settled_round_length(2500) == 1000.0, close);
+  BOOST_TEST(settled_round_length(2.5) == 50.0, close);  // Over a horizon of 1,000 steps.
+  BOOST_TEST(settled_round_length(40) == 200.0, close);
+}
+
+BOOST_AUTO_TEST_CASE(an_automatic_theta_that_is_never_reached_does_not_hold_a_round_open) {
+  theta_tuner tuner(1);
+  tuner.observe({10, 1.0}, instant(seconds(10)));
+  tuner.close_round(0, seconds(1));
+  BOOST_TEST(tuner.observe({11, 0}, instant(seconds(21))) == 10.0);  // For rounds of 100 steps.
+  tuner.observe({134, 0}, {});
+  BOOST_TEST(!tuner.overdue());
+  tuner.observe({135, 0}, {});
+  BOOST_TEST(tuner.overdue());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
