@@ -7,8 +7,8 @@
 #include "apps/commands.hpp"
 #include "apps/terminal.hpp"
 #include "core/graph/builtin.hpp"
-#include "core/sync/layer_times.hpp"
 #include "core/sync/protocol.hpp"
+#include "core/sync/timing/layer_times.hpp"
 
 namespace covey {
 namespace {

@@ -33,10 +33,10 @@ class Network:
             self.do(host, "ip link set eth0 up")
             self.do(host, "ip link set lo up")
 
-    def shape(self, mbit: float) -> None:
+    def shape(self, mbit: float, queue_ms: int = 50) -> None:
         """Limits each host's interface, in both directions."""
         burst = max(4000, int(mbit * 125))
-        bucket = f"root tbf rate {mbit}mbit burst {burst} latency 200ms"
+        bucket = f"root tbf rate {mbit}mbit burst {burst} latency {queue_ms}ms"
         for index, host in enumerate(self.hosts):
             self.do(host, f"tc qdisc replace dev eth0 {bucket}")
             self.do(self.switch, f"tc qdisc replace dev port{index} {bucket}")

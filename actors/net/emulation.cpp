@@ -10,7 +10,10 @@ namespace {
 
 constexpr double packet_payload = 1448;
 constexpr double packet_headers = 66;
-constexpr seconds chunk_time{0.004};
+
+/// The longest turn that a link gets on a shared interface. Real TCP flows are fair only over tens
+/// of milliseconds, so some finish early; with finer turns, all would finish together and late.
+constexpr seconds chunk_time{0.03};
 
 /// A busy link makes up for a timer that fired this late, as its interface would have gone on
 /// sending. Longer stalls are real ones, for lack of credit.

@@ -22,7 +22,7 @@ public:
   link_emulation() = default;
   link_emulation(const link_limits& limits, std::shared_ptr<network_interface> interface);
 
-  /// Small on a slow link, so that control messages and other links get their turns.
+  /// Smaller on a slow link, so that control messages and other links get their turns.
   std::size_t chunk_bytes() const;
 
   /// When the last byte of a chunk that was `queued` then has left.

@@ -206,6 +206,11 @@ private:
     if (const auto& spec = std::get<seat*>(answer)->spec; spec.launch == launch_kind::join) {
       observer_.noted(fmt::format("node \"{}\" joined from {}", spec.name, address));
     }
+    if (greeting.has_data && job_.data.holds_out_test && !job_.data.source.empty()) {
+      observer_.noted(fmt::format(
+          "warning: it brings its own data, but without data.test the model is scored on {}",
+          job_.data.source));
+    }
     if (!std::ranges::all_of(roster_.seats(), [](auto& s) { return !!s.connection; })) return;
     phase_ = phase::preparing;
     for (const auto& worker : roster_.workers()) {

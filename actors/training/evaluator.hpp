@@ -3,7 +3,7 @@
 #include "actors/shell.hpp"
 #include "core/data/source.hpp"
 #include "core/graph/graph.hpp"
-#include "core/sync/scorekeeper.hpp"
+#include "core/sync/coordinator/scorekeeper.hpp"
 
 namespace covey {
 

@@ -1,6 +1,6 @@
 #include "actors/training/planning.hpp"
 
-#include "core/sync/plan_keeper.hpp"
+#include "core/sync/timing/plan_keeper.hpp"
 
 namespace covey {
 

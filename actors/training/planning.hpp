@@ -4,8 +4,8 @@
 
 #include "actors/shell.hpp"
 #include "core/schedule/planner.hpp"
-#include "core/sync/profile.hpp"
-#include "core/sync/replica_inbox.hpp"
+#include "core/sync/timing/profile.hpp"
+#include "core/sync/worker/replica_inbox.hpp"
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::step_profile)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::worker_figures)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/sync/running_median.hpp"
+#include "core/sync/timing/running_median.hpp"
 
 namespace covey {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/graph/builtin.hpp"
-#include "core/sync/model_share.hpp"
+#include "core/sync/shard/model_share.hpp"
 
 namespace covey {
 namespace {

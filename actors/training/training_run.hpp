@@ -11,8 +11,8 @@
 #include "actors/topology.hpp"
 #include "core/data/source.hpp"
 #include "core/graph/graph.hpp"
-#include "core/sync/round_keeper.hpp"
-#include "core/sync/scorekeeper.hpp"
+#include "core/sync/coordinator/round_keeper.hpp"
+#include "core/sync/coordinator/scorekeeper.hpp"
 
 // A training run as the program sees it, with no actor type in sight.
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "actors/training/planning.hpp"
-#include "core/sync/replica.hpp"
-#include "core/sync/workbench.hpp"
+#include "core/sync/worker/replica.hpp"
+#include "core/sync/worker/workbench.hpp"
 
 namespace covey {
 namespace {

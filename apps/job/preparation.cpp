@@ -5,7 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/sync/block_map.hpp"
-#include "core/sync/workbench.hpp"
+#include "core/sync/worker/workbench.hpp"
 
 namespace covey {
 namespace {

@@ -7,7 +7,7 @@
 #include "apps/job/document.hpp"
 #include "apps/job/section.hpp"
 #include "core/error.hpp"
-#include "core/sync/lag.hpp"
+#include "core/sync/coordinator/lag.hpp"
 
 namespace covey {
 namespace {

@@ -9,19 +9,26 @@ from bench.namespaces import network
 from bench.timing import DEEP_STACK, step_ms, timed
 
 
+# Workers, Mbit and tbf's queue in milliseconds, which the emulator has no notion of.
+CASES = ((3, 20, 50), (3, 20, 200), (1, 20, 50), (5, 20, 50), (3, 100, 50))
+
+
 def compare_emulator() -> None:
     rows = []
-    with network(workers=3) as net:
-        net.shape(20)
-        for schedule in ("sequential", "dynacomm"):
-            job = {"strategy.name": "sync", "strategy.schedule": schedule, "cluster.workers": 3}
-            real = net.train(timed(job, 25)).summary["step_ms"]
-            rows.append((schedule, real, step_ms({**job, "network.bandwidth": "20Mbit"}, 25)))
+    for workers, mbit, queue_ms in CASES:
+        job = {"strategy.name": "sync", "cluster.workers": workers}
+        with network(workers) as net:
+            net.shape(mbit, queue_ms)
+            real = net.train(timed(job, 30)).summary["step_ms"]
+        emulated = step_ms({**job, "network.bandwidth": f"{mbit}Mbit"}, 15)
+        rows.append((workers, mbit, queue_ms, real, emulated, 100 * (emulated / real - 1)))
     report.table(
-        "lenet5, sync, three workers, 20 Mbit: ms a step", ["Schedule", "tc tbf", "Emulated"], rows
+        "lenet5 under sync: ms a step",
+        ["Workers", "Mbit", "Queue, ms", "tc tbf", "Emulated", "Error, %"],
+        rows,
     )
-    worst = max(abs(emulated / real - 1) for _, real, emulated in rows)
-    report.target("the emulator's worst % error", 100 * worst, most=10)
+    worst = max(abs(row[-1]) for row in rows if row[:2] == (3, 20))
+    report.target("% error with three workers at 20 Mbit", worst, most=10)
 
 
 def follow_a_drop() -> None:

@@ -13,7 +13,7 @@ def run() -> None:
         runs = count_seeds({theta: {**job, "strategy.theta": theta} for theta in ("auto", *fixed)})
         times = {theta: median_to_target(seeds, "seconds") for theta, seeds in runs.items()}
         report.table(
-            f"lenet5 on Fashion-MNIST, five workers on one core, {mbit} Mbit, median of three seeds",
+            f"lenet5 on Fashion-MNIST, five workers on a core, {mbit} Mbit, median of three seeds",
             ["Θ", "Seconds", "Steps", "Synchronisations"],
             [
                 (theta, times[theta], *(median_to_target(seeds, key) for key in ("steps", "syncs")))

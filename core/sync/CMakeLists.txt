@@ -1,8 +1,11 @@
 covey_library(sync LAYER core
-  SOURCES block_map.cpp downlink.cpp exchange.cpp layer_times.cpp model_share.cpp ordered_fold.cpp
-          plan_keeper.cpp profile.cpp
-          replica.cpp replica_inbox.cpp round_keeper.cpp scorekeeper.cpp settings.cpp
-          step_timer.cpp theta_tuner.cpp uplink.cpp variance_watch.cpp workbench.cpp
+  SOURCES block_map.cpp settings.cpp
+          coordinator/round_keeper.cpp coordinator/scorekeeper.cpp coordinator/theta_tuner.cpp
+          coordinator/variance_watch.cpp
+          shard/downlink.cpp shard/model_share.cpp shard/ordered_fold.cpp
+          timing/layer_times.cpp timing/plan_keeper.cpp timing/profile.cpp timing/step_timer.cpp
+          worker/exchange.cpp worker/replica.cpp worker/replica_inbox.cpp worker/uplink.cpp
+          worker/workbench.cpp
   PUBLIC covey_compress covey_data covey_engine covey_graph covey_monitor covey_optimize
          covey_schedule Threads::Threads
   PRIVATE covey_maths)

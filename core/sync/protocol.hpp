@@ -7,7 +7,7 @@
 #include "core/compress/packed_block.hpp"
 #include "core/graph/layout.hpp"
 #include "core/schedule/problem.hpp"
-#include "core/sync/profile.hpp"
+#include "core/sync/timing/profile.hpp"
 #include "core/units.hpp"
 
 // What the coordinator, the shards and the workers say to each other in a round.

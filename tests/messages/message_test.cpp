@@ -9,7 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
-#include "core/sync/lag.hpp"
+#include "core/sync/coordinator/lag.hpp"
 
 namespace covey {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/sync/model_share.hpp"
+#include "core/sync/shard/model_share.hpp"
 
 #include <rapidcheck.h>
 #include <boost/test/unit_test.hpp>
@@ -7,7 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
-#include "core/sync/uplink.hpp"
+#include "core/sync/worker/uplink.hpp"
 #include "tests/core/sync/layouts.hpp"
 
 namespace covey {

@@ -1,7 +1,7 @@
 #include <boost/test/unit_test.hpp>
 
-#include "core/sync/plan_keeper.hpp"
-#include "core/sync/step_timer.hpp"
+#include "core/sync/timing/plan_keeper.hpp"
+#include "core/sync/timing/step_timer.hpp"
 
 namespace covey {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/sync/round_keeper.hpp"
+#include "core/sync/coordinator/round_keeper.hpp"
 
 #include <boost/test/unit_test.hpp>
 

@@ -1,4 +1,4 @@
-#include "core/sync/replica.hpp"
+#include "core/sync/worker/replica.hpp"
 
 #include <fmt/core.h>
 

@@ -5,9 +5,9 @@
 
 #include "core/monitor/monitor.hpp"
 #include "core/optimize/optimizer.hpp"
-#include "core/sync/exchange.hpp"
-#include "core/sync/running_median.hpp"
-#include "core/sync/workbench.hpp"
+#include "core/sync/timing/running_median.hpp"
+#include "core/sync/worker/exchange.hpp"
+#include "core/sync/worker/workbench.hpp"
 
 namespace covey {
 

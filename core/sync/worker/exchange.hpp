@@ -5,12 +5,12 @@
 
 #include "core/engine/learner.hpp"
 #include "core/sync/block_map.hpp"
-#include "core/sync/profile.hpp"
-#include "core/sync/replica_inbox.hpp"
-#include "core/sync/replica_outbox.hpp"
 #include "core/sync/settings.hpp"
-#include "core/sync/step_timer.hpp"
-#include "core/sync/uplink.hpp"
+#include "core/sync/timing/profile.hpp"
+#include "core/sync/timing/step_timer.hpp"
+#include "core/sync/worker/replica_inbox.hpp"
+#include "core/sync/worker/replica_outbox.hpp"
+#include "core/sync/worker/uplink.hpp"
 
 namespace covey {
 

@@ -1,4 +1,4 @@
-#include "core/sync/scorekeeper.hpp"
+#include "core/sync/coordinator/scorekeeper.hpp"
 
 #include <cmath>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "core/sync/plan_keeper.hpp"
+#include "core/sync/timing/plan_keeper.hpp"
 
 #include <cmath>
 #include <numeric>

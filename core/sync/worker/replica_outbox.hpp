@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/sync/profile.hpp"
 #include "core/sync/protocol.hpp"
+#include "core/sync/timing/profile.hpp"
 
 namespace covey {
 

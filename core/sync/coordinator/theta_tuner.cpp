@@ -1,4 +1,4 @@
-#include "core/sync/theta_tuner.hpp"
+#include "core/sync/coordinator/theta_tuner.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,11 +1,11 @@
-#include "core/sync/layer_times.hpp"
+#include "core/sync/timing/layer_times.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/engine/executor.hpp"
 #include "core/maths/random.hpp"
-#include "core/sync/running_median.hpp"
+#include "core/sync/timing/running_median.hpp"
 
 namespace covey {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/sync/variance_watch.hpp"
+#include "core/sync/coordinator/variance_watch.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/graph/graph.hpp"
-#include "core/sync/profile.hpp"
+#include "core/sync/timing/profile.hpp"
 
 namespace covey {
 

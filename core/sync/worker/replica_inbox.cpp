@@ -1,4 +1,4 @@
-#include "core/sync/replica_inbox.hpp"
+#include "core/sync/worker/replica_inbox.hpp"
 
 #include <utility>
 

@@ -7,10 +7,10 @@
 
 #include "core/optimize/optimizer.hpp"
 #include "core/sync/block_map.hpp"
-#include "core/sync/downlink.hpp"
-#include "core/sync/ordered_fold.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
+#include "core/sync/shard/downlink.hpp"
+#include "core/sync/shard/ordered_fold.hpp"
 
 namespace covey {
 

@@ -1,4 +1,4 @@
-#include "core/sync/downlink.hpp"
+#include "core/sync/shard/downlink.hpp"
 
 #include <algorithm>
 #include <stdexcept>

@@ -1,11 +1,11 @@
-#include "core/sync/workbench.hpp"
+#include "core/sync/worker/workbench.hpp"
 
 #include <algorithm>
 
 #include "core/engine/executor.hpp"
 #include "core/error.hpp"
 #include "core/maths/sha256.hpp"
-#include "core/sync/running_median.hpp"
+#include "core/sync/timing/running_median.hpp"
 
 namespace covey {
 

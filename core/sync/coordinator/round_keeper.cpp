@@ -1,4 +1,4 @@
-#include "core/sync/round_keeper.hpp"
+#include "core/sync/coordinator/round_keeper.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
-#include "core/sync/lag.hpp"
+#include "core/sync/coordinator/lag.hpp"
 
 namespace covey {
 namespace {

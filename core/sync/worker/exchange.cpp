@@ -1,4 +1,4 @@
-#include "core/sync/exchange.hpp"
+#include "core/sync/worker/exchange.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/maths/vector.hpp"
-#include "core/sync/plan_keeper.hpp"
+#include "core/sync/timing/plan_keeper.hpp"
 
 namespace covey {
 

@@ -1,4 +1,4 @@
-#include "core/sync/profile.hpp"
+#include "core/sync/timing/profile.hpp"
 
 #include <algorithm>
 

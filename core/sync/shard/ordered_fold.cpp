@@ -1,4 +1,4 @@
-#include "core/sync/ordered_fold.hpp"
+#include "core/sync/shard/ordered_fold.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "core/sync/step_timer.hpp"
+#include "core/sync/timing/step_timer.hpp"
 
 #include <algorithm>
 #include <thread>

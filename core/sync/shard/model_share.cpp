@@ -1,11 +1,11 @@
-#include "core/sync/model_share.hpp"
+#include "core/sync/shard/model_share.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/sync/plan_keeper.hpp"
+#include "core/sync/timing/plan_keeper.hpp"
 
 namespace covey {
 namespace {

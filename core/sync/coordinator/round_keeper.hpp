@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
+#include "core/sync/coordinator/theta_tuner.hpp"
+#include "core/sync/coordinator/variance_watch.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
-#include "core/sync/theta_tuner.hpp"
-#include "core/sync/variance_watch.hpp"
 
 namespace covey {
 

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "core/schedule/planner.hpp"
-#include "core/sync/profile.hpp"
 #include "core/sync/protocol.hpp"
-#include "core/sync/running_median.hpp"
+#include "core/sync/timing/profile.hpp"
+#include "core/sync/timing/running_median.hpp"
 
 namespace covey {
 

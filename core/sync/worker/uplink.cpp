@@ -1,4 +1,4 @@
-#include "core/sync/uplink.hpp"
+#include "core/sync/worker/uplink.hpp"
 
 #include <cmath>
 
