@@ -82,7 +82,10 @@ run_outcome run(const training_job& job, socket_handle listener, run_observer& o
   }
   bool interrupted = false;
   while (training.outcome.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-    if (caught_signal != 0 && !std::exchange(interrupted, true)) training.abort(std::nullopt);
+    if (caught_signal != 0 && !std::exchange(interrupted, true)) {
+      say("Stopping at the last committed model. Ctrl-C again gives it up.");
+      training.abort(std::nullopt);
+    }
     if (const auto cause = nodes.casualty()) training.abort(cause);
   }
   show_status("");

@@ -1,7 +1,7 @@
 #include "actors/net/emulation.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 
 #include "actors/net/framing.hpp"
 
@@ -11,9 +11,12 @@ namespace {
 constexpr double packet_payload = 1448;
 constexpr double packet_headers = 66;
 
-/// The longest turn that a link gets on a shared interface. Real TCP flows are fair only over tens
-/// of milliseconds, so some finish early; with finer turns, all would finish together and late.
-constexpr seconds chunk_time{0.03};
+constexpr seconds chunk_time{0.002};
+
+/// Links take turns on an interface, and the lengths of their chunks give them these shares. Real
+/// TCP flows are about this unequal, so some workers have their model early and push while the
+/// others still pull. With equal shares, steps came out 7 to 15% longer than on shaped links.
+constexpr std::array shares{1.3, 0.7, 1.0};
 
 /// A busy link makes up for a timer that fired this late, as its interface would have gone on
 /// sending. Longer stalls are real ones, for lack of credit.
@@ -29,12 +32,15 @@ seconds wire_time(std::size_t bytes, double bytes_per_second) {
 
 link_emulation::link_emulation(const link_limits& limits,
                                std::shared_ptr<network_interface> interface)
-    : limits_(limits), interface_(std::move(interface)) {}
+    : limits_(limits),
+      interface_(std::move(interface)),
+      share_(shares[interface_->links++ % shares.size()]) {}
 
 std::size_t link_emulation::chunk_bytes() const {
   if (limits_.send_bytes_per_second <= 0) return max_chunk_bytes;
-  return static_cast<std::size_t>(std::clamp<double>(
-      limits_.send_bytes_per_second * chunk_time.count(), packet_payload, max_chunk_bytes));
+  const auto even = std::clamp(limits_.send_bytes_per_second * chunk_time.count(),
+                               2 * packet_payload, max_chunk_bytes / shares[0]);
+  return static_cast<std::size_t>(even * share_);
 }
 
 instant link_emulation::depart(std::size_t bytes, instant queued, instant now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -13,6 +14,7 @@ namespace covey {
 struct network_interface {
   instant egress_free;
   instant ingress_free;
+  std::atomic<std::size_t> links = 0;  ///< Counted as they are set up, on any thread.
 };
 
 /// Works out when chunks would leave and arrive over a slower, longer link. It reads no clock.
@@ -36,6 +38,7 @@ public:
 private:
   link_limits limits_;
   std::shared_ptr<network_interface> interface_;
+  double share_ = 1;
   instant path_free_;
 };
 

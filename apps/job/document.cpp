@@ -1,12 +1,11 @@
 #include "apps/job/document.hpp"
 
-#include <cerrno>
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 
+#include "apps/text_file.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -19,18 +18,7 @@ bool from_file(const toml::node& value) {
 }
 
 toml::table parse_file(const std::string& file) {
-  if (std::filesystem::is_directory(file))
-    throw input_error("{} is a folder, not a job file", file);
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) {
-    throw input_error("cannot read {}: {}", file, std::generic_category().message(errno));
-  }
-  std::ostringstream buffer;
-  buffer << stream.rdbuf();
-  const auto text = buffer.str();
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw input_error("{} is UTF-16 text; save it as UTF-8", file);
-  }
+  const auto text = read_text_file(file, "TOML");
   try {
     return toml::parse(text, file);
   } catch (const toml::parse_error& error) {

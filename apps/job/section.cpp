@@ -44,7 +44,7 @@ std::string hint_for(std::string_view key, const name_list& known) {
 }
 
 std::string describe(bounds range) {
-  const auto low = fmt::format("{} {}", range.low_included ? "at least" : "above", range.low);
+  auto low = fmt::format("{} {}", range.low_included ? "at least" : "above", range.low);
   if (std::isinf(range.high)) return low;
   return fmt::format("{} and {} {}", low, range.high_included ? "at most" : "below", range.high);
 }

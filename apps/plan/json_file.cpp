@@ -1,13 +1,10 @@
 #include "apps/plan/json_file.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <filesystem>
-#include <fstream>
 #include <set>
-#include <sstream>
 #include <vector>
 
+#include "apps/text_file.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -16,27 +13,10 @@ namespace {
 using nlohmann::json;
 
 std::string read_text(const std::string& file) {
-  std::error_code unreadable;
-  if (std::filesystem::is_directory(file, unreadable)) {
-    throw input_error("{} is a folder, not a JSON file", file);
-  }
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) {
-    throw input_error("cannot read {}: {}", file, std::generic_category().message(errno));
-  }
-  std::ostringstream buffer;
-  buffer << stream.rdbuf();
-  auto text = buffer.str();
+  auto text = read_text_file(file, "JSON");
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
     throw input_error("{} is empty", file);
   }
-  // The parser would take a zero byte for the end of the file.
-  const auto zero = text.find('\0');
-  const bool wide = zero < 2 && text.size() > 3 && text[zero + 2] == 0 && text[1 - zero] != 0;
-  if (wide || text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw input_error("{} is UTF-16 text; save it as UTF-8", file);
-  }
-  if (zero != std::string::npos) throw input_error("{} is binary, not JSON text", file);
   return text;
 }
 

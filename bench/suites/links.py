@@ -1,6 +1,5 @@
 """Real links shaped by tc: the emulator beside them, and a plan after a drop in bandwidth."""
 
-import json
 import time
 from pathlib import Path
 
@@ -8,9 +7,8 @@ from bench import report
 from bench.namespaces import network
 from bench.timing import DEEP_STACK, step_ms, timed
 
-
 # Workers, Mbit and tbf's queue in milliseconds, which the emulator has no notion of.
-CASES = ((3, 20, 50), (3, 20, 200), (1, 20, 50), (5, 20, 50), (3, 100, 50))
+CASES = ((3, 20, 50), (3, 20, 200), (1, 20, 50), (6, 40, 50), (3, 100, 50))
 
 
 def compare_emulator() -> None:
@@ -41,7 +39,7 @@ def follow_a_drop() -> None:
             """Waits for the evaluation that marks step `drop_after`."""
             deadline = time.monotonic() + 120
             log = folder / "metrics.jsonl"
-            while not (log.exists() and json.dumps("evaluation") in log.read_text()):
+            while not (log.exists() and "evaluation" in log.read_text()):
                 if time.monotonic() > deadline:
                     raise TimeoutError("the run made no progress")
                 time.sleep(0.005)

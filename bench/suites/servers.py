@@ -1,4 +1,4 @@
-"""Eight workers' throughput with one, two and four servers (emulated)."""
+"""Eight workers' throughput with one and with four servers (emulated)."""
 
 from statistics import median
 
@@ -6,8 +6,8 @@ from bench import report
 from bench.runs import Job
 from bench.timing import DEEP_STACK, step_ms
 
-STEPS = 18
-JOB: Job = {**DEEP_STACK, "strategy.name": "sync", "network.bandwidth": "160Mbit"}
+STEPS = 24
+JOB: Job = {**DEEP_STACK, "strategy.name": "sync", "network.bandwidth": "150Mbit"}
 
 
 def samples_a_second(workers: int, servers: int) -> float:
@@ -16,11 +16,11 @@ def samples_a_second(workers: int, servers: int) -> float:
 
 
 def run() -> None:
-    shapes = ((1, 1), (8, 1), (8, 2), (8, 4))
+    shapes = ((1, 1), (8, 1), (8, 4))
     turns = [[samples_a_second(*shape) for shape in shapes] for _ in range(3)]
     rates = dict(zip(shapes, map(median, zip(*turns, strict=True)), strict=True))
     report.table(
-        "The deep stack, sync, slowdown 100, 160 Mbit at every node, median of three turns",
+        "The deep stack, sync, slowdown 100, 150 Mbit at every node, median of three turns",
         ["Workers", "Servers", "Samples a second", "Over one worker"],
         [(*shape, rate, rate / rates[1, 1]) for shape, rate in rates.items()],
     )

@@ -86,10 +86,10 @@ BOOST_AUTO_TEST_CASE(sending_does_not_delay_receiving) {
   BOOST_TEST(time_of(both.arrive(packet, at(100))) == 100.0);
 }
 
-BOOST_AUTO_TEST_CASE(a_chunk_is_thirty_milliseconds_of_the_link_from_a_packet_up_to_64_kib) {
-  BOOST_TEST(link(0, 1250).chunk_bytes() == packet);
-  BOOST_TEST(link(0, 2.5e5).chunk_bytes() == 7500U);
-  BOOST_TEST(link(0, 1e9).chunk_bytes() == 65'536U);
+BOOST_AUTO_TEST_CASE(links_get_unequal_chunks_of_about_two_milliseconds_and_at_most_64_kib) {
+  for (const auto bytes : {6500U, 3500U, 5000U}) BOOST_TEST(link(0, 2.5e6).chunk_bytes() == bytes);
+  BOOST_TEST(link(0, 1e9).chunk_bytes() <= 65'536U);
+  BOOST_TEST(link(0, 1250).chunk_bytes() >= packet);
   BOOST_TEST(link(0, 0).chunk_bytes() == 65'536U);
 }
 

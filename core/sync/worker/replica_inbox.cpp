@@ -23,7 +23,8 @@ void replica_inbox::put(const verdict& ruling) {
 void replica_inbox::put(model_run run) {
   {
     const std::scoped_lock lock(mutex_);
-    for (auto& block : run.blocks) blocks_[{run.round, block.index}] = block;
+    for (auto& block : run.blocks)
+      blocks_.emplace(std::pair(run.round, block.index), std::move(block));
   }
   changed_.notify_one();
 }

@@ -44,6 +44,23 @@ BOOST_AUTO_TEST_CASE(a_plan_stands_until_the_figures_drift) {
   BOOST_TEST(fast.predicted_step.count() == 2 * (1 + 9) + 0.5, boost::test_tools::tolerance(1e-6));
 }
 
+BOOST_AUTO_TEST_CASE(slack_in_a_plan_is_spent_on_a_margin_for_a_slower_link) {
+  const layer_profile layer{
+      .forward = seconds(4), .backward = seconds(4), .pull_bytes = 1, .push_bytes = 1};
+  worker_figures figures{.steps = {.layers = std::vector(30, layer), .exchanges_every_step = true},
+                         .pull_bytes_per_second = 1,
+                         .push_bytes_per_second = 1,
+                         .overhead = seconds(0.01)};
+  const auto plan =
+      plan_keeper(schedule_kind::dynacomm, 30).consider(figures).value_or(schedule_change{}).plan;
+  // At best, only the first layer's transfers show.
+  BOOST_TEST(predict_step(figures, plan).count() == 240 + 2 * 1.01,
+             boost::test_tools::tolerance(1e-9));
+  figures.pull_bytes_per_second = figures.push_bytes_per_second = 0.5;
+  BOOST_TEST(predict_step(figures, plan).count() == 240 + 2 * 2.01,
+             boost::test_tools::tolerance(1e-9));
+}
+
 BOOST_AUTO_TEST_CASE(the_bandwidth_follows_a_drop_within_two_profiles) {
   link_estimator estimator;
   link_sample link;
