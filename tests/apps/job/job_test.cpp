@@ -81,8 +81,9 @@ BOOST_AUTO_TEST_CASE(the_job_reference_names_every_key) {
   page << std::ifstream(COVEY_SOURCE_DIR "/docs/jobs.md").rdbuf();
   const auto text = page.str();
   for (const auto& [table, keys] : job_keys()) {
-    const auto start =
-        table.empty() ? 0 : text.find(fmt::format("[{}]", table), text.find("\n## "));
+    const auto heading = std::min(text.find(fmt::format("## `[{}]`", table)),
+                                  text.find(fmt::format("## `[[{}]]`", table)));
+    const auto start = table.empty() ? 0 : heading;
     BOOST_TEST_REQUIRE(start != std::string::npos, table);
     const auto part = text.substr(start, text.find("\n## ", start) - start);
     for (const auto key : keys) {
