@@ -13,6 +13,14 @@ function(covey_layer name)
   target_include_directories(covey_${name}_headers INTERFACE ${root})
 endfunction()
 
+# covey_sources(VARIABLE FOLDER...): every .cpp file that lies directly in one of the folders.
+function(covey_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  list(TRANSFORM found REPLACE "^\\./" "")
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
 # covey_library(NAME LAYER layer SOURCES ... [PUBLIC libs] [PRIVATE libs])
 function(covey_library name)
   cmake_parse_arguments(arg "" LAYER "SOURCES;PUBLIC;PRIVATE" ${ARGN})

@@ -1,4 +1,4 @@
 covey_layer(core)
-foreach(part maths graph engine optimize monitor data compress schedule sync)
+foreach(part maths formats graph engine optimize monitor data compress schedule sync partition inference)
   add_subdirectory(${part})
 endforeach()

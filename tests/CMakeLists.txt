@@ -1,16 +1,20 @@
 find_package(Boost REQUIRED COMPONENTS unit_test_framework)
 find_package(rapidcheck REQUIRED)
 
+# Tests compile in half the time without the optimiser. A file that computes much asks for it.
+add_compile_options(-O0)
+
 covey_layer(tests)
 covey_library(test_support LAYER tests
   SOURCES support/main.cpp support/scratch_folder.cpp
   PUBLIC Boost::unit_test_framework rapidcheck)
 
-foreach(part maths graph engine optimize monitor data compress schedule sync)
+foreach(part maths formats graph engine optimize monitor data compress schedule sync partition inference)
   add_subdirectory(core/${part})
 endforeach()
 add_subdirectory(messages)
 add_subdirectory(apps/job)
 add_subdirectory(apps/plan)
+add_subdirectory(apps/serve)
 add_subdirectory(end_to_end)
 add_subdirectory(actors)

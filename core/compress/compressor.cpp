@@ -37,7 +37,8 @@ packed_block compressor::pack(std::uint32_t index, layer_kind kind, std::span<co
       .update = update,
       .residue = residue,
       .sum = next_residue,
-      .bin = kind == layer_kind::convolution ? settings_.convolution_bin : settings_.dense_bin,
+      .bin = kind == layer_kind::dense || kind == layer_kind::recurrent ? settings_.dense_bin
+                                                                        : settings_.convolution_bin,
       .quota = std::max<std::size_t>(1, static_cast<std::size_t>(share)),
   };
   const auto sent = methods.at(static_cast<std::size_t>(settings_.kind) - 1)(block, selector_);

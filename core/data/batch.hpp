@@ -15,10 +15,14 @@ struct sample_shape {
   bool operator==(const sample_shape&) const = default;
 };
 
-/// A view of some samples, one after another, each in channel, row, column order.
+enum class task_kind : std::uint8_t { classification, regression, next_token };
+
+/// A view of some samples, one after another, each in channel, row, column order. A table's row is
+/// `columns x 1 x 1`, and a text is `length x 1 x 1` token numbers.
 struct batch {
   std::span<const float> inputs;
-  std::span<const std::int32_t> labels;
+  std::span<const std::int32_t> labels;  ///< One for each sample, or for each token of a text.
+  std::span<const float> targets;        ///< In place of labels, for regression.
 };
 
 }  // namespace covey

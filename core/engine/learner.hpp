@@ -37,6 +37,10 @@ public:
   virtual std::span<float> parameters() = 0;
   virtual std::span<float> gradients() = 0;
 
+  /// Batch normalisation's running means and variances. A step updates them, and only `evaluate`
+  /// depends on them.
+  virtual std::span<float> statistics() { return {}; }
+
   /// Overwrites `gradients` with those of the mean loss over a full batch, and returns that loss.
   /// It changes no other state: `noise` alone decides what dropout drops.
   virtual float step(const batch& samples, std::uint64_t noise, layer_hooks& hooks) = 0;

@@ -20,7 +20,9 @@ integer_list repeated(std::size_t count, std::size_t value) {
 }  // namespace
 
 chain::chain(std::string name, sample_shape input)
-    : model_{.name = std::move(name), .input = input, .tensors = {{"input", input}}} {
+    : model_{.name = std::move(name),
+             .input = input,
+             .tensors = {{"input", input, {input.channels, input.height, input.width}}}} {
   if (input.size() == 0) throw input_error("model \"{}\" was given empty samples", model_.name);
 }
 
@@ -82,7 +84,9 @@ chain& chain::append(const std::string& type, sample_shape output,
                                .inputs = {model_.tensors.size() - 1},
                                .output = model_.tensors.size(),
                                .layer = std::max<std::size_t>(model_.layout.layers.size(), 1) - 1});
-  model_.tensors.push_back({name + "_output", output});
+  model_.tensors.push_back(
+      {name + "_output", output, {output.channels, output.height, output.width}});
+  if (flat_) model_.tensors.back().dimensions.resize(1);
   return *this;
 }
 

@@ -1,5 +1,6 @@
 #include "core/graph/graph.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -26,6 +27,17 @@ std::vector<float> initial_parameters(const graph& model, std::uint64_t seed) {
     random_stream random(seed, purpose::initialisation, index);
     for (float& value : trained.place.of(std::span(values)))
       value = static_cast<float>((2 * random.uniform() - 1) * limit);
+  }
+  return values;
+}
+
+std::vector<float> initial_statistics(const graph& model) {
+  std::vector<float> values(model.statistics);
+  for (const auto& op : model.operations) {
+    if (op.type != "BatchNormalization") continue;
+    const auto& variance = model.parameters[op.parameters.back()];
+    if (variance.kept == storage::statistic)
+      std::ranges::fill(variance.place.of(std::span(values)), 1.0F);
   }
   return values;
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,18 +13,27 @@
 
 namespace covey {
 
-/// What flows between operators, for one sample. A flat tensor is `size x 1 x 1`.
+/// What flows between operators, for one sample: row-major, with the batch as a first axis that is
+/// left out here. `shape` is the same for up to three axes, filled up with ones at the end.
 struct tensor {
   std::string name;
   sample_shape shape;
+  std::vector<std::size_t> dimensions;
 };
 
-/// A trained tensor, stored row-major with ONNX's order of axes. Weights have the outputs first,
-/// then the inputs, then any window. Biases have one axis.
+/// Which buffer holds a parameter.
+enum class storage : std::uint8_t {
+  trained,    ///< The flat buffer.
+  statistic,  ///< The learner's statistics: a batch normalisation's running mean or variance.
+  constant,   ///< `graph::constants`: frozen weights and statistics, and operands that are fixed.
+};
+
+/// An operand that does not depend on the input, stored row-major with ONNX's order of axes.
 struct parameter {
   std::string name;
   std::vector<std::size_t> dimensions;
-  extent place;  ///< In the flat buffer.
+  extent place;
+  storage kept = storage::trained;
 };
 
 using integer_list = std::vector<std::int64_t>;
@@ -46,18 +56,24 @@ struct operation {
   }
 };
 
-/// A classifier's structure, without the values of its parameters.
+/// A model's structure, without the values that training changes.
 struct graph {
   std::string name;
   sample_shape input;
-  std::size_t classes = 0;
+  std::size_t classes = 0;  ///< The length of the output's last axis, whatever the task.
+  task_kind task = task_kind::classification;
   model_layout layout;
-  std::vector<tensor> tensors;        ///< The first is the input.
-  std::vector<parameter> parameters;  ///< In the order of the flat buffer.
+  std::size_t statistics = 0;                           ///< Floats.
+  std::shared_ptr<const std::vector<float>> constants;  ///< Null where there are none.
+  std::vector<tensor> tensors;                          ///< The first is the input.
+  std::vector<parameter> parameters;  ///< The trained ones are in the order of the flat buffer.
   std::vector<operation> operations;  ///< In topological order; the last gives the logits.
 };
 
 /// Glorot-uniform weights and zero biases, as a flat buffer: the same bits on every CPU.
 std::vector<float> initial_parameters(const graph& model, std::uint64_t seed);
+
+/// Running means of 0 and variances of 1.
+std::vector<float> initial_statistics(const graph& model);
 
 }  // namespace covey

@@ -21,7 +21,7 @@ struct extent {
   }
 };
 
-enum class layer_kind : std::uint8_t { convolution, dense };
+enum class layer_kind : std::uint8_t { convolution, dense, recurrent, normalisation };
 
 /// An operator with parameters, together with the operators without any that follow it. This is
 /// the unit that hooks, profiles and schedules speak of.

@@ -107,7 +107,7 @@ struct tally {
   std::uint64_t plain = 0;
 };
 
-inline constexpr std::array layer_kind_names{"convolution", "dense"};
+inline constexpr std::array layer_kind_names{"convolution", "dense", "recurrent", "normalisation"};
 inline constexpr std::size_t layer_kinds = layer_kind_names.size();
 
 inline const char* name_of(layer_kind kind) {

@@ -3,3 +3,4 @@ covey_test(engine SOURCES executor_test.cpp operators_test.cpp reference.cpp LIB
 # oneDNN picks other layouts and kernels on an older CPU.
 add_test(NAME engine_sse41 COMMAND engine_test)
 set_tests_properties(engine_sse41 PROPERTIES ENVIRONMENT DNNL_MAX_CPU_ISA=SSE41 TIMEOUT 600)
+set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2)

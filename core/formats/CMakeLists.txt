@@ -1,0 +1,1 @@
+covey_library(tensors LAYER core SOURCES tensor_value.cpp)

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/formats/preprocessing.hpp"
+#include "core/formats/tensor_value.hpp"
+#include "core/units.hpp"
+
+namespace covey {
+
+struct input_settings {
+  std::vector<std::string> sources;  ///< Files, folders, cameras or streams, read in this order.
+  preprocessing preparation;
+  std::uint64_t repeat = 1;
+  bool drop_stale = false;  ///< A live source keeps only its newest frame.
+};
+
+/// One run of a model.
+struct input_item {
+  std::vector<tensor_value> inputs;  ///< In the model's order; empty where there is an `error`.
+  std::uint64_t number = 0;          ///< In the source, so dropped frames leave gaps.
+  std::uint32_t rows = 1;  ///< Real ones: a fixed batch may be padded, at the end of the input.
+  std::string name;        ///< Of the picture's file, if it is one.
+  std::optional<seconds> time;  ///< Into a video file; for a live source, since 1970.
+  std::string error;            ///< Names what could not be read, and why.
+};
+
+/// A stream of items, in bounded memory. Used by one thread, except for `close`.
+class item_source {
+public:
+  virtual ~item_source() = default;
+
+  /// Blocks. Empty at the end, and after `close`. Throws `input_error` where it cannot go on.
+  virtual std::optional<input_item> next() = 0;
+
+  /// Any thread may call it, to make a blocked `next` return.
+  virtual void close() {}
+};
+
+/// Whether the source is a camera or a stream, which has no end and reconnects when it breaks.
+bool is_live(const std::string& source);
+
+/// Throws `input_error` for a source that is missing, damaged, empty, or does not fit `inputs`.
+std::unique_ptr<item_source> open_items(const input_settings& settings,
+                                        const std::vector<tensor_spec>& inputs);
+
+}  // namespace covey

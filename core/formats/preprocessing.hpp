@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace covey {
+
+enum class channel_order : std::uint8_t { rgb, bgr, grey };
+
+/// How pictures, and the columns of a table, become a model's input. Pixels are scaled to 0..1,
+/// and then, like a table's values, have `mean` taken off and are divided by `deviation`. Both have
+/// one entry for each channel or column, or one for all, or none.
+struct preprocessing {
+  std::size_t height = 0;  ///< Zero: the size that the model asks for, else the picture's own.
+  std::size_t width = 0;
+  bool letterbox = false;  ///< Keep the aspect ratio, and pad with grey.
+  channel_order channels = channel_order::rgb;
+  std::vector<float> mean;
+  std::vector<float> deviation;
+};
+
+/// What a trained model's file carries beside the network, so that inference needs no settings.
+struct model_notes {
+  preprocessing preparation;
+  std::vector<std::string> class_names;
+};
+
+/// As entries of an ONNX file's `metadata_props`.
+std::map<std::string, std::string> metadata_of(const model_notes& notes);
+
+/// Defaults where the file has no notes. Throws `input_error` for damaged or newer ones.
+model_notes notes_in(const std::map<std::string, std::string>& metadata);
+
+}  // namespace covey

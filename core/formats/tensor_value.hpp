@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace covey {
+
+/// The numbers are ONNX's.
+enum class element_type : std::uint8_t {
+  float32 = 1,
+  uint8 = 2,
+  int8 = 3,
+  uint16 = 4,
+  int16 = 5,
+  int32 = 6,
+  int64 = 7,
+  boolean = 9,
+  float16 = 10,
+  float64 = 11,
+  uint32 = 12,
+  uint64 = 13,
+};
+
+/// In bytes. Zero for a number that names none of the types above.
+std::size_t size_of(element_type type);
+
+/// NumPy's name for it.
+std::string_view name_of(element_type type);
+
+using tensor_shape = std::vector<std::int64_t>;
+
+/// An axis of a `tensor_spec` that may have any length.
+inline constexpr std::int64_t free_axis = -1;
+
+/// What a model says of one of its inputs or outputs.
+struct tensor_spec {
+  std::string name;
+  element_type type = element_type::float32;
+  tensor_shape shape;
+};
+
+/// A row-major, little-endian array. Copies share the bytes, which `owner` keeps alive.
+struct tensor_value {
+  element_type type = element_type::float32;
+  tensor_shape shape;
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const void> owner;
+
+  template <class T>
+  std::span<const T> as() const {
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+};
+
+template <class T>
+tensor_value owning(element_type type, tensor_shape shape, std::vector<T> values) {
+  const auto owner = std::make_shared<const std::vector<T>>(std::move(values));
+  return {type, std::move(shape), std::as_bytes(std::span(*owner)), owner};
+}
+
+/// Saturates where the product overflows, or an axis is negative.
+std::uint64_t byte_count(element_type type, const tensor_shape& shape);
+
+bool fits(const tensor_value& value, const tensor_spec& spec);
+
+/// `float32 [N, 3, 224, 224]`, with N for a free axis.
+std::string describe(element_type type, const tensor_shape& shape);
+
+/// The entry at `index` of the flattened array.
+double number_at(const tensor_value& value, std::size_t index);
+
+}  // namespace covey

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/formats/tensor_value.hpp"
+#include "core/inference/outline.hpp"
+
+namespace covey {
+
+/// The file that a node needs to run one stage: its layers, and their weights alone. It is made as
+/// it is read, so it is never in memory whole. Any thread may read.
+class stage_package {
+public:
+  virtual ~stage_package() = default;
+
+  virtual std::uint64_t size() const = 0;
+  /// Of the bytes, which depend on the layers and their weights alone.
+  virtual std::string sha256() const = 0;
+  virtual void read(std::uint64_t offset, std::span<std::byte> out) const = 0;
+};
+
+/// A user's model, whose weights stay on disk. Used by one thread.
+class onnx_model {
+public:
+  /// Throws `input_error` for a damaged file, and for weights that are missing, too short, or
+  /// outside the model's folder.
+  explicit onnx_model(const std::filesystem::path& file);
+  ~onnx_model();
+
+  const std::vector<tensor_spec>& inputs() const;
+  const std::vector<tensor_spec>& outputs() const;
+  const std::map<std::string, std::string>& metadata() const;
+
+  /// Runs one item through the model, piece by piece, to learn every tensor's type and size.
+  /// Without an item it makes one up, with free axes of length 1. Call it once, before what
+  /// follows. Throws `input_error` with ONNX Runtime's reason if that refuses the model or the
+  /// item.
+  void survey(const std::vector<tensor_value>& item);
+
+  const model_outline& outline() const;
+
+  /// It may outlive this object.
+  std::shared_ptr<const stage_package> package(layer_run run) const;
+
+  /// What `time_probe` needs to time every layer. It holds no large weights.
+  std::vector<std::byte> probe() const;
+
+private:
+  struct parts;
+  std::unique_ptr<parts> parts_;
+};
+
+}  // namespace covey

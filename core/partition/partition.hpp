@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/partition/problem.hpp"
+#include "core/units.hpp"
+
+namespace covey {
+
+enum class resource_kind : std::uint8_t { compute, link, egress, ingress };
+
+/// A node's processor, one direction of its interface, or its link to `peer`.
+struct resource {
+  resource_kind kind = resource_kind::compute;
+  std::size_t node = 0;
+  std::size_t peer = 0;
+};
+
+struct placement_cost {
+  double throughput = 0;  ///< Items a second. Zero where a tensor has no way to go.
+  resource bottleneck;
+  std::vector<double> node_seconds;
+  std::vector<double> node_memory;
+};
+
+/// It heeds neither pins, nor memory limits, nor `max_splits`.
+placement_cost cost_of(const partition_problem& problem, const placement& nodes);
+
+/// `node "shed"`, or `the link from "shed" to "gate"`, for example.
+std::string describe(const resource& what, const std::vector<std::string>& node_names);
+
+struct partition {
+  placement nodes;
+  double throughput = 0;
+  double bound = 0;  ///< No valid placement has a higher throughput.
+  bool optimal = false;
+  std::uint64_t visited = 0;
+};
+
+/// The best valid placement, or the best that was found within `limit`. Throws `input_error` if
+/// there is none: it says why, and for memory by how much, in the unit of the problem.
+partition best_partition(const partition_problem& problem, std::optional<seconds> limit);
+
+/// The least memory that every node would need on top of its own for a valid placement to exist.
+/// Zero if there is one; unset if memory is not what stands in the way.
+std::optional<double> memory_shortfall(const partition_problem& problem);
+
+/// With every bandwidth, interfaces too, times this factor or less, no split beats the best single
+/// node. Unset where splitting pays at no bandwidth, or no single node can hold the model.
+std::optional<double> break_even_factor(const partition_problem& problem, seconds limit);
+
+// The rivals.
+
+/// The best node for the whole model, if any can hold it.
+std::optional<placement> single_placement(const partition_problem& problem);
+
+/// One stage for each node that takes layers, in their order, with equal numbers of layers.
+placement even_placement(const partition_problem& problem);
+
+/// The same, with the layers' memory in proportion to the nodes'. Nodes without a limit count as
+/// large as the largest, or as equal.
+placement memory_placement(const partition_problem& problem);
+
+/// Items a second for each node, where all that can hold the whole model run a copy of it, and
+/// share the source's and the sink's links.
+std::vector<double> replica_rates(const partition_problem& problem);
+
+}  // namespace covey
