@@ -2,6 +2,5 @@
 find_package(Protobuf REQUIRED GLOBAL)
 find_package(ONNX REQUIRED GLOBAL)
 
-covey_library(graph LAYER core
-  SOURCES builtin.cpp chain.cpp graph.cpp onnx_export.cpp
-  PRIVATE onnx_proto)
+covey_sources(sources .)
+covey_library(graph LAYER core SOURCES ${sources} PRIVATE onnx_proto)

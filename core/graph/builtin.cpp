@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/error.hpp"
 #include "core/graph/chain.hpp"
+#include "core/graph/draft.hpp"
 
 namespace covey {
 namespace {
@@ -36,9 +38,72 @@ void mlp(chain& net, const model_request& request) {
   for (const auto width : request.hidden.empty() ? usual : request.hidden) net.dense(width).relu();
 }
 
+/// ImageNet's stem quarters each side, which leaves too little of a small image. That gets a 3x3
+/// window and no pooling, as is usual for CIFAR.
+void stem(chain& net, sample_shape input, const std::string& convolution, const std::string& norm) {
+  constexpr std::size_t largest_small_side = 64;
+  if (std::min(input.height, input.width) <= largest_small_side)
+    net.bare_convolution(convolution, 64, 3).batch_norm(norm).relu();
+  else
+    net.bare_convolution(convolution, 64, 7, 2).batch_norm(norm).relu().max_pool(3, 1);
+}
+
+void residual_block(chain& net, const std::string& name, std::size_t channels) {
+  const auto input = net.here();
+  const std::size_t stride = channels == net.channels() ? 1 : 2;
+  net.bare_convolution(name + "conv1", channels, 3, stride).batch_norm(name + "bn1").relu();
+  net.bare_convolution(name + "conv2", channels, 3).batch_norm(name + "bn2");
+  const auto residual = net.here();
+  net.from(input);
+  if (stride > 1)
+    net.bare_convolution(name + "downsample.0", channels, 1, stride)
+        .batch_norm(name + "downsample.1");
+  net.add(residual).relu();
+}
+
+void resnet18(chain& net, const model_request& request) {
+  stem(net, request.input, "conv1", "bn1");
+  for (std::size_t stage = 1; stage <= 4; ++stage)
+    for (const int block : {0, 1})
+      residual_block(net, fmt::format("layer{}.{}.", stage, block), std::size_t{32} << stage);
+  net.global_average_pool();
+}
+
+void dense_layer(chain& net, const std::string& name) {
+  constexpr std::size_t growth = 32;
+  const auto input = net.here();
+  net.batch_norm(name + "norm1").relu().bare_convolution(name + "conv1", 4 * growth, 1);
+  net.batch_norm(name + "norm2").relu().bare_convolution(name + "conv2", growth, 3);
+  net.concatenate(input);
+}
+
+void densenet121(chain& net, const model_request& request) {
+  constexpr std::array depths{6, 12, 24, 16};
+  stem(net, request.input, "features.conv0", "features.norm0");
+  for (std::size_t block = 1; block <= depths.size(); ++block) {
+    for (int depth = 1; depth <= depths[block - 1]; ++depth)
+      dense_layer(net, fmt::format("features.denseblock{}.denselayer{}.", block, depth));
+    if (block == depths.size()) break;
+    const auto name = fmt::format("features.transition{}.", block);
+    net.batch_norm(name + "norm").relu();
+    net.bare_convolution(name + "conv", net.channels() / 2, 1).average_pool();
+  }
+  net.batch_norm("features.norm5").relu().global_average_pool();
+}
+
+void char_lstm(chain& net, const model_request& request) {
+  const std::vector<std::size_t> usual{256, 256};
+  net.embedding("embedding", request.classes, 64);
+  int depth = 0;
+  for (const auto width : request.hidden.empty() ? usual : request.hidden)
+    net.lstm(fmt::format("lstm{}", ++depth), width);
+}
+
 struct recipe {
   std::string_view name;
   void (*add_hidden_layers)(chain&, const model_request&);
+  const char* head = "";  ///< Empty: numbered, like the other layers.
+  bool reads_text = false;
 };
 
 constexpr std::array recipes{
@@ -46,19 +111,28 @@ constexpr std::array recipes{
     recipe{"lenet5-tanh", lenet5_tanh},
     recipe{"vgg16s", vgg16s},
     recipe{"mlp", mlp},
+    recipe{"resnet18", resnet18, "fc"},
+    recipe{"densenet121", densenet121, "classifier"},
+    recipe{"char-lstm", char_lstm, "head", true},
 };
 
 }  // namespace
 
 graph builtin_model(const model_request& request) {
-  for (const auto& [name, add_hidden_layers] : recipes) {
-    if (name != request.name) continue;
-    chain net(request.name, request.input);
-    add_hidden_layers(net, request);
-    return net.classify(request.classes);
-  }
-  throw input_error("unknown model \"{}\"; the built-in ones are {}", request.name,
-                    fmt::join(builtin_model_names(), ", "));
+  const auto* found = std::ranges::find(recipes, request.name, &recipe::name);
+  if (found == recipes.end())
+    throw input_error("unknown model \"{}\"; the built-in ones are {}", request.name,
+                      fmt::join(builtin_model_names(), ", "));
+  if (request.task == task_kind::next_token && !found->reads_text)
+    throw input_error("model \"{}\" cannot predict tokens; use \"char-lstm\"", request.name);
+  if (request.task == task_kind::regression && found->reads_text)
+    throw input_error("model \"{}\" needs a text as its data", request.name);
+
+  chain net(request.name, request.input, found->reads_text ? task_kind::next_token : request.task);
+  found->add_hidden_layers(net, request);
+  auto model = net.classify(request.classes, found->head);
+  if (request.freeze.empty() && !request.freeze_statistics) return model;
+  return settle({std::move(model)}, request, 0).model;
 }
 
 std::vector<std::string_view> builtin_model_names() {

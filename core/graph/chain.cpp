@@ -5,12 +5,10 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/graph/construction.hpp"
 
 namespace covey {
 namespace {
-
-/// An ONNX file holds at most 2 GiB, and a model that cannot be exported is not worth training.
-constexpr std::size_t max_parameters = 500'000'000;
 
 integer_list repeated(std::size_t count, std::size_t value) {
   integer_list list(count, static_cast<std::int64_t>(value));
@@ -19,103 +17,138 @@ integer_list repeated(std::size_t count, std::size_t value) {
 
 }  // namespace
 
-chain::chain(std::string name, sample_shape input)
-    : model_{.name = std::move(name),
-             .input = input,
-             .tensors = {{"input", input, {input.channels, input.height, input.width}}}} {
+chain::chain(std::string name, sample_shape input, task_kind task)
+    : model_{.name = std::move(name), .input = input, .task = task} {
   if (input.size() == 0) throw input_error("model \"{}\" was given empty samples", model_.name);
+  add_tensor(model_, "input",
+             task == task_kind::next_token
+                 ? dimension_list{input.size()}
+                 : dimension_list{input.channels, input.height, input.width});
+  if (task == task_kind::next_token) origin_.input_type = int64_type;
+}
+
+chain& chain::from(std::size_t tensor) {
+  here_ = tensor;
+  return *this;
 }
 
 chain& chain::convolution(std::size_t channels, std::size_t window, std::size_t padding) {
-  require_side(window - std::min(window, 2 * padding));
-  const auto in = shape();
-  const auto side = [&](std::size_t size) { return size + 2 * padding + 1 - window; };
-  append("Conv", {channels, side(in.height), side(in.width)},
-         {{"kernel_shape", repeated(2, window)},
-          {"pads", repeated(4, padding)},
-          {"strides", repeated(2, 1)}});
-  start_layer(layer_kind::convolution, {channels, in.channels, window, window});
+  return convolve(numbered("conv"), channels, window, padding, 1, true);
+}
+
+chain& chain::bare_convolution(const std::string& name, std::size_t channels, std::size_t window,
+                               std::size_t stride) {
+  return convolve(name, channels, window, window / 2, stride, false);
+}
+
+chain& chain::batch_norm(const std::string& name) {
+  const auto part = [&](const char* role, storage kept) {
+    return add_parameter(model_, name + role, {channels()}, kept);
+  };
+  return append(
+      "BatchNormalization", {{"epsilon", 1e-5F}, {"momentum", 0.9F}},
+      {part(".weight", storage::trained), part(".bias", storage::trained),
+       part(".running_mean", storage::statistic), part(".running_var", storage::statistic)});
+}
+
+chain& chain::dense(std::size_t width, const std::string& name) {
+  if (dimensions().size() == 3) append("Flatten");
+  const auto module = name.empty() ? numbered("dense") : name;
+  return append("Gemm", {{"transB", std::int64_t{1}}},
+                {add_parameter(model_, module + ".weight", {width, dimensions().back()}),
+                 add_parameter(model_, module + ".bias", {width})});
+}
+
+chain& chain::embedding(const std::string& name, std::size_t tokens, std::size_t width) {
+  return append("Gather", {}, {add_parameter(model_, name + ".weight", {tokens, width})});
+}
+
+chain& chain::lstm(const std::string& name, std::size_t width) {
+  const auto gates = volume({4, width});
+  append("LSTM", {{"hidden_size", static_cast<std::int64_t>(width)}},
+         {add_parameter(model_, name + ".W", {1, gates, dimensions().back()}),
+          add_parameter(model_, name + ".R", {1, gates, width}),
+          add_parameter(model_, name + ".B", {1, 2 * gates})});
+  note_lstm_module(origin_, model_, model_.operations.back(), name, 0);
   return *this;
 }
 
-chain& chain::dense(std::size_t width) {
-  const auto inputs = shape().size();
-  if (!std::exchange(flat_, true)) append("Flatten", {inputs, 1, 1});
-  append("Gemm", {width, 1, 1}, {{"transB", std::int64_t{1}}});
-  start_layer(layer_kind::dense, {width, inputs});
-  return *this;
+chain& chain::max_pool(std::size_t window, std::size_t padding) {
+  return pool("MaxPool", window, padding);
 }
 
-chain& chain::max_pool() { return pool("MaxPool"); }
-chain& chain::average_pool() { return pool("AveragePool"); }
-chain& chain::relu() { return append("Relu", shape()); }
-chain& chain::tanh() { return append("Tanh", shape()); }
-chain& chain::dropout(float ratio) { return append("Dropout", shape(), {{"ratio", ratio}}); }
+chain& chain::average_pool() { return pool("AveragePool", 2, 0); }
+chain& chain::global_average_pool() { return append("GlobalAveragePool"); }
+chain& chain::relu() { return append("Relu"); }
+chain& chain::tanh() { return append("Tanh"); }
+chain& chain::dropout(float ratio) { return append("Dropout", {{"ratio", ratio}}); }
 
-graph chain::classify(std::size_t classes) {
+chain& chain::add(std::size_t other) {
+  return from(add_operation(model_, {.type = "Add",
+                                     .attributes = {{"parameter_first", std::int64_t{0}}},
+                                     .inputs = {here_, other}}));
+}
+
+chain& chain::concatenate(std::size_t first) {
+  return from(add_operation(
+      model_,
+      {.type = "Concat", .attributes = {{"axis", std::int64_t{1}}}, .inputs = {first, here_}}));
+}
+
+graph chain::classify(std::size_t classes, const std::string& name) {
   if (classes == 0) throw input_error("model \"{}\" was given no classes", model_.name);
-  dense(classes);
+  dense(classes, name);
   model_.classes = classes;
-  model_.tensors.back().name = "logits";
+  model_.tensors.back().name = model_.task == task_kind::regression ? "values" : "logits";
+  model_.origin = std::make_shared<const model_origin>(origin_);
+  lay_out(model_);
   return model_;
 }
 
 void chain::require_side(std::size_t side) const {
-  if (std::min(shape().height, shape().width) >= side) return;
+  const auto& size = dimensions();
+  if (std::min(size.at(1), size.at(2)) >= side) return;
   throw input_error(
       "samples of {}x{} are too small for model \"{}\": a {}x{} window meets only {}x{} values; "
       "use larger images, or the model \"mlp\"",
-      model_.input.height, model_.input.width, model_.name, side, side, shape().height,
-      shape().width);
+      model_.input.height, model_.input.width, model_.name, side, side, size[1], size[2]);
 }
 
-chain& chain::pool(const std::string& type) {
-  require_side(2);
-  return append(type, {shape().channels, shape().height / 2, shape().width / 2},
-                {{"kernel_shape", repeated(2, 2)}, {"strides", repeated(2, 2)}});
+std::string chain::numbered(const char* kind) const {
+  return fmt::format("{}{}", kind, layers_ + 1);
 }
 
-chain& chain::append(const std::string& type, sample_shape output,
-                     std::map<std::string, attribute> attributes) {
-  const auto name = fmt::format("{}_{}", type, model_.operations.size());
-  model_.operations.push_back({.name = name,
-                               .type = type,
-                               .attributes = std::move(attributes),
-                               .inputs = {model_.tensors.size() - 1},
-                               .output = model_.tensors.size(),
-                               .layer = std::max<std::size_t>(model_.layout.layers.size(), 1) - 1});
-  model_.tensors.push_back(
-      {name + "_output", output, {output.channels, output.height, output.width}});
-  if (flat_) model_.tensors.back().dimensions.resize(1);
-  return *this;
+chain& chain::convolve(const std::string& name, std::size_t channels, std::size_t window,
+                       std::size_t padding, std::size_t stride, bool bias) {
+  require_side(window - std::min(window, 2 * padding));
+  std::vector parameters{
+      add_parameter(model_, name + ".weight", {channels, dimensions().front(), window, window})};
+  if (bias) parameters.push_back(add_parameter(model_, name + ".bias", {channels}));
+  return append("Conv",
+                {{"kernel_shape", repeated(2, window)},
+                 {"pads", repeated(4, padding)},
+                 {"strides", repeated(2, stride)},
+                 {"dilations", repeated(2, 1)},
+                 {"group", std::int64_t{1}}},
+                std::move(parameters));
 }
 
-void chain::start_layer(layer_kind kind, const std::vector<std::size_t>& weight_dimensions) {
-  auto& layers = model_.layout.layers;
-  model_.operations.back().layer = layers.size();
-  layers.push_back(
-      {.name = fmt::format("{}{}", kind == layer_kind::dense ? "dense" : "conv", layers.size() + 1),
-       .kind = kind,
-       .parameters = {model_.layout.size(), 0}});
-  add_parameter("weight", weight_dimensions);
-  add_parameter("bias", {weight_dimensions.front()});
+chain& chain::pool(const std::string& type, std::size_t window, std::size_t padding) {
+  require_side(window - std::min(window, 2 * padding));
+  return append(type, {{"kernel_shape", repeated(2, window)},
+                       {"strides", repeated(2, 2)},
+                       {"pads", repeated(4, padding)},
+                       {"ceil_mode", std::int64_t{0}},
+                       {"count_include_pad", std::int64_t{0}}});
 }
 
-void chain::add_parameter(const std::string& role, const std::vector<std::size_t>& dimensions) {
-  auto& owner = model_.layout.layers.back();
-  extent place{owner.parameters.end(), 1};
-  for (const auto dimension : dimensions) {
-    if (dimension == 0)
-      throw input_error("layer {} of model \"{}\" has a width of 0", owner.name, model_.name);
-    if (dimension > (max_parameters - place.offset) / place.size)
-      throw input_error("model \"{}\" passes the limit of {} parameters at layer {}", model_.name,
-                        max_parameters, owner.name);
-    place.size *= dimension;
-  }
-  owner.tensors.push_back(place);
-  owner.parameters.size += place.size;
-  model_.operations.back().parameters.push_back(model_.parameters.size());
-  model_.parameters.push_back({owner.name + "." + role, dimensions, place});
+chain& chain::append(const std::string& type, attribute_map attributes,
+                     std::vector<std::size_t> parameters) {
+  if (!parameters.empty()) ++layers_;
+  return from(add_operation(model_, {.type = type,
+                                     .attributes = std::move(attributes),
+                                     .inputs = {here_},
+                                     .parameters = std::move(parameters)}));
 }
 
 }  // namespace covey

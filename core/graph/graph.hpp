@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,12 +14,17 @@
 
 namespace covey {
 
+using dimension_list = std::vector<std::size_t>;
+
+/// The product of the dimensions. It saturates in place of overflowing.
+std::size_t volume(const dimension_list& dimensions);
+
 /// What flows between operators, for one sample: row-major, with the batch as a first axis that is
 /// left out here. `shape` is the same for up to three axes, filled up with ones at the end.
 struct tensor {
   std::string name;
   sample_shape shape;
-  std::vector<std::size_t> dimensions;
+  dimension_list dimensions;
 };
 
 /// Which buffer holds a parameter.
@@ -31,19 +37,20 @@ enum class storage : std::uint8_t {
 /// An operand that does not depend on the input, stored row-major with ONNX's order of axes.
 struct parameter {
   std::string name;
-  std::vector<std::size_t> dimensions;
+  dimension_list dimensions;
   extent place;
   storage kept = storage::trained;
 };
 
 using integer_list = std::vector<std::int64_t>;
 using attribute = std::variant<std::int64_t, float, integer_list>;
+using attribute_map = std::map<std::string, attribute>;
 
 /// One operator. Types and attributes are ONNX's, with their meaning there.
 struct operation {
   std::string name;
   std::string type;
-  std::map<std::string, attribute> attributes;
+  attribute_map attributes;
   std::vector<std::size_t> inputs;      ///< Indices into `graph::tensors`.
   std::vector<std::size_t> parameters;  ///< Indices into `graph::parameters`.
   std::size_t output = 0;               ///< Index into `graph::tensors`.
@@ -55,6 +62,8 @@ struct operation {
     return std::get<T>(attributes.at(key));
   }
 };
+
+struct model_origin;
 
 /// A model's structure, without the values that training changes.
 struct graph {
@@ -68,9 +77,25 @@ struct graph {
   std::vector<tensor> tensors;                          ///< The first is the input.
   std::vector<parameter> parameters;  ///< The trained ones are in the order of the flat buffer.
   std::vector<operation> operations;  ///< In topological order; the last gives the logits.
+  std::shared_ptr<const model_origin> origin;  ///< For the exports. May be null.
 };
 
-/// Glorot-uniform weights and zero biases, as a flat buffer: the same bits on every CPU.
+/// Throws `std::invalid_argument` unless the buffers have the model's sizes.
+void require_sizes(const graph& model, std::span<const float> parameters,
+                   std::span<const float> statistics);
+
+/// A parameter's values, in whichever buffer holds them.
+std::span<const float> values_of(const graph& model, const parameter& operand,
+                                 std::span<const float> parameters,
+                                 std::span<const float> statistics);
+
+/// Fresh values for the operation's parameter at `slot`, the same bits on every CPU: Glorot-uniform
+/// weights, zero biases and scales of one; embeddings and LSTMs get the variance that PyTorch
+/// gives.
+void draw_parameter(const graph& model, const operation& op, std::size_t slot, std::uint64_t seed,
+                    std::span<float> values);
+
+/// Fresh values for the flat buffer.
 std::vector<float> initial_parameters(const graph& model, std::uint64_t seed);
 
 /// Running means of 0 and variances of 1.

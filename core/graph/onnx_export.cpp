@@ -1,37 +1,63 @@
 #include "core/graph/onnx_export.hpp"
 
-#include <fmt/core.h>
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <bit>
-#include <initializer_list>
-#include <stdexcept>
+#include <set>
 #include <vector>
+
+#include "core/graph/origin.hpp"
 
 namespace covey {
 namespace {
 
-// The versions of ONNX 1.8: every operator that we write is in it, and old runtimes read it.
-constexpr std::int64_t ir_version = 7;
-constexpr std::int64_t opset = 13;
+using name_list = std::vector<std::string>;
 
-void describe_batch(onnx::ValueInfoProto& value, const std::string& name,
-                    std::initializer_list<std::size_t> sample_dimensions) {
-  value.set_name(name);
-  auto& type = *value.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(onnx::TensorProto::FLOAT);
-  type.mutable_shape()->add_dim()->set_dim_param("N");
-  for (const auto size : sample_dimensions)
-    type.mutable_shape()->add_dim()->set_dim_value(static_cast<std::int64_t>(size));
+bool uses(const graph& model, const char* type) {
+  return std::ranges::count(model.operations, type, &operation::type) > 0;
 }
 
-void write_parameter(onnx::TensorProto& out, const parameter& trained,
-                     std::span<const float> values) {
-  static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
-  out.set_name(trained.name);
-  out.set_data_type(onnx::TensorProto::FLOAT);
-  for (const auto size : trained.dimensions) out.add_dims(static_cast<std::int64_t>(size));
-  out.set_raw_data(values.data(), values.size_bytes());
+/// The oldest that has every operator, so that old runtimes read the file.
+std::int64_t opset_for(const graph& model) {
+  if (uses(model, "Gelu")) return 20;
+  if (uses(model, "LayerNormalization")) return 17;
+  return uses(model, "HardSwish") ? 14 : 13;
+}
+
+/// Whether the model takes texts of any length.
+bool has_free_length(const graph& model) {
+  const std::set<std::string> by_token{"Gather", "LSTM", "Gemm", "Dropout",
+                                       "Relu",   "Tanh", "Gelu", "LayerNormalization"};
+  return model.task == task_kind::next_token &&
+         std::ranges::all_of(model.operations,
+                             [&](const operation& op) { return by_token.contains(op.type); });
+}
+
+integer_list signed_list(const dimension_list& dimensions) {
+  return {dimensions.begin(), dimensions.end()};
+}
+
+integer_list with_batch(const dimension_list& dimensions) {
+  auto shape = signed_list(dimensions);
+  shape.insert(shape.begin(), -1);
+  return shape;
+}
+
+void describe(onnx::ValueInfoProto& value, const std::string& name, std::int32_t element,
+              const integer_list& shape, bool free_length) {
+  value.set_name(name);
+  auto& type = *value.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(element);
+  for (const auto length : shape) {
+    auto& axis = *type.mutable_shape()->add_dim();
+    if (length < 0)
+      axis.set_dim_param("N");
+    else if (free_length && type.shape().dim_size() == 2)
+      axis.set_dim_param("T");
+    else
+      axis.set_dim_value(length);
+  }
 }
 
 void write_attribute(onnx::AttributeProto& out, const std::string& name, const attribute& value) {
@@ -48,44 +74,205 @@ void write_attribute(onnx::AttributeProto& out, const std::string& name, const a
   }
 }
 
-void write_operations(onnx::GraphProto& out, const graph& model) {
-  auto tensors = model.tensors;
-  for (const auto& op : model.operations) {
-    if (op.type == "Dropout") {
-      tensors[op.output].name = tensors[op.inputs.front()].name;
-      continue;
-    }
-    auto& node = *out.add_node();
-    node.set_name(op.name);
-    node.set_op_type(op.type);
-    for (const auto index : op.inputs) node.add_input(tensors[index].name);
-    for (const auto index : op.parameters) node.add_input(model.parameters[index].name);
-    node.add_output(tensors[op.output].name);
-    for (const auto& [name, value] : op.attributes)
-      write_attribute(*node.add_attribute(), name, value);
+/// Each method returns the name of the value that it makes.
+class graph_writer {
+public:
+  graph_writer(onnx::GraphProto& out, const graph& model, const model_origin& origin)
+      : out_(out), model_(model), origin_(origin), opset_(opset_for(model)) {
+    for (const auto& operand : model.parameters) taken_.insert(operand.name);
+    for (const auto& [name, made] : origin.in_file)
+      for (const auto& part : made.parts) taken_.insert(part.name);
   }
-}
+
+  void write(std::span<const float> parameters, std::span<const float> statistics) {
+    const auto& last = model_.tensors[model_.operations.back().output];
+    const auto output = origin_.output_name.empty() ? last.name : origin_.output_name;
+    taken_.insert({model_.tensors.front().name, output});
+
+    name_list tensors(model_.tensors.size());
+    tensors.front() = write_input();
+    std::string result;
+    for (const auto& op : model_.operations) {
+      stem_ = op.name;
+      name_list inputs;
+      for (const auto index : op.inputs) inputs.push_back(tensors[index]);
+      for (const auto index : op.parameters) {
+        const auto& operand = model_.parameters[index];
+        inputs.push_back(
+            write_parameter(operand, values_of(model_, operand, parameters, statistics)));
+      }
+      result = tensors[op.output] = write_operation(op, std::move(inputs));
+    }
+
+    stem_ = "ending";
+    if (!origin_.ending.empty()) result = node(origin_.ending, {result});
+    const bool reshaped = !origin_.output_shape.empty();
+    if (reshaped) node("Reshape", {result, integers(origin_.output_shape)});
+    out_.mutable_node()->rbegin()->set_output(0, output);
+    describe(*out_.add_output(), output, float_type,
+             reshaped ? origin_.output_shape : with_batch(last.dimensions),
+             !reshaped && has_free_length(model_));
+  }
+
+private:
+  std::string fresh_name() {
+    auto name = stem_;
+    for (int count = 1; !taken_.insert(name).second; ++count)
+      name = stem_ + "_" + std::to_string(count);
+    return name;
+  }
+
+  std::string node(const std::string& type, const name_list& inputs,
+                   const attribute_map& attributes = {}) {
+    auto& made = *out_.add_node();
+    made.set_name(fresh_name());
+    made.set_op_type(type);
+    for (const auto& input : inputs) made.add_input(input);
+    made.add_output(made.name());
+    for (const auto& [name, value] : attributes)
+      write_attribute(*made.add_attribute(), name, value);
+    return made.name();
+  }
+
+  template <class T>
+  std::string initializer(const std::string& name, const dimension_list& dimensions,
+                          std::span<const T> values) {
+    static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
+    auto& made = *out_.add_initializer();
+    made.set_name(name);
+    made.set_data_type(std::is_same_v<T, float> ? float_type : int64_type);
+    for (const auto length : signed_list(dimensions)) made.add_dims(length);
+    made.set_raw_data(values.data(), values.size_bytes());
+    return name;
+  }
+
+  std::string integers(const integer_list& values) {
+    return initializer(fresh_name(), {values.size()}, std::span(values));
+  }
+
+  std::string scalar(const float value) {
+    return initializer(fresh_name(), {}, std::span(&value, 1));
+  }
+
+  std::string write_input() {
+    const auto& input = model_.tensors.front();
+    auto shape = with_batch(input.dimensions);
+    if (origin_.channels_last) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+    describe(*out_.add_input(), input.name, origin_.input_type, shape, has_free_length(model_));
+
+    stem_ = input.name;
+    auto name = input.name;
+    const std::int64_t wanted = uses(model_, "Gather") ? int64_type : float_type;
+    if (origin_.input_type != wanted) name = node("Cast", {name}, {{"to", wanted}});
+    if (!origin_.channels_last) return name;
+    return node("Transpose", {name}, {{"perm", integer_list{0, 3, 1, 2}}});
+  }
+
+  /// Stores the tensors that the original stored, and nodes that put them together again.
+  std::string write_parameter(const parameter& operand, std::span<const float> values) {
+    const auto found = origin_.in_file.find(operand.name);
+    if (found == origin_.in_file.end())
+      return initializer(operand.name, operand.dimensions, values);
+
+    const auto& [parts, block, order] = found->second;
+    const auto pieces = found->second.take_apart(values);
+    name_list rows;
+    for (std::size_t index = 0; index < parts.size(); ++index)
+      rows.push_back(node("Reshape", {initializer(parts[index].name, parts[index].dimensions,
+                                                  std::span(pieces[index])),
+                                      integers({-1, static_cast<std::int64_t>(block)})}));
+    auto name = rows.size() == 1 ? rows[0] : node("Concat", rows, {{"axis", std::int64_t{0}}});
+    if (!order.empty()) name = node("Gather", {name, integers({order.begin(), order.end()})});
+    return node("Reshape", {name, integers(signed_list(operand.dimensions))});
+  }
+
+  /// ONNX's Gemm takes matrices only.
+  std::string write_product(const operation& op, name_list inputs) {
+    if (op.get<std::int64_t>("transB") != 0) inputs[1] = node("Transpose", {inputs[1]});
+    auto product = node("MatMul", {inputs[0], inputs[1]});
+    return inputs.size() > 2 ? node("Add", {product, inputs[2]}) : product;
+  }
+
+  /// ONNX Runtime's LSTM takes time as the first axis.
+  std::string write_lstm(const operation& op, name_list inputs) {
+    const attribute_map swap{{"perm", integer_list{1, 0, 2}}};
+    inputs[0] = node("Transpose", {inputs[0]}, swap);
+    return node("Transpose",
+                {node("Squeeze", {node("LSTM", inputs, op.attributes), integers({1})})}, swap);
+  }
+
+  std::string write_gelu(const operation& op, const name_list& inputs) {
+    auto name = node("Gelu", inputs);
+    auto& form = *out_.mutable_node()->rbegin()->add_attribute();
+    form.set_name("approximate");
+    form.set_type(onnx::AttributeProto::STRING);
+    form.set_s(op.get<std::int64_t>("approximate") != 0 ? "tanh" : "none");
+    return name;
+  }
+
+  std::string write_operation(const operation& op, name_list inputs) {
+    const auto& dimensions = model_.tensors[op.output].dimensions;
+    if (op.type == "Dropout") return inputs[0];
+    if (op.type == "LSTM") return write_lstm(op, std::move(inputs));
+    if (op.type == "Gelu") return write_gelu(op, inputs);
+    if (op.type == "Gemm" && dimensions.size() > 1) return write_product(op, std::move(inputs));
+
+    auto attributes = op.attributes;
+    const auto take = [&]<class T>(const char* key, T) {
+      return std::get<T>(attributes.extract(key).mapped());
+    };
+    if (op.type == "Gather" ||
+        (attributes.contains("parameter_first") && take("parameter_first", std::int64_t{}) != 0))
+      std::swap(inputs[0], inputs[1]);
+    if (op.type == "MaxPool") attributes.erase("count_include_pad");
+    if (op.type == "Reshape") inputs.push_back(integers(with_batch(dimensions)));
+    if (op.type == "Clip")
+      for (const auto* key : {"min", "max"}) inputs.push_back(scalar(take(key, float{})));
+    if (op.type == "Slice")
+      for (const auto* key : {"start", "end", "axis"})
+        inputs.push_back(integers({take(key, std::int64_t{})}));
+    if (op.type == "ReduceMean" && opset_ >= 18)
+      inputs.push_back(integers(take("axes", integer_list{})));
+    if (op.type == "Pad") {
+      auto pads = take("pads", integer_list{});
+      pads.insert(pads.begin() + std::ssize(dimensions), 0);
+      pads.insert(pads.begin(), 0);
+      inputs.push_back(integers(pads));
+    }
+    return node(op.type, inputs, attributes);
+  }
+
+  onnx::GraphProto& out_;
+  const graph& model_;
+  const model_origin& origin_;
+  std::int64_t opset_;
+  std::set<std::string> taken_;
+  std::string stem_;  ///< What new names start with.
+};
 
 }  // namespace
 
-std::string export_onnx(const graph& model, std::span<const float> parameters) {
-  if (parameters.size() != model.layout.size())
-    throw std::invalid_argument(fmt::format("model \"{}\" has {} parameters, but {} were given",
-                                            model.name, model.layout.size(), parameters.size()));
+std::string export_onnx(const graph& model, std::span<const float> parameters,
+                        std::span<const float> statistics,
+                        const std::map<std::string, std::string>& metadata) {
+  require_sizes(model, parameters, statistics);
+  const model_origin none;
+  const auto& origin = model.origin ? *model.origin : none;
+  const auto opset = opset_for(model);
+
   onnx::ModelProto file;
-  file.set_ir_version(ir_version);
+  file.set_ir_version(opset >= 19 ? 9 : opset >= 15 ? 8 : 7);
   file.set_producer_name("covey");
   file.add_opset_import()->set_version(opset);
-
-  auto& out = *file.mutable_graph();
-  out.set_name(model.name);
-  describe_batch(*out.add_input(), model.tensors.front().name,
-                 {model.input.channels, model.input.height, model.input.width});
-  describe_batch(*out.add_output(), model.tensors[model.operations.back().output].name,
-                 {model.classes});
-  for (const auto& trained : model.parameters)
-    write_parameter(*out.add_initializer(), trained, trained.place.of(parameters));
-  write_operations(out, model);
+  auto entries = metadata;
+  entries.insert(origin.metadata.begin(), origin.metadata.end());
+  for (const auto& [key, value] : entries) {
+    auto& entry = *file.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  file.mutable_graph()->set_name(model.name);
+  graph_writer(*file.mutable_graph(), model, origin).write(parameters, statistics);
   return file.SerializeAsString();
 }
 

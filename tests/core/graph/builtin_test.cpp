@@ -26,6 +26,9 @@ BOOST_AUTO_TEST_CASE(models_have_their_published_sizes) {
   BOOST_TEST(size_of({"lenet5", mnist, 10}) == 61'706U);
   BOOST_TEST(size_of({"lenet5-tanh", mnist, 10}) == 61'706U);
   BOOST_TEST(size_of({"vgg16s", mnist, 10}) == 2'592'202U);
+  BOOST_TEST(size_of({"resnet18", {3, 224, 224}, 1000}) == 11'689'512U);
+  BOOST_TEST(size_of({"resnet18", {3, 32, 32}, 10}) == 11'173'962U);
+  BOOST_TEST(size_of({"densenet121", {3, 224, 224}, 1000}) == 7'978'856U);
 }
 
 BOOST_AUTO_TEST_CASE(models_are_sized_from_the_input_and_the_classes) {
@@ -33,6 +36,7 @@ BOOST_AUTO_TEST_CASE(models_are_sized_from_the_input_and_the_classes) {
   BOOST_TEST(size_of({"mlp", {7, 1, 1}, 3, {5}}) == 8U * 5 + 6 * 3);
   BOOST_TEST(size_of({"lenet5", {3, 32, 36}, 100}) ==
              76U * 6 + 151 * 16 + (16 * 6 * 7 + 1) * 120 + 121 * 84 + 85 * 100);
+  BOOST_TEST(size_of({"char-lstm", {50, 1, 1}, 67, {8}}) == 67U * 64 + 32 * (64 + 8 + 2) + 9 * 67);
 }
 
 BOOST_AUTO_TEST_CASE(layers_and_their_tensors_tile_the_flat_buffer) {

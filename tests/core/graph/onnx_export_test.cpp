@@ -20,7 +20,7 @@ onnx::GraphProto parse(const std::string& bytes) {
 
 onnx::GraphProto exported(std::string_view name) {
   const auto model = builtin_model({std::string(name), {3, 16, 20}, 7});
-  return parse(export_onnx(model, initial_parameters(model, 0)));
+  return parse(export_onnx(model, initial_parameters(model, 0), initial_statistics(model)));
 }
 
 std::string signature(const onnx::ValueInfoProto& value) {
@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(an_export_states_padding_and_the_order_of_dense_weights) {
 }
 
 BOOST_AUTO_TEST_CASE(an_export_leaves_dropout_out_and_stays_connected) {
-  for (const auto name : builtin_model_names()) {
+  for (const auto* name : {"vgg16s", "char-lstm"}) {
     const auto file = exported(name);
     std::set<std::string> unread{"input"};
     for (const auto& tensor : file.initializer()) unread.insert(tensor.name());

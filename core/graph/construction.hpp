@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "core/graph/graph.hpp"
+
+namespace covey {
+
+/// An ONNX file holds at most 2 GiB, and a model that cannot be exported is not worth training.
+/// The same bound holds for one sample's share of a tensor.
+inline constexpr std::size_t max_parameters = 500'000'000;
+
+/// These return the new index, and throw `input_error` for what is empty or too large.
+std::size_t add_tensor(graph& model, std::string name, dimension_list dimensions);
+std::size_t add_parameter(graph& model, std::string name, dimension_list dimensions,
+                          storage kept = storage::trained);
+
+/// Appends an operation and returns its output, whose `dimensions` only a Reshape needs.
+/// Throws `input_error` where the operands do not fit.
+std::size_t add_operation(graph& model, operation op, dimension_list dimensions = {});
+
+/// Gives each parameter its place in its buffer, and each operation its layer. Returns the number
+/// of constants.
+std::size_t lay_out(graph& model);
+
+/// "layer1.conv" for "layer1.conv.weight".
+std::string module_of(const std::string& parameter_name);
+
+}  // namespace covey

@@ -1,0 +1,92 @@
+#include "core/graph/draft.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/graph/construction.hpp"
+#include "core/graph/origin.hpp"
+
+namespace covey {
+namespace {
+
+/// Users know a parameter by its name in PyTorch, which an exporter may have changed.
+bool has_prefix(const graph& model, const parameter& operand, const std::string& prefix) {
+  if (operand.name.starts_with(prefix)) return true;
+  if (!model.origin || !model.origin->in_module.contains(operand.name)) return false;
+  return std::ranges::any_of(
+      model.origin->in_module.at(operand.name).parts,
+      [&](const stored_tensor& part) { return part.name.starts_with(prefix); });
+}
+
+std::vector<std::string> first_words(const graph& model) {
+  constexpr std::size_t most = 12;
+  std::vector<std::string> words;
+  for (const auto& operand : model.parameters) {
+    auto word = operand.name.substr(0, operand.name.find('.'));
+    if (operand.kept != storage::trained || std::ranges::count(words, word) > 0) continue;
+    words.push_back(words.size() == most ? "..." : std::move(word));
+    if (words.size() > most) break;
+  }
+  return words;
+}
+
+void freeze(graph& model, const model_request& request) {
+  const auto known = first_words(model);
+  for (const auto& prefix : request.freeze) {
+    bool matched = false;
+    for (auto& operand : model.parameters)
+      if (has_prefix(model, operand, prefix)) {
+        operand.kept = storage::constant;
+        matched = true;
+      }
+    if (!matched)
+      throw input_error("cannot freeze \"{}\": the parameters of model \"{}\" start with {}",
+                        prefix, model.name, fmt::join(known, ", "));
+  }
+  for (const auto& op : model.operations) {
+    if (op.type != "BatchNormalization") continue;
+    auto& mean = model.parameters[op.parameters[2]].kept;
+    auto& variance = model.parameters[op.parameters[3]].kept;
+    if (request.freeze_statistics || mean != variance) mean = variance = storage::constant;
+  }
+}
+
+}  // namespace
+
+trainable_model settle(draft given, const model_request& request, std::uint64_t seed) {
+  auto& model = given.model;
+  given.values.resize(model.parameters.size());
+  for (std::size_t index = 0; index < model.parameters.size(); ++index)
+    if (request.initialise && model.parameters[index].kept != storage::constant)
+      given.values[index] = std::vector<float>();
+  freeze(model, request);
+
+  std::vector<float> constants(lay_out(model));
+  if (model.layout.layers.empty())
+    throw input_error("model \"{}\" has no parameter to train{}", model.name,
+                      request.freeze.empty() ? "" : "; freeze fewer");
+  std::vector<float> parameters(model.layout.size());
+  std::vector<float> statistics(model.statistics);
+  for (const auto& op : model.operations)
+    for (std::size_t slot = 0; slot < op.parameters.size(); ++slot) {
+      const auto& operand = model.parameters[op.parameters[slot]];
+      auto& buffer = operand.kept == storage::trained     ? parameters
+                     : operand.kept == storage::statistic ? statistics
+                                                          : constants;
+      const auto values = std::move(given.values[op.parameters[slot]]);
+      const auto place = operand.place.of(std::span(buffer));
+      if (values.empty())
+        draw_parameter(model, op, slot, seed, place);
+      else
+        std::ranges::copy(values, place.begin());
+    }
+  if (!constants.empty())
+    model.constants = std::make_shared<const std::vector<float>>(std::move(constants));
+  return {std::move(model), std::move(parameters), std::move(statistics),
+          std::move(given.warnings)};
+}
+
+}  // namespace covey

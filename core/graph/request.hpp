@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/data/batch.hpp"
+
+namespace covey {
+
+/// All that decides a model. With a seed, it gives the same one on every machine.
+struct model_request {
+  std::string name;         ///< A built-in model, or what messages call `file`.
+  sample_shape input;       ///< Of the data. With a file, empty means the file's own.
+  std::size_t classes = 0;  ///< With a file, 0 means its own, and another number a new head.
+  std::vector<std::size_t> hidden;  ///< The widths of `mlp` or `char-lstm`; empty means the usual.
+  task_kind task = task_kind::classification;  ///< `char-lstm` always predicts the next token.
+  std::shared_ptr<const std::string> file;     ///< An ONNX file that holds all of its weights.
+  std::vector<std::string> freeze;             ///< Prefixes of parameters' names.
+  bool initialise = false;                     ///< Draw new weights in place of the file's.
+  bool freeze_statistics = false;              ///< Of every batch normalisation.
+};
+
+}  // namespace covey
