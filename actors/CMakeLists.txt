@@ -9,7 +9,7 @@ target_link_libraries(caf INTERFACE ${CAF_IO_LIBRARY} ${CAF_CORE_LIBRARY})
 find_package(OpenSSL REQUIRED)
 
 covey_layer(actors)
-covey_sources(sources . net training)
+covey_sources(sources . net pipeline training)
 covey_library(actors LAYER actors
   SOURCES ${sources}
   PUBLIC covey_messages

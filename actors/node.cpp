@@ -1,5 +1,6 @@
 #include "actors/node.hpp"
 
+#include "actors/pipeline/station.hpp"
 #include "actors/shell.hpp"
 #include "actors/training/shard.hpp"
 #include "actors/training/worker.hpp"
@@ -45,6 +46,15 @@ public:
     role_ = spawn_shard(self_->system(), task, std::move(interface), coordinator_, self_);
     accept_links(self_->system(), std::move(listener), role_);
     coordinator_.send(server_ready{port});
+  }
+
+  void on(const link& from, pipeline_message& content) {
+    auto* task = std::get_if<station_assignment>(&content);
+    if (task == nullptr || role_) return on<pipeline_message>(from, content);
+    announce(fmt::format("station \"{}\"", task->name));
+    if (!options_.data.empty()) task->input.sources = {options_.data};
+    task->threads = options_.threads.value_or(task->threads);
+    role_ = spawn_station(self_->system(), std::move(*task), coordinator_, self_);
   }
 
   void on(const link&, failure& cause) { trouble_ = std::move(cause); }

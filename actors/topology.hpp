@@ -26,6 +26,12 @@ struct node_spec {
   std::uint32_t threads = 1;
   double slowdown = 1;
   std::optional<double> bytes_per_second;
+  std::optional<std::uint64_t> memory;  ///< Resident bytes.
+
+  // For pipelines.
+  std::vector<std::string> pins;           ///< The layers that must run here.
+  std::optional<double> flops_per_second;  ///< Describes a device that is not at hand.
+  bool listens = true;
 };
 
 /// Holds for both directions, unless the other one is listed too.
@@ -40,6 +46,8 @@ struct pair_spec {
 struct topology {
   std::vector<node_spec> nodes;
   endpoint listen;
+  seconds timeout{10};  ///< A peer that is silent for this long is given up.
+  std::optional<std::uint32_t> quorum;
   std::optional<double> bytes_per_second;  ///< Of each interface that has no rate of its own.
   seconds latency{};
   std::vector<pair_spec> pairs;

@@ -11,11 +11,11 @@ list(REMOVE_ITEM sources main.cpp text_file.cpp)
 covey_library(apps LAYER apps
   SOURCES ${sources}
   PUBLIC covey_actors
-  PRIVATE covey_maths covey_text_file nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  PRIVATE covey_maths covey_plan covey_text_file nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
 target_compile_options(covey_apps PRIVATE -O1)
 
 add_executable(covey main.cpp)
 target_compile_options(covey PRIVATE -O0)
-target_link_libraries(covey PRIVATE covey_apps covey_plan CLI11::CLI11)
+target_link_libraries(covey PRIVATE covey_apps CLI11::CLI11)
 set_target_properties(covey PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,89 +1,74 @@
 #include <CLI/CLI.hpp>
 
 #include <csignal>
-#include <functional>
+#include <type_traits>
 
-#include "apps/commands.hpp"
-#include "apps/plan/schedule_command.hpp"
+#include "apps/command.hpp"
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 
 namespace covey {
+
+command train_command();
+command node_command();
+command profile_command();
+command plan_command();
+
 namespace {
 
-/// Adds a subcommand that runs `command` on the arguments which its options fill in.
-template <class Arguments>
-std::pair<CLI::App*, Arguments*> add_command(CLI::App& parent, const std::string& name,
-                                             const std::string& purpose, const std::string& example,
-                                             int (*command)(const Arguments&), int& status) {
-  const auto arguments = std::make_shared<Arguments>();
-  auto* options = parent.add_subcommand(name, purpose)->footer("Example:\n  " + example);
-  options->callback([=, &status] { status = command(*arguments); });
-  return {options, arguments.get()};
+std::vector<command> all_commands() {
+  return {train_command(), node_command(), profile_command(), plan_command()};
 }
 
-void add_train(CLI::App& app, int& status) {
-  const auto [options, to] =
-      add_command(app, "train", "Train a model across nodes",
-                  "covey train job.toml --set stop.accuracy=0.88 --out run", train_command, status);
-  options->add_option("JOB", to->job_file, "A TOML job file; without one, the default job");
-  options->add_option("--set", to->overrides, "Override a key of the job")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
-  options->add_option("--out", to->out, "Where results go (default: the next free runs/NNN)")
-      ->type_name("DIR");
-  options->add_flag("--json", to->json, "Print the summary as JSON");
+template <class Value>
+CLI::Option* add_option(CLI::App& app, const option& wanted, Value& value) {
+  auto* added = app.add_option(wanted.name, value, wanted.help);
+  if (!wanted.value.empty()) added->type_name(wanted.value);
+  if constexpr (std::is_same_v<Value, std::optional<std::uint32_t>>) {
+    added->check(CLI::Range(1U, wanted.most).description(""));
+  } else if constexpr (std::is_same_v<Value, std::optional<double>>) {
+    added->check(CLI::Range(1e-6, 1e9).description(""));
+  }
+  return wanted.name.starts_with('-') ? added->allow_extra_args(false) : added;
 }
 
-void add_node(CLI::App& app, int& status) {
-  const auto [options, to] = add_command(
-      app, "node", "Lend this machine to a job",
-      "covey node --join 192.168.1.5:7000 --name shed --data /srv/digits", node_command, status);
-  options->add_option("--join", to->join, "The coordinator")->type_name("HOST:PORT")->required();
-  options->add_option("--name", to->name, "The place to take (default: the first free one)")
-      ->type_name("NAME");
-  options->add_option("--data", to->data, "This node's own data")->type_name("PATH");
-  options->add_option("--threads", to->threads, "Threads for compute (default: as the job says)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1024).description(""));
-  options->add_flag("--launched", to->launched)->group("");
+CLI::Option* add_option(CLI::App& app, const option& wanted, bool& value) {
+  return app.add_flag(wanted.name, value, wanted.help);
 }
 
-void add_profile(CLI::App& app, int& status) {
-  const auto [options, to] =
-      add_command(app, "profile", "Time a model's layers on this machine",
-                  "covey profile vgg16s --batch 16", profile_command, status);
-  options->add_option("MODEL", to->model, "A built-in model")->required();
-  options->add_option("--batch", to->batch, "Samples in a step (default: 32)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1 << 16).description(""));
-  options->add_option("--threads", to->threads, "Threads for compute (default: 1)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1024).description(""));
-  options->add_flag("--json", to->json, "Print the table as JSON");
-}
-
-void add_plan(CLI::App& app, int& status) {
-  const std::string example = "covey plan schedule problem.json";
-  auto* plan = app.add_subcommand("plan", "Solve a planning problem from a file");
-  plan->footer("Example:\n  " + example)->require_subcommand(1);
-  const auto [options, to] =
-      add_command(*plan, "schedule", "Group layers into transfers that overlap compute", example,
-                  plan_schedule_command, status);
-  options->add_option("FILE", to->file, "The layers' times, as JSON")->required();
-  options->add_flag("--json", to->json, "Print the best plan as JSON, in place of the timelines");
+void add_command(CLI::App& parent, const command& wanted, int& status) {
+  auto& app = *parent.add_subcommand(wanted.name, wanted.purpose);
+  app.footer("Example:\n  " + wanted.example);
+  for (const auto& each : wanted.options) {
+    auto* added = std::visit([&](auto* to) { return add_option(app, each, *to); }, each.target);
+    added->required(each.required);
+    if (each.help.empty()) added->group("");
+  }
+  for (const auto& inner : wanted.subcommands) add_command(app, inner, status);
+  if (wanted.run) {
+    app.callback([&] { status = wanted.run(); });
+  } else {
+    app.require_subcommand(1);
+  }
 }
 
 int run(int count, char** arguments) {
-  CLI::App app("Train one neural network on a few small machines, over a slow network.", "covey");
+  CLI::App app("Train and run one neural network on a few small machines, over a slow network.",
+               "covey");
   app.set_version_flag("--version", "covey " COVEY_VERSION);
   app.footer("Example:\n  covey train --set stop.accuracy=0.88");
   app.require_subcommand(0, 1);
   int status = 0;
-  add_train(app, status);
-  add_node(app, status);
-  add_profile(app, status);
-  add_plan(app, status);
+  const auto commands = all_commands();
+  std::vector<std::string> names;
+  for (const auto& each : commands) {
+    add_command(app, each, status);
+    names.push_back(each.name);
+  }
+  if (count > 1 && arguments[1][0] != '-' && std::ranges::count(names, arguments[1]) == 0) {
+    throw input_error("there is no command \"{}\"; the commands are {}", arguments[1],
+                      CLI::detail::join(names, ", "));
+  }
   try {
     app.parse(count, arguments);
   } catch (const CLI::Success& request) {

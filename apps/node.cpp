@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "apps/commands.hpp"
+#include "apps/command.hpp"
 #include "apps/terminal.hpp"
 #include "core/data/source.hpp"
 
@@ -25,9 +25,15 @@ socket_handle dial_until_answered(const endpoint& coordinator) {
   }
 }
 
-}  // namespace
+struct node_arguments {
+  std::string join;
+  std::string name;
+  std::string data;
+  std::optional<std::uint32_t> threads;
+  bool launched = false;  ///< By a coordinator on this machine, which speaks for it.
+};
 
-int node_command(const node_arguments& arguments) {
+int run_node(const node_arguments& arguments) {
   const auto coordinator = parse_endpoint(arguments.join);
   node_options options{arguments.name, arguments.data, arguments.threads};
   // Bad data is refused before the node takes a place in a job. Holding it saves a second read.
@@ -45,6 +51,21 @@ int node_command(const node_arguments& arguments) {
   if (!arguments.launched) say(trouble ? "error: " + trouble->reason : "The run is over.");
   if (!trouble) return 0;
   return trouble->bad_input ? exit_bad_input : exit_failed;
+}
+
+}  // namespace
+
+command node_command() {
+  const auto to = std::make_shared<node_arguments>();
+  return {"node",
+          "Lend this machine to a job",
+          "covey node --join 192.168.1.5:7000 --name shed --data /srv/digits",
+          {{"--join", "HOST:PORT", "The coordinator", &to->join, true},
+           {"--name", "NAME", "The place to take (default: the first free one)", &to->name},
+           {"--data", "PATH", "This node's own data", &to->data},
+           {"--threads", "N", "Threads for compute (default: as the job says)", &to->threads},
+           {"--launched", "", "", &to->launched}},
+          [to] { return run_node(*to); }};
 }
 
 }  // namespace covey

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "apps/commands.hpp"
+#include "apps/command.hpp"
 #include "apps/terminal.hpp"
 #include "core/graph/builtin.hpp"
 #include "core/sync/protocol.hpp"
@@ -13,6 +13,16 @@
 namespace covey {
 namespace {
 
+struct profile_arguments {
+  std::string model;
+  std::optional<std::uint32_t> batch;
+  std::optional<std::uint32_t> threads;
+  bool json = false;
+
+  std::size_t batch_size() const { return batch.value_or(32); }
+  int thread_count() const { return static_cast<int>(threads.value_or(1)); }
+};
+
 /// That of the default data.
 constexpr sample_shape input{1, 28, 28};
 constexpr std::size_t classes = 10;
@@ -20,8 +30,8 @@ constexpr std::size_t classes = 10;
 void print_json(const profile_arguments& arguments, const model_layout& layout,
                 const std::vector<layer_profile>& times) {
   nlohmann::ordered_json report{{"model", arguments.model},
-                                {"batch", arguments.batch},
-                                {"threads", arguments.threads},
+                                {"batch", arguments.batch_size()},
+                                {"threads", arguments.thread_count()},
                                 {"parameters", layout.size()}};
   for (std::size_t at = 0; at < times.size(); ++at) {
     const auto& layer = layout.layers[at];
@@ -58,17 +68,29 @@ void print_table(const model_layout& layout, const std::vector<layer_profile>& t
              bits / (total.forward + total.backward).count() / 1e6);
 }
 
-}  // namespace
-
-int profile_command(const profile_arguments& arguments) {
+int profile(const profile_arguments& arguments) {
   const auto model = builtin_model({arguments.model, input, classes});
-  const auto times = time_layers(model, arguments.batch, arguments.threads);
+  const auto times = time_layers(model, arguments.batch_size(), arguments.thread_count());
   if (arguments.json) {
     print_json(arguments, model.layout, times);
   } else {
     print_table(model.layout, times);
   }
   return 0;
+}
+
+}  // namespace
+
+command profile_command() {
+  const auto to = std::make_shared<profile_arguments>();
+  return {"profile",
+          "Time a model's layers on this machine",
+          "covey profile vgg16s --batch 16",
+          {{"MODEL", "", "A built-in model", &to->model, true},
+           {"--batch", "N", "Samples in a step (default: 32)", &to->batch, false, 1 << 16},
+           {"--threads", "N", "Threads for compute (default: 1)", &to->threads},
+           {"--json", "", "Print the table as JSON", &to->json}},
+          [to] { return profile(*to); }};
 }
 
 }  // namespace covey

@@ -5,6 +5,8 @@
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
+using import "limits.capnp".LinkLimits;
+using import "pipeline.capnp".PipelineMessage;
 
 struct Envelope {
   union {
@@ -38,6 +40,8 @@ struct Envelope {
     snapshotRequest @22 :Void;
     snapshotRun @23 :BlockRun;
     scheduleChange @24 :ScheduleChange;
+
+    pipeline @25 :PipelineMessage;
   }
 }
 
@@ -99,12 +103,6 @@ struct DataAssignment {
   seed @6 :UInt64;
   share @7 :UInt32;
   shares @8 :UInt32;
-}
-
-struct LinkLimits {
-  interfaceRate @0 :Float64;
-  sendRate @1 :Float64;
-  receiveLatency @2 :Float64;
 }
 
 struct WorkerAssignment {

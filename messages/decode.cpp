@@ -5,36 +5,14 @@
 #include "core/error.hpp"
 #include "covey.capnp.h"
 #include "messages/message.hpp"
+#include "messages/pipeline_codec.hpp"
 
 namespace covey {
 namespace {
 
-using owner_ptr = std::shared_ptr<const void>;
-
-template <class Enum>
-Enum enumerator(std::uint8_t number, Enum last) {
-  if (number > static_cast<std::uint8_t>(last)) {
-    throw protocol_error("a message names a kind, number {}, that this version lacks", number);
-  }
-  return static_cast<Enum>(number);
-}
-
 template <class Reader>
 round_id round_of(Reader in) {
   return {in.getRound(), in.getEpoch()};
-}
-
-template <class List, class Convert>
-auto read_all(List list, Convert convert) {
-  std::vector<decltype(convert(list[0]))> items;
-  items.reserve(list.size());
-  for (const auto item : list) items.push_back(convert(item));
-  return items;
-}
-
-template <class List>
-auto read_numbers(List list) {
-  return read_all(list, [](auto number) { return number; });
 }
 
 optimizer_settings read(schema::Optimizer::Reader in) {
@@ -81,10 +59,6 @@ data_assignment read(schema::DataAssignment::Reader in) {
                     in.getLabel(), in.getAlpha(), in.getSeed()},
           .share = in.getShare(),
           .shares = in.getShares()};
-}
-
-link_limits read_limits(schema::LinkLimits::Reader in) {
-  return {in.getInterfaceRate(), in.getSendRate(), seconds(in.getReceiveLatency())};
 }
 
 payload read(capnp::List<schema::Traffic>::Reader in) {
@@ -213,6 +187,7 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::SHARD_ORDER: return read(in.getShardOrder());
     case kind::SHARE_FOLDED: return read(in.getShareFolded());
     case kind::SNAPSHOT_REQUEST: return snapshot_request{};
+    case kind::PIPELINE: return read_pipeline(in.getPipeline(), owner);
     case kind::UPDATE_RUN: {
       const auto run = in.getUpdateRun();
       return update_run{round_of(run), read_blocks(run, owner), read_stamp(run)};

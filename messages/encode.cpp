@@ -6,16 +6,12 @@
 
 #include "covey.capnp.h"
 #include "messages/message.hpp"
+#include "messages/pipeline_codec.hpp"
 
 namespace covey {
 namespace {
 
 using envelope = schema::Envelope::Builder;
-
-template <class Enum>
-std::uint8_t number(Enum value) {
-  return static_cast<std::uint8_t>(value);
-}
 
 template <class Builder>
 Builder of_round(Builder out, round_id round) {
@@ -76,11 +72,7 @@ void write(schema::DataAssignment::Builder out, const data_assignment& in) {
   out.setShares(in.shares);
 }
 
-void write(schema::LinkLimits::Builder out, const link_limits& in) {
-  out.setInterfaceRate(in.interface_bytes_per_second);
-  out.setSendRate(in.send_bytes_per_second);
-  out.setReceiveLatency(in.receive_latency.count());
-}
+void write(schema::LinkLimits::Builder out, const link_limits& in) { write_limits(out, in); }
 
 void write(schema::RunStart::Server::Builder out, const server_address& in) {
   out.setHost(in.host);
@@ -136,6 +128,8 @@ void write(envelope to, const server_ready& in) { to.setServerReady(in.port); }
 void write(envelope to, const attach& in) { to.setAttach(in.rank); }
 void write(envelope to, const stop&) { to.setStop(); }
 void write(envelope to, const snapshot_request&) { to.setSnapshotRequest(); }
+
+void write(envelope to, const pipeline_message& in) { write_pipeline(to.initPipeline(), in); }
 
 void write(envelope to, const hello& in) {
   auto out = to.initHello();
@@ -252,11 +246,17 @@ void write(envelope to, const share_folded& in) {
   write(of_round(to.initShareFolded(), in.round).initTraffic(layer_kinds), in.traffic);
 }
 
-const std::vector<packed_block>* blocks_in(const message& content) {
+std::optional<std::size_t> bulk_words(const message& content) {
   return std::visit(
-      [](const auto& in) -> const std::vector<packed_block>* {
-        if constexpr (requires { in.blocks; }) return &in.blocks;
-        return nullptr;
+      []<class Content>(const Content& in) -> std::optional<std::size_t> {
+        if constexpr (std::is_same_v<Content, pipeline_message>) {
+          return covey::bulk_words(in);
+        } else if constexpr (requires { in.blocks; }) {
+          std::size_t words = 0;
+          for (const auto& block : in.blocks) words += 3 + block.bytes.size() / sizeof(capnp::word);
+          return words;
+        }
+        return std::nullopt;
       },
       content);
 }
@@ -266,10 +266,8 @@ void build(capnp::MessageBuilder& builder, const message& content) {
 }
 
 /// Builds in place, in a buffer that is certainly large enough, so that blocks are copied once.
-std::vector<std::byte> encode_flat(const message& content,
-                                   const std::vector<packed_block>& blocks) {
-  std::size_t words = 64;
-  for (const auto& block : blocks) words += 3 + block.bytes.size() / sizeof(capnp::word);
+std::vector<std::byte> encode_flat(const message& content, std::size_t bulk) {
+  const auto words = bulk + 64;
   std::vector<std::byte> bytes(words * sizeof(capnp::word));
   capnp::FlatMessageBuilder builder({reinterpret_cast<capnp::word*>(bytes.data()), words});
   build(builder, content);
@@ -288,11 +286,11 @@ std::vector<std::byte> encode_packed(const message& content) {
 
 }  // namespace
 
-lane lane_of(const message& content) { return blocks_in(content) ? lane::bulk : lane::control; }
+lane lane_of(const message& content) { return bulk_words(content) ? lane::bulk : lane::control; }
 
 std::vector<std::byte> encode(const message& content) {
-  const auto* blocks = blocks_in(content);
-  return blocks ? encode_flat(content, *blocks) : encode_packed(content);
+  const auto bulk = bulk_words(content);
+  return bulk ? encode_flat(content, *bulk) : encode_packed(content);
 }
 
 }  // namespace covey

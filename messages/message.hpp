@@ -8,6 +8,7 @@
 
 #include "core/sync/protocol.hpp"
 #include "messages/cluster.hpp"
+#include "messages/pipeline.hpp"
 
 namespace covey {
 
@@ -28,7 +29,7 @@ using message =
     std::variant<credit, ping, pong, hello, refusal, worker_assignment, server_assignment,
                  worker_ready, server_ready, run_start, attach, failure, stop, farewell, round_plan,
                  monitor_states, verdict, round_report, schedule_change, update_run, model_run,
-                 shard_order, share_folded, snapshot_request, snapshot_run>;
+                 shard_order, share_folded, snapshot_request, snapshot_run, pipeline_message>;
 
 /// Control messages are small, and overtake bulk. Bulk carries blocks, and needs credit.
 enum class lane : std::uint8_t { control, bulk };

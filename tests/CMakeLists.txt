@@ -9,7 +9,8 @@ covey_library(test_support LAYER tests
   SOURCES support/main.cpp support/scratch_folder.cpp
   PUBLIC Boost::unit_test_framework rapidcheck)
 
-foreach(part maths formats graph engine optimize monitor data compress schedule sync partition inference)
+foreach(part maths formats graph engine optimize monitor data compress schedule sync partition inference
+        pipeline)
   add_subdirectory(core/${part})
 endforeach()
 add_subdirectory(messages)

@@ -30,7 +30,7 @@ void add_unnamed(topology& cluster, node_spec node) {
   cluster.nodes.push_back(std::move(node));
 }
 
-void add_listed(topology& cluster, const section& keys, node_spec node) {
+void add_listed(topology& cluster, const section& keys, node_spec node, job_kind kind) {
   node.launch = read_launch(keys, node.launch);
   node.role = keys.choice("role", {"worker", "server"}, node_role::worker);
   node.threads = keys.count("threads", thread_count, node.threads);
@@ -44,6 +44,14 @@ void add_listed(topology& cluster, const section& keys, node_spec node) {
   node.slowdown = keys.number("slowdown", {1, 1000}, 1);
   if (node.role == node_role::server && node.slowdown > 1)
     keys.refuse("slowdown", "is for workers only");
+  node.memory = keys.bytes("memory");
+  node.pins = keys.texts("pin");
+  if (const auto gflops = keys.number("gflops", positive)) node.flops_per_second = *gflops * 1e9;
+  node.listens = keys.flag("listens", true);
+  keys.only_if(kind == job_kind::inference, {"pin", "gflops", "listens"}, "a pipeline");
+  if (kind == job_kind::inference && node.role == node_role::server) {
+    keys.refuse("role", "must be \"worker\": a pipeline has no servers");
+  }
   const auto name = keys.text("name");
   const auto copies = keys.count("count", node_count, 1);
   for (std::uint64_t copy = 1; copy <= copies; ++copy) {
@@ -58,7 +66,7 @@ void add_listed(topology& cluster, const section& keys, node_spec node) {
   }
 }
 
-pair_spec read_pair(const topology& cluster, const section& keys) {
+pair_spec read_pair(const topology& cluster, const section& keys, job_kind kind) {
   const auto end = [&](std::string_view key) {
     const auto name = keys.text(key);
     if (!name) keys.refuse(key, "is missing");
@@ -72,7 +80,7 @@ pair_spec read_pair(const topology& cluster, const section& keys) {
     return node != cluster.nodes.end() && node->role == node_role::worker;
   };
   if (pair.from == pair.to) keys.refuse("to", "must differ from link.from");
-  if (works(pair.from) && works(pair.to))
+  if (kind == job_kind::training && works(pair.from) && works(pair.to))
     keys.refuse("to", "is a worker too, and workers talk only to \"coordinator\" and to servers");
   if (!pair.bytes_per_second && !pair.latency)
     keys.refuse("bandwidth", "or link.latency is needed");
@@ -85,7 +93,7 @@ pair_spec read_pair(const topology& cluster, const section& keys) {
 
 }  // namespace
 
-topology read_topology(const section& job, std::uint32_t servers) {
+topology read_topology(const section& job, std::uint32_t servers, job_kind kind) {
   const auto keys = job.table("cluster");
   const auto network = job.table("network");
   topology cluster{.bytes_per_second = network.bytes_per_second("bandwidth"),
@@ -102,7 +110,7 @@ topology read_topology(const section& job, std::uint32_t servers) {
   node_spec usual{.launch = read_launch(keys, launch_kind::process)};
   usual.threads = keys.count("threads", thread_count, 1);
   for (const auto& node : job.tables("node")) {
-    add_listed(cluster, node, usual);
+    add_listed(cluster, node, usual, kind);
   }
   if (const auto listed = cluster.count(node_role::worker); listed == 0) {
     for (auto left = keys.count("workers", node_count, 5); left > 0; --left) {
@@ -112,12 +120,15 @@ topology read_topology(const section& job, std::uint32_t servers) {
     keys.refuse("workers", fmt::format("disagrees with the {} that [[node]] lists", listed));
   }
 
+  cluster.timeout = seconds(keys.number("timeout", {0.1, 86'400}, cluster.timeout.count()));
+  cluster.quorum = keys.count("quorum", {1, static_cast<double>(cluster.count(node_role::worker))});
+
   usual.role = node_role::server;
   if (usual.launch == launch_kind::join) usual.launch = launch_kind::process;
   while (cluster.count(node_role::server) + 1 < servers) add_unnamed(cluster, usual);
 
   for (const auto& pair : job.tables("link")) {
-    cluster.pairs.push_back(read_pair(cluster, pair));
+    cluster.pairs.push_back(read_pair(cluster, pair, kind));
   }
   return cluster;
 }

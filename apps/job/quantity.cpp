@@ -37,6 +37,17 @@ std::optional<double> parse_bytes_per_second(std::string_view text) {
   return *rate * unit->second;
 }
 
+std::optional<std::uint64_t> parse_bytes(std::string_view text) {
+  static const unit_table units{{"B", 1},    {"kB", 1e3},     {"KB", 1e3},     {"MB", 1e6},
+                                {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
+  const auto number = take_number(text);
+  const auto unit = units.find(text);
+  if (!number || unit == units.end()) return std::nullopt;
+  const auto bytes = *number * unit->second;
+  if (bytes < 1 || bytes > 1e18) return std::nullopt;
+  return static_cast<std::uint64_t>(bytes);
+}
+
 std::optional<seconds> parse_latency(std::string_view text) {
   static const unit_table units{{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"µs", 1e-6}};
   const auto number = take_number(text);

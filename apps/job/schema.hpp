@@ -13,7 +13,7 @@ inline const std::map<std::string_view, name_list>& job_keys() {
   static const std::map<std::string_view, name_list> keys{
       {"",
        {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "cluster", "network",
-        "node", "link"}},
+        "node", "link", "infer", "serve"}},
       {"model", {"source", "classes", "hidden"}},
       {"data", {"source", "test", "batch", "split", "split_seed", "share", "label", "alpha"}},
       {"optimizer",
@@ -24,9 +24,17 @@ inline const std::map<std::string_view, name_list>& job_keys() {
         "server_rate", "servers", "schedule", "compress", "compress_download", "convolution_bin",
         "dense_bin", "density"}},
       {"stop", {"steps", "epochs", "seconds", "accuracy", "loss", "evaluate_every"}},
-      {"cluster", {"workers", "launch", "threads", "listen"}},
+      {"infer",
+       {"input", "output", "top", "repeat", "source_node", "drop_stale", "resize", "letterbox",
+        "channels", "mean", "std", "placement", "max_splits", "plan_seconds", "replan"}},
+      {"serve", {"listen", "name", "queue", "max_body", "certificate", "key"}},
+      {"cluster",
+       {"workers", "launch", "threads", "listen", "quorum", "timeout", "tls", "insecure",
+        "address"}},
       {"network", {"bandwidth", "latency"}},
-      {"node", {"name", "launch", "role", "count", "data", "threads", "slowdown", "bandwidth"}},
+      {"node",
+       {"name", "launch", "role", "count", "data", "threads", "slowdown", "bandwidth", "host",
+        "memory", "pin", "gflops", "listens"}},
       {"link", {"from", "to", "bandwidth", "latency"}},
   };
   return keys;

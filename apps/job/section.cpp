@@ -135,12 +135,69 @@ std::vector<std::size_t> section::counts(std::string_view key, bounds range) con
   return result;
 }
 
+bool section::flag(std::string_view key, bool fallback) const {
+  if (has(key) && !find(key)->is_boolean()) expect(key, "true or false");
+  const auto result = has(key) ? find(key)->as_boolean()->get() : fallback;
+  resolved_->insert_or_assign(key, result);
+  return result;
+}
+
+std::vector<const toml::node*> section::items(std::string_view key) const {
+  const auto* value = find(key);
+  if (value == nullptr) return {};
+  value->visit([&](const auto& given) { resolved_->insert_or_assign(key, given); });
+  if (!value->is_array()) return {value};
+  std::vector<const toml::node*> all;
+  for (const auto& item : *value->as_array()) all.push_back(&item);
+  return all;
+}
+
+std::vector<std::string> section::texts(std::string_view key) const {
+  std::vector<std::string> result;
+  for (const auto* item : items(key)) {
+    if (result.emplace_back(item->value_or(std::string())).empty()) {
+      expect(key, "text in quotes, or a list of such");
+    }
+  }
+  return result;
+}
+
+std::vector<float> section::numbers(std::string_view key, bounds range) const {
+  std::vector<float> result;
+  for (const auto* item : items(key)) {
+    result.push_back(static_cast<float>(checked(key, *item, range, false)));
+  }
+  return result;
+}
+
+std::optional<std::string> section::path(std::string_view key) const {
+  if (!has(key)) return std::nullopt;
+  auto whole = absolute_path(*find(key), text(key, ""));
+  resolved_->insert_or_assign(key, whole);
+  return whole;
+}
+
+std::vector<std::string> section::paths(std::string_view key) const {
+  auto result = texts(key);
+  toml::array resolved;
+  for (auto& each : result) {
+    if (each.find("://") == std::string::npos) each = absolute_path(*find(key), each);
+    resolved.push_back(each);
+  }
+  if (has(key)) resolved_->insert_or_assign(key, std::move(resolved));
+  return result;
+}
+
+std::optional<std::uint64_t> section::bytes(std::string_view key) const {
+  if (!has(key)) return std::nullopt;
+  const auto size = has_text(key) ? parse_bytes(text(key, "")) : std::nullopt;
+  if (!size) expect(key, "a size with its unit, such as \"512MB\"");
+  return size;
+}
+
 std::optional<std::string> section::data_source(std::string_view key) const {
-  auto source = text(key);
-  if (!source || is_builtin_source(*source)) return source;
-  source = absolute_path(*find(key), *source);
-  resolved_->insert_or_assign(key, *source);
-  return source;
+  const auto source = text(key);
+  return source && is_builtin_source(*source) ? source : path(key);
 }
 
 std::optional<double> section::bytes_per_second(std::string_view key) const {

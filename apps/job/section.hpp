@@ -50,6 +50,17 @@ public:
   std::string text(std::string_view key, std::string_view fallback) const;
   std::vector<std::size_t> counts(std::string_view key, bounds range) const;
 
+  bool flag(std::string_view key, bool fallback) const;
+  // A single value counts as a list of one.
+  std::vector<std::string> texts(std::string_view key) const;
+  std::vector<float> numbers(std::string_view key, bounds range) const;
+
+  /// Made absolute.
+  std::optional<std::string> path(std::string_view key) const;
+  /// Made absolute, except for URLs.
+  std::vector<std::string> paths(std::string_view key) const;
+  std::optional<std::uint64_t> bytes(std::string_view key) const;
+
   /// Built-in names stay as they are; anything else becomes an absolute path.
   std::optional<std::string> data_source(std::string_view key) const;
   std::optional<double> bytes_per_second(std::string_view key) const;
@@ -70,6 +81,7 @@ public:
 
 private:
   const toml::node* find(std::string_view key) const;
+  std::vector<const toml::node*> items(std::string_view key) const;
   std::string path_of(std::string_view key) const;
   std::size_t index_in(std::string_view key, const name_list& names, std::size_t fallback) const;
   double checked(std::string_view key, const toml::node& value, bounds range, bool whole) const;

@@ -69,7 +69,8 @@ std::vector<message> examples() {
           order,
           share_folded{round, traffic},
           snapshot_request{},
-          snapshot_run{1, blocks, traffic}};
+          snapshot_run{1, blocks, traffic},
+          pipeline_message(input_end{1})};
 }
 
 }  // namespace

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "actors/shell.hpp"
+
+namespace covey {
+
+/// Starts a node's part of a pipeline. It speaks on `coordinator` directly, but sends its last
+/// word, a farewell or a failure, through `parent`.
+link_owner spawn_station(caf::actor_system& system, station_assignment task, link coordinator,
+                         parent_actor parent);
+
+}  // namespace covey

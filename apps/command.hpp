@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+// Each subcommand describes itself, in its own file. Only main.cpp knows the parser.
+
+namespace covey {
+
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_bad_input = 2;
+
+struct option {
+  std::string name;   ///< `--flag`, or `WORD` for a positional argument.
+  std::string value;  ///< What the help calls its value, such as `DIR`.
+  std::string help;   ///< Empty for an option that is not for users.
+  std::variant<bool*, std::string*, std::vector<std::string>*, std::optional<std::uint32_t>*,
+               std::optional<double>*>
+      target;
+  bool required = false;
+  std::uint32_t most = 1024;  ///< A whole number is from 1 to this; any other is above 0.
+};
+
+struct command {
+  std::string name;
+  std::string purpose;
+  std::string example;
+  std::vector<option> options;
+  /// Owns what the options point to. Returns the exit status, or throws: `input_error` for 2, and
+  /// anything else for 1.
+  std::function<int()> run;
+  std::vector<command> subcommands;
+};
+
+/// What the commands that take a job have in common.
+struct job_arguments {
+  std::string file;
+  std::vector<std::string> overrides;
+
+  option file_option() { return {"JOB", "", "A TOML job file; --set alone will do too", &file}; }
+  option set_option() { return {"--set", "KEY=VALUE", "Override a key of the job", &overrides}; }
+};
+
+}  // namespace covey
