@@ -1,0 +1,2 @@
+covey_sources(sources .)
+covey_library(partition LAYER core SOURCES ${sources})

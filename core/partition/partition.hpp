@@ -29,7 +29,8 @@ struct placement_cost {
 /// It heeds neither pins, nor memory limits, nor `max_splits`.
 placement_cost cost_of(const partition_problem& problem, const placement& nodes);
 
-/// `node "shed"`, or `the link from "shed" to "gate"`, for example.
+/// `node "shed"`, or `the link from "shed" to "gate"`, for example. With no names, nodes go by
+/// index.
 std::string describe(const resource& what, const std::vector<std::string>& node_names);
 
 struct partition {
@@ -42,14 +43,18 @@ struct partition {
 
 /// The best valid placement, or the best that was found within `limit`. Throws `input_error` if
 /// there is none: it says why, and for memory by how much, in the unit of the problem.
+/// Of placements within a billionth of each other, it takes one with the fewest splits. Throughput
+/// and bound are infinite where nothing takes time.
 partition best_partition(const partition_problem& problem, std::optional<seconds> limit);
 
 /// The least memory that every node would need on top of its own for a valid placement to exist.
-/// Zero if there is one; unset if memory is not what stands in the way.
+/// Zero if there is one; unset if memory is not what stands in the way. That much is always
+/// enough; it may not be the least where the packing is too hard to settle in about a second.
 std::optional<double> memory_shortfall(const partition_problem& problem);
 
 /// With every bandwidth, interfaces too, times this factor or less, no split beats the best single
-/// node. Unset where splitting pays at no bandwidth, or no single node can hold the model.
+/// node. Unset where splitting pays at no bandwidth, or no single node can hold the model. Zero
+/// where it pays at any. Past `limit`, a split that a short search does not find counts as none.
 std::optional<double> break_even_factor(const partition_problem& problem, seconds limit);
 
 // The rivals.

@@ -48,4 +48,20 @@ struct partition_problem {
 /// The node of each layer.
 using placement = std::vector<std::size_t>;
 
+/// Throws `input_error` unless sizes agree, indices are in range, tensors go forward, and numbers
+/// are neither negative nor NaN.
+void check_problem(const partition_problem& problem);
+
+/// Infinite on a node that takes no layers.
+double layer_seconds(const partition_problem& problem, std::size_t layer, std::size_t node);
+
+/// The layers from `first` to `last`, both included.
+struct placed_stage {
+  std::size_t node = 0;
+  std::size_t first = 0;
+  std::size_t last = 0;
+};
+
+std::vector<placed_stage> placed_stages(const placement& nodes);
+
 }  // namespace covey

@@ -1,0 +1,2 @@
+covey_test(partition SOURCES partition_test.cpp reference.cpp LIBRARIES covey_partition)
+set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/partition/problem.hpp"
+
+namespace covey {
+
+/// A tensor that a stage must move as soon as it takes in `layer`.
+struct tensor_need {
+  std::size_t layer = 0;
+  std::size_t tensor = 0;
+  bool to_sink = false;  ///< Otherwise it comes to the stage.
+};
+
+/// Sums and lists that price a stage without going through its layers. A stage is the layers from
+/// `begin` up to but not including `end`. The problem must outlive it.
+struct stage_index {
+  explicit stage_index(const partition_problem& whole);
+
+  double time(std::size_t node, std::size_t begin, std::size_t end) const {
+    return time_before[node][end] - time_before[node][begin];
+  }
+
+  double memory(std::size_t begin, std::size_t end) const {
+    return memory_before[end] - memory_before[begin];
+  }
+
+  /// The end of the longest stage that pins allow, and that fits that much time and memory.
+  std::size_t longest_stage(std::size_t node, std::size_t begin, double time, double memory) const;
+
+  const partition_problem& problem;
+  std::size_t layers;
+  std::vector<std::size_t> hosts;  ///< The nodes that take layers, fastest first.
+  std::vector<std::vector<double>> time_before;
+  std::vector<std::vector<std::size_t>> next_forbidden;  ///< By node: the next layer it cannot run.
+  std::vector<double> memory_before;
+  std::vector<double> memory_limit;  ///< With room for rounding.
+  bool memory_binds = false;
+
+  /// Work is in a unit such that no node does more than `speed` of it in a second.
+  std::vector<double> speed;
+  std::vector<double> work_after;
+
+  std::vector<std::vector<tensor_need>> needs;   ///< For a stage that begins here, by layer.
+  std::vector<std::vector<double>> route_rate;   ///< No more bytes a second get [from][to].
+  std::vector<std::optional<std::size_t>> twin;  ///< An earlier node that differs only in name.
+  double longest_period = 0;                     ///< No valid placement has a longer one.
+};
+
+}  // namespace covey

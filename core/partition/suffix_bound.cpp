@@ -1,0 +1,225 @@
+#include "core/partition/suffix_bound.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace covey {
+namespace {
+
+constexpr std::size_t teams = std::tuple_size_v<team_work>;
+
+/// About 70 MB. Only problems with hundreds of splits reach it.
+constexpr std::size_t most_entries = 500'000;
+
+/// Keeps the least of each figure on its own, which bounds every one of the choices.
+void admit(suffix_need& least, double first_stage_seconds, const team_work& work,
+           const team_work& weight, double amount) {
+  if (least.first_stage_seconds == no_limit) least.work.fill(no_limit);
+  least.first_stage_seconds = std::min(least.first_stage_seconds, first_stage_seconds);
+  team_work result;
+  for (std::size_t team = 0; team < teams; ++team) {
+    const double candidate = work[team] + weight[team] * amount;
+    result[team] = candidate < least.work[team] ? candidate : least.work[team];
+  }
+  least.work = result;
+}
+
+bool possible(const suffix_need& need) { return need.first_stage_seconds != no_limit; }
+
+}  // namespace
+
+suffix_bound::suffix_bound(const stage_index& index, double period, std::size_t splits,
+                           instant deadline)
+    : index_(index),
+      period_(period * (1 + 1e-12)),
+      nodes_(index.problem.nodes.size()),
+      weights_(nodes_),
+      ties_(nodes_),
+      stage_ends_(nodes_) {
+  choose_teams();
+  find_crossings();
+  for (const auto node : index.hosts) {
+    find_ties(node);
+    find_stage_ends(node);
+  }
+  // The latest layer at which the first, second, ... stage can begin.
+  std::vector<std::size_t> reach(splits + 1);
+  for (std::size_t stage = 1; stage <= splits; ++stage) {
+    for (const auto node : index.hosts) {
+      reach[stage] =
+          std::clamp(stage_ends_[node][reach[stage - 1]], reach[stage], index.layers - 1);
+    }
+  }
+  std::vector<by_kind> next;
+  std::vector<by_kind> level;
+  for (std::size_t left = 0; left <= splits && left * index.layers * nodes_ < most_entries;
+       ++left) {
+    level.assign((reach[splits - left] + 1) * nodes_, {});
+    for (const auto node : index.hosts) {
+      if (now() > deadline) return;
+      add_stages(node, index.layers, {suffix_need{.first_stage_seconds = 0}}, level);
+      for (std::size_t cut = 1; cut < next.size() / nodes_; ++cut) {
+        if (return_layer(node, cut - 1, cut) == cut) continue;
+        const auto rest = after_cut(node, cut, next);
+        if (std::ranges::any_of(rest, possible)) add_stages(node, cut, rest, level);
+      }
+    }
+    auto& least = levels_.emplace_back(level.size());
+    for (std::size_t at = 0; at < level.size(); ++at) {
+      for (const auto& kind : level[at]) {
+        if (possible(kind)) admit(least[at], kind.first_stage_seconds, kind.work, {}, 0);
+      }
+    }
+    std::swap(level, next);
+  }
+}
+
+void suffix_bound::choose_teams() {
+  constexpr auto half = teams / 2;
+  for (std::size_t rank = 0; rank < index_.hosts.size(); ++rank) {
+    const auto node = index_.hosts[rank];
+    for (std::size_t team = 0; team < teams; ++team) {
+      const bool member = team < half ? rank == team : rank < team - half + 2 || team == teams - 1;
+      weights_[node][team] = member ? index_.speed[node] : 0;
+    }
+  }
+}
+
+void suffix_bound::find_crossings() {
+  crossings_.resize(index_.layers + 1);
+  for (std::size_t cut = 1; cut < index_.layers; ++cut) {
+    auto& crossing = crossings_[cut];
+    for (const auto& need : index_.needs[cut]) {
+      const auto& tensor = index_.problem.tensors[need.tensor];
+      if (tensor.from && !need.to_sink)
+        crossing.push_back({*tensor.from, need.layer, tensor.bytes});
+    }
+    std::ranges::sort(crossing, std::greater{}, &crossing_tensor::bytes);
+    crossing.resize(std::min(crossing.size(), tracked));
+    std::ranges::sort(crossing, {}, &crossing_tensor::reader);
+  }
+}
+
+bool suffix_bound::too_large(double bytes, double rate) const {
+  return bytes == no_limit || bytes > rate * period_;
+}
+
+void suffix_bound::find_ties(std::size_t node) {
+  double fastest = 0;
+  for (const auto peer : index_.hosts) {
+    if (peer == node) continue;
+    fastest = std::max({fastest, index_.route_rate[node][peer], index_.route_rate[peer][node]});
+  }
+  std::vector<std::size_t> parent(index_.layers);
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto group = [&](std::size_t layer) {
+    while (parent[layer] != layer) layer = parent[layer] = parent[parent[layer]];
+    return layer;
+  };
+  for (const auto& tensor : index_.problem.tensors) {
+    if (!tensor.from || !too_large(tensor.bytes, fastest)) continue;
+    for (const auto reader : tensor.to) {
+      const auto root = group(*tensor.from);
+      parent[group(reader)] = root;
+    }
+  }
+  ties_[node].resize(index_.layers + 1);
+  std::vector<std::size_t> latest(index_.layers, index_.layers);
+  for (std::size_t layer = 0; layer < index_.layers; ++layer) {
+    const auto before = std::exchange(latest[group(layer)], layer);
+    for (auto cut = before + 1; cut <= layer; ++cut) ties_[node][cut].push_back({before, layer});
+  }
+}
+
+void suffix_bound::find_stage_ends(std::size_t node) {
+  const auto& problem = index_.problem;
+  std::vector<bool> out_of_reach(index_.layers);
+  for (const auto& need : index_.needs[0]) {
+    const auto peer = need.to_sink ? problem.sink : problem.source;
+    if (!peer || *peer == node) continue;
+    const double rate =
+        need.to_sink ? index_.route_rate[node][*peer] : index_.route_rate[*peer][node];
+    if (rate == 0 || too_large(problem.tensors[need.tensor].bytes, rate))
+      out_of_reach[need.layer] = true;
+  }
+  auto& ends = stage_ends_[node];
+  ends.resize(index_.layers);
+  auto stop = index_.layers;
+  for (auto begin = index_.layers; begin-- > 0;) {
+    if (out_of_reach[begin]) stop = begin;
+    ends[begin] =
+        std::min(stop, index_.longest_stage(node, begin, period_, index_.memory_limit[node]));
+  }
+}
+
+/// What follows a stage on `node` that ends at `cut`, by how many crossing tensors that stage made.
+/// The first stage's time is here what the handover costs `node`.
+suffix_bound::by_kind suffix_bound::after_cut(std::size_t node, std::size_t cut,
+                                              const std::vector<by_kind>& next) const {
+  const auto& crossing = crossings_[cut];
+  const auto count = crossing.size();
+  std::array<std::array<double, tracked + 1>, tracked + 1> handed{};
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto made_later = std::ranges::count_if(
+        crossing, [&](const auto& other) { return other.maker > crossing[i].maker; });
+    for (auto made = static_cast<std::size_t>(made_later) + 1; made <= count; ++made) {
+      for (auto read = i + 1; read <= count; ++read) handed[made][read] += crossing[i].bytes;
+    }
+  }
+  by_kind rest;
+  const double to_send = index_.problem.nodes[node].seconds_per_byte;
+  for (const auto peer : index_.hosts) {
+    const auto& stages = next[cut * nodes_ + peer];
+    if (peer == node || std::ranges::none_of(stages, possible)) continue;
+    const double to_receive = index_.problem.nodes[peer].seconds_per_byte;
+    team_work per_byte;
+    for (std::size_t team = 0; team < teams; ++team) {
+      per_byte[team] = weights_[node][team] * to_send + weights_[peer][team] * to_receive;
+    }
+    for (std::size_t read = 0; read <= count; ++read) {
+      if (!possible(stages[read])) continue;
+      for (std::size_t made = 0; made <= count; ++made) {
+        const double bytes = handed[made][read];
+        if (too_large(bytes, index_.route_rate[node][peer])) break;
+        if (stages[read].first_stage_seconds + bytes * to_receive > period_) break;
+        admit(rest[made], bytes * to_send, stages[read].work, per_byte, bytes);
+      }
+    }
+  }
+  return rest;
+}
+
+/// Enters every stage on `node` that ends at `end`, by how many crossing tensors it reads.
+void suffix_bound::add_stages(std::size_t node, std::size_t end, const by_kind& rest,
+                              std::vector<by_kind>& level) const {
+  const auto left = levels_.size();
+  for (auto begin = std::min(end, level.size() / nodes_);
+       begin-- > 0 && stage_ends_[node][begin] >= end;) {
+    std::size_t made = 0;
+    for (const auto& tensor : crossings_[end]) made += tensor.maker >= begin ? 1 : 0;
+    const double time = index_.time(node, begin, end);
+    const double busy = time + rest[made].first_stage_seconds;
+    if (busy > period_) continue;
+    std::size_t read = 0;
+    for (const auto& tensor : crossings_[begin]) read += tensor.reader < end ? 1 : 0;
+    auto& least = level[begin * nodes_ + node][read];
+
+    const suffix_need* again = nullptr;
+    if (const auto back = return_layer(node, begin, end); back < index_.layers) {
+      if (back == end || left < 2) return;
+      again = need(left - 2, back, node);
+    }
+    if (again == nullptr) {
+      admit(least, busy, rest[made].work, weights_[node], time);
+    } else if (busy + again->first_stage_seconds <= period_) {
+      auto work = rest[made].work;
+      for (std::size_t team = 0; team < teams; ++team) {
+        work[team] = std::max(work[team], again->work[team]);
+      }
+      admit(least, busy, work, weights_[node], time);
+    }
+  }
+}
+
+}  // namespace covey
