@@ -1,5 +1,7 @@
 #include "apps/plan/json_file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 #include <vector>
@@ -82,6 +84,31 @@ json read_json_file(const std::string& file) {
   text_check check(file, text);
   json::sax_parse(text, &check);
   return json::parse(text);
+}
+
+std::string type_of(const json& value) {
+  if (value.is_null()) return "null";
+  if (value.is_array()) return "a list";
+  return fmt::format("{} {}", value.is_object() ? "an" : "a", value.type_name());
+}
+
+void check_keys(const std::string& place, const json& value,
+                const std::vector<std::string>& required,
+                const std::vector<std::string>& optional) {
+  auto keys = required;
+  keys.insert(keys.end(), optional.begin(), optional.end());
+  const auto expected = fmt::format("the keys are {}", fmt::join(keys, ", "));
+  if (!value.is_object()) {
+    throw input_error("{} must hold an object, not {}; {}", place, type_of(value), expected);
+  }
+  for (const auto& item : value.items()) {
+    if (std::find(keys.begin(), keys.end(), item.key()) == keys.end()) {
+      throw input_error("{}: unknown key {}; {}", place, json(item.key()).dump(), expected);
+    }
+  }
+  for (const auto& key : required) {
+    if (!value.contains(key)) throw input_error("{}: the key \"{}\" is missing", place, key);
+  }
 }
 
 }  // namespace covey

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "apps/plan/json_file.hpp"
@@ -13,29 +11,6 @@ namespace covey {
 namespace {
 
 using nlohmann::json;
-
-constexpr std::array keys{"overhead", "pull", "forward", "backward", "push"};
-
-std::string type_of(const json& value) {
-  if (value.is_null()) return "null";
-  if (value.is_array()) return "a list";
-  return fmt::format("{} {}", value.is_object() ? "an" : "a", value.type_name());
-}
-
-void check_keys(const std::string& file, const json& document) {
-  const auto expected = fmt::format("the keys are {}", fmt::join(keys, ", "));
-  if (!document.is_object()) {
-    throw input_error("{} must hold an object, not {}; {}", file, type_of(document), expected);
-  }
-  for (const auto& item : document.items()) {
-    if (std::find(keys.begin(), keys.end(), item.key()) == keys.end()) {
-      throw input_error("{}: unknown key {}; {}", file, json(item.key()).dump(), expected);
-    }
-  }
-  for (const auto* key : keys) {
-    if (!document.contains(key)) throw input_error("{}: the key \"{}\" is missing", file, key);
-  }
-}
 
 double read_time(const std::string& file, const std::string& what, const json& value) {
   if (!value.is_number()) {
@@ -78,7 +53,7 @@ double longest_time(const schedule_problem& problem) {
 
 schedule_problem read_schedule_problem(const std::string& file) {
   const auto document = read_json_file(file);
-  check_keys(file, document);
+  check_keys(file, document, {"overhead", "pull", "forward", "backward", "push"});
   schedule_problem problem{
       .overhead = read_time(file, "\"overhead\"", document.at("overhead")),
       .pull = read_times(file, document, "pull"),

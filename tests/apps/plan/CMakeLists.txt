@@ -1,1 +1,1 @@
-covey_test(plan SOURCES schedule_command_test.cpp LIBRARIES covey_plan)
+covey_test(plan SOURCES partition_command_test.cpp schedule_command_test.cpp LIBRARIES covey_plan)

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <boost/test/unit_test.hpp>
-#include <iostream>
 #include <sstream>
 #include <vector>
 
-#include "core/error.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/apps/plan/file_command.hpp"
 
 using namespace covey;
+using namespace covey::testing;
 
 namespace {
 
@@ -23,8 +22,7 @@ constexpr std::string_view answer =
     "\n";
 
 std::string replaced(std::string_view from, std::string_view to) {
-  std::string text(example);
-  return text.replace(text.find(from), from.size(), to);
+  return with_change(example, from, to);
 }
 
 std::string uniform_problem(std::size_t layers, double overhead, double time) {
@@ -33,32 +31,7 @@ std::string uniform_problem(std::size_t layers, double overhead, double time) {
       fmt::format("[{}]", fmt::join(std::vector(layers, time), ",")));
 }
 
-/// What the command prints, or its refusal.
-std::string outcome(const plan_arguments& arguments) {
-  std::ostringstream out;
-  auto* original = std::cout.rdbuf(out.rdbuf());
-  try {
-    plan_schedule_command(arguments);
-  } catch (const input_error& error) {
-    out << "error: " << error.what();
-  }
-  std::cout.rdbuf(original);
-  return out.str();
-}
-
-bool has(const std::string& text, std::string_view part) { return text.find(part) != text.npos; }
-
-struct command {
-  testing::scratch_folder folder;
-
-  std::string run(std::string_view content, bool json = true) const {
-    return outcome({folder.write("problem.json", content), json});
-  }
-
-  void refuses(std::string_view content, std::string_view cause) const {
-    BOOST_TEST(run(content) == "error: " + (folder / "problem.json").string() + std::string(cause));
-  }
-};
+using command = file_command<plan_arguments, plan_schedule_command>;
 
 }  // namespace
 
