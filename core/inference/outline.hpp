@@ -16,6 +16,9 @@ struct outline_layer {
   double flops = 0;
   std::uint64_t weight_bytes = 0;
   std::uint64_t memory = 0;  ///< Resident bytes for its weights and their packed copies.
+  /// ONNX Runtime is likely to fuse it with the layer before, so a cut between them costs more time
+  /// than the layers' times say.
+  bool fused = false;
 };
 
 struct outline_tensor {

@@ -1,0 +1,122 @@
+#include "core/inference/layer_costs.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "core/inference/stored_tensors.hpp"
+
+namespace covey {
+namespace {
+
+/// What ONNX Runtime keeps about one node, in the graph, its kernel and its plan.
+constexpr std::uint64_t node_memory = 12 << 10;
+
+bool is_one_of(std::string_view type, std::initializer_list<std::string_view> types) {
+  return std::ranges::find(types, type) != types.end();
+}
+
+class operand {
+public:
+  operand(const model_facts& facts, const google::protobuf::RepeatedPtrField<std::string>& names,
+          int index) {
+    const auto found = index < names.size() ? facts.find(names[index]) : facts.end();
+    if (found != facts.end()) shape_ = shape_of(found->second.sample);
+  }
+
+  /// The product of the axes from `first` on.
+  double elements(std::size_t first = 0) const {
+    double count = 1;
+    for (auto axis = first; axis < shape_.size(); ++axis)
+      count *= static_cast<double>(shape_[axis]);
+    return count;
+  }
+
+  double row_length() const { return shape_.empty() ? 1 : static_cast<double>(shape_.back()); }
+  double rows() const { return elements() / std::max(row_length(), 1.0); }
+
+private:
+  tensor_shape shape_;
+};
+
+double window_size(const onnx::NodeProto& node) {
+  double size = 1;
+  for (const auto& attribute : node.attribute()) {
+    if (attribute.name() != "kernel_shape") continue;
+    for (const auto length : attribute.ints()) size *= static_cast<double>(length);
+  }
+  return size;
+}
+
+/// A multiplication and an addition count as two.
+double flops_of(const onnx::NodeProto& node, const model_facts& facts) {
+  const auto input = [&](int index) { return operand(facts, node.input(), index); };
+  const operand output(facts, node.output(), 0);
+  const auto& type = node.op_type();
+  if (is_one_of(type, {"Conv", "ConvInteger", "FusedConv"}))
+    return 2 * output.elements() * input(1).elements(1);
+  if (type == "QLinearConv") return 2 * output.elements() * input(3).elements(1);
+  if (type == "ConvTranspose") return 2 * input(0).elements() * input(1).elements(1);
+  if (type.find("MatMul") != std::string::npos)
+    return 2 * output.elements() * input(0).row_length();
+  if (type.ends_with("Gemm")) return 2 * input(0).elements() * output.row_length();
+  if (is_one_of(type, {"LSTM", "GRU", "RNN"}))
+    return 2 * input(0).rows() * (input(1).elements() + input(2).elements());
+  if (type == "Attention" && node.domain().empty())
+    return 4 * input(0).elements() * input(1).elements(2) / std::max(input(1).row_length(), 1.0);
+  if (is_one_of(type, {"MaxPool", "AveragePool", "LpPool"}))
+    return output.elements() * window_size(node);
+  if (is_one_of(type, {"Shape", "Size", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity",
+                       "Dropout"})) {
+    return 0;
+  }
+  if (type.starts_with("Gather") || type == "Slice") return output.elements();
+  return std::max(input(0).elements(), output.elements());
+}
+
+void weigh(outline_layer& layer, std::size_t index, const layer_graph& graph,
+           const model_facts& facts) {
+  const auto body = graph.body({index, index});
+  const auto encoded = edit_tensors(body.SerializeAsString(), [&](auto& tensor, const auto&) {
+    layer.weight_bytes += stored_bytes(tensor).value_or(tensor.ByteSizeLong());
+    tensor.Clear();
+  });
+  std::uint64_t folded = 0;
+  for (const auto& name : graph.constants_of(index)) {
+    if (graph.initializer(name) == nullptr)
+      folded += stored_bytes(facts.at(name).sample).value_or(0);
+  }
+  // The encoding measures subgraphs, functions, and attributes as large as a forest's.
+  layer.memory = layer.weight_bytes + layer.weight_bytes / 8 + 2 * folded + 16 * encoded.size() +
+                 node_memory * static_cast<std::uint64_t>(body.graph().node_size());
+}
+
+bool fuses(std::string_view before, bool before_is_fused, std::string_view type) {
+  if (before == "DequantizeLinear" || type == "QuantizeLinear") return true;
+  const bool takes_followers =
+      before_is_fused || is_one_of(before, {"Conv", "Gemm", "MatMul", "BatchNormalization"});
+  return takes_followers && is_one_of(type, {"Add", "BatchNormalization", "Clip", "HardSigmoid",
+                                             "LeakyRelu", "Mul", "Relu", "Sigmoid", "Tanh"});
+}
+
+}  // namespace
+
+model_outline outline_of(const layer_graph& graph, const model_facts& facts) {
+  auto outline = graph.structure();
+  for (std::size_t index = 0; index < outline.layers.size(); ++index) {
+    outline.layers[index].flops = flops_of(graph.node(index), facts);
+    weigh(outline.layers[index], index, graph, facts);
+  }
+  for (auto& tensor : outline.tensors) {
+    const auto& known = facts.at(tensor.name);
+    tensor.bytes = stored_bytes(known.sample).value_or(0);
+    tensor.can_travel = can_travel(known.type);
+    if (tensor.from && tensor.to == std::vector{*tensor.from + 1}) {
+      const auto& before = outline.layers[*tensor.from];
+      auto& layer = outline.layers[*tensor.from + 1];
+      layer.fused = fuses(before.type, before.fused, layer.type);
+    }
+  }
+  return outline;
+}
+
+}  // namespace covey

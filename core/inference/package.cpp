@@ -1,0 +1,182 @@
+#include "core/inference/package.hpp"
+
+#include <fmt/format.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+#include <mutex>
+#include <system_error>
+
+#include "core/error.hpp"
+#include "core/inference/stored_tensors.hpp"
+
+namespace covey {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct package_header {
+  std::array<char, 8> magic{'c', 'o', 'v', 'e', 'y', '-', 's', 't'};
+  std::uint32_t version = 1;
+  std::uint32_t model_bytes = 0;
+};
+
+std::uint64_t aligned(std::uint64_t offset) { return (offset + 63) / 64 * 64; }
+
+void for_each_chunk(const stage_package& package,
+                    const std::function<void(std::span<const std::byte>)>& take) {
+  std::vector<std::byte> buffer(std::min<std::uint64_t>(package.size(), 1 << 18));
+  for (std::uint64_t offset = 0; offset < package.size(); offset += buffer.size()) {
+    buffer.resize(std::min<std::uint64_t>(buffer.size(), package.size() - offset));
+    package.read(offset, buffer);
+    take(buffer);
+  }
+}
+
+class streamed_package final : public stage_package {
+public:
+  streamed_package(const onnx::ModelProto& model, weight_reader weights)
+      : read_weight_(std::move(weights)) {
+    const auto bytes = edit_tensors(model.SerializeAsString(), [&](auto& tensor, const auto&) {
+      const auto place = place_of(tensor);
+      if (!place) return;
+      const auto start = aligned(weight_bytes_);
+      weight_bytes_ = start + place->length.value_or(0);
+      weights_.push_back({tensor, start, weight_bytes_});
+      set_place(tensor, {"weights", start, place->length});
+    });
+    const package_header header{.model_bytes = static_cast<std::uint32_t>(bytes.size())};
+    head_.assign(reinterpret_cast<const char*>(&header), sizeof header);
+    head_ += bytes;
+    head_.resize(aligned(head_.size()));
+  }
+
+  std::uint64_t size() const override { return head_.size() + weight_bytes_; }
+
+  std::string sha256() const override {
+    const std::scoped_lock lock(hashing_);
+    if (!sha256_.empty()) return sha256_;
+    const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(),
+                                                                  EVP_MD_CTX_free);
+    const auto check = [](int status) {
+      if (status != 1) throw std::runtime_error("OpenSSL could not hash a stage's package");
+    };
+    check(EVP_DigestInit_ex(hash.get(), EVP_sha256(), nullptr));
+    for_each_chunk(*this, [&](auto bytes) {
+      check(EVP_DigestUpdate(hash.get(), bytes.data(), bytes.size()));
+    });
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    check(EVP_DigestFinal_ex(hash.get(), digest.data(), nullptr));
+    return sha256_ = fmt::format("{:02x}", fmt::join(digest, ""));
+  }
+
+  void read(std::uint64_t offset, std::span<std::byte> out) const override {
+    if (offset > size() || out.size() > size() - offset)
+      throw std::out_of_range("a read passes the end of a stage's package");
+    const auto take = [&](std::uint64_t most) {
+      const auto part = out.first(std::min<std::uint64_t>(most, out.size()));
+      out = out.subspan(part.size());
+      offset += part.size();
+      return part;
+    };
+    if (offset < head_.size()) {
+      const auto rest = std::as_bytes(std::span(head_)).subspan(offset);
+      const auto part = take(rest.size());
+      std::copy_n(rest.begin(), part.size(), part.begin());
+    }
+    while (!out.empty()) {
+      const auto at = offset - head_.size();
+      const auto& weight = *std::ranges::upper_bound(weights_, at, {}, &stored_weight::end);
+      if (at < weight.start) {
+        std::ranges::fill(take(weight.start - at), std::byte{});
+      } else {
+        read_weight_(weight.source, at - weight.start, take(weight.end - at));
+      }
+    }
+  }
+
+private:
+  struct stored_weight {
+    onnx::TensorProto source;
+    std::uint64_t start;
+    std::uint64_t end;
+  };
+
+  weight_reader read_weight_;
+  std::string head_;
+  std::vector<stored_weight> weights_;
+  std::uint64_t weight_bytes_ = 0;
+  mutable std::mutex hashing_;
+  mutable std::string sha256_;
+};
+
+}  // namespace
+
+std::shared_ptr<const stage_package> make_package(const onnx::ModelProto& model,
+                                                  weight_reader weights) {
+  return std::make_shared<streamed_package>(model, std::move(weights));
+}
+
+std::string model_in_package(const fs::path& file) try {
+  std::ifstream in(file, std::ios::binary);
+  const auto size = fs::file_size(file);
+  const package_header ours;
+  package_header header;
+  if (!in.read(reinterpret_cast<char*>(&header), sizeof header) || header.magic != ours.magic)
+    throw damaged_model("it does not start like one");
+  if (header.version != ours.version) {
+    throw protocol_error("{} is a stage of format {}, but this covey reads format {}",
+                         file.string(), header.version, ours.version);
+  }
+  const auto weights = aligned(sizeof header + header.model_bytes);
+  if (weights > size) throw damaged_model("it is cut short");
+  std::string model(header.model_bytes, '\0');
+  in.read(model.data(), header.model_bytes);
+  return edit_tensors(model, [&](auto& tensor, const auto& skipped) {
+    if (skipped) throw damaged_model("a large tensor lies outside its weights");
+    const auto place = place_of(tensor);
+    if (!place) return tensor.clear_external_data();
+    const auto length = place->length.value_or(0);
+    if (length == 0 || length != stored_bytes(tensor).value_or(length))
+      throw damaged_model("a tensor's size does not suit its shape");
+    if (place->offset > size - weights || length > size - weights - place->offset)
+      throw damaged_model("it is cut short");
+    set_place(tensor, {file.filename().string(), weights + place->offset, length});
+  });
+} catch (const damaged_model& error) {
+  throw protocol_error("{} is not a sound stage: {}", file.string(), error.what());
+}
+
+package_folder::package_folder() {
+  auto name = (fs::temp_directory_path() / "covey-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), "cannot make the folder " + name);
+  path_ = name;
+}
+
+package_folder::~package_folder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path package_folder::write(const stage_package& package) const {
+  auto file = path_ / "piece";
+  fs::remove(file);
+  std::ofstream out(file, std::ios::binary);
+  for_each_chunk(package, [&](auto bytes) {
+    out.write(reinterpret_cast<const char*>(bytes.data()),
+              static_cast<std::streamsize>(bytes.size()));
+  });
+  if (!out.flush()) {
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot write " + file.string() + " (TMPDIR chooses the folder)");
+  }
+  return file;
+}
+
+}  // namespace covey

@@ -1,0 +1,76 @@
+#include "core/inference/probe_format.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstring>
+
+#include "core/inference/stored_tensors.hpp"
+
+namespace covey {
+namespace {
+
+struct probe_header {
+  std::array<char, 8> magic{'c', 'o', 'v', 'e', 'y', '-', 'p', 'r'};
+  std::uint32_t version = 1;
+  std::uint32_t model_bytes = 0;
+};
+
+constexpr auto settled_mark = "settled";
+
+/// Leaves the size of a large tensor, and nothing of the file that held it.
+void forget_place(onnx::TensorProto& tensor, const std::optional<tensor_place>& skipped) {
+  const auto place = skipped ? skipped : place_of(tensor);
+  if (!place) return;
+  set_place(tensor, {.length = stored_bytes(tensor).value_or(place->length.value_or(0))});
+}
+
+}  // namespace
+
+std::vector<std::byte> encode_probe(const onnx::ModelProto& model, const model_facts& facts) {
+  onnx::GraphProto list;
+  for (const auto& [name, known] : facts) {
+    auto& value = *list.add_value_info();
+    value.set_name(name);
+    *value.mutable_type() = known.type;
+    if (known.settled) value.set_doc_string(settled_mark);
+    *list.add_initializer() = known.sample;
+  }
+  const auto encoded = edit_tensors(model.SerializeAsString(), forget_place);
+  const probe_header header{.model_bytes = static_cast<std::uint32_t>(encoded.size())};
+  const auto whole = std::string(reinterpret_cast<const char*>(&header), sizeof header) + encoded +
+                     list.SerializeAsString();
+  const auto bytes = std::as_bytes(std::span(whole));
+  return {bytes.begin(), bytes.end()};
+}
+
+probe_contents decode_probe(std::span<const std::byte> probe) {
+  const probe_header ours;
+  probe_header header;
+  if (probe.size() < sizeof header) throw damaged_model("it is cut short");
+  std::memcpy(&header, probe.data(), sizeof header);
+  if (header.magic != ours.magic) throw damaged_model("it does not start like one");
+  if (header.version != ours.version) {
+    throw damaged_model(fmt::format("it has format {}, but this covey reads format {}",
+                                    header.version, ours.version));
+  }
+  const auto rest = std::string_view(reinterpret_cast<const char*>(probe.data()), probe.size())
+                        .substr(sizeof header);
+  if (header.model_bytes > rest.size()) throw damaged_model("it is cut short");
+  probe_contents contents;
+  onnx::GraphProto list;
+  if (!contents.model.ParseFromString(
+          edit_tensors(rest.substr(0, header.model_bytes), forget_place)) ||
+      !list.ParseFromString(std::string(rest.substr(header.model_bytes))) ||
+      list.value_info_size() != list.initializer_size()) {
+    throw damaged_model("its contents make no sense");
+  }
+  for (int index = 0; index < list.value_info_size(); ++index) {
+    const auto& value = list.value_info(index);
+    contents.facts[value.name()] = {value.type(), list.initializer(index),
+                                    value.doc_string() == settled_mark};
+  }
+  return contents;
+}
+
+}  // namespace covey

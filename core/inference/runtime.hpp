@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/formats/tensor_value.hpp"
+
+struct OrtSession;
+struct OrtValue;
+
+namespace onnx {
+class TypeProto;
+}
+
+// ONNX Runtime, which is loaded when it is first used.
+namespace covey {
+
+/// ONNX Runtime's reason for refusing a model or its inputs.
+struct runtime_refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// A tensor, a sequence, a map or an optional.
+using runtime_value = std::shared_ptr<OrtValue>;
+
+/// Both share the bytes. Only a tensor of an `element_type` converts back.
+runtime_value to_runtime(const tensor_value& value);
+tensor_value from_runtime(const runtime_value& value);
+
+enum class optimisation : std::uint8_t { none, constants, full };
+
+struct session_settings {
+  int threads = 1;
+  optimisation optimise = optimisation::full;
+  std::filesystem::path profile;  ///< If set, the start of the name of a file for the nodes' times.
+};
+
+class runtime_session {
+public:
+  runtime_session(const std::filesystem::path& package, const session_settings& settings);
+
+  /// Both lists are in the graph's order.
+  std::vector<runtime_value> run(const std::vector<runtime_value>& inputs);
+
+  /// What holds for every input.
+  onnx::TypeProto output_type(std::size_t output) const;
+
+  /// Later runs are not profiled. Returns the file.
+  std::filesystem::path end_profile();
+
+private:
+  std::shared_ptr<OrtSession> session_;
+  std::vector<std::string> inputs_;
+  std::vector<std::string> outputs_;
+};
+
+/// Hands freed memory back to the system, which the allocator does not do for gaps in its heap.
+void release_free_memory();
+
+}  // namespace covey

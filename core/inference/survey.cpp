@@ -1,0 +1,207 @@
+#include "core/inference/survey.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/inference/package.hpp"
+#include "core/inference/runtime.hpp"
+#include "core/inference/stored_tensors.hpp"
+
+namespace covey {
+namespace {
+
+bool is_fixed(const onnx::TensorShapeProto::Dimension& axis) {
+  return axis.has_dim_value() && axis.dim_value() >= 0;
+}
+
+bool has_fixed_shape(const onnx::TypeProto& type) {
+  return type.tensor_type().has_shape() &&
+         std::ranges::all_of(type.tensor_type().shape().dim(), is_fixed);
+}
+
+void forget_shape(onnx::TypeProto& type) {
+  if (type.has_tensor_type()) type.mutable_tensor_type()->clear_shape();
+}
+
+onnx::TensorProto sample_of(const tensor_value& value) {
+  onnx::TensorProto sample;
+  sample.set_data_type(static_cast<int>(value.type));
+  for (const auto length : value.shape) sample.add_dims(length);
+  if (value.bytes.size() <= small_tensor_bytes)
+    sample.mutable_raw_data()->assign(reinterpret_cast<const char*>(value.bytes.data()),
+                                      value.bytes.size());
+  return sample;
+}
+
+/// A settled input stays a port, but the layers read a constant, as they would in the whole model.
+void add_inputs(onnx::GraphProto& stage, const model_outline& structure, const model_facts& facts,
+                const stage_ports& ports) {
+  for (const auto tensor : ports.inputs) {
+    const auto& name = structure.tensors[tensor].name;
+    const auto& known = facts.at(name);
+    auto& input = *stage.add_input();
+    input.set_name(known.settled ? name + " (unread)" : name);
+    *input.mutable_type() = known.type;
+    if (known.settled) (*stage.add_initializer() = known.sample).set_name(name);
+  }
+}
+
+void add_output(onnx::GraphProto& stage, const std::string& name, const onnx::TypeProto* type) {
+  auto& output = *stage.add_output();
+  output.set_name(name);
+  if (type == nullptr || !type->has_tensor_type()) return;
+  output.mutable_type()->mutable_tensor_type()->set_elem_type(type->tensor_type().elem_type());
+}
+
+class surveyor {
+public:
+  surveyor(const layer_graph& graph, const weight_reader& weights)
+      : graph_(graph), structure_(graph.structure()), weights_(weights) {}
+
+  model_facts run(const std::vector<tensor_value>& item) && {
+    for (std::size_t index = 0; index < item.size(); ++index) {
+      const auto& name = structure_.tensors[structure_.inputs[index]].name;
+      facts_[name] = {*graph_.declared_type(name), sample_of(item[index])};
+      alive_[name] = to_runtime(item[index]);
+    }
+    for (std::size_t layer = 0; layer < structure_.layers.size(); ++layer) {
+      try {
+        run_layer(layer);
+      } catch (const runtime_refusal& refusal) {
+        const auto& failed = structure_.layers[layer];
+        throw runtime_refusal(
+            fmt::format(R"(layer "{}" ({}): {})", failed.name, failed.type, refusal.what()));
+      }
+    }
+    return std::move(facts_);
+  }
+
+private:
+  void run_layer(std::size_t layer) {
+    const auto ports = ports_of(structure_, {layer, layer});
+    auto model = graph_.body({layer, layer});
+    auto& piece = *model.mutable_graph();
+    add_inputs(piece, structure_, facts_, ports);
+    for (const auto tensor : ports.outputs) {
+      const auto& name = structure_.tensors[tensor].name;
+      add_output(piece, name, graph_.declared_type(name));
+    }
+    for (const auto& name : graph_.constants_of(layer)) {
+      if (const auto* tensor = graph_.initializer(name)) {
+        facts_[name].sample.set_data_type(tensor->data_type());
+        *facts_[name].sample.mutable_dims() = tensor->dims();
+      } else if (!facts_.contains(name)) {
+        add_output(piece, name, nullptr);
+      }
+    }
+
+    // A shape that is computed from constants is known only once they are folded.
+    const auto optimise = piece.node_size() > 1 ? optimisation::constants : optimisation::none;
+    runtime_session session(folder_.write(*make_package(model, weights_)), {.optimise = optimise});
+    std::vector<runtime_value> inputs;
+    std::uint64_t input_bytes = 0;
+    for (const auto tensor : ports.inputs) {
+      const auto& input = structure_.tensors[tensor];
+      inputs.push_back(alive_.at(input.name));
+      input_bytes += stored_bytes(facts_.at(input.name).sample).value_or(0);
+      if (input.to.back() == layer) alive_.erase(input.name);
+    }
+    const auto outputs = session.run(inputs);
+
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      const auto& name = piece.output(static_cast<int>(index)).name();
+      auto& known = facts_[name] = learn(session.output_type(index), outputs[index], input_bytes);
+      if (index >= ports.outputs.size()) continue;
+      // Subgraphs' shapes come from the file, and ONNX Runtime does not hold a model to them.
+      if (graph_.has_subgraphs(layer)) forget_shape(known.type);
+      known.settled = known.sample.has_raw_data() && is_settled(layer, ports);
+      if (!structure_.tensors[ports.outputs[index]].to.empty()) alive_[name] = outputs[index];
+    }
+  }
+
+  static value_facts learn(onnx::TypeProto type, const runtime_value& value,
+                           std::uint64_t input_bytes) {
+    value_facts known{.type = std::move(type)};
+    if (can_travel(known.type)) {
+      known.sample = sample_of(from_runtime(value));
+      if (!allows(known.type, shape_of(known.sample))) forget_shape(known.type);
+    } else {
+      known.sample.set_data_type(onnx::TensorProto::UINT8);
+      known.sample.add_dims(static_cast<std::int64_t>(input_bytes));
+    }
+    return known;
+  }
+
+  bool is_settled(std::size_t layer, const stage_ports& ports) const {
+    const auto& node = graph_.node(layer);
+    const bool reads_shape =
+        node.domain().empty() && (node.op_type() == "Shape" || node.op_type() == "Size");
+    return !graph_.is_random(layer) && std::ranges::all_of(ports.inputs, [&](auto tensor) {
+      const auto& known = facts_.at(structure_.tensors[tensor].name);
+      return known.settled || (reads_shape && has_fixed_shape(known.type));
+    });
+  }
+
+  const layer_graph& graph_;
+  const model_outline& structure_;
+  const weight_reader& weights_;
+  package_folder folder_;
+  model_facts facts_;
+  std::map<std::string, runtime_value> alive_;
+};
+
+}  // namespace
+
+bool can_travel(const onnx::TypeProto& type) {
+  const auto element = type.tensor_type().elem_type();
+  return element > 0 && element <= UINT8_MAX && size_of(static_cast<element_type>(element)) != 0;
+}
+
+bool allows(const onnx::TypeProto& type, const tensor_shape& shape) {
+  const auto suits = [](const auto& axis, auto length) {
+    return !is_fixed(axis) || axis.dim_value() == length;
+  };
+  return !type.tensor_type().has_shape() ||
+         std::ranges::equal(type.tensor_type().shape().dim(), shape, suits);
+}
+
+tensor_shape shape_of(const onnx::TensorProto& tensor) {
+  return {tensor.dims().begin(), tensor.dims().end()};
+}
+
+model_facts survey_layers(const layer_graph& graph, const weight_reader& weights,
+                          const std::vector<tensor_value>& item) {
+  auto facts = surveyor(graph, weights).run(item);
+  release_free_memory();
+  return facts;
+}
+
+onnx::ModelProto stage_model(const layer_graph& graph, const model_facts& facts, layer_run run) {
+  const auto& structure = graph.structure();
+  const auto ports = ports_of(structure, run);
+  auto model = graph.body(run);
+  auto& stage = *model.mutable_graph();
+  add_inputs(stage, structure, facts, ports);
+  for (const auto tensor : ports.outputs) {
+    const auto& name = structure.tensors[tensor].name;
+    add_output(stage, name, &facts.at(name).type);
+  }
+  // The file may know shapes that ONNX Runtime cannot infer, and some of its fusions need them.
+  for (std::size_t index = 0; index < structure.tensors.size(); ++index) {
+    const auto& tensor = structure.tensors[index];
+    if (!tensor.from || *tensor.from < run.first || *tensor.from > run.last) continue;
+    const auto* declared = graph.declared_type(tensor.name);
+    if (declared == nullptr || !can_travel(*declared) ||
+        !allows(*declared, shape_of(facts.at(tensor.name).sample)) ||
+        std::ranges::binary_search(ports.outputs, index)) {
+      continue;
+    }
+    auto& value = *stage.add_value_info();
+    value.set_name(tensor.name);
+    *value.mutable_type() = *declared;
+  }
+  return model;
+}
+
+}  // namespace covey
