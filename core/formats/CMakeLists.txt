@@ -1,1 +1,20 @@
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(exif REQUIRED IMPORTED_TARGET GLOBAL libexif)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
+
 covey_library(tensors LAYER core SOURCES tensor_value.cpp)
+
+covey_library(formats LAYER core
+  SOURCES array_feed.cpp array_items.cpp byte_store.cpp conversion.cpp ffmpeg.cpp folder.cpp item_source.cpp
+          jpeg.cpp npy.cpp npy_writer.cpp npz.cpp picture.cpp picture_input.cpp png.cpp
+          preprocessing.cpp resize.cpp stored_array.cpp tensor_proto.cpp video_items.cpp
+  PUBLIC covey_tensors
+  PRIVATE JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::zip nlohmann_json::nlohmann_json
+          onnx_proto Threads::Threads)
+
+# Their loops over pixels are vectorised only at this level.
+set_source_files_properties(conversion.cpp picture_input.cpp preprocessing.cpp resize.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,12 +21,23 @@ struct preprocessing {
   channel_order channels = channel_order::rgb;
   std::vector<float> mean;
   std::vector<float> deviation;
+
+  bool normalises() const { return !mean.empty() || !deviation.empty(); }
+  bool operator==(const preprocessing&) const = default;
 };
+
+/// Throws `input_error` unless the mean and the deviation suit that many channels or columns.
+void check_normalisation(const preprocessing& preparation, std::size_t channels);
+
+/// Applies the mean and the deviation, to channels that take turns in runs of `run` values.
+void normalise(const preprocessing& preparation, std::size_t channels, std::size_t run,
+               std::span<float> values);
 
 /// What a trained model's file carries beside the network, so that inference needs no settings.
 struct model_notes {
   preprocessing preparation;
   std::vector<std::string> class_names;
+  std::vector<std::string> columns;  ///< The names of a table's features, in the input's order.
 };
 
 /// As entries of an ONNX file's `metadata_props`.

@@ -1,0 +1,104 @@
+#include "core/formats/conversion.hpp"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+/// Calls `use` with a zero of the C++ type. There is none for float16.
+template <class Use>
+void with_type(element_type type, Use use) {
+  switch (type) {
+    case element_type::float32:
+      return use(0.0F);
+    case element_type::float64:
+      return use(0.0);
+    case element_type::int8:
+      return use(std::int8_t{0});
+    case element_type::int16:
+      return use(std::int16_t{0});
+    case element_type::int32:
+      return use(std::int32_t{0});
+    case element_type::int64:
+      return use(std::int64_t{0});
+    case element_type::uint16:
+      return use(std::uint16_t{0});
+    case element_type::uint32:
+      return use(std::uint32_t{0});
+    case element_type::uint64:
+      return use(std::uint64_t{0});
+    default:
+      return use(std::uint8_t{0});
+  }
+}
+
+/// Exact for every 64-bit integer.
+std::vector<long double> widened(const tensor_value& value) {
+  std::vector<long double> numbers(value.bytes.size() / size_of(value.type));
+  with_type(value.type, [&]<class From>(From) {
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      numbers[i] = value.type == element_type::float16
+                       ? number_at(value, i)
+                       : static_cast<long double>(value.as<From>()[i]);
+    }
+  });
+  return numbers;
+}
+
+template <class To>
+bool survives(long double number, bool may_round) {
+  using limits = std::numeric_limits<To>;
+  if (!std::isfinite(number)) return true;
+  if (number < limits::lowest() || number > limits::max()) return false;
+  return may_round || static_cast<To>(number) == number;
+}
+
+}  // namespace
+
+bool is_floating(element_type type) {
+  return type == element_type::float16 || type == element_type::float32 ||
+         type == element_type::float64;
+}
+
+bool can_convert(element_type from, element_type to) {
+  if (from == to) return true;
+  if (size_of(to) == 0 || to == element_type::float16 || to == element_type::boolean) return false;
+  return is_floating(to) || !is_floating(from);
+}
+
+tensor_value converted(const tensor_value& value, element_type to, std::string_view origin) {
+  if (value.type == to) return value;
+  const auto numbers = widened(value);
+  const bool may_round = is_floating(value.type);
+  tensor_value result;
+  with_type(to, [&]<class To>(To) {
+    std::vector<To> values(numbers.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!survives<To>(numbers[i], may_round)) {
+        throw input_error("{}: its {} value {} does not fit the model's {}", origin,
+                          name_of(value.type), static_cast<double>(numbers[i]), name_of(to));
+      }
+      values[i] = static_cast<To>(numbers[i]);
+    }
+    result = owning(to, value.shape, std::move(values));
+  });
+  return result;
+}
+
+void to_floats(element_type type, std::span<const std::byte> bytes, std::span<float> out) {
+  const tensor_value value{.type = type, .bytes = bytes};
+  if (type == element_type::float16) {
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = static_cast<float>(number_at(value, i));
+    return;
+  }
+  with_type(type, [&]<class From>(From) {
+    const auto from = value.as<From>();
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = static_cast<float>(from[i]);
+  });
+}
+
+}  // namespace covey

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/formats/picture.hpp"
+#include "core/units.hpp"
+
+namespace covey {
+
+/// Throws `input_error`, naming `source`, where the program is not on the PATH.
+std::string find_ffmpeg(const std::string& source);
+
+/// Without the user and password that an address may hold.
+std::string without_credentials(std::string text);
+
+struct video_frame {
+  picture pixels;
+  std::optional<seconds> time;  ///< From the start of the video.
+};
+
+/// One run of the ffmpeg program. It is killed with this object, and with the thread that made it.
+class ffmpeg_run {
+public:
+  /// Reading gives up once the descriptor `stop` is readable.
+  ffmpeg_run(const std::string& source, int stop);
+  ffmpeg_run(const ffmpeg_run&) = delete;
+  ffmpeg_run& operator=(const ffmpeg_run&) = delete;
+  ~ffmpeg_run();
+
+  /// Empty at the end, on a failure, and when a live source falls silent.
+  std::optional<video_frame> next();
+
+  /// The first thing that went wrong, or nothing.
+  const std::string& complaint() const { return complaint_; }
+
+private:
+  bool fill(std::span<std::uint8_t> out);
+  std::optional<std::string> header_line();
+  void read_log();
+  void note(const std::string& line);
+  void complain(const std::string& cause);
+  void await_exit();
+
+  bool live_;
+  int stop_;
+  int frames_ = -1;
+  int log_ = -1;
+  bool log_open_ = true;
+  pid_t child_ = -1;
+  std::string unfinished_line_;
+  std::deque<std::optional<seconds>> times_;
+  std::string complaint_;
+};
+
+}  // namespace covey

@@ -1,0 +1,200 @@
+#include "core/formats/item_source.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <system_error>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/formats/array_items.hpp"
+#include "core/formats/ffmpeg.hpp"
+#include "core/formats/folder.hpp"
+#include "core/formats/picture_input.hpp"
+#include "core/formats/video_items.hpp"
+
+namespace covey {
+namespace {
+
+namespace fs = std::filesystem;
+using file_list = std::vector<std::string>;
+
+/// Starts a source from its beginning. Sources are opened in turn, since there may be thousands.
+using opener = std::function<std::unique_ptr<item_source>()>;
+
+class picture_items final : public item_source {
+public:
+  picture_items(std::shared_ptr<const file_list> files, picture_input input)
+      : files_(std::move(files)), input_(std::move(input)) {}
+
+  std::optional<input_item> next() override {
+    if (number_ == files_->size()) return {};
+    input_item item{.number = number_, .name = (*files_)[number_]};
+    ++number_;
+    try {
+      item.inputs.push_back(input_(read_picture(item.name)));
+    } catch (const input_error& error) {
+      item.error = error.what();
+    }
+    return item;
+  }
+
+private:
+  std::shared_ptr<const file_list> files_;
+  picture_input input_;
+  std::uint64_t number_ = 0;
+};
+
+/// Numbers run on across sources and passes.
+class chained_items final : public item_source {
+public:
+  chained_items(std::vector<opener> openers, std::uint64_t passes)
+      : openers_(std::move(openers)), passes_(passes) {}
+
+  std::optional<input_item> next() override {
+    while (auto* source = current()) {
+      if (auto item = source->next()) {
+        item->number += first_number_;
+        next_number_ = item->number + 1;
+        return item;
+      }
+      const std::lock_guard lock(mutex_);
+      current_.reset();
+    }
+    return {};
+  }
+
+  void close() override {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    if (current_) current_->close();
+  }
+
+private:
+  item_source* current() {
+    const std::lock_guard lock(mutex_);
+    if (closed_) return nullptr;
+    if (!current_ && opened_ / openers_.size() < passes_) {
+      current_ = openers_[opened_++ % openers_.size()]();
+      first_number_ = next_number_;
+    }
+    return current_.get();
+  }
+
+  std::vector<opener> openers_;
+  std::uint64_t passes_;
+  std::uint64_t opened_ = 0;
+  std::uint64_t first_number_ = 0;
+  std::uint64_t next_number_ = 0;
+  std::mutex mutex_;
+  std::unique_ptr<item_source> current_;
+  bool closed_ = false;
+};
+
+/// Checks each source as it is added.
+class source_list {
+public:
+  source_list(const input_settings& settings, const std::vector<tensor_spec>& inputs)
+      : settings_(settings), inputs_(inputs) {}
+
+  void add(const std::string& source) {
+    std::error_code error;
+    if (source.find("://") == std::string::npos && !fs::exists(source, error)) {
+      throw input_error("{}: {}", source, error ? error.message() : "no such file or folder");
+    }
+    if (is_live(source)) return add_video(source);
+    if (fs::is_directory(source, error)) return add_folder(source);
+    if (is_array_file(source)) return add_array(source);
+    if (is_named_as_picture(source)) return add_pictures({source}, source);
+    add_video(source);
+  }
+
+  std::vector<opener> finish() {
+    open_waiting_arrays();
+    return std::move(openers_);
+  }
+
+private:
+  void add_folder(const std::string& folder) {
+    if (auto files = pictures_in(folder); !files.empty()) {
+      return add_pictures(std::move(files), folder);
+    }
+    // ONNX's test data keeps the expected outputs beside the inputs.
+    auto arrays = entries_of(folder);
+    std::erase_if(arrays, [](const fs::path& file) {
+      return !is_array_file(file) ||
+             (extension_of(file) == ".pb" && file.filename().string().starts_with("output_"));
+    });
+    if (arrays.empty()) throw input_error("{}: no pictures or arrays in this folder", folder);
+    // input_10 comes after input_9.
+    if (inputs_.size() > 1 && arrays.front().stem() == "input_0") {
+      std::ranges::stable_sort(arrays, {},
+                               [](const fs::path& file) { return file.native().size(); });
+    }
+    for (const auto& file : arrays) add_array(file.string());
+  }
+
+  void add_pictures(file_list files, const std::string& source) {
+    push([files = std::make_shared<const file_list>(std::move(files)),
+          input = picture_input(inputs_, settings_.preparation, source)] {
+      return std::make_unique<picture_items>(files, input);
+    });
+  }
+
+  void add_video(const std::string& source) {
+    push([source,
+          input = picture_input(inputs_, settings_.preparation, without_credentials(source)),
+          drop_stale = settings_.drop_stale] { return open_video(source, input, drop_stale); });
+    const auto trial = openers_.back()();
+    if (!is_live(source)) trial->next();
+  }
+
+  void add_array(const std::string& file) {
+    const bool archive = extension_of(file) == ".npz";
+    if (archive) open_waiting_arrays();
+    waiting_arrays_.push_back(file);
+    if (archive || waiting_arrays_.size() == inputs_.size()) open_waiting_arrays();
+  }
+
+  void open_waiting_arrays() {
+    if (waiting_arrays_.empty()) return;
+    openers_.emplace_back(
+        [files = std::exchange(waiting_arrays_, {}), inputs = inputs_,
+         preparation = settings_.preparation] { return open_arrays(files, inputs, preparation); });
+    openers_.back()();
+  }
+
+  void push(opener source) {
+    open_waiting_arrays();
+    openers_.push_back(std::move(source));
+  }
+
+  const input_settings& settings_;
+  const std::vector<tensor_spec>& inputs_;
+  file_list waiting_arrays_;  ///< Until there is one for each input.
+  std::vector<opener> openers_;
+};
+
+}  // namespace
+
+bool is_live(const std::string& source) {
+  return source.find("://") != std::string::npos || source.starts_with("/dev/video") ||
+         source.starts_with("/dev/v4l/");
+}
+
+std::unique_ptr<item_source> open_items(const input_settings& settings,
+                                        const std::vector<tensor_spec>& inputs) {
+  if (settings.sources.empty()) throw input_error("no input is given");
+  if (inputs.empty()) throw input_error("the model has no inputs");
+  source_list sources(settings, inputs);
+  for (const auto& source : settings.sources) {
+    if (is_live(source) && &source != &settings.sources.back()) {
+      throw input_error("{}: a live source never ends, so it must be the last input",
+                        without_credentials(source));
+    }
+    sources.add(source);
+  }
+  return std::make_unique<chained_items>(sources.finish(), settings.repeat);
+}
+
+}  // namespace covey

@@ -1,0 +1,117 @@
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+#include <string_view>
+
+// These need <cstdio> before them, and this order.
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#include "core/error.hpp"
+#include "core/formats/picture_codecs.hpp"
+
+namespace covey {
+namespace {
+
+constexpr int exif_marker = JPEG_APP0 + 1;
+constexpr std::string_view exif_label("Exif\0\0", 6);
+
+/// Each scan of a progressive picture is a pass over all of it, and encoders write about ten.
+constexpr int most_scans = 500;
+
+/// libjpeg reports a failure by a jump into `run`, so whatever needs destroying is a member.
+class jpeg_reader {
+public:
+  jpeg_reader() {
+    info_.err = jpeg_std_error(&errors_);
+    info_.client_data = this;
+    errors_.error_exit = fail;
+    errors_.emit_message = warn;
+    progress_.progress_monitor = count_scans;
+  }
+  jpeg_reader(const jpeg_reader&) = delete;
+  jpeg_reader& operator=(const jpeg_reader&) = delete;
+  ~jpeg_reader() { jpeg_destroy_decompress(&info_); }
+
+  stored_picture run(std::span<const std::uint8_t> bytes, const std::string& name) {
+    if (setjmp(failure_) != 0) {
+      throw input_error("{}: damaged or truncated JPEG: {}", name, message_.data());
+    }
+    jpeg_create_decompress(&info_);
+    info_.progress = &progress_;
+    jpeg_mem_src(&info_, bytes.data(), bytes.size());
+    jpeg_save_markers(&info_, exif_marker, 0xffff);
+    jpeg_read_header(&info_, TRUE);
+    keep_exif();
+    result_.pixels = blank_picture(info_.image_height, info_.image_width, name);
+    read_pixels();
+    return std::move(result_);
+  }
+
+private:
+  static void fail(j_common_ptr info) {
+    auto& self = *static_cast<jpeg_reader*>(info->client_data);
+    info->err->format_message(info, self.message_.data());
+    std::longjmp(self.failure_, 1);
+  }
+
+  /// libjpeg only warns where it makes pixels up. Cameras cause the harmless warnings.
+  static void warn(j_common_ptr info, int level) {
+    const auto code = info->err->msg_code;
+    const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
+                          code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
+    if (level < 0 && !harmless) fail(info);
+  }
+
+  static void count_scans(j_common_ptr info) {
+    if (static_cast<jpeg_reader*>(info->client_data)->info_.input_scan_number <= most_scans) return;
+    info->err->msg_code = JERR_BAD_PROG_SCRIPT;
+    info->err->msg_parm.i[0] = most_scans;
+    fail(info);
+  }
+
+  void keep_exif() {
+    for (const auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view text(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (!text.starts_with(exif_label)) continue;
+      result_.exif.assign(marker->data + exif_label.size(), marker->data + marker->data_length);
+      return;
+    }
+  }
+
+  void read_pixels() {
+    const bool inks = info_.num_components == 4;
+    info_.out_color_space = inks ? JCS_CMYK : JCS_RGB;
+    jpeg_start_decompress(&info_);
+    const auto width = result_.pixels.width;
+    ink_row_.resize(inks ? 4 * width : 0);
+    while (info_.output_scanline < info_.output_height) {
+      auto* rgb = &result_.pixels.rgb[3 * width * info_.output_scanline];
+      auto* row = inks ? ink_row_.data() : rgb;
+      jpeg_read_scanlines(&info_, &row, 1);
+      // Adobe's programs, which write all such files, store inks inverted.
+      for (std::size_t i = 0; inks && i < 3 * width; ++i) {
+        const auto* pixel = &ink_row_[i / 3 * 4];
+        rgb[i] = static_cast<std::uint8_t>((pixel[i % 3] * pixel[3] + 127) / 255);
+      }
+    }
+  }
+
+  jpeg_decompress_struct info_{};
+  jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
+  std::jmp_buf failure_{};
+  std::array<char, JMSG_LENGTH_MAX> message_{};
+  std::vector<std::uint8_t> ink_row_;
+  stored_picture result_;
+};
+
+}  // namespace
+
+stored_picture decode_jpeg(std::span<const std::uint8_t> bytes, const std::string& name) {
+  return jpeg_reader().run(bytes, name);
+}
+
+}  // namespace covey

@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/formats/npy_types.hpp"
+#include "core/formats/stored_array.hpp"
+
+namespace covey {
+namespace {
+
+constexpr std::uint64_t longest_header = 1 << 16;
+constexpr std::size_t most_axes = 32;
+constexpr std::uint64_t transposed_bytes_at_once = 8 << 20;
+
+/// The Python dictionary that describes an array.
+class npy_header {
+public:
+  npy_header(const byte_store& store, std::string origin) : origin_(std::move(origin)) {
+    const auto start = take(store, std::min<std::uint64_t>(store.size(), npy_magic.size()));
+    if (!npy_magic.starts_with(start)) {
+      throw input_error("{}: not a NumPy array{}", origin_,
+                        start.starts_with('\x80') ? ", but a pickle; save it with numpy.save" : "");
+    }
+    const int version = static_cast<unsigned char>(take(store, 2)[0]);
+    if (version < 1 || version > 3) {
+      throw input_error("{}: version {} of the .npy format cannot be read", origin_, version);
+    }
+    std::uint32_t length = 0;
+    take(store, version == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
+    if (length > longest_header) throw damaged();
+    text_ = take(store, length);
+    std::erase(text_, ' ');
+    std::ranges::replace(text_, '"', '\'');
+  }
+
+  std::uint64_t size() const { return size_; }
+  bool big_endian() const { return value_of("descr").starts_with("'>"); }
+
+  bool fortran_order() const {
+    const auto value = value_of("fortran_order");
+    if (!value.starts_with("True") && !value.starts_with("False")) throw damaged();
+    return value.starts_with("True");
+  }
+
+  element_type type() const {
+    auto code = value_of("descr");
+    if (code.starts_with('[')) {
+      throw input_error("{}: it holds records with named fields; save a plain array", origin_);
+    }
+    if (!code.starts_with('\'')) throw damaged();
+    code = code.substr(1, code.find('\'', 1) - 1);
+    if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
+    if (code.starts_with('O')) {
+      throw input_error(
+          "{}: it holds pickled Python objects, which are never loaded; save an array of numbers, "
+          "with rows of one length",
+          origin_);
+    }
+    if (code.find_first_of("US") == 0) {
+      throw input_error("{}: it holds text; save an array of numbers", origin_);
+    }
+    const auto* found = std::ranges::find(npy_types, code, &npy_type::code);
+    if (found != npy_types.end()) return found->type;
+    throw input_error("{}: its type {:?} cannot be read; save it as float32", origin_, code);
+  }
+
+  tensor_shape shape() const {
+    auto rest = value_of("shape");
+    if (!rest.starts_with('(')) throw damaged();
+    rest.remove_prefix(1);
+    tensor_shape axes;
+    while (!rest.starts_with(')')) {
+      std::int64_t length = 0;
+      const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);
+      if (error != std::errc() || length < 0 || axes.size() == most_axes) throw damaged();
+      axes.push_back(length);
+      rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
+      if (rest.starts_with('L')) rest.remove_prefix(1);  // Python 2 wrote its long integers so.
+      if (rest.starts_with(',')) rest.remove_prefix(1);
+    }
+    return axes;
+  }
+
+private:
+  std::string take(const byte_store& store, std::uint64_t count) {
+    if (count > store.size() - size_) {
+      throw input_error("{}: truncated: it has no whole .npy header", origin_);
+    }
+    std::string bytes(count, 0);
+    store.read(size_, std::as_writable_bytes(std::span(bytes)));
+    size_ += count;
+    return bytes;
+  }
+
+  /// And all that follows it.
+  std::string_view value_of(std::string_view key) const {
+    const auto label = fmt::format("'{}':", key);
+    const auto at = text_.find(label);
+    if (at == std::string::npos) throw damaged();
+    return std::string_view(text_).substr(at + label.size());
+  }
+
+  input_error damaged() const { return input_error("{}: its .npy header is damaged", origin_); }
+
+  std::string origin_;
+  std::string text_;
+  std::uint64_t size_ = 0;
+};
+
+/// Where the element that is number `column` of a row in C order lies in Fortran order.
+std::uint64_t fortran_column(std::uint64_t column, std::span<const std::int64_t> row_shape) {
+  std::uint64_t place = 0;
+  for (auto axis = row_shape.size(); axis-- > 0;) {
+    const auto length = static_cast<std::uint64_t>(row_shape[axis]);
+    place = place * length + column % length;
+    column /= length;
+  }
+  return place;
+}
+
+stored_array in_row_order(stored_array array) {
+  array.store = with_random_access(array.store);
+  const auto width = size_of(array.type);
+  const auto rows = static_cast<std::uint64_t>(array.shape[0]);
+  const auto row_shape = std::span(array.shape).subspan(1);
+  const auto columns = element_count(row_shape);
+  const auto step = std::max<std::uint64_t>(transposed_bytes_at_once / (columns * width), 1);
+
+  const auto copy = std::make_shared<file_store>();
+  std::vector<std::byte> strip;
+  std::vector<std::byte> block;
+  for (std::uint64_t first = 0; first < rows; first += step) {
+    const auto count = std::min(step, rows - first);
+    strip.resize(count * width);
+    block.resize(count * width * columns);
+    for (std::uint64_t column = 0; column < columns; ++column) {
+      array.read(fortran_column(column, row_shape) * rows + first, strip);
+      for (std::uint64_t row = 0; row < count; ++row) {
+        std::memcpy(&block[(row * columns + column) * width], &strip[row * width], width);
+      }
+    }
+    copy->append(block);
+  }
+  return {.origin = array.origin, .type = array.type, .shape = array.shape, .store = copy};
+}
+
+}  // namespace
+
+stored_array open_npy(shared_bytes store, const std::string& origin) {
+  const npy_header header(*store, origin);
+  const auto held = store->size() - header.size();
+  stored_array array{.origin = origin,
+                     .type = header.type(),
+                     .shape = header.shape(),
+                     .store = std::move(store),
+                     .offset = header.size(),
+                     .big_endian = header.big_endian()};
+  const auto promised = byte_count(array.type, array.shape);
+  if (promised > held) {
+    throw input_error("{}: truncated: its header promises {}, but only {} bytes follow", origin,
+                      describe(array.type, array.shape), held);
+  }
+  if (promised < held) {
+    throw input_error("{}: {} bytes follow the {} that its header promises; save one array a file",
+                      origin, held - promised, describe(array.type, array.shape));
+  }
+  const bool transposed = header.fortran_order() && array.shape.size() > 1 && promised > 0;
+  return transposed ? in_row_order(std::move(array)) : array;
+}
+
+stored_array open_npy(const std::filesystem::path& file) {
+  auto array = open_npy(std::make_shared<file_store>(file), file.string());
+  array.name = file.stem().string();
+  return array;
+}
+
+}  // namespace covey

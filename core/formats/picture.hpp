@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace covey {
+
+/// Rows of pixels, each of a red, a green and a blue byte.
+struct picture {
+  std::size_t height = 0;
+  std::size_t width = 0;
+  std::vector<std::uint8_t> rgb;
+};
+
+/// Above any camera's, and it bounds what a small file can make us allocate.
+inline constexpr std::size_t most_pixels = std::size_t{1} << 27;
+
+/// JPEG or PNG, told by content, and turned as its EXIF data says. Transparency is ignored, as in
+/// Pillow's `convert("RGB")`. Throws an `input_error` that starts with `name`.
+picture decode_picture(std::span<const std::byte> bytes, const std::string& name);
+picture read_picture(const std::filesystem::path& file);
+
+/// Bilinear, and antialiased where it shrinks, as Pillow's is.
+picture resized(picture source, std::size_t height, std::size_t width);
+
+/// As large as fits with its own aspect ratio, in the middle of a grey field.
+picture letterboxed(picture source, std::size_t height, std::size_t width);
+
+}  // namespace covey

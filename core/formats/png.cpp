@@ -1,0 +1,85 @@
+#include <png.h>
+
+#include <algorithm>
+#include <csetjmp>
+
+#include "core/error.hpp"
+#include "core/formats/picture_codecs.hpp"
+
+namespace covey {
+namespace {
+
+/// libpng reports a failure by a jump into `run`, so whatever needs destroying is a member. Its
+/// simplified interface is of no use here, since that changes values by the file's gamma.
+class png_reader {
+public:
+  explicit png_reader(std::span<const std::uint8_t> bytes)
+      : rest_(bytes),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, [](auto, auto) {})),
+        info_(png_create_info_struct(png_)) {}
+  png_reader(const png_reader&) = delete;
+  png_reader& operator=(const png_reader&) = delete;
+  ~png_reader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  stored_picture run(const std::string& name) {
+    if (info_ == nullptr) throw std::bad_alloc();
+    if (setjmp(png_jmpbuf(png_)) != 0) {
+      throw input_error("{}: damaged or truncated PNG: {}", name, message_);
+    }
+    png_set_read_fn(png_, this, take);
+    png_read_info(png_, info_);
+    result_.pixels =
+        blank_picture(png_get_image_height(png_, info_), png_get_image_width(png_, info_), name);
+    read_pixels();
+    png_read_end(png_, info_);
+    keep_exif();
+    return std::move(result_);
+  }
+
+private:
+  static void fail(png_structp png, png_const_charp message) {
+    static_cast<png_reader*>(png_get_error_ptr(png))->message_ = message;
+    png_longjmp(png, 1);
+  }
+
+  static void take(png_structp png, png_bytep out, std::size_t count) {
+    auto& rest = static_cast<png_reader*>(png_get_io_ptr(png))->rest_;
+    if (count > rest.size()) png_error(png, "it ends early");
+    std::copy_n(rest.begin(), count, out);
+    rest = rest.subspan(count);
+  }
+
+  void read_pixels() {
+    png_set_expand(png_);
+    png_set_scale_16(png_);
+    png_set_strip_alpha(png_);
+    png_set_gray_to_rgb(png_);
+    const int passes = png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    auto& [height, width, rgb] = result_.pixels;
+    if (png_get_rowbytes(png_, info_) != 3 * width) png_error(png_, "unknown kind of pixel");
+    for (int pass = 0; pass < passes; ++pass) {
+      for (std::size_t y = 0; y < height; ++y) png_read_row(png_, &rgb[3 * width * y], nullptr);
+    }
+  }
+
+  void keep_exif() {
+    png_uint_32 size = 0;
+    png_bytep exif = nullptr;
+    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) result_.exif.assign(exif, exif + size);
+  }
+
+  std::span<const std::uint8_t> rest_;
+  std::string message_;
+  png_structp png_;
+  png_infop info_;
+  stored_picture result_;
+};
+
+}  // namespace
+
+stored_picture decode_png(std::span<const std::uint8_t> bytes, const std::string& name) {
+  return png_reader(bytes).run(name);
+}
+
+}  // namespace covey

@@ -1,0 +1,100 @@
+#include "core/formats/preprocessing.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+using json = nlohmann::json;
+
+constexpr auto notes_key = "covey.notes";
+constexpr int notes_version = 1;
+constexpr std::array<std::string_view, 3> order_names{"rgb", "bgr", "grey"};
+
+float entry_for(const std::vector<float>& values, std::size_t channel, float otherwise) {
+  return values.empty() ? otherwise : values[values.size() == 1 ? 0 : channel];
+}
+
+model_notes notes_from(const json& stored) {
+  if (const auto version = stored.at("version").get<int>(); version > notes_version) {
+    throw input_error("the model's {} are of version {}, from a newer covey", notes_key, version);
+  }
+  model_notes notes;
+  auto& preparation = notes.preparation;
+  stored.at("height").get_to(preparation.height);
+  stored.at("width").get_to(preparation.width);
+  stored.at("letterbox").get_to(preparation.letterbox);
+  stored.at("mean").get_to(preparation.mean);
+  stored.at("std").get_to(preparation.deviation);
+  stored.at("classes").get_to(notes.class_names);
+  stored.at("columns").get_to(notes.columns);
+  const auto order = stored.at("channels").get<std::string>();
+  const auto* found = std::ranges::find(order_names, order);
+  if (found == order_names.end()) {
+    throw input_error("the model's {} are damaged: unknown channels {:?}", notes_key, order);
+  }
+  preparation.channels = static_cast<channel_order>(found - order_names.begin());
+  return notes;
+}
+
+}  // namespace
+
+void check_normalisation(const preprocessing& preparation, std::size_t channels) {
+  const auto check = [&](std::string_view name, const std::vector<float>& values) {
+    if (values.size() > 1 && values.size() != channels) {
+      throw input_error("the {} has {} entries, but the data has {} channels or columns", name,
+                        values.size(), channels);
+    }
+    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+      throw input_error("the {} must hold finite numbers", name);
+    }
+  };
+  check("mean", preparation.mean);
+  check("standard deviation", preparation.deviation);
+  if (std::ranges::any_of(preparation.deviation, [](float value) { return value <= 0; })) {
+    throw input_error("the standard deviation must be above 0");
+  }
+}
+
+void normalise(const preprocessing& preparation, std::size_t channels, std::size_t run,
+               std::span<float> values) {
+  if (!preparation.normalises()) return;
+  for (std::size_t at = 0, channel = 0; at < values.size(); at += run) {
+    const auto mean = entry_for(preparation.mean, channel, 0);
+    const auto deviation = entry_for(preparation.deviation, channel, 1);
+    for (auto& value : values.subspan(at, run)) value = (value - mean) / deviation;
+    if (++channel == channels) channel = 0;
+  }
+}
+
+std::map<std::string, std::string> metadata_of(const model_notes& notes) {
+  const auto& preparation = notes.preparation;
+  const json stored{{"version", notes_version},
+                    {"height", preparation.height},
+                    {"width", preparation.width},
+                    {"letterbox", preparation.letterbox},
+                    {"channels", order_names.at(static_cast<std::size_t>(preparation.channels))},
+                    {"mean", preparation.mean},
+                    {"std", preparation.deviation},
+                    {"classes", notes.class_names},
+                    {"columns", notes.columns}};
+  return {{notes_key, stored.dump(-1, ' ', false, json::error_handler_t::replace)}};
+}
+
+model_notes notes_in(const std::map<std::string, std::string>& metadata) {
+  const auto found = metadata.find(notes_key);
+  if (found == metadata.end()) return {};
+  try {
+    return notes_from(json::parse(found->second));
+  } catch (const json::exception& error) {
+    throw input_error("the model's {} are damaged: {}", notes_key, error.what());
+  }
+}
+
+}  // namespace covey

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/formats/byte_store.hpp"
+#include "core/formats/tensor_value.hpp"
+
+// Every reader here throws an `input_error` that starts with the array's origin.
+
+namespace covey {
+
+/// A row-major array that stays in its file. The file is known to hold all of it.
+struct stored_array {
+  std::string origin;  ///< The file, and the member of an archive.
+  std::string name;    ///< Of the member or the tensor, else the file's stem.
+  element_type type = element_type::float32;
+  tensor_shape shape;
+  shared_bytes store;
+  std::uint64_t offset = 0;
+  bool big_endian = false;
+
+  /// Fills `out` with little-endian elements, from number `first` of the flattened array.
+  void read(std::uint64_t first, std::span<std::byte> out) const;
+
+  /// As many elements as `part` has.
+  tensor_value read(std::uint64_t first, tensor_shape part) const;
+};
+
+std::uint64_t element_count(std::span<const std::int64_t> shape);
+
+/// An array in Fortran order is rewritten into a temporary file.
+stored_array open_npy(shared_bytes store, const std::string& origin);
+stored_array open_npy(const std::filesystem::path& file);
+
+/// Members are opened one by one, so that one which is not needed may be of any kind.
+std::vector<std::string> npz_members(const std::filesystem::path& file);
+stored_array open_npz_member(const std::filesystem::path& file, const std::string& name);
+
+/// An ONNX TensorProto, which is held in memory.
+stored_array decode_tensor_proto(std::span<const std::byte> bytes, const std::string& origin);
+stored_array open_tensor_proto(const std::filesystem::path& file);
+
+}  // namespace covey

@@ -1,0 +1,166 @@
+#include "core/formats/video_items.hpp"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/formats/ffmpeg.hpp"
+
+namespace covey {
+namespace {
+
+constexpr std::size_t frames_ahead = 2;
+constexpr seconds first_pause{0.25};
+constexpr seconds longest_pause{8};
+
+/// A source that has never given a picture is more likely misspelt than broken.
+constexpr int first_attempts = 4;
+
+/// A thread runs ffmpeg and queues its frames, which are prepared only if they are taken.
+class video_items final : public item_source {
+public:
+  video_items(std::string source, picture_input input, bool drop_stale)
+      : source_(std::move(source)),
+        name_(without_credentials(source_)),
+        input_(std::move(input)),
+        live_(is_live(source_)),
+        drop_stale_(drop_stale && live_) {
+    find_ffmpeg(name_);
+    stop_ = eventfd(0, EFD_CLOEXEC);
+    if (stop_ < 0) throw std::system_error(errno, std::generic_category(), "eventfd");
+  }
+
+  ~video_items() override {
+    close();
+    if (reader_.joinable()) reader_.join();
+    ::close(stop_);
+  }
+
+  std::optional<input_item> next() override {
+    if (!reader_.joinable()) reader_ = std::thread([this] { run(); });
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return closed_ || ended_ || !queue_.empty(); });
+    if (closed_) return {};
+    if (queue_.empty()) {
+      if (failure_) std::rethrow_exception(failure_);
+      return {};
+    }
+    auto [item, pixels] = std::move(queue_.front());
+    queue_.pop_front();
+    lock.unlock();
+    changed_.notify_all();
+    if (item.error.empty()) item.inputs.push_back(input_(std::move(pixels)));
+    return std::move(item);
+  }
+
+  void close() override {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    eventfd_write(stop_, 1);
+    changed_.notify_all();
+  }
+
+private:
+  struct arrival {
+    input_item item;
+    picture pixels;
+  };
+
+  void run() {
+    std::exception_ptr failure;
+    try {
+      live_ ? follow_stream() : read_file();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    const std::lock_guard lock(mutex_);
+    failure_ = failure;
+    ended_ = true;
+    changed_.notify_all();
+  }
+
+  void read_file() {
+    const auto complaint = play();
+    if (number_ == 0) {
+      throw input_error("{}: not an array, a picture or a video that ffmpeg can read: {}", name_,
+                        complaint.empty() ? "it has no frames" : complaint);
+    }
+    if (!complaint.empty()) report(fmt::format("{}: damaged video: {}", name_, complaint));
+  }
+
+  void follow_stream() {
+    auto pause = first_pause;
+    for (int attempt = 1;; ++attempt) {
+      const auto before = number_;
+      auto complaint = play();
+      if (complaint.empty()) complaint = "the stream ended";
+      if (number_ > before) {
+        report(fmt::format("{}: {}; reconnecting", name_, complaint));
+        pause = first_pause;
+      } else if (number_ == 0 && attempt == first_attempts) {
+        throw input_error("{}: no picture after {} attempts: {}", name_, attempt, complaint);
+      }
+      std::unique_lock lock(mutex_);
+      if (changed_.wait_for(lock, pause, [&] { return closed_; })) return;
+      pause = std::min(2 * pause, longest_pause);
+    }
+  }
+
+  /// Returns what ffmpeg complained of.
+  std::string play() {
+    ffmpeg_run ffmpeg(source_, stop_);
+    while (auto frame = ffmpeg.next()) {
+      offer({{.time = frame->time}, std::move(frame->pixels)});
+    }
+    return ffmpeg.complaint();
+  }
+
+  void report(std::string error) { offer({{.error = std::move(error)}, {}}); }
+
+  void offer(arrival next) {
+    next.item.number = number_++;
+    if (live_) next.item.time = std::chrono::system_clock::now().time_since_epoch();
+    std::unique_lock lock(mutex_);
+    if (drop_stale_) {
+      std::erase_if(queue_, [&](const arrival& old) {
+        return old.item.error.empty() == next.item.error.empty();
+      });
+    }
+    changed_.wait(lock, [&] { return closed_ || queue_.size() < frames_ahead; });
+    if (!closed_) queue_.push_back(std::move(next));
+    changed_.notify_all();
+  }
+
+  std::string source_;
+  std::string name_;
+  picture_input input_;
+  bool live_;
+  bool drop_stale_;
+  int stop_ = -1;
+  std::uint64_t number_ = 0;  ///< The reader's own.
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<arrival> queue_;
+  bool closed_ = false;
+  bool ended_ = false;
+  std::exception_ptr failure_;
+  std::thread reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<item_source> open_video(std::string source, picture_input input, bool drop_stale) {
+  return std::make_unique<video_items>(std::move(source), std::move(input), drop_stale);
+}
+
+}  // namespace covey
