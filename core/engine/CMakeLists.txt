@@ -2,16 +2,15 @@
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_package(OpenMP REQUIRED GLOBAL COMPONENTS CXX)
 
+covey_sources(sources . operators)
 covey_library(engine LAYER core
-  SOURCES
-    compute_scope.cpp cross_entropy.cpp executor.cpp operators.cpp workspace.cpp
-    operators/activation.cpp operators/convolution.cpp operators/dense.cpp operators/dropout.cpp
-    operators/flatten.cpp operators/narrow_convolution.cpp operators/pooling.cpp
+  SOURCES ${sources}
   PUBLIC covey_graph
-  PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
+  PRIVATE covey_maths ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
 
-# A loop with a comparison becomes vector code only if the comparison is known not to trap.
-target_compile_options(covey_engine PRIVATE -fno-trapping-math)
+# A loop with a comparison becomes vector code only if the comparison is known not to trap. Vectors
+# are passed only to functions that are inlined, so no calling convention applies to them.
+target_compile_options(covey_engine PRIVATE -fno-trapping-math -Wno-psabi)
 
 # These products need fused multiply-adds for speed. Like oneDNN's, they repeat on one type of CPU.
 set_source_files_properties(operators/narrow_convolution.cpp

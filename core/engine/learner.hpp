@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "core/data/batch.hpp"
 
@@ -22,11 +23,19 @@ public:
   virtual void after_backward(std::size_t /*layer*/) {}
 };
 
-/// Sums over samples, so that scores add up.
+/// How the samples with one label fared.
+struct class_score {
+  std::size_t correct = 0;
+  std::size_t samples = 0;
+};
+
+/// Sums over samples, so that scores add up. For next-token prediction each token is a sample. For
+/// regression a sample's loss is the mean of its squared errors, and none counts as correct.
 struct score {
   double loss = 0;
   std::size_t correct = 0;
   std::size_t samples = 0;
+  std::vector<class_score> by_class;  ///< Empty for regression.
 };
 
 /// A model that can be trained, seen as two flat buffers. Used by one thread.
@@ -42,11 +51,14 @@ public:
   virtual std::span<float> statistics() { return {}; }
 
   /// Overwrites `gradients` with those of the mean loss over a full batch, and returns that loss.
-  /// It changes no other state: `noise` alone decides what dropout drops.
+  /// It changes nothing else but `statistics`: `noise` alone decides what dropout drops.
   virtual float step(const batch& samples, std::uint64_t noise, layer_hooks& hooks) = 0;
 
   /// Scores at most a full batch, with dropout off.
   virtual score evaluate(const batch& samples) = 0;
+
+  /// The model's outputs for the samples of the last step or evaluation, one after another.
+  virtual std::span<const float> outputs() const { return {}; }
 };
 
 }  // namespace covey

@@ -6,14 +6,23 @@
 
 #include "core/graph/layout.hpp"
 
-/// Compiles a function for AVX2 as well as for the baseline; the loader picks what the CPU runs.
+/// Compiles a function, with all that it calls, for a CPU on which `has_wide_vectors` holds.
 #ifdef __x86_64__
-#define COVEY_VECTORISED __attribute__((target_clones("avx2", "default")))
+#define COVEY_WIDE_VECTORS [[gnu::target("avx2,fma"), gnu::flatten]]
 #else
-#define COVEY_VECTORISED
+#define COVEY_WIDE_VECTORS [[gnu::flatten]]
 #endif
 
 namespace covey::engine {
+
+/// Whether the CPU has AVX2 and oneDNN may use it.
+bool has_wide_vectors();
+
+constexpr std::size_t lane_count = 8;
+using lanes [[gnu::vector_size(lane_count * sizeof(float))]] = float;
+
+/// `data` must be aligned, as every array of a workspace is; a parameter is not.
+inline lanes* as_lanes(float* data) { return reinterpret_cast<lanes*>(data); }
 
 /// Cuts [0, count) into one extent for each thread of the `compute_scope`, and runs `work` on each.
 template <class Work>
@@ -25,6 +34,33 @@ void share_out(std::size_t count, const Work& work) {
     const auto first = edge(omp_get_thread_num());
     work(extent{first, edge(omp_get_thread_num() + 1) - first});
   }
+}
+
+template <class Work, class... Arguments>
+COVEY_WIDE_VECTORS void call_wide(Work work, Arguments... arguments) {
+  work(arguments...);
+}
+
+/// Shares out `work(part, arguments...)`, in the widest vector instructions that the CPU has.
+template <class Work, class... Arguments>
+void run_loop(std::size_t count, const Work& work, Arguments... arguments) {
+  share_out(count, [&](extent part) {
+    if (has_wide_vectors()) return call_wide(work, part, arguments...);
+    work(part, arguments...);
+  });
+}
+
+/// A minimax rational fit on [-9, 9], beyond which tanh rounds to 1. Its relative error in single
+/// precision is below 4e-7, and unlike the library's it can be vectorised.
+inline float rational_tanh(float x) {
+  const float capped = x > 9 ? 9 : x;
+  const float v = capped < -9 ? -9 : capped;
+  const float s = v * v;
+  const float above =
+      1 + s * (0.1338398F + s * (3.4989961e-3F + s * (2.0661264e-5F + s * 1.3419825e-8F)));
+  const float below =
+      1 + s * (0.467173F + s * (2.5890207e-2F + s * (3.2910384e-4F + s * 7.8047304e-7F)));
+  return v * above / below;
 }
 
 }  // namespace covey::engine

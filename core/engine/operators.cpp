@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <string_view>
-#include <utility>
 
 #include "core/error.hpp"
 
@@ -17,14 +15,39 @@ struct operator_entry {
 };
 
 constexpr std::array operator_table{
+    operator_entry{"Add", compile_add},
     operator_entry{"AveragePool", compile_average_pool},
+    operator_entry{"BatchNormalization", compile_batch_normalisation},
+    operator_entry{"Clip", compile_clip},
+    operator_entry{"Concat", compile_concat},
     operator_entry{"Conv", compile_convolution},
+    operator_entry{"Div", compile_divide},
     operator_entry{"Dropout", compile_dropout},
-    operator_entry{"Flatten", compile_flatten},
+    operator_entry{"Erf", compile_erf},
+    operator_entry{"Exp", compile_exp},
+    operator_entry{"Flatten", compile_reshape},
+    operator_entry{"Gather", compile_embedding},
+    operator_entry{"Gelu", compile_gelu},
     operator_entry{"Gemm", compile_dense},
+    operator_entry{"GlobalAveragePool", compile_global_average_pool},
+    operator_entry{"HardSigmoid", compile_hard_sigmoid},
+    operator_entry{"HardSwish", compile_hard_swish},
+    operator_entry{"LSTM", compile_lstm},
+    operator_entry{"LayerNormalization", compile_layer_normalisation},
+    operator_entry{"LeakyRelu", compile_leaky_relu},
     operator_entry{"MaxPool", compile_max_pool},
+    operator_entry{"Mul", compile_multiply},
+    operator_entry{"Pad", compile_pad},
+    operator_entry{"ReduceMean", compile_mean},
     operator_entry{"Relu", compile_relu},
+    operator_entry{"Reshape", compile_reshape},
+    operator_entry{"Sigmoid", compile_sigmoid},
+    operator_entry{"Slice", compile_slice},
+    operator_entry{"Softmax", compile_softmax},
+    operator_entry{"Sqrt", compile_sqrt},
+    operator_entry{"Sub", compile_subtract},
     operator_entry{"Tanh", compile_tanh},
+    operator_entry{"Transpose", compile_transpose},
 };
 
 }  // namespace
@@ -35,28 +58,18 @@ kernel compile(const site& at) {
   throw input_error("operator \"{}\" is a {}, which covey cannot train", at.op.name, at.op.type);
 }
 
-variable allocate_output(const site& at, const dnnl::memory::desc& layout) {
-  const bool trained =
-      !at.parameters.empty() || std::ranges::any_of(at.inputs, &variable::wants_gradient);
-  return {at.space.allocate(layout), trained ? at.space.allocate(layout) : array{layout}};
+bool site::trains_parameters() const {
+  return std::ranges::count(parameters, storage::trained, &operand::kept) > 0;
 }
 
-kernel relayout(const site& at, const dnnl::memory::desc& layout) {
-  const auto& input = at.inputs.front();
-  if (input.value.layout == layout) return {input};
-  kernel result{{at.space.allocate(layout), array{layout}}};
-  at.space.convert(result.forward, input.value, result.output.value);
-  if (input.wants_gradient()) {
-    result.output.gradient = at.space.allocate(layout);
-    at.space.convert(result.backward, result.output.gradient, input.gradient);
-  }
-  return result;
+array site::parameter(std::size_t index) const {
+  return index < parameters.size() ? parameters[index].value : array{};
 }
 
-kernel then(kernel first, kernel second) {
-  std::ranges::move(second.forward, std::back_inserter(first.forward));
-  std::ranges::move(first.backward, std::back_inserter(second.backward));
-  return {second.output, std::move(first.forward), std::move(second.backward)};
+array site::gradient(std::size_t index) const {
+  if (index >= parameters.size()) return {};
+  const auto& given = parameters[index];
+  return given.gradient ? given.gradient : space.allocate(given.value.layout);
 }
 
 }  // namespace covey::engine

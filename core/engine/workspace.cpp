@@ -1,13 +1,22 @@
 #include "core/engine/workspace.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
-#include <utility>
+#include <new>
 
 namespace covey::engine {
+namespace {
 
-dnnl::memory::desc float_layout(const dnnl::memory::dims& dimensions, tag order) {
-  return {dimensions, dnnl::memory::data_type::f32, order};
+/// Zeros, in huge pages where the system has them: a pass sweeps far more than the TLB covers.
+std::shared_ptr<void> map_memory(std::size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  madvise(start, bytes, MADV_HUGEPAGE);
+  return {start, [bytes](void* mapped) { munmap(mapped, bytes); }};
 }
+
+}  // namespace
 
 dnnl::primitive_attr primitive_attributes() {
   dnnl::primitive_attr attributes;
@@ -15,43 +24,105 @@ dnnl::primitive_attr primitive_attributes() {
   return attributes;
 }
 
-std::span<float> workspace::allocate(std::size_t count) {
-  return allocate(float_layout({static_cast<dnnl::memory::dim>(count)}, tag::a)).entries();
-}
+struct workspace::primitive_call {
+  dnnl::primitive_desc_base description;
+  std::vector<argument> arguments;
+  dnnl::primitive primitive;
+  std::vector<dnnl::memory> memories;
+  std::vector<dnnl_exec_arg_t> bound;  ///< The C++ interface would build this on every call.
 
-array workspace::allocate(const dnnl::memory::desc& layout) {
-  const array fresh{layout,
-                    static_cast<float*>(memories_.emplace_back(layout, cpu_).get_data_handle())};
-  std::ranges::fill(fresh.entries(), 0.0F);
-  return fresh;
-}
+  void link(const dnnl::engine& cpu) {
+    primitive = dnnl::primitive(description.get());
+    for (const auto& [role, value] : std::exchange(arguments, {}))
+      bound.push_back({role, memories.emplace_back(value.layout, cpu, value.place.get()).get()});
+  }
 
-array workspace::in_layout(const array& existing, const dnnl::memory::desc& layout) {
-  return existing.layout == layout ? existing : allocate(layout);
-}
-
-void workspace::convert(routine& tasks, const array& from, const array& to) {
-  if (from.data == to.data) return;
-  const dnnl::reorder::primitive_desc reorder(cpu_, from.layout, cpu_, to.layout,
-                                              primitive_attributes());
-  tasks.push_back(bind(reorder, {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}));
-}
-
-task workspace::bind(const dnnl::primitive_desc_base& description,
-                     std::initializer_list<argument> arguments) {
-  std::vector<dnnl_exec_arg_t> bound;
-  for (const auto& [role, value] : arguments)
-    bound.push_back({role, memories_.emplace_back(value.layout, cpu_, value.data).get()});
-  if (const auto scratchpad = description.scratchpad_desc(); scratchpad.get_size() > 0)
-    bound.push_back({DNNL_ARG_SCRATCHPAD, memories_.emplace_back(scratchpad, cpu_).get()});
-
-  // The C++ interface would build this array again on every call.
-  return [primitive = dnnl::primitive(description.get()), stream = stream_.get(),
-          bound = std::move(bound)] {
-    dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive.get(), stream,
+  void run(const dnnl::stream& stream) const {
+    dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive.get(), stream.get(),
                                                    static_cast<int>(bound.size()), bound.data()),
                             "oneDNN could not run a primitive");
-  };
+  }
+};
+
+workspace::workspace() = default;
+workspace::~workspace() = default;
+
+array workspace::allocate(const memory_layout& layout) {
+  const auto size = (layout.get_size() + sizeof(float) - 1) / sizeof(float);
+  return {layout, {&buffers_.emplace_back(buffer{.size = size})}};
 }
+
+array workspace::allocate(std::size_t count) {
+  return allocate(plain_layout({static_cast<dnnl::memory::dim>(count)}));
+}
+
+array workspace::borrow(std::span<const float> values) {
+  auto borrowed = allocate(values.size());
+  borrowed.place.home->data = const_cast<float*>(values.data());
+  return borrowed;
+}
+
+array workspace::keep(const array& existing) {
+  touch(existing);
+  existing.place.home->lasting = true;
+  return existing;
+}
+
+void workspace::add_primitive(const dnnl::primitive_desc_base& description,
+                              std::vector<argument> arguments) {
+  std::erase_if(arguments, [](const argument& given) { return !given.value; });
+  if (const auto scratchpad = description.scratchpad_desc(); scratchpad.get_size() > 0)
+    arguments.push_back({DNNL_ARG_SCRATCHPAD, allocate(scratchpad)});
+  for (const auto& given : arguments) touch(given.value);
+  calls_.push_back(std::make_unique<primitive_call>(description, std::move(arguments)));
+  append([this, call = calls_.back().get()] { call->run(stream_); });
+}
+
+void workspace::fill_with_zeros(const array& target) {
+  add([size = target.size()](float* data) { std::fill_n(data, size, 0.0F); }, target);
+}
+
+void workspace::copy(const array& from, const array& to) {
+  add_primitive(
+      dnnl::reorder::primitive_desc(cpu_, from.layout, cpu_, to.layout, primitive_attributes()),
+      {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
+}
+
+array workspace::convert(const array& source, const memory_layout& layout) {
+  if (source.layout == layout) return source;
+  auto converted = allocate(layout);
+  copy(source, converted);
+  return converted;
+}
+
+array workspace::reshape(const array& source, const dims& extents) {
+  return source.extents() == extents ? plain(source) : plain(source).seen_as(plain_layout(extents));
+}
+
+std::size_t workspace::plan() {
+  // Some of oneDNN's kernels load a vector that starts within an array and ends beyond it.
+  constexpr std::size_t margin = 4096;
+  return plan_memory(buffers_) * sizeof(float) + margin;
+}
+
+void workspace::link() {
+  memory_ = map_memory(plan());
+  for (auto& placed : buffers_)
+    if (placed.data == nullptr) placed.data = static_cast<float*>(memory_.get()) + placed.offset;
+  for (const auto& call : calls_) call->link(cpu_);
+}
+
+void workspace::run(extent tasks) const {
+  for (const auto& task : tasks.of(std::span(tasks_))) task();
+}
+
+void workspace::touch(const array& used) const {
+  if (!used) return;
+  auto& home = *used.place.home;
+  if (!std::exchange(home.used, true)) home.first_task = tasks_.size();
+  home.last_task = tasks_.size();
+}
+
+void workspace::append(std::function<void()> task) { tasks_.push_back(std::move(task)); }
 
 }  // namespace covey::engine

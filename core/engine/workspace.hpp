@@ -1,37 +1,50 @@
 #pragma once
 
-#include <oneapi/dnnl/dnnl.hpp>
-
 #include <cstddef>
+#include <deque>
 #include <functional>
-#include <initializer_list>
+#include <memory>
 #include <span>
+#include <utility>
 #include <vector>
+
+#include "core/engine/layouts.hpp"
+#include "core/engine/loops.hpp"
+#include "core/engine/memory_plan.hpp"
 
 namespace covey::engine {
 
-using tag = dnnl::memory::format_tag;
+/// A place in a buffer, which becomes a pointer once the workspace is linked.
+struct address {
+  buffer* home = nullptr;
+  std::size_t offset = 0;
 
-/// Work that is bound to its buffers ahead of time, so that running it allocates nothing.
-using task = std::function<void()>;
-using routine = std::vector<task>;
-
-/// Floats in one of oneDNN's layouts.
-struct array {
-  dnnl::memory::desc layout;
-  float* data = nullptr;
-
-  /// Includes the entries with which a layout pads an axis to whole blocks.
-  std::span<float> entries() const { return {data, layout.get_size() / sizeof(float)}; }
+  float* get() const { return home == nullptr ? nullptr : home->data + offset; }
 };
 
-dnnl::memory::desc float_layout(const dnnl::memory::dims& dimensions, tag order);
+/// Floats in one of oneDNN's layouts. An empty array stands for an operand that is absent.
+struct array {
+  memory_layout layout;
+  address place;
+
+  explicit operator bool() const { return place.home != nullptr; }
+  dims extents() const { return layout.dims(); }
+  /// Includes the entries with which a layout pads an axis to whole blocks.
+  std::size_t size() const { return layout.get_size() / sizeof(float); }
+  std::span<float> entries() const { return {place.get(), size()}; }
+  /// The same memory, read in another way.
+  array seen_as(const memory_layout& other) const { return {other, place}; }
+};
 
 /// Every primitive must be described with these. They give it a scratchpad of our own, which makes
 /// it safe for oneDNN's cache to hand the same primitive to many threads.
 dnnl::primitive_attr primitive_attributes();
 
-/// Owns the memory of one learner, and turns oneDNN's primitives into tasks.
+/// The tasks of one learner in the order in which they run, and the memory that they work on.
+///
+/// A task reaches only the arrays that it was added with, so `link` knows how long each is needed
+/// and lets them share memory. A new array therefore holds rubbish: whatever makes it must write
+/// all of it, padding included, and later tasks must leave it as it is.
 class workspace {
 public:
   struct argument {
@@ -39,24 +52,82 @@ public:
     array value;
   };
 
+  workspace();
+  ~workspace();
+
   const dnnl::engine& cpu() const { return cpu_; }
 
-  /// Zeroed, and aligned to a cache line, so that no result depends on an address.
-  std::span<float> allocate(std::size_t count);
-  array allocate(const dnnl::memory::desc& layout);
+  /// Aligned to a cache line, so that no result depends on an address.
+  array allocate(const memory_layout& layout);
+  array allocate(std::size_t count);
+  /// For a task that computes each entry from the same entry of `first` and `others`.
+  template <class... Arrays>
+  array allocate_over(const array& first, const Arrays&... others) {
+    auto fresh = allocate(first.layout);
+    fresh.place.home->in_place_of = {first.place.home, others.place.home...};
+    return fresh;
+  }
+  /// Values that outlive the workspace, and that no task writes.
+  array borrow(std::span<const float> values);
+  /// Lets the array be used from outside, between tasks. It starts as zeros.
+  array keep(const array& existing);
 
-  /// `existing` itself if it has this layout, else a new array for `convert` to fill or empty.
-  array in_layout(const array& existing, const dnnl::memory::desc& layout);
-  /// Appends a copy between layouts, unless both arrays are the same one.
-  void convert(routine& tasks, const array& from, const array& to);
+  /// Appends the task `work(pointers...)`, which must not allocate.
+  template <class Work, class... Arrays>
+  void add(Work work, const Arrays&... arrays) {
+    (touch(arrays), ...);
+    append([work = std::move(work), ... places = arrays.place] { work(places.get()...); });
+  }
+  /// Appends `work(part, pointers...)` over the parts of [0, count), as `run_loop` runs it.
+  template <class Work, class... Arrays>
+  void add_loop(std::size_t count, Work work, const Arrays&... arrays) {
+    add([count, work](auto*... data) { run_loop(count, work, data...); }, arrays...);
+  }
+  /// Arguments that are empty are left out.
+  void add_primitive(const dnnl::primitive_desc_base& description, std::vector<argument> arguments);
 
-  task bind(const dnnl::primitive_desc_base& description,
-            std::initializer_list<argument> arguments);
+  /// `function` of each entry of arrays that have one layout.
+  template <class Function, class... Arrays>
+  array map(Function function, const array& first, const Arrays&... others) {
+    auto result = allocate_over(first, others...);
+    const auto loop = [function](extent part, float* out, const auto*... in) {
+      const auto end = part.end();
+#pragma omp simd
+      for (auto i = part.offset; i < end; ++i) out[i] = function(in[i]...);
+    };
+    add_loop(result.size(), loop, result, first, others...);
+    return result;
+  }
+
+  void fill_with_zeros(const array& target);
+  /// Between arrays of equal extents.
+  void copy(const array& from, const array& to);
+  /// `source` itself if it has this layout, else a copy.
+  array convert(const array& source, const memory_layout& layout);
+  array plain(const array& source) { return convert(source, plain_layout(source.extents())); }
+  array unpadded(const array& source) { return is_padded(source.layout) ? plain(source) : source; }
+  /// The same values in row-major order, under other extents.
+  array reshape(const array& source, const dims& extents);
+
+  std::size_t task_count() const { return tasks_.size(); }
+  /// The bytes that `link` would allocate.
+  std::size_t plan();
+  /// Allocates the memory and generates oneDNN's code. Nothing may be added afterwards.
+  void link();
+  void run(extent tasks) const;
 
 private:
+  struct primitive_call;
+
+  void touch(const array& used) const;
+  void append(std::function<void()> task);
+
   dnnl::engine cpu_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{cpu_};
-  std::vector<dnnl::memory> memories_;
+  std::deque<buffer> buffers_;
+  std::vector<std::unique_ptr<primitive_call>> calls_;
+  std::vector<std::function<void()>> tasks_;
+  std::shared_ptr<void> memory_;
 };
 
 }  // namespace covey::engine

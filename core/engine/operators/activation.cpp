@@ -1,64 +1,112 @@
-#include <cstddef>
+#include <cmath>
+#include <numbers>
 
-#include "core/engine/loops.hpp"
 #include "core/engine/operators.hpp"
+
+// A function that maps zero to zero keeps a layout's padding intact, and so works in any layout.
 
 namespace covey::engine {
 namespace {
 
-// Each function maps zero to zero, which keeps a layout's padding intact, and NaN to NaN.
-
-COVEY_VECTORISED void relu(const float* x, float* y, extent part) {
-#pragma omp simd
-  for (auto i = part.offset; i < part.end(); ++i) y[i] = x[i] < 0 ? 0 : x[i];
+/// `chain(dy, y)` gives the gradient from the output, so that the input can be overwritten.
+kernel from_output(const site& at, const array& x, auto function, auto chain) {
+  const auto y = at.space.map(function, x);
+  return {y, [=, &space = at.space](const array& dy) -> input_gradients {
+            return {space.map(chain, space.convert(dy, y.layout), y)};
+          }};
 }
 
-COVEY_VECTORISED void relu_backward(const float* y, float* gradient, extent part) {
-#pragma omp simd
-  for (auto i = part.offset; i < part.end(); ++i) gradient[i] *= y[i] > 0 ? 1.0F : 0.0F;
+/// `chain(dy, x)` gives the gradient from the input.
+kernel from_input(const site& at, const array& x, auto function, auto chain) {
+  return {at.space.map(function, x), [=, &space = at.space](const array& dy) -> input_gradients {
+            return {space.map(chain, space.convert(dy, x.layout), x)};
+          }};
 }
 
-/// A minimax rational fit on [-9, 9], beyond which tanh rounds to 1. Its relative error in single
-/// precision is below 4e-7.
-COVEY_VECTORISED void tanh(const float* x, float* y, extent part) {
-#pragma omp simd
-  for (auto i = part.offset; i < part.end(); ++i) {
-    const float capped = x[i] > 9 ? 9 : x[i];
-    const float v = capped < -9 ? -9 : capped;
-    const float s = v * v;
-    const float above =
-        1 + s * (0.1338398F + s * (3.4989961e-3F + s * (2.0661264e-5F + s * 1.3419825e-8F)));
-    const float below =
-        1 + s * (0.467173F + s * (2.5890207e-2F + s * (3.2910384e-4F + s * 7.8047304e-7F)));
-    y[i] = v * above / below;
-  }
+/// oneDNN has vector code for the functions that need an exponential.
+kernel from_library(const site& at, dnnl::algorithm function) {
+  auto& space = at.space;
+  const auto x = space.unpadded(at.input());
+  const auto y = space.allocate_over(x);
+  const dnnl::eltwise_forward::primitive_desc forward(
+      {dnnl::prop_kind::forward_training, function, x.layout}, primitive_attributes(), space.cpu());
+  space.add_primitive(forward, {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
+  return {y, [=, &space](const array& gradient) -> input_gradients {
+            const auto dy = space.convert(gradient, x.layout);
+            const auto dx = space.allocate_over(dy);
+            space.add_primitive(
+                dnnl::eltwise_backward::primitive_desc(
+                    {function, x.layout, x.layout}, primitive_attributes(), space.cpu(), forward),
+                {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}, {DNNL_ARG_DIFF_SRC, dx}});
+            return {dx};
+          }};
 }
 
-COVEY_VECTORISED void tanh_backward(const float* y, float* gradient, extent part) {
-#pragma omp simd
-  for (auto i = part.offset; i < part.end(); ++i) gradient[i] *= 1 - y[i] * y[i];
-}
-
-using loop = void (*)(const float*, float*, extent);
-
-/// Both derivatives follow from the output alone, so the work is done in place, in any layout.
-kernel compile_activation(const site& at, loop forward, loop backward) {
-  const auto& in = at.inputs.front();
-  kernel result{{in.pinned ? at.space.allocate(in.value.layout) : in.value, in.gradient, true}};
-  const auto y = result.output.value.entries();
-  result.forward.emplace_back([=, x = in.value.data] {
-    share_out(y.size(), [&](extent part) { forward(x, y.data(), part); });
-  });
-  if (in.wants_gradient())
-    result.backward.emplace_back([=, gradient = in.gradient.data] {
-      share_out(y.size(), [&](extent part) { backward(y.data(), gradient, part); });
-    });
-  return result;
-}
+constexpr value_range unit{0, 1};
 
 }  // namespace
 
-kernel compile_relu(const site& at) { return compile_activation(at, relu, relu_backward); }
-kernel compile_tanh(const site& at) { return compile_activation(at, tanh, tanh_backward); }
+kernel compile_relu(const site& at) {
+  return from_output(
+      at, at.input(), [](float x) { return x < 0 ? 0 : x; },
+      [](float dy, float y) { return dy * (y > 0 ? 1.0F : 0.0F); });
+}
+
+kernel compile_leaky_relu(const site& at) {
+  const auto alpha = at.op.get<float>("alpha");
+  return from_input(
+      at, at.input(), [=](float x) { return x > 0 ? x : alpha * x; },
+      [=](float dy, float x) { return x > 0 ? dy : alpha * dy; });
+}
+
+kernel compile_clip(const site& at) {
+  const auto limits = range_of(at.op);
+  return from_output(
+      at, limits.clamp(0.0F) == 0 ? at.input() : at.space.unpadded(at.input()),
+      [=](float x) { return limits.clamp(x); },
+      [=](float dy, float y) { return limits.pass(y, dy); });
+}
+
+kernel compile_tanh(const site& at) {
+  return from_output(
+      at, at.input(), [](float x) { return rational_tanh(x); },
+      [](float dy, float y) { return dy * (1 - y * y); });
+}
+
+kernel compile_hard_sigmoid(const site& at) {
+  const auto alpha = at.op.get<float>("alpha"), beta = at.op.get<float>("beta");
+  return from_output(
+      at, at.space.unpadded(at.input()), [=](float x) { return unit.clamp(alpha * x + beta); },
+      [=](float dy, float y) { return unit.pass(y, alpha * dy); });
+}
+
+kernel compile_hard_swish(const site& at) {
+  return from_input(
+      at, at.input(), [](float x) { return x * unit.clamp(x / 6 + 0.5F); },
+      [](float dy, float x) {
+        const float gate = unit.clamp(x / 6 + 0.5F);
+        return dy * (gate + unit.pass(gate, x / 6));
+      });
+}
+
+kernel compile_erf(const site& at) {
+  return from_input(
+      at, at.input(), [](float x) { return std::erf(x); },
+      [](float dy, float x) {
+        return dy * 2 * std::numbers::inv_sqrtpi_v<float> * std::exp(-x * x);
+      });
+}
+
+kernel compile_sigmoid(const site& at) {
+  return from_library(at, dnnl::algorithm::eltwise_logistic);
+}
+kernel compile_exp(const site& at) { return from_library(at, dnnl::algorithm::eltwise_exp); }
+kernel compile_sqrt(const site& at) { return from_library(at, dnnl::algorithm::eltwise_sqrt); }
+
+kernel compile_gelu(const site& at) {
+  return from_library(at, at.op.get<std::int64_t>("approximate") != 0
+                              ? dnnl::algorithm::eltwise_gelu_tanh
+                              : dnnl::algorithm::eltwise_gelu_erf);
+}
 
 }  // namespace covey::engine

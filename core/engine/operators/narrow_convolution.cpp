@@ -8,29 +8,18 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <numeric>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "core/engine/loops.hpp"
 #include "core/engine/operators.hpp"
 
-#ifdef __x86_64__
-#define COVEY_WITH_FMA [[gnu::target("avx2,fma"), gnu::flatten]]
-#else
-#define COVEY_WITH_FMA
-#endif
-
 namespace covey::engine {
 namespace {
 
-constexpr std::size_t group_size = 8;
-using lanes [[gnu::vector_size(group_size * sizeof(float))]] = float;
-
-lanes* as_lanes(float* data) { return reinterpret_cast<lanes*>(data); }
+constexpr std::size_t group_size = lane_count;
 
 // A matrix is a function from a row and a column to an address.
 
@@ -83,8 +72,8 @@ void multiply_rows(std::size_t row, extent columns, extent inner, auto... access
 
 /// Calls `store(row, column, sum)` with each sum over `i` of `*left(row, i) * *right(i, column)`.
 /// Six rows by two columns, with their operands, fill AVX2's sixteen registers.
-COVEY_WITH_FMA void multiply(std::size_t rows, extent columns, extent inner, auto left, auto right,
-                             auto store) {
+COVEY_WIDE_VECTORS void multiply(std::size_t rows, extent columns, extent inner, auto left,
+                                 auto right, auto store) {
   std::size_t row = 0;
   for (; row + 6 <= rows; row += 6) multiply_rows<6>(row, columns, inner, left, right, store);
   for (; row + 4 <= rows; row += 4) multiply_rows<4>(row, columns, inner, left, right, store);
@@ -94,10 +83,11 @@ COVEY_WITH_FMA void multiply(std::size_t rows, extent columns, extent inner, aut
 /// Sizes and offsets within one group of samples, counted in `lanes`.
 struct geometry {
   explicit geometry(const site& at) {
-    const auto in = at.inputs.front().value.layout.dims();
+    const auto in = at.input().extents();
     const auto& window = at.op.get<integer_list>("kernel_shape");
     const auto& strides = at.op.get<integer_list>("strides");
     const auto& pads = at.op.get<integer_list>("pads");
+    const auto dilations = at.attribute_or("dilations", integer_list{1, 1});
     const auto pitch = in[3] + pads[1] + pads[3];
     const auto plane = (in[2] + pads[0] + pads[2]) * pitch;
 
@@ -110,7 +100,8 @@ struct geometry {
       for (int y = 0; y < in[2]; ++y)
         rows.push_back(channel * plane + (y + pads[0]) * pitch + pads[1]);
       for (int y = 0; y < window[0]; ++y)
-        for (int x = 0; x < window[1]; ++x) taps.push_back(channel * plane + y * pitch + x);
+        for (int x = 0; x < window[1]; ++x)
+          taps.push_back(channel * plane + y * dilations[0] * pitch + x * dilations[1]);
     }
     weights = taps.size();
     taps.push_back(ones);
@@ -130,64 +121,57 @@ struct geometry {
 
 class narrow_convolution : public geometry {
 public:
-  narrow_convolution(const site& at, const variable& input, const variable& output)
-      : geometry(at),
-        x_(input),
-        w_(at.parameters[0]),
-        b_(at.parameters[1]),
-        y_(output),
-        padded_x_(at.space.allocate(groups * padded_size * group_size)),
-        padded_dx_(at.space.allocate(input.wants_gradient() ? padded_x_.size() : 0)),
-        lane_sums_(at.space.allocate(taps.size() * outputs * group_size)) {
-    for (std::size_t group = 0; group < groups; ++group)
-      std::ranges::fill(padded(padded_x_, group).subspan(ones * group_size), 1.0F);
-  }
+  using geometry::geometry;
 
-  void forward(extent some_groups) const {
+  void forward(extent some_groups, const float* x, const float* w, const float* b, float* padded_x,
+               float* y) const {
     for (auto group = some_groups.offset; group < some_groups.end(); ++group) {
-      const auto padded_x = padded(padded_x_, group);
+      float* padded = padded_x + group * padded_size * group_size;
+      std::fill_n(padded, ones * group_size, 0.0F);
+      std::fill_n(padded + ones * group_size, (padded_size - ones) * group_size, 1.0F);
       for (std::size_t row = 0; row < rows.size(); ++row)
-        std::ranges::copy(input_row(x_.value, group, row), &padded_x[rows[row] * group_size]);
-      const auto y = output_of(y_.value, group);
-      multiply(outputs, {0, pixels.size()}, {0, weights}, weight(), window(padded_x),
-               [y, b = b_.value.data](auto out, auto pixel, const lanes& sum) {
-                 *y(out, pixel) = sum + b[out];
+        std::copy_n(x + input_row(group, row), width * group_size, padded + rows[row] * group_size);
+      multiply(outputs, {0, pixels.size()}, {0, weights}, row_major<const float>{w, weights},
+               window(padded),
+               [b, y = output_of(y, group)](auto out, auto pixel, const lanes& sum) {
+                 *y(out, pixel) = sum + (b == nullptr ? 0 : b[out]);
                });
     }
   }
 
   /// Threads divide the taps, so that no two add to the same sum.
-  void parameter_gradients(extent some_taps) const {
-    const auto sums = lane_sums_.subspan(some_taps.offset * outputs * group_size,
-                                         some_taps.size * outputs * group_size);
-    std::ranges::fill(sums, 0.0F);
+  void parameter_gradients(extent some_taps, float* padded_x, float* dy, float* lane_sums,
+                           float* dw, float* db) const {
+    float* next = lane_sums + some_taps.offset * outputs * group_size;
+    std::fill_n(next, some_taps.size * outputs * group_size, 0.0F);
     for (std::size_t group = 0; group < groups; ++group)
       for (std::size_t first = 0; first < pixels.size(); first += pixels_in_cache)
         multiply(outputs, some_taps, {first, std::min(pixels_in_cache, pixels.size() - first)},
-                 output_of(y_.gradient, group), transposed(window(padded(padded_x_, group))),
-                 [all = as_lanes(lane_sums_.data()), count = outputs](
+                 output_of(dy, group),
+                 transposed(window(padded_x + group * padded_size * group_size)),
+                 [all = as_lanes(lane_sums), count = outputs](
                      auto out, auto tap, const lanes& sum) { all[tap * count + out] += sum; });
 
-    const float* next = sums.data();
     for (auto tap = some_taps.offset; tap < some_taps.end(); ++tap)
       for (std::size_t out = 0; out < outputs; ++out, next += group_size)
-        (tap < weights ? w_.gradient.data[out * weights + tap] : b_.gradient.data[out]) =
-            std::reduce(next, next + group_size);
+        if (tap < weights || db != nullptr)
+          (tap < weights ? dw[out * weights + tap] : db[out]) =
+              std::reduce(next, next + group_size);
   }
 
-  void input_gradient(extent some_groups) const {
+  void input_gradient(extent some_groups, const float* w, float* dy, float* padded_dx,
+                      float* dx) const {
     for (auto group = some_groups.offset; group < some_groups.end(); ++group) {
-      const auto padded_dx = padded(padded_dx_, group);
-      std::ranges::fill(padded_dx, 0.0F);
-      multiply(weights, {0, pixels.size()}, {0, outputs}, transposed(weight()),
-               output_of(y_.gradient, group),
-               [dx = window(padded_dx)](auto tap, auto pixel, const lanes& sum) {
-                 *dx(tap, pixel) += sum;
+      float* padded = padded_dx + group * padded_size * group_size;
+      std::fill_n(padded, ones * group_size, 0.0F);
+      multiply(weights, {0, pixels.size()}, {0, outputs},
+               transposed(row_major<const float>{w, weights}), output_of(dy, group),
+               [sums = window(padded)](auto tap, auto pixel, const lanes& sum) {
+                 *sums(tap, pixel) += sum;
                });
-      for (std::size_t row = 0; row < rows.size(); ++row) {
-        const auto target = input_row(x_.gradient, group, row);
-        std::copy_n(&padded_dx[rows[row] * group_size], target.size(), target.begin());
-      }
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        std::copy_n(padded + rows[row] * group_size, width * group_size,
+                    dx + input_row(group, row));
     }
   }
 
@@ -195,48 +179,58 @@ private:
   /// Six rows of dY this long take 21 KiB, and so stay in a first-level cache of 32 KiB.
   static constexpr std::size_t pixels_in_cache = 112;
 
-  std::span<float> padded(std::span<float> all, std::size_t group) const {
-    return all.subspan(group * padded_size * group_size, padded_size * group_size);
+  std::size_t input_row(std::size_t group, std::size_t row) const {
+    return (group * rows.size() + row) * width * group_size;
   }
-  std::span<float> input_row(const array& of, std::size_t group, std::size_t row) const {
-    return {of.data + (group * rows.size() + row) * width * group_size, width * group_size};
+  row_major<lanes> output_of(float* all, std::size_t group) const {
+    return {as_lanes(all) + group * outputs * pixels.size(), pixels.size()};
   }
-  row_major<float> weight() const { return {w_.value.data, weights}; }
-  row_major<lanes> output_of(const array& of, std::size_t group) const {
-    return {as_lanes(of.data) + group * outputs * pixels.size(), pixels.size()};
+  windows window(float* padded_input) const {
+    return {as_lanes(padded_input), taps.data(), pixels.data()};
   }
-  windows window(std::span<float> padded_input) const {
-    return {as_lanes(padded_input.data()), taps.data(), pixels.data()};
-  }
-
-  variable x_, w_, b_, y_;
-  std::span<float> padded_x_, padded_dx_, lane_sums_;
 };
+
+/// The task that shares out one of the passes.
+auto shared_out(const std::shared_ptr<const narrow_convolution>& passes, std::size_t count,
+                auto pass) {
+  return [=](auto*... data) {
+    share_out(count, [&](extent part) { (*passes.*pass)(part, data...); });
+  };
+}
 
 }  // namespace
 
 bool is_narrow_convolution(const site& at) {
-  const auto isa = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
-  const auto avx2 = static_cast<unsigned>(dnnl::cpu_isa::avx2);
-  const auto in = at.inputs.front().value.layout.dims();
+  const auto in = at.input().extents();
   // With fewer samples most lanes are empty; with more channels oneDNN fills its own.
-  return (isa & avx2) == avx2 && in[0] >= 4 && in[1] < 8 && at.output_extents[1] <= 32;
+  return has_wide_vectors() && in[0] >= 4 && in[1] < 8 && at.output_extents[1] <= 32 &&
+         at.attribute_or<std::int64_t>("group", 1) == 1;
 }
 
 /// Lanes past the end of the batch hold values that mean nothing, and gradients of zero.
 kernel compile_narrow_convolution(const site& at) {
-  auto grouped = relayout(at, float_layout(at.inputs.front().value.layout.dims(), tag::Abcd8a));
-  kernel result{allocate_output(at, float_layout(at.output_extents, tag::Abcd8a))};
-  const auto passes = std::make_shared<narrow_convolution>(at, grouped.output, result.output);
-  const auto shared_out = [&](std::size_t count, auto pass) {
-    return [=] { share_out(count, std::bind_front(pass, passes.get())); };
+  auto& space = at.space;
+  const auto passes = std::make_shared<const narrow_convolution>(at);
+  const auto x = space.convert(at.input(), float_layout(at.input().extents(), tag::Abcd8a));
+  const auto padded_x = space.allocate(passes->groups * passes->padded_size * group_size);
+  const auto y = space.allocate(float_layout(at.output_extents, tag::Abcd8a));
+  space.add(shared_out(passes, passes->groups, &narrow_convolution::forward), x, at.parameter(0),
+            at.parameter(1), padded_x, y);
+
+  const auto backward = [=, &at, &space](const array& gradient) -> input_gradients {
+    const auto dy = space.convert(gradient, y.layout);
+    const auto taps = passes->taps.size();
+    if (at.trains_parameters())
+      space.add(shared_out(passes, taps, &narrow_convolution::parameter_gradients), padded_x, dy,
+                space.allocate(taps * passes->outputs * group_size), at.gradient(0),
+                at.gradient(1));
+    if (!at.wants_input_gradient()) return {};
+    const auto dx = space.allocate(x.layout);
+    space.add(shared_out(passes, passes->groups, &narrow_convolution::input_gradient),
+              at.parameter(0), dy, space.allocate(padded_x.layout), dx);
+    return {dx};
   };
-  result.forward.emplace_back(shared_out(passes->groups, &narrow_convolution::forward));
-  result.backward.emplace_back(
-      shared_out(passes->taps.size(), &narrow_convolution::parameter_gradients));
-  if (grouped.output.wants_gradient())
-    result.backward.emplace_back(shared_out(passes->groups, &narrow_convolution::input_gradient));
-  return then(std::move(grouped), std::move(result));
+  return {y, backward};
 }
 
 }  // namespace covey::engine

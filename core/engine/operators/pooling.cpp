@@ -1,127 +1,193 @@
 #include <algorithm>
 #include <cstddef>
-#include <utility>
+#include <cstdint>
+#include <limits>
 
-#include "core/engine/loops.hpp"
 #include "core/engine/operators.hpp"
-#include "core/error.hpp"
 
 namespace covey::engine {
 namespace {
 
-/// Values that the loops take at once. Every blocked layout has a multiple of it in a pixel.
-constexpr std::size_t lanes = 8;
+/// How the window moves along the height or the width.
+struct sweep {
+  std::int64_t inputs, outputs, window, stride, pad_before, pad_after;
 
-/// An input in a blocked layout: a stack of planes, each with `depth` channels or samples in every
-/// pixel.
-struct planes {
-  std::size_t count, height, width, depth;
+  /// The inputs under the window at one output.
+  extent covered(std::int64_t output) const {
+    const auto start = output * stride - pad_before;
+    const auto first = std::clamp<std::int64_t>(start, 0, inputs);
+    const auto end = std::clamp(start + window, first, inputs);
+    return {static_cast<std::size_t>(first), static_cast<std::size_t>(end - first)};
+  }
 
-  std::size_t row() const { return width * depth; }
-  std::size_t size() const { return height * row(); }
+  /// With padding, but without what a last window has beyond even that.
+  std::size_t padded_length(std::int64_t output) const {
+    return std::min(window, pad_before + inputs + pad_after - output * stride);
+  }
+
+  bool halves() const {
+    return window == 2 && stride == 2 && pad_before == 0 && inputs == 2 * outputs;
+  }
 };
 
-/// Calls `visit(top, bottom, left_to_right, out)` for each lane of each 2x2 window, with the
-/// positions of the window's left corners, the distance to its right ones, and its output.
-template <class Visit>
-[[gnu::always_inline]] inline void for_each_window(planes in, extent part, const Visit& visit) {
-  auto out = part.offset * (in.height / 2) * (in.width / 2) * in.depth;
-  for (auto plane = part.offset; plane < part.end(); ++plane)
-    for (std::size_t y = 0; y + 1 < in.height; y += 2)
-      for (std::size_t x = 0; x + 1 < in.width; x += 2)
-        for (std::size_t block = 0; block < in.depth; block += lanes, out += lanes) {
-          const auto top = plane * in.size() + y * in.row() + x * in.depth + block;
-#pragma omp simd
-          for (std::size_t lane = 0; lane < lanes; ++lane)
-            visit(top + lane, top + in.row() + lane, in.depth, out + lane);
-        }
-}
+/// One window, for eight channels or samples at once. Offsets count `lanes`.
+struct window {
+  std::size_t output, corner, row_step, column_step, rows, columns;
+  float divisor;
 
-/// Notes in `winner` which corner, from 0 to 3, held the first maximum.
-COVEY_VECTORISED void max_pool(planes in, extent part, const float* x, float* y, float* winner) {
-  for_each_window(in, part, [=](auto top, auto bottom, auto right, auto out) {
-    const float a = x[top], b = x[top + right], c = x[bottom], d = x[bottom + right];
-    const float upper = b > a ? b : a, upper_corner = b > a ? 1 : 0;
-    const float lower = d > c ? d : c, lower_corner = d > c ? 3 : 2;
-    y[out] = lower > upper ? lower : upper;
-    winner[out] = lower > upper ? lower_corner : upper_corner;
-  });
-}
+  /// Calls `visit(input, ordinal)`.
+  void for_each(auto visit) const {
+    float ordinal = 0;
+    for (std::size_t y = 0; y < rows; ++y)
+      for (std::size_t x = 0; x < columns; ++x)
+        visit(corner + y * row_step + x * column_step, ordinal++);
+  }
+};
 
-COVEY_VECTORISED void max_pool_backward(planes in, extent part, const float* dy, float* dx,
-                                        const float* winner) {
-  for_each_window(in, part, [=](auto top, auto bottom, auto right, auto out) {
-    const float corner = winner[out], gradient = dy[out];
-    dx[top] = corner == 0 ? gradient : 0;
-    dx[top + right] = corner == 1 ? gradient : 0;
-    dx[bottom] = corner == 2 ? gradient : 0;
-    dx[bottom + right] = corner == 3 ? gradient : 0;
-  });
-}
+/// The commonest window, without loops.
+struct two_by_two {
+  std::size_t output, corner, row_step, column_step;
+  static constexpr float divisor = 4;
 
-COVEY_VECTORISED void average_pool(planes in, extent part, const float* x, float* y) {
-  for_each_window(in, part, [=](auto top, auto bottom, auto right, auto out) {
-    y[out] = (x[top] + x[top + right] + x[bottom] + x[bottom + right]) / 4;
-  });
-}
+  void for_each(auto visit) const {
+    visit(corner, 0.0F);
+    visit(corner + column_step, 1.0F);
+    visit(corner + row_step, 2.0F);
+    visit(corner + row_step + column_step, 3.0F);
+  }
+};
 
-COVEY_VECTORISED void average_pool_backward(planes in, extent part, const float* dy, float* dx) {
-  for_each_window(in, part, [=](auto top, auto bottom, auto right, auto out) {
-    dx[top] = dx[top + right] = dx[bottom] = dx[bottom + right] = dy[out] / 4;
-  });
-}
+/// An input in a blocked layout: a stack of planes, each with `depth` vectors of channels or
+/// samples in every pixel.
+struct planes {
+  sweep down, across;
+  std::size_t depth;
+  bool counts_padding;
+
+  std::size_t size() const { return down.inputs * across.inputs * depth; }
+
+  void for_each_window(std::size_t plane, auto visit) const {
+    const auto row_step = across.inputs * depth;
+    auto output = plane * down.outputs * across.outputs * depth;
+    if (down.halves() && across.halves()) {
+      for (auto row = plane * size(); row < (plane + 1) * size(); row += 2 * row_step)
+        for (auto corner = row; corner < row + row_step; corner += 2 * depth)
+          for (std::size_t i = 0; i < depth; ++i)
+            visit(two_by_two{output++, corner + i, row_step, depth});
+      return;
+    }
+    for (std::int64_t y = 0; y < down.outputs; ++y)
+      for (std::int64_t x = 0; x < across.outputs; ++x) {
+        const auto rows = down.covered(y), columns = across.covered(x);
+        const auto corner = plane * size() + rows.offset * row_step + columns.offset * depth;
+        const auto count = counts_padding ? down.padded_length(y) * across.padded_length(x)
+                                          : rows.size * columns.size;
+        for (std::size_t i = 0; i < depth; ++i)
+          visit(window{output++, corner + i, row_step, depth, rows.size, columns.size,
+                                    static_cast<float>(std::max<std::size_t>(count, 1))});
+      }
+  }
+};
+
+/// Notes in `winners` the ordinal of the first maximum.
+struct maximum {
+  static constexpr bool keeps_winners = true;
+
+  static void forward(const auto& under, const lanes* x, lanes* y, lanes* winners) {
+    lanes best = lanes{} - std::numeric_limits<float>::infinity(), winner{};
+    under.for_each([&](std::size_t input, float ordinal) {
+      const lanes value = x[input];
+      winner = value > best ? ordinal : winner;
+      // The first value is taken unseen, so that a plane of NaN stays NaN.
+      best = ordinal == 0 ? value : (value > best ? value : best);
+    });
+    y[under.output] = best;
+    winners[under.output] = winner;
+  }
+
+  static void backward(const auto& under, const lanes* dy, lanes* dx, const lanes* winners) {
+    const lanes gradient = dy[under.output], winner = winners[under.output];
+    under.for_each(
+        [&](std::size_t input, float ordinal) { dx[input] += winner == ordinal ? gradient : 0; });
+  }
+};
+
+struct average {
+  static constexpr bool keeps_winners = false;
+
+  static void forward(const auto& under, const lanes* x, lanes* y, lanes* /*winners*/) {
+    lanes sum{};
+    under.for_each([&](std::size_t input, float /*ordinal*/) { sum += x[input]; });
+    y[under.output] = sum / under.divisor;
+  }
+
+  static void backward(const auto& under, const lanes* dy, lanes* dx, const lanes* /*winners*/) {
+    const lanes share = dy[under.output] / under.divisor;
+    under.for_each([&](std::size_t input, float /*ordinal*/) { dx[input] += share; });
+  }
+};
 
 /// The input's own layout where the loops can work in it.
-tag blocked_order(const site& at) {
-  const auto& given = at.inputs.front().value.layout;
+tag blocked_order(const array& input) {
   for (const auto order : {tag::Abcd8a, tag::nChw16c})
-    if (given == float_layout(given.dims(), order)) return order;
+    if (input.layout == float_layout(input.extents(), order)) return order;
   return tag::nChw8c;
 }
 
-/// `forward` and `backward` take the planes, a part of them, what to read and what to write.
-template <class Forward, class Backward>
-kernel compile_pool(const site& at, Forward forward, Backward backward) {
-  const integer_list two{2, 2};
-  if (at.op.get<integer_list>("kernel_shape") != two || at.op.get<integer_list>("strides") != two)
-    throw input_error("pooling \"{}\" must have a 2x2 window and a stride of 2", at.op.name);
+template <class Pool>
+kernel compile_pool(const site& at, const integer_list& window_shape) {
+  auto& space = at.space;
+  const auto extents = at.input().extents();
+  const auto order = blocked_order(at.input());
+  const auto strides = at.attribute_or("strides", integer_list{1, 1});
+  const auto pads = at.attribute_or("pads", integer_list{0, 0, 0, 0});
+  const auto along = [&](std::size_t axis) {
+    return sweep{extents[axis + 2],  at.output_extents[axis + 2],
+                 window_shape[axis], strides[axis],
+                 pads[axis],         pads[axis + 2]};
+  };
+  const planes shape{along(0), along(1), order == tag::nChw16c ? 2U : 1U,
+                     at.attribute_or<std::int64_t>("count_include_pad", 0) != 0};
 
-  const auto extents = at.inputs.front().value.layout.dims();
-  const auto order = blocked_order(at);
-  auto blocked = relayout(at, float_layout(extents, order));
-  const auto in = blocked.output;
-  const auto out = allocate_output(at, float_layout(at.output_extents, order));
-
-  planes shape{0, static_cast<std::size_t>(extents[2]), static_cast<std::size_t>(extents[3]),
-               order == tag::nChw16c ? 2 * lanes : lanes};
-  shape.count = in.value.entries().size() / shape.size();
-
-  kernel result{out};
-  result.forward.emplace_back([=] {
-    share_out(shape.count,
-              [&](extent part) { forward(shape, part, in.value.data, out.value.data); });
-  });
-  if (in.wants_gradient())
-    result.backward.emplace_back([=] {
-      // An odd last row or column is in no window.
-      if (shape.height % 2 + shape.width % 2 > 0) std::ranges::fill(in.gradient.entries(), 0.0F);
-      share_out(shape.count,
-                [&](extent part) { backward(shape, part, out.gradient.data, in.gradient.data); });
-    });
-  return then(std::move(blocked), std::move(result));
+  const auto input = space.convert(at.input(), float_layout(extents, order));
+  const auto output = space.allocate(float_layout(at.output_extents, order));
+  const auto notes = Pool::keeps_winners ? space.allocate(output.layout) : array{};
+  const auto count = input.size() / lane_count / shape.size();
+  const auto forward = [shape](extent part, float* x, float* y, float* winners) {
+    for (auto plane = part.offset; plane < part.end(); ++plane)
+      shape.for_each_window(plane, [&](const auto& under) {
+        Pool::forward(under, as_lanes(x), as_lanes(y), as_lanes(winners));
+      });
+  };
+  const auto backward = [shape](extent part, float* dy, float* dx, float* winners) {
+    for (auto plane = part.offset; plane < part.end(); ++plane) {
+      std::fill_n(dx + plane * shape.size() * lane_count, shape.size() * lane_count, 0.0F);
+      shape.for_each_window(plane, [&](const auto& under) {
+        Pool::backward(under, as_lanes(dy), as_lanes(dx), as_lanes(winners));
+      });
+    }
+  };
+  space.add_loop(count, forward, input, output, notes);
+  return {output, [=, &space](const array& gradient) -> input_gradients {
+            const auto dx = space.allocate(input.layout);
+            space.add_loop(count, backward, space.convert(gradient, output.layout), dx, notes);
+            return {dx};
+          }};
 }
 
 }  // namespace
 
 kernel compile_max_pool(const site& at) {
-  float* winner = at.space.allocate(float_layout(at.output_extents, blocked_order(at))).data;
-  return compile_pool(
-      at, [winner](auto... arguments) { max_pool(arguments..., winner); },
-      [winner](auto... arguments) { max_pool_backward(arguments..., winner); });
+  return compile_pool<maximum>(at, at.op.get<integer_list>("kernel_shape"));
 }
 
 kernel compile_average_pool(const site& at) {
-  return compile_pool(at, average_pool, average_pool_backward);
+  return compile_pool<average>(at, at.op.get<integer_list>("kernel_shape"));
+}
+
+kernel compile_global_average_pool(const site& at) {
+  const auto extents = at.input().extents();
+  return compile_pool<average>(at, {extents[2], extents[3]});
 }
 
 }  // namespace covey::engine

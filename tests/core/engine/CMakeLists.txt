@@ -1,4 +1,6 @@
-covey_test(engine SOURCES executor_test.cpp operators_test.cpp reference.cpp LIBRARIES covey_engine)
+covey_test(engine
+  SOURCES executor_test.cpp graphs_test.cpp operators_test.cpp problem.cpp reference.cpp
+  LIBRARIES covey_engine)
 
 # oneDNN picks other layouts and kernels on an older CPU.
 add_test(NAME engine_sse41 COMMAND engine_test)

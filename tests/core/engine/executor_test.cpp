@@ -3,6 +3,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <future>
 #include <limits>
@@ -13,6 +14,7 @@
 #include "core/error.hpp"
 #include "core/graph/builtin.hpp"
 #include "core/graph/chain.hpp"
+#include "tests/core/engine/problem.hpp"
 #include "tests/core/engine/reference.hpp"
 
 namespace covey::testing {
@@ -24,8 +26,18 @@ constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
 problem small(std::string_view name, std::size_t batch_size = 4) {
+  if (name == "char-lstm") return {builtin_model({"char-lstm", {5, 1, 1}, 7, {9, 8}}), batch_size};
+  if (name == "residual") {
+    chain net("residual", {2, 6, 6});
+    const auto first = net.bare_convolution("a", 16, 3).batch_norm("b").relu().here();
+    net.bare_convolution("c", 16, 3).batch_norm("d").add(first).relu().concatenate(first);
+    net.batch_norm("e").relu().bare_convolution("f", 11, 1, 2).batch_norm("g").max_pool(3, 1);
+    return {net.global_average_pool().classify(3), batch_size};
+  }
   return {builtin_model({std::string(name), {1, 14, 12}, 3}), batch_size};
 }
+
+constexpr std::array models{"lenet5", "lenet5-tanh", "vgg16s", "mlp", "char-lstm", "residual"};
 
 std::vector<float> gradients_of(learner& net, const problem& given, std::uint64_t noise = 0) {
   layer_hooks none;
@@ -34,20 +46,66 @@ std::vector<float> gradients_of(learner& net, const problem& given, std::uint64_
 }
 
 void check_score(learner& net, const problem& given, std::size_t count) {
-  const std::vector<double> parameters(given.parameters.begin(), given.parameters.end());
-  const auto expected = reference_score(given.model, parameters, given.first(count));
+  const auto expected = run_reference(given.model, widened(given.parameters),
+                                      widened(net.statistics()), given.first(count), false);
   const auto actual = net.evaluate(given.first(count));
-  BOOST_TEST(actual.loss == expected.loss, tolerance(1e-5));
-  BOOST_TEST(actual.correct == expected.correct);
-  BOOST_TEST(actual.samples == count);
+  BOOST_TEST(actual.loss == expected.total.loss, tolerance(1e-5));
+  BOOST_TEST(actual.correct == expected.total.correct);
+  BOOST_TEST(actual.samples == expected.total.samples);
+  const auto same = [](class_score a, class_score b) {
+    return a.correct == b.correct && a.samples == b.samples;
+  };
+  BOOST_TEST(std::ranges::equal(actual.by_class, expected.total.by_class, same));
+  BOOST_TEST(largest_error(net.outputs(), expected.outputs) < 1e-4);
 }
 
-BOOST_AUTO_TEST_CASE(every_builtin_model_scores_as_the_reference_does) {
-  for (const auto name : builtin_model_names()) {
+BOOST_AUTO_TEST_CASE(models_of_every_kind_score_as_the_reference_does) {
+  for (const auto* name : models) {
     const auto given = small(name);
     const auto net = given.start();
     gradients_of(*net, given);
     check_score(*net, given, 4);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_scorer_scores_as_the_reference_does_and_takes_no_step) {
+  for (const auto* name : models) {
+    const auto given = small(name);
+    const auto net = make_scorer(given.model, 4, 1);
+    std::ranges::copy(given.parameters, net->parameters().begin());
+    check_score(*net, given, 3);
+    BOOST_TEST(net->gradients().empty());
+    BOOST_CHECK_THROW(gradients_of(*net, given), std::logic_error);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_pass_reads_nothing_that_the_one_before_left_in_memory) {
+  for (const auto* name : models)
+    for (const std::size_t batch_size : {3, 5}) {
+      const auto given = small(name, batch_size);
+      const auto net = given.start();
+      const auto first = gradients_of(*net, given);
+      std::ranges::fill(net->parameters(), not_a_number);
+      gradients_of(*net, given);
+      std::ranges::copy(given.parameters, net->parameters().begin());
+      BOOST_TEST((gradients_of(*net, given) == first), name);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_stack_of_layers_holds_one_activation_for_each_and_a_few_gradients) {
+  constexpr std::size_t depth = 20, width = 16, batch_size = 1 << 20;
+  const auto model = builtin_model({"mlp", {width, 1, 1}, width, std::vector(depth, width)});
+  const auto arrays = learner_memory(model, batch_size) / (batch_size * width * sizeof(float));
+  BOOST_TEST(arrays > depth);
+  BOOST_TEST(arrays <= depth + 5);
+}
+
+BOOST_AUTO_TEST_CASE(a_token_that_the_embedding_lacks_is_refused) {
+  auto given = small("char-lstm");
+  const auto net = given.start();
+  for (const float token : {-1.0F, 7.0F, 0.5F, not_a_number}) {
+    given.inputs.back() = token;
+    BOOST_CHECK_THROW(net->evaluate(given.samples()), std::invalid_argument);
   }
 }
 
@@ -115,7 +173,7 @@ BOOST_AUTO_TEST_CASE(hooks_run_forward_then_backward_around_the_loss) {
 }
 
 BOOST_AUTO_TEST_CASE(a_layer_is_touched_only_between_its_two_hooks) {
-  for (const auto name : builtin_model_names()) {
+  for (const auto* name : models) {
     const auto given = small(name);
     const auto net = given.start();
     strict_hooks hooks(*net, given);
@@ -210,12 +268,12 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_trained_is_refused) {
   BOOST_CHECK_THROW(make_learner(chain("test", {4, 1, 1}).dropout(1).classify(2), 4, 1),
                     input_error);
 
-  auto unknown = model, branching = model, overlapping = model;
+  BOOST_CHECK_THROW(make_learner(chain("test", {4, 1, 1}).batch_norm("a").classify(2), 1, 1),
+                    input_error);
+
+  auto unknown = model;
   unknown.operations[2].type = "Softsign";
-  branching.operations[3].inputs = branching.operations[2].inputs;
-  overlapping.operations[1].attributes["strides"] = integer_list{1, 1};
-  for (const auto& odd : {unknown, branching, overlapping})
-    BOOST_CHECK_THROW(make_learner(odd, 4, 1), input_error);
+  BOOST_CHECK_THROW(make_learner(unknown, 4, 1), input_error);
 }
 
 }  // namespace

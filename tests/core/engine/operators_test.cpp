@@ -7,39 +7,12 @@
 #include "core/engine/executor.hpp"
 #include "core/graph/builtin.hpp"
 #include "core/graph/chain.hpp"
-#include "tests/core/engine/reference.hpp"
+#include "tests/core/engine/problem.hpp"
 
 namespace covey::testing {
 namespace {
 
 using boost::test_tools::tolerance;
-
-/// Compares the loss with the reference's, and up to about `probes` gradients of each tensor with
-/// the reference's central differences. Double precision allows a step too small to cross a kink.
-void check_against_reference(const problem& given, std::size_t probes = 200, int threads = 1) {
-  std::vector<double> point(given.parameters.begin(), given.parameters.end());
-  const auto loss_with = [&](std::size_t index, double change) {
-    point[index] = given.parameters[index] + change;
-    const auto total = reference_score(given.model, point, given.samples());
-    point[index] = given.parameters[index];
-    return total.loss / static_cast<double>(total.samples);
-  };
-
-  const auto net = given.start(threads);
-  layer_hooks none;
-  // The second step would show anything that the first left behind.
-  net->step(given.samples(), 0, none);
-  BOOST_TEST(double{net->step(given.samples(), 0, none)} == loss_with(0, 0), tolerance(1e-5));
-
-  constexpr double step = 1e-7;
-  for (const auto& [name, dimensions, place] : given.model.parameters)
-    for (auto i = place.offset; i < place.end(); i += (place.size / probes) | 1) {
-      const double expected = (loss_with(i, step) - loss_with(i, -step)) / (2 * step);
-      BOOST_TEST(std::abs(net->gradients()[i] - expected) <= 1e-6 + 1e-4 * std::abs(expected),
-                 name << "[" << i - place.offset << "]: " << net->gradients()[i] << ", expected "
-                      << expected);
-    }
-}
 
 /// A convolution comes first so that its gradients test those by the next operator's input.
 chain after_convolution(std::size_t channels, std::size_t height = 6, std::size_t width = 8) {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,22 +8,17 @@
 
 namespace covey::testing {
 
-/// Random parameters, biases included, and one batch of random samples.
-struct problem {
-  problem(graph structure, std::size_t batch_size);
+struct reference_pass {
+  score total;
+  std::vector<double> outputs;
+  std::vector<double> statistics;  ///< Afterwards.
 
-  batch first(std::size_t count) const;
-  batch samples() const { return first(labels.size()); }
-  /// A learner that holds `parameters`.
-  std::unique_ptr<learner> start(int threads = 1) const;
-
-  graph model;
-  std::vector<float> parameters;
-  std::vector<float> inputs;
-  std::vector<std::int32_t> labels;
+  double mean_loss() const { return total.loss / static_cast<double>(total.samples); }
 };
 
 /// The model by its definition, one value at a time in double precision, with dropout off.
-score reference_score(const graph& model, std::span<const double> parameters, const batch& samples);
+reference_pass run_reference(const graph& model, std::span<const double> parameters,
+                             std::span<const double> statistics, const batch& samples,
+                             bool training);
 
 }  // namespace covey::testing
