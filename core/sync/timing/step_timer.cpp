@@ -10,23 +10,44 @@ namespace {
 /// A shorter sleep costs more than it lasts, so it is put off until more has gathered.
 constexpr seconds shortest_sleep{100e-6};
 
+/// A core that has slept runs the next microseconds cold. So a part's first few runs put off even
+/// long sleeps, and its least time is a warm one, however its steps are cut up later.
+constexpr std::uint64_t warm_runs = 4;
+constexpr seconds shortest_sleep_while_warming{0.05};
+
+seconds cost_of_cpu_clock() {
+  auto least = seconds::max();
+  for (int turn = 0; turn < 16; ++turn) {
+    const auto began = thread_cpu_time();
+    least = std::min(least, thread_cpu_time() - began);
+  }
+  return least;
+}
+
 }  // namespace
 
 step_timer::step_timer(std::size_t layers, double slowdown)
-    : slowdown_(slowdown), slots_(layers), mark_(pause()), due_(mark_.wall) {}
+    : slowdown_(slowdown),
+      clock_cost_(cost_of_cpu_clock()),
+      slots_(layers),
+      mark_(pause()),
+      due_(mark_.wall) {}
 
 void step_timer::lap(activity part, std::size_t layer) {
   auto& slot = slots_[layer][static_cast<std::size_t>(part)];
   auto end = pause();
+  auto took = end.wall - mark_.wall;
   if (slowdown_ > 1) {
-    slot.least_cpu = std::min(slot.least_cpu, end.cpu - mark_.cpu);
-    due_ += slot.least_cpu * slowdown_;
-    if (due_ - end.wall > shortest_sleep) {
+    slot.least_cpu = std::clamp(end.cpu - mark_.cpu - clock_cost_, seconds::zero(), slot.least_cpu);
+    took = slot.least_cpu * slowdown_;
+    due_ += took;
+    if (due_ - end.wall >
+        (++slot.runs > warm_runs ? shortest_sleep : shortest_sleep_while_warming)) {
       std::this_thread::sleep_for(due_ - end.wall);
       end = pause();
     }
   }
-  slot.sum += end.wall - mark_.wall;
+  slot.sum += took;
   ++slot.laps;
   busy_ += end.wall - mark_.wall;
   mark_ = end;
@@ -54,7 +75,7 @@ step_timer::reading step_timer::pause() const {
 void step_timer::resume(const reading& began) {
   const auto end = pause();
   const auto waited = end.wall - began.wall;
-  mark_ = {mark_.wall + waited, mark_.cpu + (end.cpu - began.cpu)};
+  mark_ = {mark_.wall + waited, mark_.cpu + (end.cpu - began.cpu) + clock_cost_};
   // After a real wait there is no lost time to make up for: it would have been spent waiting.
   due_ = waited > shortest_sleep ? std::max(due_, end.wall) : due_ + waited;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "core/units.hpp"
@@ -22,13 +23,19 @@ public:
 
   void lap(activity part, std::size_t layer);
 
-  /// Runs `wait`, whose time belongs to no part.
+  /// Runs `wait`, whose time belongs to no part and is not slowed: a wait, or a send, whose cost is
+  /// that of waking another thread of the real machine.
   template <class Wait>
   auto idle(Wait wait) {
     const auto began = pause();
-    auto result = wait();
-    resume(began);
-    return result;
+    if constexpr (std::is_void_v<decltype(wait())>) {
+      wait();
+      resume(began);
+    } else {
+      auto result = wait();
+      resume(began);
+      return result;
+    }
   }
 
   /// The mean lap since `forget`; the last such mean if there was no lap since.
@@ -44,6 +51,7 @@ private:
     std::uint32_t laps = 0;
     seconds earlier_mean{};
     seconds least_cpu = seconds::max();
+    std::uint64_t runs = 0;
   };
 
   struct reading {
@@ -55,6 +63,7 @@ private:
   void resume(const reading& began);
 
   double slowdown_;
+  seconds clock_cost_;  ///< Of reading the CPU clock, which is no part of the work.
   std::vector<std::array<slot, 5>> slots_;
   reading mark_;
   instant due_;  ///< Where the emulated device is. Oversleeping is made up for against it.

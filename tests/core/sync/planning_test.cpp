@@ -85,6 +85,15 @@ BOOST_AUTO_TEST_CASE(a_slowed_part_sleeps_for_a_multiple_of_its_cpu_time) {
   BOOST_TEST((thread_cpu_time() - cpu_began).count() < 0.05);
 }
 
+BOOST_AUTO_TEST_CASE(work_done_aside_is_not_slowed) {
+  step_timer timer(1, 20);
+  timer.idle([] {
+    for (const auto end = thread_cpu_time() + seconds(0.01); thread_cpu_time() < end;) continue;
+  });
+  timer.lap(activity::backward, 0);
+  BOOST_TEST(timer.mean(activity::backward, 0).count() < 0.1);
+}
+
 BOOST_AUTO_TEST_CASE(the_running_median_of_a_long_stream_is_near_the_true_one) {
   running_median median;
   for (int at = 0; at < 1'000'000; ++at) median.add(seconds(at % 10 == 0 ? 1e9 : at));
