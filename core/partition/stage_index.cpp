@@ -75,6 +75,16 @@ void index_needs(stage_index& index) {
   for (auto& needs : index.needs) std::ranges::sort(needs, {}, &tensor_need::layer);
 }
 
+void index_necks(stage_index& index) {
+  index.next_neck.assign(index.layers + 1, index.layers);
+  for (auto cut = index.layers; cut-- > 0;) {
+    const auto crossing = std::ranges::count_if(index.needs[cut], [&](const tensor_need& need) {
+      return !need.to_sink && index.problem.tensors[need.tensor].from;
+    });
+    index.next_neck[cut] = crossing <= 1 ? cut : index.next_neck[cut + 1];
+  }
+}
+
 double link_rate(const partition_problem& problem, std::size_t from, std::size_t to) {
   return std::min({problem.bandwidth[from][to], problem.nodes[from].interface_bytes_per_second,
                    problem.nodes[to].interface_bytes_per_second});
@@ -141,6 +151,7 @@ stage_index::stage_index(const partition_problem& whole)
   index_times(*this);
   index_memory(*this);
   index_needs(*this);
+  index_necks(*this);
   const auto nodes = problem.nodes.size();
   route_rate.resize(nodes);
   twin.resize(nodes);

@@ -44,6 +44,7 @@ struct stage_index {
   std::vector<double> work_after;
 
   std::vector<std::vector<tensor_need>> needs;   ///< For a stage that begins here, by layer.
+  std::vector<std::size_t> next_neck;            ///< The next cut that at most one tensor crosses.
   std::vector<std::vector<double>> route_rate;   ///< No more bytes a second get [from][to].
   std::vector<std::optional<std::size_t>> twin;  ///< An earlier node that differs only in name.
   double longest_period = 0;                     ///< No valid placement has a longer one.

@@ -130,6 +130,17 @@ void suffix_bound::find_ties(std::size_t node) {
     const auto before = std::exchange(latest[group(layer)], layer);
     for (auto cut = before + 1; cut <= layer; ++cut) ties_[node][cut].push_back({before, layer});
   }
+  // Tensors that one layer reads may be too large together.
+  for (std::size_t cut = 1; cut < index_.layers; ++cut) {
+    for (const auto& first : crossings_[cut]) {
+      double bytes = 0;
+      for (const auto& other : crossings_[cut]) {
+        if (other.reader == first.reader && other.maker >= first.maker) bytes += other.bytes;
+      }
+      if (too_large(bytes, fastest)) ties_[node][cut].push_back({first.maker, first.reader});
+    }
+    std::ranges::sort(ties_[node][cut], {}, &layer_tie::after);
+  }
 }
 
 void suffix_bound::find_stage_ends(std::size_t node) {

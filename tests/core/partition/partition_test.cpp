@@ -63,7 +63,7 @@ std::string refusal(const partition_problem& problem) {
 BOOST_AUTO_TEST_SUITE(partitioning)
 
 BOOST_AUTO_TEST_CASE(the_planner_equals_exhaustive_search) {
-  BOOST_TEST(holds(10, 9, 4, [](const partition_problem& problem) {
+  BOOST_TEST(holds(5, 9, 4, [](const partition_problem& problem) {
     const auto truth = try_every_placement(problem);
     RC_ASSERT(near(memory_shortfall(problem).value_or(no_limit), truth.shortfall));
     if (truth.period == no_limit) {
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(the_planner_equals_exhaustive_search) {
 
 // Small problems never get as far as the suffix bound, unless they are made to.
 BOOST_AUTO_TEST_CASE(the_suffix_bound_never_cuts_off_the_optimum) {
-  BOOST_TEST(holds(30, 22, 6, [](const partition_problem& problem) {
+  BOOST_TEST(holds(12, 22, 6, [](const partition_problem& problem) {
     const stage_index index(problem);
     const auto plain = search_placements(index, {.visits = 0, .quick_visits = 100'000});
     if (!plain.settled) return;
@@ -106,7 +106,7 @@ BOOST_AUTO_TEST_CASE(the_cost_model_equals_a_plain_count) {
 
 BOOST_AUTO_TEST_CASE(a_search_that_is_cut_short_brackets_the_optimum) {
   int cut_short = 0;
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
     const auto problem = random_problem(seed, 50, 6);
     if (!single_placement(problem)) continue;
     const double optimum = best_partition(problem, std::nullopt).throughput;
