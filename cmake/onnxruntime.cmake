@@ -5,15 +5,18 @@ add_library(covey_onnxruntime INTERFACE)
 set(COVEY_ONNXRUNTIME_PREFIX ${PROJECT_SOURCE_DIR}/build/onnxruntime
   CACHE PATH "Where to look for ONNX Runtime if the system has none; ./dev installs it here")
 
-find_library(COVEY_ONNXRUNTIME_LIBRARY libonnxruntime.so.1 PATHS ${COVEY_ONNXRUNTIME_PREFIX}/lib)
+# The headers come first, since a system may have the library without them.
+find_path(COVEY_ONNXRUNTIME_HEADERS onnxruntime_c_api.h
+  PATHS ${COVEY_ONNXRUNTIME_PREFIX}/include PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+if(COVEY_ONNXRUNTIME_HEADERS MATCHES "^(.*)/include")
+  find_library(COVEY_ONNXRUNTIME_LIBRARY libonnxruntime.so.1 HINTS ${CMAKE_MATCH_1}/lib)
+endif()
 if(NOT COVEY_ONNXRUNTIME_LIBRARY)
   message(FATAL_ERROR "ONNX Runtime was not found. Run ./dev build, which installs it.")
 endif()
 
 block()
   cmake_path(GET COVEY_ONNXRUNTIME_LIBRARY PARENT_PATH libraries)
-  find_path(COVEY_ONNXRUNTIME_HEADERS onnxruntime_c_api.h REQUIRED
-    HINTS ${libraries}/../include PATH_SUFFIXES onnxruntime onnxruntime/core/session)
   target_include_directories(covey_onnxruntime SYSTEM INTERFACE ${COVEY_ONNXRUNTIME_HEADERS})
   target_link_libraries(covey_onnxruntime INTERFACE ${CMAKE_DL_LIBS})
 

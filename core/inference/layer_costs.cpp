@@ -73,6 +73,26 @@ double flops_of(const onnx::NodeProto& node, const model_facts& facts) {
   return std::max(input(0).elements(), output.elements());
 }
 
+/// Bytes of the constants that the layer reads in another form than the file holds: computed ones,
+/// and 16-bit floats, which most operators need widened.
+std::uint64_t derived_bytes(std::size_t layer, const layer_graph& graph, const model_facts& facts) {
+  std::uint64_t derived = 0;
+  for (const auto& name : graph.constants_of(layer)) {
+    const auto& sample = facts.at(name).sample;
+    const auto bytes = stored_bytes(sample).value_or(0);
+    if (graph.initializer(name) == nullptr) derived += bytes;
+    if (sample.data_type() == onnx::TensorProto::FLOAT16) derived += 2 * bytes;
+  }
+  return derived;
+}
+
+/// A transposed convolution holds every window before it adds them up.
+std::uint64_t scratch_bytes(const onnx::NodeProto& node, const model_facts& facts) {
+  if (node.op_type() != "ConvTranspose") return 0;
+  return static_cast<std::uint64_t>(sizeof(float) * operand(facts, node.input(), 0).elements(2) *
+                                    operand(facts, node.input(), 1).elements(1));
+}
+
 void weigh(outline_layer& layer, std::size_t index, const layer_graph& graph,
            const model_facts& facts) {
   const auto body = graph.body({index, index});
@@ -80,14 +100,28 @@ void weigh(outline_layer& layer, std::size_t index, const layer_graph& graph,
     layer.weight_bytes += stored_bytes(tensor).value_or(tensor.ByteSizeLong());
     tensor.Clear();
   });
-  std::uint64_t folded = 0;
-  for (const auto& name : graph.constants_of(index)) {
-    if (graph.initializer(name) == nullptr)
-      folded += stored_bytes(facts.at(name).sample).value_or(0);
-  }
+  const auto nodes = static_cast<std::uint64_t>(body.graph().node_size());
+  // Each step in computing a constant leaves its result until all are done. Subgraphs keep weights
+  // beside their packed copies.
+  const auto steps = std::clamp<std::uint64_t>(nodes - 1, 1, 3) + (layer.type == "Conv" ? 1 : 0);
+  const auto weights = (graph.has_subgraphs(index) ? 2 : 1) * layer.weight_bytes +
+                       steps * derived_bytes(index, graph, facts);
   // The encoding measures subgraphs, functions, and attributes as large as a forest's.
-  layer.memory = layer.weight_bytes + layer.weight_bytes / 8 + 2 * folded + 16 * encoded.size() +
-                 node_memory * static_cast<std::uint64_t>(body.graph().node_size());
+  layer.memory = weights + weights / 16 + 2 * scratch_bytes(graph.node(index), facts) +
+                 16 * encoded.size() + node_memory * nodes;
+}
+
+/// A scale that is folded into the layer before it leaves one more copy of that layer's weights.
+void charge_folded_scales(std::vector<outline_layer>& layers) {
+  std::size_t head = 0;
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    const auto& layer = layers[index];
+    if (!layer.fused) {
+      head = index;
+    } else if (layer.weight_bytes > 0 && is_one_of(layer.type, {"BatchNormalization", "Mul"})) {
+      layers[head].memory += layers[head].weight_bytes;
+    }
+  }
 }
 
 bool fuses(std::string_view before, bool before_is_fused, std::string_view type) {
@@ -116,6 +150,7 @@ model_outline outline_of(const layer_graph& graph, const model_facts& facts) {
       layer.fused = fuses(before.type, before.fused, layer.type);
     }
   }
+  charge_folded_scales(outline.layers);
   return outline;
 }
 

@@ -25,6 +25,12 @@ bool wanted_after(const model_outline& model, layer_run run, std::size_t tensor)
          std::ranges::find(model.outputs, tensor) != model.outputs.end();
 }
 
+/// Weights are packed one layer at a time, and for a moment that layer's exist in other forms too.
+std::uint64_t passing_copies(const outline_layer& layer) {
+  if (layer.type == "Gather") return 0;
+  return layer.type == "Conv" ? std::max(3 * layer.weight_bytes, layer.memory) : layer.weight_bytes;
+}
+
 /// The most bytes of tensors that are alive at once.
 std::uint64_t peak_activations(const model_outline& model, layer_run run) {
   std::vector<std::int64_t> alive(run.last - run.first + 2);
@@ -57,13 +63,12 @@ stage_ports ports_of(const model_outline& model, layer_run run) {
 }
 
 std::uint64_t working_memory(const model_outline& model, layer_run run) {
-  // Weights are rewritten one at a time, and both forms of one exist for a moment.
-  std::uint64_t largest_weights = 0;
+  std::uint64_t loading = 0;
   for (auto layer = run.first; layer <= run.last; ++layer)
-    largest_weights = std::max(largest_weights, model.layers[layer].weight_bytes);
+    loading = std::max(loading, passing_copies(model.layers[layer]));
   // ONNX Runtime's arena keeps the first run's buffers beside the block that it plans for later
   // runs, and a change of layout holds a tensor twice.
-  return 2 * mebibyte + largest_weights + 3 * peak_activations(model, run);
+  return 2 * mebibyte + loading + 3 * peak_activations(model, run);
 }
 
 std::uint64_t runtime_memory() { return 24 * mebibyte; }

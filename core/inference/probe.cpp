@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/inference/frugal_heap.hpp"
 #include "core/inference/layer_costs.hpp"
 #include "core/inference/made_up.hpp"
 #include "core/inference/node_times.hpp"
@@ -134,12 +135,13 @@ private:
     const auto profile = session.end_profile();
     const auto shares = shares_of(piece, read_node_times(profile));
     std::filesystem::remove(profile);
-    const auto whole = median_time(session, inputs);
+    const auto whole = usual_time(session, inputs);
     for (auto layer = piece.first; layer <= piece.last; ++layer)
       times_[layer] = whole * shares[layer - piece.first];
   }
 
-  seconds median_time(runtime_session& session, const std::vector<runtime_value>& inputs) const {
+  /// The lower quartile, since a busy neighbour on the same core only ever adds time.
+  seconds usual_time(runtime_session& session, const std::vector<runtime_value>& inputs) const {
     const auto clock = [&] { return threads_ <= 1 ? thread_cpu_time() : now().time_since_epoch(); };
     std::vector<seconds> times;
     seconds spent{};
@@ -149,7 +151,7 @@ private:
       spent += times.emplace_back(clock() - start);
     }
     std::ranges::sort(times);
-    return times[times.size() / 2];
+    return times[times.size() / 4];
   }
 
   /// The layer that an optimised node stands for. Where it stands for several, that is the one that

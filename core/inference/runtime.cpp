@@ -2,12 +2,12 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <malloc.h>
 #include <onnx/onnx_pb.h>
 #include <onnxruntime_c_api.h>
 
 #include <algorithm>
 
+#include "core/inference/frugal_heap.hpp"
 #include "core/inference/package.hpp"
 
 namespace covey {
@@ -181,8 +181,8 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& names) {
 }  // namespace
 
 runtime_value to_runtime(const tensor_value& value) {
-  static const auto* const memory =
-      get<OrtMemoryInfo*>(api().CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault);
+  auto* allocator = get<OrtAllocator*>(api().GetAllocatorWithDefaultOptions);
+  const auto* memory = allocator->Info(allocator);
   if (size_of(value.type) == 0 || byte_count(value.type, value.shape) != value.bytes.size()) {
     throw runtime_refusal(fmt::format("{} bytes are no tensor of {}", value.bytes.size(),
                                       describe(value.type, value.shape)));
@@ -208,6 +208,7 @@ tensor_value from_runtime(const runtime_value& value) {
 
 runtime_session::runtime_session(const std::filesystem::path& package,
                                  const session_settings& settings) {
+  const frugal_heap heap;
   const auto file = std::filesystem::canonical(package);
   const auto model = model_in_package(file);
   const auto* env = environment();
@@ -244,12 +245,6 @@ onnx::TypeProto runtime_session::output_type(std::size_t output) const {
 
 std::filesystem::path runtime_session::end_profile() {
   return get_string(api().SessionEndProfiling, session_.get());
-}
-
-void release_free_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 }  // namespace covey

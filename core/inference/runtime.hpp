@@ -59,7 +59,4 @@ private:
   std::vector<std::string> outputs_;
 };
 
-/// Hands freed memory back to the system, which the allocator does not do for gaps in its heap.
-void release_free_memory();
-
 }  // namespace covey

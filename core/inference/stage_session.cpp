@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/inference/frugal_heap.hpp"
 #include "core/inference/runtime.hpp"
 
 namespace covey {
@@ -17,7 +18,6 @@ stage_session::stage_session(const std::filesystem::path& package, int threads) 
   } catch (const runtime_refusal& refusal) {
     throw input_error("ONNX Runtime cannot load a stage of the model: {}", refusal.what());
   }
-  release_free_memory();
 }
 
 stage_session::~stage_session() {

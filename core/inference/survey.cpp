@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/inference/frugal_heap.hpp"
 #include "core/inference/package.hpp"
 #include "core/inference/runtime.hpp"
 #include "core/inference/stored_tensors.hpp"
@@ -172,9 +173,8 @@ tensor_shape shape_of(const onnx::TensorProto& tensor) {
 
 model_facts survey_layers(const layer_graph& graph, const weight_reader& weights,
                           const std::vector<tensor_value>& item) {
-  auto facts = surveyor(graph, weights).run(item);
-  release_free_memory();
-  return facts;
+  const frugal_heap heap;
+  return surveyor(graph, weights).run(item);
 }
 
 onnx::ModelProto stage_model(const layer_graph& graph, const model_facts& facts, layer_run run) {

@@ -1,0 +1,9 @@
+set(COVEY_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python
+  CACHE FILEPATH "A Python with onnxruntime; ./dev test makes this one")
+
+covey_test(inference
+  SOURCES inference_test.cpp ../../support/process.cpp
+  LIBRARIES covey_inference covey_maths)
+target_compile_definitions(inference_test PRIVATE
+  COVEY_CASES_SCRIPT="${PROJECT_SOURCE_DIR}/tests/support/onnx_cases.py"
+  COVEY_PYTHON="${COVEY_PYTHON}")
