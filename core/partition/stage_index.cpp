@@ -32,8 +32,8 @@ void index_times(stage_index& index) {
     }
     if (problem.nodes[node].rate > 0) index.hosts.push_back(node);
   }
-  std::ranges::stable_sort(index.hosts, std::greater{},
-                           [&](std::size_t node) { return index.speed[node]; });
+  std::ranges::sort(index.hosts, {},
+                    [&](std::size_t node) { return std::pair(-index.speed[node], node); });
   index.work_after.resize(index.layers + 1);
   for (auto layer = index.layers; layer-- > 0;) {
     index.work_after[layer] = index.work_after[layer + 1] + work[layer] * (1 - 100 * rounding);

@@ -92,8 +92,9 @@ void suffix_bound::find_crossings() {
     auto& crossing = crossings_[cut];
     for (const auto& need : index_.needs[cut]) {
       const auto& tensor = index_.problem.tensors[need.tensor];
-      if (tensor.from && !need.to_sink)
-        crossing.push_back({*tensor.from, need.layer, tensor.bytes});
+      const auto maker = tensor.from;
+      if (!maker || need.to_sink) continue;
+      crossing.push_back({*maker, need.layer, tensor.bytes});
     }
     std::ranges::sort(crossing, std::greater{}, &crossing_tensor::bytes);
     crossing.resize(std::min(crossing.size(), tracked));
@@ -205,8 +206,8 @@ suffix_bound::by_kind suffix_bound::after_cut(std::size_t node, std::size_t cut,
 void suffix_bound::add_stages(std::size_t node, std::size_t end, const by_kind& rest,
                               std::vector<by_kind>& level) const {
   const auto left = levels_.size();
-  for (auto begin = std::min(end, level.size() / nodes_);
-       begin-- > 0 && stage_ends_[node][begin] >= end;) {
+  for (auto begin = std::min(end, level.size() / nodes_); begin-- > 0;) {
+    if (stage_ends_[node][begin] < end) return;
     std::size_t made = 0;
     for (const auto& tensor : crossings_[end]) made += tensor.maker >= begin ? 1 : 0;
     const double time = index_.time(node, begin, end);
