@@ -67,8 +67,9 @@ std::optional<double> break_even_factor(const partition_problem& problem, second
   double low = factors.least;
   if (pays(low)) return 0;
   // The single node's links slow down too, so paying is not monotonic: come from below.
-  for (; !pays(2 * low); low *= 2) {
+  while (!pays(2 * low)) {
     if (low > factors.most) return std::nullopt;
+    low *= 2;
   }
   for (double high = 2 * low; high > low * 1.0001;) {
     const double middle = std::sqrt(low * high);

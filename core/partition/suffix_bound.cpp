@@ -120,10 +120,8 @@ void suffix_bound::find_ties(std::size_t node) {
   };
   for (const auto& tensor : index_.problem.tensors) {
     if (!tensor.from || !too_large(tensor.bytes, fastest)) continue;
-    for (const auto reader : tensor.to) {
-      const auto root = group(*tensor.from);
-      parent[group(reader)] = root;
-    }
+    const auto root = group(*tensor.from);
+    for (const auto reader : tensor.to) parent[group(reader)] = root;
   }
   ties_[node].resize(index_.layers + 1);
   std::vector<std::size_t> latest(index_.layers, index_.layers);
