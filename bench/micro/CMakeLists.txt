@@ -3,3 +3,8 @@ find_package(benchmark REQUIRED)
 add_executable(covey_micro compress.cpp monitor.cpp optimizer.cpp schedule.cpp)
 target_link_libraries(covey_micro PRIVATE
   covey_maths covey_monitor covey_optimize covey_schedule covey_sync benchmark::benchmark_main)
+
+find_package(CLI11 REQUIRED)
+add_executable(covey_steps steps.cpp)
+target_link_libraries(covey_steps PRIVATE covey_engine covey_optimize CLI11::CLI11)
+target_compile_options(covey_steps PRIVATE -O0)  # The libraries do all the timed work.

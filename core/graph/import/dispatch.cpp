@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/graph/import/passes.hpp"
+
+namespace covey::import {
+namespace {
+
+const rule* find_rule(const std::string& type, bool reads_view) {
+  const std::span<const rule> none;
+  for (const auto rules : {movement_rules(), reads_view ? elementwise_rules() : folding_rules(),
+                           reads_view ? layer_rules() : none})
+    if (const auto found = std::ranges::find(rules, type, &rule::type); found != rules.end())
+      return &*found;
+  return nullptr;
+}
+
+std::string advice_on(const std::string& type) {
+  if (type == "Loop" || type == "Scan" || type.find("Sequence") != std::string::npos)
+    return "; from PyTorch, export with dynamo=False";
+  if (type == "Bernoulli" || type.starts_with("Random"))
+    return "; put stochastic depth and noise in eval() before the export";
+  return "";
+}
+
+void take_branch(const site& at) {
+  const auto& branch = at.op.branches.at(at.fixed(0).is_zero() ? "else_branch" : "then_branch");
+  translate(at.state, branch);
+  for (std::size_t slot = 0; slot < branch.outputs.size(); ++slot)
+    at.give(slot, at.state.values.at(branch.outputs[slot]));
+}
+
+void apply_rule(const site& at) {
+  if (at.op.type == "If") return take_branch(at);
+  bool reads_view = false;
+  for (std::size_t slot = 0; slot < at.op.inputs.size(); ++slot)
+    reads_view = reads_view || (at.has(slot) && !at.is_fixed(slot));
+  const auto* found = find_rule(at.op.type, reads_view);
+  if (found == nullptr) throw input_error("its operator is not supported");
+  at.give(0, found->apply(at));
+}
+
+}  // namespace
+
+void require_rules(const document& file) {
+  std::set<std::string> views{file.input.name};
+  std::map<std::string, std::vector<std::string>> lacking;
+  const auto is_view = [&](const std::string& name) { return views.contains(name); };
+  for (const auto& op : file.main.nodes) {
+    const bool reads_view = std::ranges::any_of(op.inputs, is_view);
+    if (op.type == "MatMul" && op.inputs.size() == 2 && is_view(op.inputs[1]))
+      lacking["MatMul of two computed tensors"].push_back(op.name);
+    else if (op.type != "If" && find_rule(op.type, reads_view) == nullptr)
+      lacking[op.type].push_back(op.name);
+
+    const bool gives_view = op.type == "CastLike"
+                                ? reads_view && is_view(op.inputs[0])
+                                : reads_view && op.type != "Shape" && op.type != "Size";
+    if (gives_view) views.insert(op.outputs.begin(), op.outputs.end());
+    views.erase("");
+  }
+  if (lacking.empty()) return;
+  std::string lines;
+  for (const auto& [type, names] : lacking)
+    lines += fmt::format("\n  {} (node \"{}\"{}){}", type, names.front(),
+                         names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "",
+                         advice_on(type));
+  throw input_error("these operators cannot be trained:{}", lines);
+}
+
+void translate(translation& state, const body& nodes) {
+  for (const auto& op : nodes.nodes) {
+    try {
+      apply_rule({state, op});
+    } catch (const input_error& error) {
+      throw input_error("node \"{}\" ({}): {}", op.name, op.type, error.what());
+    } catch (const std::out_of_range&) {
+      throw input_error("node \"{}\" ({}): its inputs and attributes do not fit each other",
+                        op.name, op.type);
+    }
+  }
+}
+
+}  // namespace covey::import

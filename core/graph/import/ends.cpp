@@ -1,0 +1,214 @@
+// Where a model meets the data: its input, its output and its head.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/graph/construction.hpp"
+#include "core/graph/import/passes.hpp"
+#include "core/graph/shapes.hpp"
+
+namespace covey::import {
+namespace {
+
+constexpr std::size_t most_colours = 4;
+
+/// With 0 for a free axis.
+dimension_list sample_axes(const port& stated) {
+  return {stated.shape.begin() + (stated.shape.empty() ? 0 : 1), stated.shape.end()};
+}
+
+dimension_list without_ones(dimension_list dimensions) {
+  std::erase(dimensions, 1);
+  return dimensions;
+}
+
+bool reads_tokens(const document& file) {
+  std::set<std::string> copies{file.input.name};
+  for (const auto& op : file.main.nodes) {
+    if (op.type == "Gather" && op.inputs.size() == 2 && copies.contains(op.inputs[1])) return true;
+    if ((op.type == "Cast" || op.type == "Identity") && !op.inputs.empty() &&
+        copies.contains(op.inputs[0]))
+      copies.insert(op.outputs[0]);
+  }
+  return false;
+}
+
+bool admits(const dimension_list& stated, const dimension_list& given) {
+  return std::ranges::equal(stated, given, [](auto a, auto b) { return a == 0 || a == b; });
+}
+
+/// The file's axes for samples that hold their values in the file's order; empty if they do not
+/// fit.
+dimension_list fitted(const dimension_list& stated, sample_shape data) {
+  const dimension_list all{data.channels, data.height, data.width};
+  for (const auto& given : {dimension_list{data.size()}, without_ones(all), all})
+    if (admits(stated, given)) return given;
+  const bool is_row = data.channels == data.size();
+  const bool same =
+      is_row ? volume(stated) == data.size() : without_ones(stated) == without_ones(all);
+  return same ? stated : dimension_list{};
+}
+
+std::string describe(const dimension_list& dimensions) {
+  std::string text;
+  for (const auto length : dimensions)
+    text += (text.empty() ? "" : "x") + (length == 0 ? "any" : std::to_string(length));
+  return text;
+}
+
+/// Softmax is part of the loss. A Sigmoid there would squeeze the logits into 0..1.
+void take_off_ending(translation& state, view& output) {
+  const auto* last = state.producer(output.tensor);
+  while (last != nullptr && (last->type == "Reshape" || last->type == "Flatten"))
+    last = state.producer(last->inputs[0]);
+  if (last == nullptr) return;
+  if (last->type == "Sigmoid")
+    state.made.warnings.emplace_back(
+        "the model ends in Sigmoid; it is trained, and exported, with Softmax in its place");
+  else if (last->type != "Softmax" && last->type != "LogSoftmax")
+    return;
+  else if (state.made.model.tensors[last->output].dimensions.back() != state.made.model.classes)
+    throw input_error("node \"{}\" ({}) does not run over the classes", last->name, last->type);
+  state.origin.ending = last->type == "Sigmoid" ? "Softmax" : last->type;
+  output.tensor = last->inputs[0];
+}
+
+void renew(translation& state, std::size_t index, std::size_t axis, std::size_t length) {
+  auto& operand = state.made.model.parameters[index];
+  operand.dimensions[axis] = length;
+  if (volume(operand.dimensions) > max_parameters)
+    throw input_error("a head for {} classes is too large", length);
+  state.made.values[index] = std::vector<float>();
+  state.origin.in_file[operand.name] = {{{operand.name, operand.dimensions}}};
+}
+
+}  // namespace
+
+model_summary summarise(const document& file) {
+  auto axes = sample_axes(file.input);
+  const auto is_colour = [](std::size_t length) { return length > 0 && length <= most_colours; };
+  const bool channels_last = axes.size() == 3 && is_colour(axes[2]) && !is_colour(axes[0]);
+  if (channels_last) std::ranges::rotate(axes, axes.end() - 1);
+  if (axes.size() > 3) axes = {axes[0], axes[1], volume({axes.begin() + 2, axes.end()})};
+  axes.resize(3, 1);
+
+  const bool tokens = reads_tokens(file);
+  const auto outputs = without_ones(sample_axes(file.output));
+  return {.input = {axes[0], axes[1], axes[2]},
+          .channels_last = channels_last,
+          .tokens = tokens,
+          .outputs = !outputs.empty()            ? outputs.back()
+                     : file.output.shape.empty() ? 0U
+                                                 : 1U,
+          .metadata = file.metadata};
+}
+
+void open_input(translation& state, const model_request& request) {
+  const auto& input = state.file.input;
+  const auto summary = summarise(state.file);
+  if (input.type != float_type && !summary.tokens)
+    throw input_error("its input \"{}\" must be float32, or the tokens of an embedding",
+                      input.name);
+  const auto stated = sample_axes(input);
+  const auto data = request.input.size() > 0 ? request.input : summary.input;
+  if (data.size() == 0)
+    throw input_error("its input of {} has a free axis, which only data can fill",
+                      describe(stated));
+
+  auto dimensions = request.input.size() > 0 ? fitted(stated, data) : stated;
+  const dimension_list turned{data.height, data.width, data.channels};
+  state.origin.input_type = input.type;
+  state.origin.channels_last =
+      (summary.channels_last || dimensions.empty()) && admits(stated, turned);
+  if (state.origin.channels_last) dimensions = turned;
+  if (dimensions.empty())
+    throw input_error("it takes samples of {}, but the data's are {}x{}x{}", describe(stated),
+                      data.channels, data.height, data.width);
+
+  integer_list shape{symbolic_batch};
+  shape.insert(shape.end(), dimensions.begin(), dimensions.end());
+  auto seen = natural_view(0, shape);
+  if (state.origin.channels_last) seen.order = {0, 3, 1, 2};
+  state.made.model.input = data;
+  add_tensor(state.made.model, input.name, seen.dimensions());
+  state.values.insert_or_assign(input.name, seen);
+}
+
+std::size_t close_output(translation& state, const model_request& request) {
+  const auto& name = state.file.output.name;
+  const auto found = state.values.find(name);
+  if (found == state.values.end() || !std::holds_alternative<view>(found->second))
+    throw input_error("its output \"{}\" is not computed from its input", name);
+  auto output = std::get<view>(found->second);
+  if (state.file.main.outputs.size() > 1)
+    state.made.warnings.push_back(
+        fmt::format("only the model's first output, \"{}\", is trained and exported", name));
+
+  auto& model = state.made.model;
+  const auto axes = without_ones(output.dimensions());
+  model.classes = axes.empty() ? 1 : axes.back();
+  const bool by_token = request.task == task_kind::next_token;
+  const auto wanted =
+      by_token ? dimension_list{model.input.size(), model.classes} : dimension_list{model.classes};
+  const auto natural = view{0, output.shape, output.natural_order()}.dimensions();
+  if (without_ones(natural) != without_ones(wanted) || output.batch_axis() != 0)
+    throw input_error("its output \"{}\" has {} values for a sample, but the data needs {}", name,
+                      describe(natural),
+                      by_token ? fmt::format("a row of logits for each of {} tokens, batch first",
+                                             model.input.size())
+                               : "one row, batch first");
+  if (request.task != task_kind::regression) take_off_ending(state, output);
+
+  state.origin.output_name = name;
+  if (output.rows() > 1 || output.shape.size() == 1 || natural != wanted) {
+    state.origin.output_shape = output.shape;
+    state.origin.output_shape.front() = -1;
+  }
+  return state.reshape(output.tensor, wanted);
+}
+
+void replace_head(translation& state, std::size_t classes) {
+  auto& model = state.made.model;
+  auto& all = model.operations;
+  const auto head = std::ranges::find_if(all.rbegin(), all.rend(), [](const operation& op) {
+    return !op.parameters.empty() || op.inputs.size() > 1;
+  });
+  const bool dense = head != all.rend() && head->type == "Gemm";
+  const bool convolves =
+      head != all.rend() && head->type == "Conv" && head->get<std::int64_t>("group") == 1;
+  const auto width_of = [&](const dimension_list& size) {
+    return dense ? size.back() : size.front();
+  };
+  if ((!dense && !convolves) || width_of(model.tensors[head->output].dimensions) != model.classes)
+    throw input_error(
+        "it has {} outputs, and {} are needed, but it ends in no dense layer or convolution that "
+        "could be replaced",
+        model.classes, classes);
+
+  renew(state, head->parameters[0], dense && head->get<std::int64_t>("transB") == 0 ? 1 : 0,
+        classes);
+  if (head->parameters.size() > 1) renew(state, head->parameters[1], 0, classes);
+  for (auto op = head.base() - 1; op != all.end(); ++op) {
+    auto& dimensions = model.tensors[op->output].dimensions;
+    if (op->type == "Reshape")
+      dimensions.back() = dimensions.back() / model.classes * classes;
+    else
+      dimensions = output_dimensions(model, *op);
+  }
+  state.made.warnings.push_back(fmt::format("\"{}\" starts afresh, with {} outputs in place of {}",
+                                            model.parameters[head->parameters[0]].name, classes,
+                                            model.classes));
+  // Other classes are other tokens.
+  if (model.task == task_kind::next_token)
+    for (const auto& op : all)
+      if (op.type == "Gather") renew(state, op.parameters[0], 0, classes);
+
+  auto& shape = state.origin.output_shape;
+  if (std::ranges::count(shape, model.classes) != 1) shape.clear();
+  std::ranges::replace(shape, static_cast<std::int64_t>(model.classes),
+                       static_cast<std::int64_t>(classes));
+  model.classes = classes;
+}
+
+}  // namespace covey::import

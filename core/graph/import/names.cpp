@@ -1,0 +1,142 @@
+// From the names in a file back to those of the PyTorch module.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <cstdlib>
+#include <sstream>
+#include <utility>
+
+#include "core/graph/construction.hpp"
+#include "core/graph/import/passes.hpp"
+
+namespace covey::import {
+namespace {
+
+constexpr auto export_calls =
+    "call model.train(), put each BatchNorm in eval(), and export with dynamo=True, "
+    "optimize=False, or with dynamo=False, training=TrainingMode.PRESERVE, "
+    "do_constant_folding=False";
+
+/// Whether an exporter made the name up: "onnx::Conv_12", "val_3", "/fc/Transpose_output_0", "194".
+bool is_invented(const std::string& name) {
+  return name.find("::") != std::string::npos || name.starts_with("val_") ||
+         name.starts_with("_val_") || name.starts_with('/') ||
+         name.find_first_not_of("0123456789") == std::string::npos;
+}
+
+bool is_named(const assembly& source) {
+  return !source.parts.empty() &&
+         std::ranges::none_of(source.parts, is_invented, &stored_tensor::name);
+}
+
+/// The legacy exporter calls a node "/block/block.0/fc/MatMul" in the module "block.0.fc".
+std::string module_of_node(const std::string& name) {
+  if (!name.starts_with('/')) return {};
+  std::istringstream scopes(name.substr(1, std::max<std::size_t>(name.rfind('/'), 1) - 1));
+  std::string path;
+  std::string outer;
+  for (std::string scope; std::getline(scopes, scope, '/'); outer = scope)
+    path += path.empty()                     ? scope
+            : scope.starts_with(outer + ".") ? scope.substr(outer.size())
+                                             : "." + scope;
+  return path;
+}
+
+/// Constant folding transposes the weights of a Linear and renames them, but not its bias.
+void recover_linear(translation& state, const operation& op) {
+  const auto& all = state.made.model.parameters;
+  const bool has_bias = op.parameters.size() > 1 && all[op.parameters[1]].name.ends_with(".bias");
+  const auto module = has_bias ? module_of(all[op.parameters[1]].name) : module_of_node(op.name);
+  if (module.empty() || op.get<std::int64_t>("transB") != 0) return;
+  const auto& matrix = all[op.parameters[0]];
+  const integer_list size(matrix.dimensions.begin(), matrix.dimensions.end());
+  state.origin.in_module[matrix.name] = {
+      {{module + ".weight", {matrix.dimensions[1], matrix.dimensions[0]}}},
+      1,
+      walk(size, {1, size[0]})};
+}
+
+/// The layers of one module are the nodes "LSTM", "LSTM_1" and so on.
+void recover_lstm(translation& state, const operation& op) {
+  const auto module = module_of_node(op.name);
+  if (module.empty()) return;
+  const auto mark = op.name.find('_', op.name.rfind('/'));
+  const auto depth = mark == std::string::npos ? 0 : std::strtoul(&op.name[mark + 1], nullptr, 10);
+  note_lstm_module(state.origin, state.made.model, op, module, depth);
+}
+
+bool looks_folded(const graph& model, const operation& op) {
+  return op.type == "Conv" && op.parameters.size() == 2 &&
+         std::ranges::any_of(op.parameters, [&](std::size_t index) {
+           const auto& name = model.parameters[index].name;
+           return name.starts_with("onnx::Conv") || name.ends_with("weight_bias") ||
+                  name.find("fused_bn") != std::string::npos ||
+                  name.find("FusedBatchNorm") != std::string::npos;
+         });
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  return fmt::format("\"{}\"{}", names.front(),
+                     names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+}
+
+void name_in_module(translation& state) {
+  const auto& model = state.made.model;
+  auto& origin = state.origin;
+  for (const auto& operand : model.parameters) {
+    const auto& source = origin.in_file.at(operand.name);
+    origin.in_module[operand.name] = is_named(source) ? source : assembly{};
+  }
+  for (const auto& op : model.operations) {
+    if (op.parameters.empty() ||
+        is_named(origin.in_file.at(model.parameters[op.parameters[0]].name)))
+      continue;
+    if (op.type == "Gemm") recover_linear(state, op);
+    if (op.type == "LSTM") recover_lstm(state, op);
+  }
+
+  std::vector<std::string> nameless;
+  std::vector<std::string> fixed;
+  for (const auto& operand : model.parameters) {
+    const bool named = !origin.in_module.at(operand.name).parts.empty();
+    if (!named && operand.kept != storage::constant) nameless.push_back(operand.name);
+    if (named && operand.kept == storage::constant) fixed.push_back(operand.name);
+  }
+  if (!nameless.empty())
+    origin.module_gaps.push_back(
+        fmt::format("the export has lost PyTorch's name for {}; to keep every parameter, {}",
+                    some_of(nameless), export_calls));
+  if (!fixed.empty())
+    state.made.warnings.push_back(
+        fmt::format("{} will be kept fixed, as a buffer would be", some_of(fixed)));
+}
+
+}  // namespace
+
+void trace_names(translation& state) {
+  const auto& model = state.made.model;
+  auto& origin = state.origin;
+  const auto folded = std::ranges::count_if(
+      model.operations, [&](const operation& op) { return looks_folded(model, op); });
+  if (folded > 0) {
+    state.made.warnings.push_back(fmt::format(
+        "batch normalisation looks folded into {} convolutions, so the model trains without it{}",
+        folded, state.file.from_pytorch ? fmt::format("; to keep it, {}", export_calls) : ""));
+    origin.module_gaps.emplace_back("the export has folded batch normalisation away");
+  }
+  if (state.file.from_pytorch) name_in_module(state);
+
+  auto sources = std::exchange(origin.in_file, {});
+  for (const auto& operand : model.parameters) {
+    auto& source = sources.at(operand.name);
+    const bool as_stored = source.parts.size() == 1 && source.order.empty() &&
+                           source.parts[0].dimensions == operand.dimensions;
+    if (source.parts.empty() || as_stored) continue;
+    origin.in_module.try_emplace(operand.name, source);
+    origin.in_file[operand.name] = std::move(source);
+  }
+}
+
+}  // namespace covey::import

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/graph/import/translation.hpp"
+#include "core/graph/model_file.hpp"
+#include "core/graph/request.hpp"
+
+/// The steps of an import, in their order. Each throws `input_error` for what it cannot take.
+namespace covey::import {
+
+/// Runs `work`, and puts the model's name before its errors.
+template <class Work>
+auto about_model(const std::string& name, const Work& work) {
+  try {
+    return work();
+  } catch (const input_error& error) {
+    throw input_error("model \"{}\": {}", name, error.what());
+  }
+}
+
+model_summary summarise(const document& file);
+
+/// Names every operator that has no rule.
+void require_rules(const document& file);
+
+/// Fits the file's input to the data.
+void open_input(translation& state, const model_request& request);
+
+void translate(translation& state, const body& nodes);
+
+/// Takes a trailing Softmax off, and returns the tensor that the loss reads.
+std::size_t close_output(translation& state, const model_request& request);
+
+/// Joins the patterns that exporters spell out, and drops whatever `output` does not need.
+void simplify(draft& made, std::size_t output);
+
+void replace_head(translation& state, std::size_t classes);
+
+/// Works out each parameter's name in PyTorch, and warns where the export has lost some.
+void trace_names(translation& state);
+
+}  // namespace covey::import

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/graph/draft.hpp"
+#include "core/graph/import/document.hpp"
+
+namespace covey::import {
+
+using axis_list = std::vector<std::size_t>;
+
+/// A value of the file that depends on its input. The graph's tensor holds its entries with the
+/// axes in `order`, the batch first. So Transpose and Reshape only change the view, and cost an
+/// operation only if a reader needs another order.
+struct view {
+  std::size_t tensor = 0;
+  integer_list shape;  ///< The file's. One length is a multiple of `symbolic_batch`.
+  axis_list order;
+
+  std::size_t batch_axis() const { return order.front(); }
+  /// Above 1 where the file has merged the batch with another axis, as in `view(-1, width)`.
+  std::int64_t rows() const { return shape[batch_axis()] / symbolic_batch; }
+  /// Of a tensor that holds exactly this view.
+  dimension_list dimensions() const;
+  /// That tensor's number for one of the file's axes. Throws `input_error` for the batch axis.
+  std::int64_t position(std::size_t axis) const;
+  /// The batch, then the other axes as the file orders them.
+  axis_list natural_order() const;
+};
+
+/// The same entries in another shape, where the view is in natural order.
+view natural_view(std::size_t tensor, integer_list shape);
+
+using value = std::variant<constant, view>;
+
+/// The state of one file's translation into a graph.
+class translation {
+public:
+  explicit translation(const document& source) : file(source) {}
+
+  const document& file;
+  draft made;
+  model_origin origin;
+  std::map<std::string, value> values;
+
+  /// Appends an operation, and returns its output.
+  std::size_t emit(operation op, dimension_list dimensions = {});
+  /// The operation that computes a tensor; null for the input.
+  const operation* producer(std::size_t tensor) const;
+  bool follows_training(std::size_t tensor) const { return after_training_.contains(tensor); }
+
+  /// The same value, in a tensor that has exactly the dimensions of the result.
+  view arrange(const view& given, const axis_list& order);
+  std::size_t reshape(std::size_t tensor, const dimension_list& dimensions);
+
+  /// Throws `input_error` for weights that another node trains already.
+  std::size_t add_operand(const constant& given, const std::string& name, dimension_list dimensions,
+                          storage kept);
+
+private:
+  std::set<std::size_t> after_training_;
+  std::set<std::string> names_;
+  std::map<std::pair<std::size_t, dimension_list>, std::size_t> reshaped_;
+  std::map<std::pair<std::size_t, integer_list>, std::size_t> transposed_;
+};
+
+/// One node, as its rule sees it. Methods throw `input_error` where the node is not as asked.
+struct site {
+  translation& state;
+  const node& op;
+
+  bool has(std::size_t slot) const { return slot < op.inputs.size() && !op.inputs[slot].empty(); }
+  const value& input(std::size_t slot) const;
+  bool is_fixed(std::size_t slot) const { return std::holds_alternative<constant>(input(slot)); }
+  const constant& fixed(std::size_t slot) const;
+  const view& flowing(std::size_t slot = 0) const;
+  const integer_list& shape(std::size_t slot = 0) const;
+  /// What older opsets give as the attribute `key`, and newer ones as the input at `slot`.
+  std::optional<integer_list> integers(const std::string& key, std::size_t slot) const;
+  float real(const std::string& key, std::size_t slot, float otherwise) const;
+
+  /// Appends an operation that has the node's name.
+  std::size_t emit(const std::string& type, std::vector<std::size_t> inputs,
+                   attribute_map attributes = {}, std::vector<std::size_t> parameters = {}) const;
+  /// Sets an output other than the first, which the rule returns.
+  void give(std::size_t slot, value result) const;
+};
+
+struct rule {
+  std::string_view type;
+  value (*apply)(const site&);
+};
+
+std::span<const rule> folding_rules();      ///< For nodes that read constants only.
+std::span<const rule> movement_rules();     ///< For constants and views alike.
+std::span<const rule> elementwise_rules();  ///< This and the next are for nodes that read a view.
+std::span<const rule> layer_rules();
+
+/// The same entries in another shape, which has the batch where the old one allows.
+view reshaped(translation& state, const view& given, const integer_list& shape);
+/// The entries from `start` up to `end` along an axis.
+view sliced(const site& at, const view& given, std::size_t axis, std::int64_t start,
+            std::int64_t end);
+/// Add, Sub, Mul or Div, of which one side at least is a view.
+view combined(const site& at, const std::string& type, const value& left, const value& right);
+
+}  // namespace covey::import
