@@ -12,6 +12,6 @@ covey_layer(actors)
 covey_sources(sources . net pipeline training)
 covey_library(actors LAYER actors
   SOURCES ${sources}
-  PUBLIC covey_messages
+  PUBLIC covey_messages covey_pipeline
   PRIVATE caf covey_maths OpenSSL::SSL)
 target_compile_definitions(covey_actors PUBLIC COVEY_VERSION="${PROJECT_VERSION}")

@@ -26,8 +26,8 @@ inline failure failure_of(const std::exception& error) {
 }
 
 /// Calls the overload of `role.on(from, ...)` that takes the message, and throws if there is none.
-template <class Role, class From>
-void dispatch(Role& role, From&& from, message& content) {
+template <class Role, class From, class Variant>
+void dispatch(Role& role, From&& from, Variant& content) {
   std::visit(
       [&](auto& item) {
         if constexpr (requires { role.on(from, item); }) {

@@ -32,6 +32,7 @@ struct node_spec {
   std::vector<std::string> pins;           ///< The layers that must run here.
   std::optional<double> flops_per_second;  ///< Describes a device that is not at hand.
   bool listens = true;
+  bool is_remote() const { return launch == launch_kind::join; }
 };
 
 /// Holds for both directions, unless the other one is listed too.

@@ -6,11 +6,11 @@ covey_layer(apps)
 covey_library(text_file LAYER apps SOURCES text_file.cpp PUBLIC covey_core_headers)
 add_subdirectory(plan)
 add_subdirectory(serve)
-covey_sources(sources . job run)
+covey_sources(sources . job pipeline run)
 list(REMOVE_ITEM sources main.cpp text_file.cpp)
 covey_library(apps LAYER apps
   SOURCES ${sources}
-  PUBLIC covey_actors
+  PUBLIC covey_actors covey_serve
   PRIVATE covey_maths covey_plan covey_text_file nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
 target_compile_options(covey_apps PRIVATE -O1)

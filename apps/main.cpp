@@ -10,6 +10,9 @@
 namespace covey {
 
 command train_command();
+command infer_command();
+command serve_command();
+command check_command();
 command node_command();
 command profile_command();
 command plan_command();
@@ -17,7 +20,7 @@ command plan_command();
 namespace {
 
 std::vector<command> all_commands() {
-  return {train_command(), node_command(), profile_command(), plan_command()};
+  return {train_command(), infer_command(), serve_command(), check_command(), node_command(), profile_command(), plan_command()};
 }
 
 template <class Value>

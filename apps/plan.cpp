@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "apps/command.hpp"
+#include "apps/plan/partition_command.hpp"
 #include "apps/plan/schedule_command.hpp"
 
 namespace covey {
@@ -16,13 +17,22 @@ command schedule_command() {
           [to] { return plan_schedule_command(*to); }};
 }
 
+command partition_command() {
+  const auto to = std::make_shared<partition_arguments>();
+  return {"partition", "Place a model's layers on nodes", "covey plan partition problem.json --seconds 5",
+          {{"FILE", "", "The layers, tensors, nodes and links, as JSON", &to->file, true},
+           {"--json", "", "Print the placement as JSON", &to->json},
+           {"--seconds", "LIMIT", "Stop searching after this long (default: 10)", &to->seconds}},
+          [to] { return plan_partition_command(*to); }};
+}
+
 }  // namespace
 
 command plan_command() {
   return {.name = "plan",
           .purpose = "Solve a planning problem from a file",
           .example = "covey plan schedule problem.json",
-          .subcommands = {schedule_command()}};
+          .subcommands = {schedule_command(), partition_command()}};
 }
 
 }  // namespace covey

@@ -18,15 +18,6 @@ std::string status;
 
 void write_error(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    result += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return result;
-}
-
 /// A line that wrapped could not be rewritten.
 std::string_view fit_to_screen(std::string_view line) {
   winsize size{};
@@ -40,6 +31,15 @@ std::string_view fit_to_screen(std::string_view line) {
 }
 
 }  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    result += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return result;
+}
 
 void say(std::string_view line) {
   const std::scoped_lock lock(screen_mutex);

@@ -17,6 +17,9 @@ void say(std::string_view line);
 /// Rewrites the last line of a terminal; empty text removes it. Does nothing in a pipe.
 void show_status(std::string_view line);
 
+/// With control characters as escapes.
+std::string printable(std::string_view text);
+
 bool on_terminal();
 
 std::string format_count(std::uint64_t count);

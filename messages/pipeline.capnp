@@ -27,7 +27,7 @@ struct PipelineMessage {
     stagesLoaded @15 :UInt32;
     admission @16 :Admission;
     itemNotice @17 :ItemNotice;
-    inputEnd @18 :UInt64;
+    inputEnd @18 :InputEnd;
     tensorPart @19 :TensorPart;
     itemFailure @20 :ItemFailure;
     paceReport @21 :PaceReport;
@@ -140,6 +140,12 @@ struct ItemNotice {
   hasTime @4 :Bool;
   time @5 :Float64;
   error @6 :Text;
+  batch @7 :UInt32;
+}
+
+struct InputEnd {
+  items @0 :UInt64;
+  error @1 :Text;
 }
 
 struct TensorPart {

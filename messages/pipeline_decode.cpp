@@ -97,13 +97,17 @@ admission read(schema::Admission::Reader in) {
 }
 
 item_notice read(schema::ItemNotice::Reader in) {
+  if (in.getRows() == 0 || in.getRows() > in.getBatch()) throw protocol_error("an item has {} rows of {}", in.getRows(), in.getBatch());
   return {in.getItem(),
           {.number = in.getNumber(),
            .rows = in.getRows(),
+ .batch = in.getBatch(),
            .name = in.getName(),
            .time = in.getHasTime() ? std::optional(seconds(in.getTime())) : std::nullopt,
            .error = in.getError()}};
 }
+
+input_end read(schema::InputEnd::Reader in) { return {in.getItems(), in.getError()}; }
 
 item_failure read(schema::ItemFailure::Reader in) {
   return {in.getGeneration(), in.getItem(), in.getReason()};
@@ -158,7 +162,7 @@ pipeline_message read_pipeline(schema::PipelineMessage::Reader in, const owner_p
     case kind::STAGES_LOADED: return stages_loaded{in.getStagesLoaded()};
     case kind::ADMISSION: return read(in.getAdmission());
     case kind::ITEM_NOTICE: return read(in.getItemNotice());
-    case kind::INPUT_END: return input_end{in.getInputEnd()};
+    case kind::INPUT_END: return read(in.getInputEnd());
     case kind::TENSOR_PART: return read(in.getTensorPart(), owner);
     case kind::ITEM_FAILURE: return read(in.getItemFailure());
     case kind::PACE_REPORT: return read(in.getPaceReport());

@@ -66,7 +66,12 @@ void write(envelope to, const peer_lost& in) { to.setPeerLost(in.peer); }
 void write(envelope to, const gauge_order& in) { to.setGaugeOrder(in.peer); }
 void write(envelope to, const layer_timings& in) { to.setLayerTimings(list_of(in.layer_seconds)); }
 void write(envelope to, const stages_loaded& in) { to.setStagesLoaded(in.generation); }
-void write(envelope to, const input_end& in) { to.setInputEnd(in.items); }
+
+void write(envelope to, const input_end& in) {
+ auto out = to.initInputEnd();
+ out.setItems(in.items);
+ out.setError(in.error);
+}
 
 void write(envelope to, const station_assignment& in) {
   auto out = to.initStationAssignment();
@@ -154,6 +159,7 @@ void write(envelope to, const item_notice& in) {
   out.setItem(in.item);
   out.setNumber(in.facts.number);
   out.setRows(in.facts.rows);
+  out.setBatch(in.facts.batch);
   out.setName(in.facts.name);
   out.setHasTime(in.facts.time.has_value());
   out.setTime(in.facts.time.value_or(seconds()).count());

@@ -76,6 +76,7 @@ struct item_notice {
 
 struct input_end {
   std::uint64_t items = 0;
+  std::string error;  ///< Why the source could not go on, if that was not its end.
 };
 
 struct tensor_label {

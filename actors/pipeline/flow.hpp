@@ -1,0 +1,66 @@
+#pragma once
+
+#include <set>
+
+#include "actors/pipeline/courier.hpp"
+#include "actors/pipeline/crew.hpp"
+#include "actors/pipeline/planner.hpp"
+
+namespace covey {
+
+/// The hub's side of the traffic: it hands out a generation's orders and files, admits items, passes
+/// tensors on, and gathers results. Generation 0 has no stages: it brings one item to the hub.
+class flow {
+public:
+  /// The references must outlive the flow. The hub's own source speaks to `parent` and `here`.
+  flow(const pipeline_job& job, crew& stations, pipeline_observer& observer, parent_actor parent,
+       tensor_receiver here);
+
+  void shelve(file_shelf files) { files_.merge(files); }
+
+  /// `take_sample` then has the source's first readable item, once that is in.
+  void seek_sample();
+  std::optional<std::vector<tensor_value>> take_sample();
+
+  /// Items flow again once every station has loaded its part.
+  void deploy(const pipeline_plan& plan, const std::vector<station_order>& orders, file_shelf files, const model_outline& model);
+  void pause() { ledger_.pause(); loading_.clear(); }
+
+  /// Reads no more, but finishes what was read.
+  void close() { ledger_.close(); }
+  void stop() { feeder_.reset(); }
+
+  void on(station_seat& from, const file_request& request);
+  void on(station_seat& from, stages_loaded loaded);
+  void on(station_seat& from, tensor_part& part);
+  void on(const labelled_tensor& tensor, instant time);
+  void on(item_notice notice);
+  void on(const input_end& end);
+  void on(const item_failure& failure) { ledger_.on(failure); }
+
+  /// Hands out the results that are due, and admits items in their place.
+  void advance();
+
+  bool finished() const { return ledger_.finished(); }
+  std::uint32_t generation() const { return rules_.generation; }
+
+  /// Why the input ended early, if it did.
+  const std::string& input_trouble() const { return input_trouble_; }
+
+private:
+  void order(std::uint32_t node, const station_order& part);
+
+  const pipeline_job& job_;
+  crew& crew_;
+  pipeline_observer& observer_;
+  tensor_receiver here_;
+  file_shelf files_;
+  item_ledger ledger_;
+  admission_rules rules_;
+  tensor_assembler tensors_;
+  std::set<std::uint32_t> loading_;
+  std::string input_trouble_;
+  std::unique_ptr<feeder> feeder_;
+};
+
+}  // namespace covey

@@ -1,0 +1,60 @@
+#include "actors/pipeline/link_gauge.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace covey {
+namespace {
+
+constexpr std::size_t first_burst = 16 << 10;
+constexpr std::size_t largest_burst = 8 << 20;
+constexpr seconds long_enough{0.1};
+
+/// Never written, so it takes no memory.
+std::array<std::byte, max_part_bytes> filler{};
+
+}  // namespace
+
+void link_gauge::start(std::uint32_t peer, link to) {
+  peer_ = peer;
+  to_ = std::move(to);
+  send_burst(first_burst);
+}
+
+std::optional<link_figure> link_gauge::on(const gauge_reading& reading) {
+  if (!to_) return std::nullopt;
+  const auto rate = static_cast<double>(reading.bytes) / std::max(reading.time.count(), 1e-6);
+  if (reading.time >= long_enough || sent_ >= largest_burst) {
+    return link_figure{peer_, rate, std::exchange(to_, {}).meter().sample().round_trip};
+  }
+  const auto sent = static_cast<double>(sent_);
+  const auto wanted = std::clamp(1.5 * long_enough.count() * rate, 1.5 * sent, 8 * sent);
+  send_burst(std::min(largest_burst, static_cast<std::size_t>(wanted)));
+  return std::nullopt;
+}
+
+std::optional<link_figure> link_gauge::abandon(const link& lost) {
+  arriving_.erase(lost);
+  if (to_ != lost) return std::nullopt;
+  to_ = {};
+  return link_figure{peer_};
+}
+
+void link_gauge::on(const link& from, const gauge_part& part) {
+  const auto [seen, first] = arriving_.try_emplace(from, burst{now()});
+  if (!first) seen->second.bytes += part.bytes.view.size();
+  if (!part.last) return;
+  from.send(pipeline_message(gauge_reading{seen->second.bytes, now() - seen->second.began}));
+  arriving_.erase(seen);
+}
+
+void link_gauge::send_burst(std::size_t bytes) {
+  sent_ = bytes;
+  const auto size = std::min(max_part_bytes, bytes / 8);
+  for (auto left = bytes / size; left-- > 0;) {
+    to_.send(pipeline_message(gauge_part{left == 0, {std::span(filler).first(size)}}));
+  }
+}
+
+}  // namespace covey

@@ -1,0 +1,75 @@
+#include "actors/pipeline/peers.hpp"
+
+#include "core/pipeline/node_memory.hpp"
+
+namespace covey {
+
+peers::peers(const station_assignment& task, link coordinator)
+    : task_(task), coordinator_(std::move(coordinator)) {
+  configure(hub, coordinator_);
+}
+
+void peers::dialled(std::uint32_t peer, const link& connection) {
+  if (!connection) return answered();
+  greeted_[connection] = peer;
+  connection.send(pipeline_message(peer_greeting{task_.run, task_.index}));
+}
+
+bool peers::greet(const link& from, const peer_greeting& greeting) {
+  const auto peer = greeting.index;
+  const auto asked = greeted_.find(from);
+  const bool ours = greeting.run == task_.run && peer != hub && peer < task_.limits.size();
+  if (!ours || (asked != greeted_.end() && asked->second != peer)) {
+    lose(from);
+    return false;
+  }
+  known_[from] = peer;
+  if (asked == greeted_.end()) from.send(pipeline_message(peer_greeting{task_.run, task_.index}));
+  configure(peer, from);
+  if (asked != greeted_.end()) {
+    greeted_.erase(asked);
+    dialled_.push_back(from);
+    reached_.peers.push_back(peer);
+    answered();
+  }
+  return true;
+}
+
+void peers::lose(const link& connection) {
+  if (greeted_.erase(connection) > 0) return answered();
+  if (const auto known = known_.extract(connection)) {
+    coordinator_.send(pipeline_message(peer_lost{known.mapped()}));
+  }
+}
+
+link peers::to(std::uint32_t node) const {
+  if (node == hub) return coordinator_;
+  for (const auto& [connection, peer] : known_) {
+    if (peer == node) return connection;
+  }
+  return {};
+}
+
+std::vector<link> peers::table(const std::vector<std::uint32_t>& direct) const {
+  std::vector<link> links(task_.limits.size(), coordinator_);
+  for (const auto node : direct) {
+    if (const auto connection = to(node)) links[node] = connection;
+  }
+  return links;
+}
+
+std::uint64_t peers::bytes() const {
+  std::uint64_t sum = 0;
+  for (const auto& connection : dialled_) sum += connection.meter().bytes();
+  return sum;
+}
+
+void peers::configure(std::uint32_t peer, const link& connection) const {
+  connection.configure(task_.limits[peer], interface_, pipeline_link_window);
+}
+
+void peers::answered() {
+  if (--unanswered_ == 0) coordinator_.send(pipeline_message(reached_));
+}
+
+}  // namespace covey

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <optional>
+
+#include "actors/net/socket.hpp"
+#include "actors/runtime.hpp"
+#include "actors/topology.hpp"
+#include "core/inference/onnx_model.hpp"
+#include "core/pipeline/item_ledger.hpp"
+#include "core/pipeline/plan.hpp"
+
+// A pipeline as the program sees it, with no actor type in sight.
+
+namespace covey {
+
+struct pipeline_job {
+  topology cluster;  ///< Station n is `nodes[n - 1]`.
+  std::shared_ptr<onnx_model> model;
+  placement_rules rules;
+  bool replans = true;  ///< When a node's speed changes. One that leaves always brings a new plan.
+
+  std::uint32_t source = hub;
+  input_settings input;                ///< For a source that is a station.
+  std::shared_ptr<item_source> items;  ///< For the hub as the source.
+  /// The item to survey the model with; if empty, one is made up. Unset: the source's first.
+  std::optional<std::vector<tensor_value>> sample;
+
+  /// Ends with the plan. Nodes that have `flops_per_second` are then only described, not awaited.
+  bool plans_only = false;
+
+  const std::string& name_of(std::uint32_t station) const { return cluster.nodes[station - 1].name; }
+  bool describes(const node_spec& node) const { return plans_only && node.flops_per_second; }
+};
+
+/// Called by the pipeline, on one thread at a time. An exception fails the run.
+class pipeline_observer {
+public:
+  virtual ~pipeline_observer() = default;
+  /// News for the user that is no failure.
+  virtual void noted(const std::string& text) = 0;
+  virtual void planned(const pipeline_plan& plan) = 0;
+  /// The plan's stages are loaded, and items flow.
+  virtual void running() {}
+  /// Once for each item, in the order of the input.
+  virtual void finished(item_result /*result*/) {}
+};
+
+struct pipeline_outcome {
+  std::optional<failure> cause;
+  bool interrupted = false;
+  std::optional<pipeline_plan> plan;  ///< The last.
+  std::uint32_t plans = 0;
+  std::vector<std::string> left;
+  std::vector<std::uint64_t> peak_memory;  ///< By node; zero where it is not known.
+  std::uint64_t wire_bytes = 0;
+};
+
+struct pipeline_run {
+  std::future<pipeline_outcome> outcome;
+  /// Without a cause, the items that have been read are finished first.
+  std::function<void(std::optional<failure>)> abort;
+  /// A node's process has died. Once the node has joined, its link tells the same.
+  std::function<void(failure)> casualty;
+};
+
+/// Starts the pipeline actor, which waits on `listener` for the job's nodes. Launching them is up to
+/// the caller. `observer` must live until the outcome is ready.
+pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle listener,
+                            pipeline_observer& observer);
+
+}  // namespace covey

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+
+#include "actors/pipeline/pipeline_run.hpp"
+#include "actors/shell.hpp"
+
+namespace covey {
+
+/// The files that stations may ask for, by hash.
+using file_shelf = std::map<std::string, std::shared_ptr<const stage_package>>;
+
+struct survey_request {
+  std::vector<tensor_value> sample;
+};
+
+struct survey_answer {
+  std::shared_ptr<const model_outline> model;
+  file_id probe;
+  file_shelf files;
+};
+
+struct plan_request {
+  std::uint32_t generation = 0;
+  cluster_figures figures;
+  std::optional<stage_lane> to_beat;  ///< Stages that still work, and stay unless they are beaten.
+};
+
+struct plan_answer {
+  std::uint32_t generation = 0;
+  std::optional<pipeline_plan> plan;  ///< Unset if the stages stay.
+  std::vector<station_order> orders;
+  file_shelf files;
+};
+
+using planner_request = std::variant<survey_request, plan_request>;
+using planner_answer = std::variant<survey_answer, plan_answer>;
+
+}  // namespace covey
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::planner_request)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::planner_answer)
+
+namespace covey {
+
+using planner_actor = caf::typed_actor<caf::reacts_to<planner_request>>;
+using planner_client = parent_actor::extend<caf::reacts_to<planner_answer>>;
+
+/// Starts the actor that does a pipeline's long work, on a thread of its own: it surveys the model,
+/// searches for placements, and packs their stages.
+planner_actor spawn_planner(caf::actor_system& system, const pipeline_job& job, planner_client client);
+
+}  // namespace covey

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <set>
+
+#include "actors/pipeline/crew.hpp"
+#include "actors/pipeline/link_gauge.hpp"
+
+namespace covey {
+
+/// The hub's side of measuring a cluster: first who reaches whom and how fast, then every layer on
+/// every node. Each `on` is true when it ends one of these two parts.
+class cluster_profiler {
+public:
+  /// The references must outlive the profiler, which fills in `figures`.
+  cluster_profiler(const pipeline_job& job, crew& stations, cluster_figures& figures);
+
+  /// Both are true if there was nothing to wait for.
+  bool measure_links();
+  bool measure_layers(const model_outline& model, const file_id& probe);
+
+  bool on(station_seat& from, station_ready ready);
+  bool on(station_seat& from, const peers_reached& reached);
+  bool on(station_seat& from, const link_figure& figure);
+  bool on(station_seat& from, const gauge_part& part);
+  bool on(station_seat& from, const gauge_reading& reading);
+  bool on(station_seat& from, const layer_timings& timings);
+
+private:
+  enum class answer : std::uint8_t { port, peers, link, layers };
+
+  void await_all(answer kind);
+  /// True for the last that was awaited. Throws `protocol_error` for one that was not.
+  bool heard(std::uint32_t node, answer kind);
+  bool note(std::uint32_t from, const link_figure& figure);
+  bool next_round();
+  const station_seat& timer_of(const station_seat& seat) const;
+
+  const pipeline_job& job_;
+  crew& crew_;
+  cluster_figures& figures_;
+  link_gauge gauge_;
+  answer awaited_kind_ = answer::port;
+  std::set<std::uint32_t> awaited_;
+  std::set<std::pair<std::uint32_t, std::uint32_t>> linked_;
+  std::uint32_t round_ = 0;
+  std::size_t layers_ = 0;
+};
+
+}  // namespace covey

@@ -1,0 +1,123 @@
+#include "actors/pipeline/stage.hpp"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+#include <thread>
+
+#include "core/inference/probe.hpp"
+#include "core/inference/stage_session.hpp"
+#include "core/pipeline/node_memory.hpp"
+#include "core/pipeline/stage_board.hpp"
+#include "core/pipeline/stage_clock.hpp"
+
+namespace covey {
+namespace {
+
+/// A slowed stage looks up this often, so that it does not sleep through the end of the run.
+constexpr seconds longest_sleep{0.1};
+
+class stages {
+public:
+  stages(const station_assignment& task, std::shared_ptr<const std::atomic<std::uint32_t>> latest,
+         link coordinator)
+      :
+        threads_(static_cast<int>(task.threads)),
+        slowdown_(task.slowdown),
+        latest_(std::move(latest)),
+        coordinator_(std::move(coordinator)) {}
+
+  void on(const probe_task& task) {
+    std::vector<char> probe(std::filesystem::file_size(task.probe));
+    std::ifstream(task.probe, std::ios::binary).read(probe.data(), std::ssize(probe));
+    layer_timings timings;
+    for (const auto time : time_probe(std::as_bytes(std::span(probe)), threads_, task.memory)) {
+      timings.layer_seconds.push_back(time.count());
+    }
+    send(coordinator_, std::move(timings));
+  }
+
+  void on(stage_setup& setup) {
+    generation_ = setup.order.generation;
+    if (outdated()) return;
+    board_ = stage_board(std::move(setup.order.stages));
+    packages_ = std::move(setup.packages);
+    send_ = std::move(setup.send);
+    clock_ = stage_clock(packages_.size(), slowdown_);
+    // The old go before the new come, or the node would hold both.
+    std::erase_if(sessions_, [&](auto& old) { return std::ranges::count(packages_, old.first) == 0; });
+    malloc_trim(0);
+    for (const auto& package : packages_) sessions_.try_emplace(package, package, threads_);
+    send(coordinator_, stages_loaded{generation_});
+  }
+
+  void on(const tensor_arrival& arrival) {
+    if (arrival.tensor.label.generation != generation_ || outdated()) return;
+    for (auto& ready : board_.put(arrival.tensor)) {
+      try {
+        pass_on(ready, compute(ready, arrival.time));
+      } catch (const input_error& error) {
+        send(coordinator_, item_failure{generation_, ready.item, error.what()});
+      }
+    }
+    if (const auto pace = clock_.take_pace(now())) {
+      send(coordinator_, pace_report{generation_, *pace, peak_memory()});
+    }
+  }
+
+private:
+  bool outdated() const { return generation_ != *latest_; }
+
+  std::vector<tensor_value> compute(const stage_run& ready, instant since) {
+    stage_clock::run timed{.stage = ready.stage, .ready = since, .began = now()};
+    for (const auto& input : ready.inputs) timed.input_bytes += input.bytes.size();
+    const auto cpu_before = thread_cpu_time();
+    auto outputs = sessions_.at(packages_[ready.stage]).run(ready.inputs);
+    timed.cpu = thread_cpu_time() - cpu_before;
+    timed.ended = now();
+    for (const auto due = clock_.note(timed); now() < due && !outdated();) {
+      std::this_thread::sleep_for(std::min(longest_sleep, due - now()));
+    }
+    return outputs;
+  }
+
+  void pass_on(const stage_run& done, const std::vector<tensor_value>& outputs) const {
+    const auto& routes = board_.stages()[done.stage].outputs;
+    for (std::size_t at = 0; at < routes.size(); ++at) {
+      const labelled_tensor output{{generation_, done.item, board_.oldest(), routes[at].tensor},
+                                   outputs.at(at)};
+      for (const auto node : routes[at].nodes) send_(node, output);
+    }
+  }
+
+  int threads_;
+  double slowdown_;
+  std::shared_ptr<const std::atomic<std::uint32_t>> latest_;
+  link coordinator_;
+
+  std::uint32_t generation_ = 0;
+  stage_board board_;
+  std::vector<std::filesystem::path> packages_;
+  std::map<std::filesystem::path, stage_session> sessions_;
+  tensor_sender send_;
+  stage_clock clock_{0, 1};
+};
+
+}  // namespace
+
+stage_actor spawn_stages(caf::actor_system& system, const station_assignment& task,
+                         std::shared_ptr<const std::atomic<std::uint32_t>> latest, link coordinator,
+                         parent_actor parent) {
+  return system.spawn<caf::detached>(
+      [task, latest = std::move(latest), coordinator = std::move(coordinator),
+       parent = std::move(parent)]() -> stage_actor::behavior_type {
+        const auto state = std::make_shared<stages>(task, latest, coordinator);
+        const auto hear = [state, parent](auto& mail) { reporting_to(parent, [&] { state->on(mail); }); };
+        return {[hear](tensor_arrival& mail) { hear(mail); }, [hear](stage_setup& mail) { hear(mail); },
+                [hear](probe_task& mail) { hear(mail); }};
+      });
+}
+
+}  // namespace covey

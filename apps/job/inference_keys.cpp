@@ -1,0 +1,141 @@
+#include "apps/job/inference_keys.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <thread>
+
+#include "apps/job/cluster_keys.hpp"
+#include "apps/job/document.hpp"
+#include "core/data/source.hpp"
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string read_model_file(const section& job) {
+  const auto keys = job.table("model");
+  const auto file = keys.path("source");
+  if (!file) keys.refuse("source", "is missing: it names the .onnx file to run");
+  std::error_code unreadable;
+  return fs::is_directory(*file, unreadable) ? (fs::path(*file) / "model.onnx").string() : *file;
+}
+
+placement_rules read_rules(const section& keys) {
+  placement_rules rules;
+  if (keys.has("placement") && !keys.has_text("placement")) {
+    rules.kind = placement_kind::cuts;
+    rules.cuts = keys.counts("placement", {1});
+    if (std::ranges::adjacent_find(rules.cuts, std::greater_equal()) != rules.cuts.end()) {
+      keys.refuse("placement", "must list its cuts in increasing order");
+    }
+  } else {
+    rules.kind = keys.choice("placement", {"optimal", "single", "even", "memory", "replicate"}, rules.kind);
+  }
+  rules.max_splits = keys.count("max_splits", {0, 64}, rules.max_splits);
+  rules.search_time = seconds(keys.number("plan_seconds", positive, rules.search_time.count()));
+  return rules;
+}
+
+/// The job's keys, over what the model's file says.
+void read_preparation(const section& keys, preprocessing& preparation) {
+  if (const auto size = keys.counts("resize", {1, 1 << 14}); !size.empty()) {
+    if (size.size() != 2) keys.refuse("resize", "must be [height, width]");
+    preparation.height = size[0];
+    preparation.width = size[1];
+  }
+  preparation.letterbox = keys.flag("letterbox", preparation.letterbox);
+  preparation.channels = keys.choice("channels", {"rgb", "bgr", "grey"}, preparation.channels);
+  if (keys.has("mean")) preparation.mean = keys.numbers("mean", {-1e30, 1e30});
+  if (keys.has("std")) preparation.deviation = keys.numbers("std", positive);
+}
+
+void read_input(const section& keys, pipeline_job& job) {
+  const auto& nodes = job.cluster.nodes;
+  const node_spec* holder = nullptr;
+  if (const auto name = keys.text("source_node"); name && *name != coordinator_name) {
+    const auto found = std::ranges::find(nodes, *name, &node_spec::name);
+    if (found == nodes.end()) keys.refuse("source_node", fmt::format("\"{}\" is no node", *name));
+    job.source = static_cast<std::uint32_t>(found - nodes.begin() + 1);
+    holder = &*found;
+  }
+  auto& input = job.input;
+  input.sources = keys.texts("input");
+  // Paths on another machine are not relative to this job's file.
+  const bool as_given = (holder != nullptr && holder->is_remote()) ||
+                        std::ranges::any_of(input.sources, is_builtin_source);
+  if (!as_given) input.sources = keys.paths("input");
+  input.repeat = keys.count("repeat", {1, 1e9}, 1);
+  input.drop_stale = job.rules.fresh_items = keys.flag("drop_stale", false);
+  read_preparation(keys, input.preparation);
+}
+
+void read_server(const section& keys, inference_request& request) {
+  auto& server = request.server;
+  try {
+    server.address = parse_endpoint(keys.text("listen", "127.0.0.1:8000"));
+  } catch (const input_error& error) {
+    keys.refuse("listen", error.what());
+  }
+  request.served_name = keys.text("name", fs::path(request.model_file).stem().string());
+  server.queue = keys.count("queue", {1, 512}, server.queue);
+  server.max_body_bytes = keys.bytes("max_body").value_or(server.max_body_bytes);
+  server.certificate = keys.path("certificate").value_or("");
+  server.key = keys.path("key").value_or("");
+}
+
+void warn_of_crowding(inference_request& request) {
+  unsigned threads = 0;
+  for (const auto& node : request.job.cluster.nodes) {
+    if (!node.is_remote() && node.slowdown == 1 && !node.flops_per_second) threads += node.threads;
+  }
+  if (const auto cores = std::thread::hardware_concurrency(); threads > cores) {
+    request.warnings.push_back(fmt::format(
+        "the local nodes have {} threads, but this machine has {} cores, so predictions may be too high",
+        threads, cores));
+  }
+}
+
+}  // namespace
+
+bool inference_request::live() const { return std::ranges::any_of(job.input.sources, is_live); }
+
+inference_request read_inference_job(const job_arguments& arguments) {
+  const auto document = read_job_document(arguments.file, arguments.overrides);
+  toml::table resolved;
+  inference_request request;
+  const section keys(&document, resolved, "", request.warnings);
+  if (const auto version = keys.count("version", {1}, 1); version != 1) {
+    keys.refuse("version", fmt::format("is {}, but this covey reads jobs of version 1", version));
+  }
+  const auto infer = keys.table("infer");
+  auto& job = request.job;
+  job.cluster = read_topology(keys, 1, job_kind::inference);
+  job.rules = read_rules(infer);
+  job.replans = infer.flag("replan", true);
+  infer.only_if(job.rules.kind == placement_kind::optimal, {"max_splits", "plan_seconds", "replan"},
+                "placement = \"optimal\"");
+
+  request.model_file = read_model_file(keys);
+  job.model = std::make_shared<onnx_model>(request.model_file);
+  auto notes = notes_in(job.model->metadata());
+  job.input.preparation = std::move(notes.preparation);
+  request.class_names = std::move(notes.class_names);
+  read_input(infer, job);
+
+  request.output = infer.text("output") == "-" ? "-" : infer.path("output");
+  request.top = infer.count("top", {1, 1 << 20}).value_or(0);
+  read_server(keys.table("serve"), request);
+  if (!keys.has("serve")) resolved.erase("serve");
+  warn_of_crowding(request);
+  request.resolved = job_text(resolved);
+  return request;
+}
+
+bool is_inference_job(const job_arguments& arguments) {
+  const auto document = read_job_document(arguments.file, arguments.overrides);
+  return document.contains("infer") || document.contains("serve");
+}
+
+}  // namespace covey

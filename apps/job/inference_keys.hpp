@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "actors/pipeline/pipeline_run.hpp"
+#include "apps/command.hpp"
+#include "apps/serve/inference_server.hpp"
+
+namespace covey {
+
+/// A job for `infer`, `serve` or `check`, whose keys are checked and whose model has been opened.
+struct inference_request {
+  pipeline_job job;  ///< Still without its items or its sample.
+  std::string model_file;
+  std::vector<std::string> class_names;
+  std::optional<std::string> output;  ///< For JSON lines; `-` is standard output.
+  std::size_t top = 0;
+  std::string served_name;
+  server_settings server;
+  std::string resolved;  ///< TOML for the same job, with every default.
+  std::vector<std::string> warnings;
+
+  bool live() const;
+};
+
+/// Throws `input_error`.
+inference_request read_inference_job(const job_arguments& arguments);
+
+/// Whether the job has an `[infer]` or a `[serve]` table.
+bool is_inference_job(const job_arguments& arguments);
+
+}  // namespace covey

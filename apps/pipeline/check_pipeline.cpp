@@ -1,0 +1,56 @@
+#include "apps/pipeline/check_pipeline.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <iostream>
+
+#include "apps/pipeline/plan_report.hpp"
+#include "apps/pipeline/running.hpp"
+#include "apps/terminal.hpp"
+
+namespace covey {
+namespace {
+
+using json = nlohmann::ordered_json;
+
+/// The plan is this command's output, so it does not go among the news.
+struct news_only : pipeline_narrator {
+  using pipeline_narrator::pipeline_narrator;
+  void planned(const pipeline_plan& /*plan*/) override {}
+};
+
+json report_of(const pipeline_job& job, const pipeline_plan& plan) {
+  auto report = plan_json(job, plan);
+  const auto break_even = plan.break_even_bytes_per_second;
+  report["break_even_bytes_per_second"] = break_even ? json(*break_even) : json();
+  for (const auto& layer : job.model->outline().layers) {
+    report["layers"].push_back({{"name", layer.name}, {"type", layer.type}, {"flops", layer.flops},
+                                {"weight_bytes", layer.weight_bytes}});
+  }
+  return report;
+}
+
+}  // namespace
+
+int check_pipeline(const job_arguments& arguments, bool as_json) {
+  auto request = read_inference_job(arguments);
+  auto& job = request.job;
+  job.plans_only = job.rules.finds_break_even = true;
+  const bool has_input = job.source == hub ? !job.input.sources.empty()
+                                           : !job.describes(job.cluster.nodes[job.source - 1]);
+  has_input ? open_local_input(job) : void(job.sample.emplace());
+
+  auto at_hand = job.cluster;
+  std::erase_if(at_hand.nodes, [&](const node_spec& node) { return job.describes(node); });
+  launcher nodes(std::move(at_hand));
+  news_only narrator(job);
+  const auto outcome = run_pipeline(request, nodes, narrator, [] {});
+  if (outcome.plan && as_json) {
+    std::cout << report_of(job, *outcome.plan).dump(2, ' ', false, json::error_handler_t::replace) << '\n';
+  } else if (outcome.plan) {
+    for (const auto& line : plan_lines(job, *outcome.plan)) std::cout << printable(line) << '\n';
+  }
+  return exit_status(outcome);
+}
+
+}  // namespace covey

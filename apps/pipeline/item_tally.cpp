@@ -1,0 +1,43 @@
+#include "apps/pipeline/item_tally.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace covey {
+
+void item_tally::add(const item_result& result, instant time) {
+  const auto rows = result.facts.rows;
+  batch_ = result.facts.batch;
+  dropped_ += result.facts.number - std::exchange(next_number_, result.facts.number + 1);
+  if (!result.facts.error.empty()) {
+    failed_ += rows;
+    return;
+  }
+  if (items_ == 0) {
+    first_ = time;
+    first_rows_ = rows;
+  }
+  items_ += rows;
+  last_ = time;
+  if (result.latency <= seconds::zero()) return;
+  ++latencies_[std::lround(100 * std::log(result.latency.count()))];
+  ++timed_;
+}
+
+std::optional<double> item_tally::throughput() const {
+  if (last_ <= first_) return std::nullopt;
+  return static_cast<double>(items_ - first_rows_) / elapsed().count();
+}
+
+std::optional<seconds> item_tally::latency(double share) const {
+  std::uint64_t seen = 0;
+  for (const auto& [level, count] : latencies_) {
+    seen += count;
+    if (static_cast<double>(seen) >= share * static_cast<double>(timed_)) {
+      return seconds(std::exp(static_cast<double>(level) / 100));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace covey

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "core/pipeline/item_ledger.hpp"
+
+namespace covey {
+
+/// Counts and times a run's results, in bounded memory.
+class item_tally {
+public:
+  void add(const item_result& result, instant time);
+
+  std::uint64_t items() const { return items_; }
+  std::uint64_t failed() const { return failed_; }
+  std::uint64_t dropped() const { return dropped_; }
+  /// The items that one run of the model takes.
+  std::uint32_t batch() const { return batch_; }
+
+  /// From the first result to the last.
+  seconds elapsed() const { return last_ - first_; }
+  std::optional<double> throughput() const;
+
+  /// To within half a percent. `share` is 0.5 for the median.
+  std::optional<seconds> latency(double share) const;
+
+private:
+  std::uint64_t items_ = 0;
+  std::uint64_t failed_ = 0;
+  std::uint64_t dropped_ = 0;
+  std::uint32_t batch_ = 1;
+  std::uint64_t next_number_ = 0;
+  std::uint64_t first_rows_ = 0;
+  instant first_;
+  instant last_;
+  std::map<long, std::uint64_t> latencies_;  ///< By a hundred times their logarithm.
+  std::uint64_t timed_ = 0;
+};
+
+}  // namespace covey

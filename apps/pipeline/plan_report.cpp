@@ -1,0 +1,80 @@
+#include "apps/pipeline/plan_report.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "apps/terminal.hpp"
+
+namespace covey {
+namespace {
+
+using json = nlohmann::ordered_json;
+
+constexpr double gain_worth_a_word = 1.05;
+
+json or_null(const std::optional<double>& value) { return value ? json(*value) : json(); }
+
+std::string rate_text(double rate) { return fmt::format("{:.{}f}", rate, rate < 100 ? (rate < 10 ? 2 : 1) : 0); }
+
+}  // namespace
+
+json plan_json(const pipeline_job& job, const pipeline_plan& plan) {
+  auto stages = json::array();
+  for (const auto& lane : plan.lanes) {
+    for (const auto& stage : lane) {
+      stages.push_back({{"node", job.name_of(stage.node)},
+                        {"first", stage.layers.first},
+                        {"last", stage.layers.last},
+                        {"predicted_ms", milliseconds(stage.time)}});
+    }
+  }
+  auto memory = json::object();
+  for (std::uint32_t node = 1; node < plan.node_memory.size(); ++node) {
+    memory[job.name_of(node)] = plan.node_memory[node];
+  }
+  return {{"predicted_throughput", plan.throughput},
+          {"stages", stages},
+          {"bottleneck", plan.bottleneck},
+          {"bound", or_null(plan.bound)},
+          {"single_throughput", or_null(plan.single_throughput)},
+          {"replicate_throughput", or_null(plan.replica_throughput)},
+          {"predicted_memory", memory},
+          {"emulated", job.cluster.emulated()}};
+}
+
+std::vector<std::string> plan_lines(const pipeline_job& job, const pipeline_plan& plan) {
+  std::size_t width = 4;
+  for (const auto& node : job.cluster.nodes) width = std::max(width, node.name.size());
+  const auto row = [&](auto&& node, auto&& layers, auto&& time, auto&& memory) {
+    return fmt::format("  {:<{}}  {:<12} {:>10} {:>12}", node, width, layers, time, memory);
+  };
+  std::vector lines{row("node", "layers", "ms an item", "node memory")};
+  for (const auto& lane : plan.lanes) {
+    for (const auto& [node, layers, time] : lane) {
+      lines.push_back(row(job.name_of(node), fmt::format("{} to {}", layers.first, layers.last),
+                          fmt::format("{:.2f}", milliseconds(time)),
+                          format_bytes(static_cast<double>(plan.node_memory[node]))));
+    }
+  }
+  lines.push_back(fmt::format("Predicted: {} items a second{}, limited by {}.", rate_text(plan.throughput),
+                              job.cluster.emulated() ? " (emulated)" : "", plan.bottleneck));
+  const auto single = plan.single_throughput;
+  if (!single) {
+    lines.emplace_back("No single node can hold the model.");
+  } else if (plan.lanes.size() > 1 || plan.lanes.front().size() > 1) {
+    lines.push_back(fmt::format("That is {:.2f} times the best single node.", plan.throughput / *single));
+  }
+  if (const auto rate = plan.break_even_bytes_per_second) {
+    lines.push_back(fmt::format("Splitting stops paying on links below about {} Mbit.", rate_text(*rate * 8e-6)));
+  }
+  if (const auto rate = plan.replica_throughput; rate && *rate > gain_worth_a_word * plan.throughput) {
+    lines.push_back(fmt::format(
+        "A whole copy on each node would be faster, at {}: set infer.placement = \"replicate\".", rate_text(*rate)));
+  }
+  return lines;
+}
+
+}  // namespace covey

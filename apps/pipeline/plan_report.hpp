@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <string>
+#include <vector>
+
+#include "actors/pipeline/pipeline_run.hpp"
+
+namespace covey {
+
+/// The fields that describe a plan, for `check`, the summary and the log alike.
+nlohmann::ordered_json plan_json(const pipeline_job& job, const pipeline_plan& plan);
+
+/// The same for people.
+std::vector<std::string> plan_lines(const pipeline_job& job, const pipeline_plan& plan);
+
+}  // namespace covey

@@ -1,0 +1,45 @@
+#include "apps/pipeline/running.hpp"
+
+#include <fmt/core.h>
+
+#include "apps/pipeline/plan_report.hpp"
+#include "apps/terminal.hpp"
+#include "core/pipeline/input.hpp"
+
+namespace covey {
+
+void pipeline_narrator::noted(const std::string& text) { say(text); }
+
+void pipeline_narrator::planned(const pipeline_plan& plan) {
+  for (const auto& line : plan_lines(job_, plan)) say(line);
+}
+
+void open_local_input(pipeline_job& job) {
+  if (job.source == hub) job.items = open_input(job.input, job.model->inputs());
+}
+
+pipeline_outcome run_pipeline(const inference_request& request, launcher& nodes,
+                              pipeline_observer& observer, const std::function<void()>& interrupted) {
+  for (const auto& warning : request.warnings) say("warning: " + warning);
+  say(fmt::format("Planning {} for {}.", request.model_file,
+                  format_count(request.job.cluster.nodes.size(), "node")));
+  auto run = start_pipeline(nodes.actors(), request.job, nodes.take_listener(), observer);
+  nodes.supervise({
+      .ended = [&](auto time) { return run.outcome.wait_for(time) == std::future_status::ready; },
+      .interrupted = [&] {
+            interrupted();
+            run.abort(std::nullopt);
+          },
+      .cannot_launch = run.abort,
+      .casualty = run.casualty,
+  });
+  return run.outcome.get();
+}
+
+int exit_status(const pipeline_outcome& outcome) {
+  if (!outcome.cause) return outcome.interrupted ? interrupt_status() : 0;
+  say("error: " + outcome.cause->reason);
+  return outcome.cause->bad_input ? exit_bad_input : exit_failed;
+}
+
+}  // namespace covey

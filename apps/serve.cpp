@@ -1,0 +1,93 @@
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "apps/pipeline/request_queue.hpp"
+#include "apps/pipeline/running.hpp"
+#include "apps/terminal.hpp"
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+class serving : public pipeline_narrator {
+public:
+  serving(const inference_request& request, std::shared_ptr<request_queue> queue)
+      : pipeline_narrator(request.job), queue_(std::move(queue)) {
+    const auto& model = *request.job.model;
+    server_ = std::make_unique<inference_server>(
+        request.server,
+        served_model{request.served_name, model.inputs(), model.outputs(),
+                     [this] { return ready_.load(); },
+                     [this](auto inputs) { return queue_->ask(std::move(inputs)); }});
+    greeting_ = fmt::format("Serving \"{}\" at http{}://{}", request.served_name,
+                            request.server.certificate.empty() ? "" : "s", to_string(server_->address()));
+  }
+
+  ~serving() override {
+    queue_->close();
+    stop();
+  }
+
+  void running() override {
+    ready_ = true;
+    if (!greeting_.empty()) say(std::exchange(greeting_, {}));
+  }
+
+  void finished(item_result result) override { queue_->answer(std::move(result)); }
+
+  /// Returns once the requests that are under way have their answers.
+  void stop() {
+    ready_ = false;
+    server_.reset();
+  }
+
+private:
+  std::shared_ptr<request_queue> queue_;
+  std::atomic<bool> ready_ = false;
+  std::string greeting_;
+  std::unique_ptr<inference_server> server_;
+};
+
+/// The job's input, if it has one, only shows what sizes to plan for.
+std::vector<tensor_value> sample_of(pipeline_job& job) {
+  if (job.input.sources.empty()) return {};
+  open_local_input(job);
+  const auto item = job.items->next();
+  return item ? item->inputs : std::vector<tensor_value>();
+}
+
+int serve(const job_arguments& arguments) {
+  auto request = read_inference_job(arguments);
+  if (const char* token = std::getenv("COVEY_TOKEN")) request.server.token = token;
+  if (request.server.token.empty() && !is_loopback(request.server.address.host)) {
+    throw input_error("serving on {} needs a token; put one in the environment variable COVEY_TOKEN",
+                      to_string(request.server.address));
+  }
+  auto& job = request.job;
+  job.source = hub;
+  job.sample = sample_of(job);
+  const auto queue = std::make_shared<request_queue>();
+  job.items = queue;
+
+  serving server(request, queue);
+  launcher nodes(job.cluster);
+  auto outcome = run_pipeline(request, nodes, server, [&] {
+    say("Answering the requests that are under way. Ctrl-C again gives them up.");
+    server.stop();
+  });
+  outcome.interrupted = false;  // That is how a server ends.
+  return exit_status(outcome);
+}
+
+}  // namespace
+
+command serve_command() {
+  const auto to = std::make_shared<job_arguments>();
+  return {"serve", "Offer a pipeline over HTTP, with the Open Inference Protocol",
+          "covey serve --set model.source=model.onnx --set serve.listen=127.0.0.1:8000",
+          {to->file_option(), to->set_option()}, [to] { return serve(*to); }};
+}
+
+}  // namespace covey

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "core/pipeline/tensor_parts.hpp"
+
+namespace covey {
+
+/// Sends a tensor to a node, which may be this one. It must not block.
+using tensor_sender = std::function<void(std::uint32_t node, const labelled_tensor&)>;
+
+/// The source's side of a pipeline. It reads an item only once that is admitted, on a thread of its
+/// own, and keeps it until it is finished, so that a new generation can have it again.
+class feeder {
+public:
+  /// All are called on the feeder's thread, and only `open` may block.
+  struct hooks {
+    std::function<std::shared_ptr<item_source>()> open;
+    std::function<void(item_notice)> noticed;
+    std::function<void(input_end)> ended;
+  };
+
+  explicit feeder(hooks to);
+  ~feeder();
+
+  /// Earlier admissions lapse.
+  void follow(const station_order& order, tensor_sender send);
+
+  void admit(const admission& item);
+
+private:
+  void read_all(item_source& source);
+  void send_admitted();
+
+  hooks hooks_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool closed_ = false;
+  std::shared_ptr<item_source> source_;
+  station_order order_;
+  tensor_sender send_;
+  std::deque<admission> admitted_;  ///< And not sent yet.
+  std::map<std::uint64_t, std::vector<tensor_value>> held_;
+  std::uint64_t read_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace covey

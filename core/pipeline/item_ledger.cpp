@@ -1,0 +1,120 @@
+#include "core/pipeline/item_ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace covey {
+
+void item_ledger::begin(admission_rules rules) {
+  rules_ = std::move(rules);
+  open_ = true;
+  next_ = oldest_;
+  loads_.assign(rules_.lane_rates.size(), 0);
+  for (auto& item : entries_) item.lane.reset();
+}
+
+void item_ledger::close() {
+  const auto unread = std::ranges::find_if(entries_, [](const entry& item) { return !item.facts; });
+  on(input_end{oldest_ + (unread - entries_.begin())});
+}
+
+std::vector<admission> item_ledger::admit() {
+  std::vector<admission> admitted;
+  const auto limit = std::min(oldest_ + rules_.window, end_.value_or(UINT64_MAX));
+  for (next_ = std::max(next_, oldest_); open_ && next_ < limit; ++next_) {
+    if (next_ == oldest_ + entries_.size()) entries_.emplace_back();
+    auto& item = entries_[next_ - oldest_];
+    if (item.settled) continue;
+    const auto lane = freest_lane();
+    item.outputs.assign(rules_.outputs.size(), std::nullopt);
+    item.lane = lane;
+    ++loads_[lane];
+    admitted.push_back({rules_.generation, next_, lane, oldest_});
+  }
+  return admitted;
+}
+
+void item_ledger::on(item_notice notice, instant time) {
+  auto* item = find(notice.item);
+  if (item == nullptr) return;
+  if (!notice.facts.error.empty()) settle(*item);
+  item->facts = std::move(notice.facts);
+  item->began = time;
+}
+
+void item_ledger::on(const input_end& end) { end_ = std::min(end.items, end_.value_or(end.items)); }
+
+void item_ledger::on(const labelled_tensor& output, instant time) {
+  auto* item = under_way(output.label.generation, output.label.item);
+  if (item == nullptr) return;
+  for (std::size_t at = 0; at < rules_.outputs.size(); ++at) {
+    if (rules_.outputs[at] == output.label.tensor) item->outputs[at] = output.value;
+  }
+  item->ended = time;
+  if (std::ranges::all_of(item->outputs, [](auto& value) { return !!value; })) settle(*item);
+}
+
+void item_ledger::on(const item_failure& failure) {
+  if (auto* item = under_way(failure.generation, failure.item)) {
+    item->failure = failure.reason;
+    settle(*item);
+  }
+}
+
+std::optional<item_result> item_ledger::take() {
+  if (finished() || entries_.empty()) return std::nullopt;
+  auto& item = entries_.front();
+  if (!item.settled || !item.facts) return std::nullopt;
+  item_result result{std::move(*item.facts)};
+  if (!item.was_sample) result.latency = std::max(item.ended - item.began, seconds());
+  if (result.facts.error.empty()) result.facts.error = item.failure;
+  for (auto& value : item.outputs) {
+    if (value && result.facts.error.empty()) result.outputs.push_back(std::move(*value));
+  }
+  entries_.pop_front();
+  ++oldest_;
+  return result;
+}
+
+std::optional<std::vector<tensor_value>> item_ledger::recall_first() {
+  if (entries_.empty() || !entries_.front().settled || first_is_unreadable()) return std::nullopt;
+  pause();
+  entries_.front().settled = false;
+  entries_.front().was_sample = true;
+  std::vector<tensor_value> outputs;
+  for (auto& value : entries_.front().outputs) outputs.push_back(value.value_or(tensor_value{}));
+  return outputs;
+}
+
+bool item_ledger::first_is_unreadable() const {
+  if (entries_.empty()) return false;
+  const auto& facts = entries_.front().facts;
+  return facts && !facts->error.empty();
+}
+
+item_ledger::entry* item_ledger::find(std::uint64_t item) {
+  return item >= oldest_ && item - oldest_ < entries_.size() ? &entries_[item - oldest_] : nullptr;
+}
+
+item_ledger::entry* item_ledger::under_way(std::uint32_t generation, std::uint64_t item) {
+  auto* found = open_ && generation == rules_.generation ? find(item) : nullptr;
+  return found != nullptr && found->lane ? found : nullptr;
+}
+
+void item_ledger::settle(entry& item) {
+  item.settled = true;
+  if (const auto lane = std::exchange(item.lane, std::nullopt)) --loads_[*lane];
+}
+
+std::uint32_t item_ledger::freest_lane() const {
+  const auto wait = [&](std::uint32_t lane) {
+    return static_cast<double>(loads_[lane] + 1) / rules_.lane_rates[lane];
+  };
+  std::uint32_t best = 0;
+  for (std::uint32_t lane = 1; lane < loads_.size(); ++lane) {
+    if (wait(lane) < wait(best)) best = lane;
+  }
+  return best;
+}
+
+}  // namespace covey

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "core/pipeline/tensor_parts.hpp"
+
+namespace covey {
+
+struct item_result {
+  input_item facts;                   ///< With an `error`, there are no outputs.
+  std::vector<tensor_value> outputs;  ///< In the model's order.
+  seconds latency{};                  ///< From when it was read until its outputs were in; or zero.
+};
+
+/// How a generation takes its items.
+struct admission_rules {
+  std::uint32_t generation = 0;
+  std::size_t window = 1;              ///< Items that may be admitted and not yet handed out.
+  std::vector<double> lane_rates{1};   ///< Items are dealt out in these proportions.
+  std::vector<std::uint32_t> outputs;  ///< The tensors that make up a result.
+};
+
+/// Admits items, gathers their results, and hands each out once, in the order of the input. The
+/// window bounds every queue of the pipeline. It sends nothing and reads no clock.
+class item_ledger {
+public:
+  /// Until the next `begin`, nothing is admitted and no output counts.
+  void pause() { open_ = false; }
+
+  /// Whatever has no result yet will be admitted again.
+  void begin(admission_rules rules);
+
+  /// Ends the input after the items that have been read.
+  void close();
+
+  std::vector<admission> admit();
+
+  void on(item_notice notice, instant time);
+  void on(const input_end& end);
+  void on(const labelled_tensor& output, instant time);
+  void on(const item_failure& failure);
+
+  std::optional<item_result> take();
+
+  /// The oldest item's outputs, if they are in. That pauses the ledger, and leaves the item to be
+  /// run again.
+  std::optional<std::vector<tensor_value>> recall_first();
+  bool first_is_unreadable() const;
+
+  bool finished() const { return end_ && oldest_ >= *end_; }
+
+private:
+  struct entry {
+    std::optional<input_item> facts;
+    std::vector<std::optional<tensor_value>> outputs;
+    std::string failure;
+    std::optional<std::uint32_t> lane;  ///< Unset unless it is under way in this generation.
+    bool settled = false;               ///< It needs no more from the stages.
+    bool was_sample = false;  ///< It has waited for the first plan, which is no latency.
+    instant began;
+    instant ended;
+  };
+
+  entry* find(std::uint64_t item);
+  entry* under_way(std::uint32_t generation, std::uint64_t item);
+  void settle(entry& item);
+  std::uint32_t freest_lane() const;
+
+  admission_rules rules_;
+  bool open_ = false;
+  std::deque<entry> entries_;  ///< From `oldest_` on.
+  std::uint64_t oldest_ = 0;
+  std::uint64_t next_ = 0;  ///< The first that this generation has not considered.
+  std::optional<std::uint64_t> end_;
+  std::vector<std::size_t> loads_;  ///< By lane.
+};
+
+}  // namespace covey

@@ -1,0 +1,54 @@
+#include "core/pipeline/pace_watch.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace covey {
+namespace {
+
+constexpr std::size_t least_evidence = 3;
+constexpr std::size_t most_evidence = 24;
+constexpr double tolerated_ratio = 1.08;
+
+double median(std::deque<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+}  // namespace
+
+void pace_watch::follow(const pipeline_plan& plan) {
+  stations_.clear();
+  evidence_ = std::clamp(2 * evidence_, least_evidence, most_evidence);
+  for (const auto& lane : plan.lanes) {
+    for (const auto& stage : lane) stations_[stage.node].stages.push_back(stage.layers);
+  }
+}
+
+bool pace_watch::correct(cluster_figures& figures, std::uint32_t node, seconds busy) {
+  const auto found = stations_.find(node);
+  const auto& times = figures.nodes[node].layer_seconds;
+  if (found == stations_.end() || times.empty()) return false;
+  double expected = 0;
+  for (const auto run : found->second.stages) {
+    for (auto layer = run.first; layer <= run.last; ++layer) expected += times[layer];
+  }
+  const auto ratio = busy.count() / expected;
+  if (!std::isnormal(ratio) || ratio < 0) return false;
+  auto& ratios = found->second.ratios;
+  ratios.push_back(ratio);
+  if (ratios.size() > evidence_) ratios.pop_front();
+  if (ratios.size() < evidence_) return false;
+  if (std::abs(std::log(median(ratios))) < std::log(tolerated_ratio)) return false;
+
+  // All at once, since an error that the stations share is no reason to move a layer.
+  for (auto& [index, each] : stations_) {
+    if (each.ratios.empty()) continue;
+    const auto factor = median(each.ratios);
+    for (auto& time : figures.nodes[index].layer_seconds) time *= factor;
+    each.ratios.clear();
+  }
+  return true;
+}
+
+}  // namespace covey

@@ -1,0 +1,44 @@
+#include "core/pipeline/stage_clock.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace covey {
+namespace {
+
+constexpr seconds report_interval{1};
+
+}  // namespace
+
+instant stage_clock::note(const run& done) {
+  auto& stage = stages_[done.stage];
+  if (std::exchange(stage.input_bytes, done.input_bytes) != done.input_bytes) {
+    stage.least_cpu = seconds::max();
+  }
+  stage.least_cpu = std::min(stage.least_cpu, done.cpu);
+  auto took = done.ended - done.began;
+  // A first run sets the session up, which no device would do for every item.
+  if (!std::exchange(stage.warm, true)) return due_ = done.ended;
+  if (slowdown_ > 1) {
+    const auto slowed = stage.least_cpu * slowdown_;
+    due_ = std::max(std::max(due_, done.ready) + slowed, done.ended);
+    took = std::max(took, slowed);
+  }
+  stage.sum += took;
+  ++stage.runs;
+  if (!since_) since_ = done.began;
+  return due_;
+}
+
+std::optional<seconds> stage_clock::take_pace(instant time) {
+  const auto enough = [](const record& stage) { return stage.runs >= 2; };
+  if (!since_ || time < *since_ + report_interval || !std::ranges::all_of(stages_, enough)) {
+    return std::nullopt;
+  }
+  since_.reset();
+  seconds pace{};
+  for (auto& stage : stages_) pace += std::exchange(stage.sum, {}) / std::exchange(stage.runs, 0);
+  return pace;
+}
+
+}  // namespace covey
