@@ -1,9 +1,11 @@
 #include "actors/node.hpp"
 
+#include "actors/data_access.hpp"
 #include "actors/pipeline/station.hpp"
 #include "actors/shell.hpp"
 #include "actors/training/shard.hpp"
 #include "actors/training/worker.hpp"
+#include "core/data/source.hpp"
 
 namespace covey {
 namespace {
@@ -13,11 +15,11 @@ using node_actor = link_owner::extend_with<parent_actor>;
 class node {
 public:
   node(node_actor::pointer self, socket_handle connection, node_options options,
-       std::promise<std::optional<failure>> left)
+       std::promise<departure> left)
       : self_(self),
         options_(std::move(options)),
         left_(std::move(left)),
-        coordinator_(open_link(self->system(), std::move(connection), self)) {
+        coordinator_(open_link_to_coordinator(self->system(), std::move(connection), self)) {
     coordinator_.send(hello{.version = COVEY_VERSION,
                             .name = options_.name,
                             .machine = machine_identity(),
@@ -25,18 +27,23 @@ public:
   }
 
   void on(const link&, refusal& answer) {
-    leave(failure{"the coordinator refused this node: " + answer.reason, true});
+    trouble_ = failure{"the coordinator refused this node: " + answer.reason, true};
+    leave(departure_kind::refused);
   }
 
   void on(const link&, worker_assignment& task) {
-    announce(fmt::format("worker \"{}\"", task.name));
-    if (!options_.data.empty()) task.data.source = options_.data;
+    take_place("worker", task.name);
+    if (!options_.data.empty()) {
+      task.data.source = options_.data;
+    } else if (!is_builtin_source(task.data.source)) {
+      require_allowed(task.data.source);
+    }
     task.threads = options_.threads.value_or(task.threads);
     role_ = spawn_worker(self_->system(), std::move(task), coordinator_, self_);
   }
 
   void on(const link&, server_assignment& task) {
-    announce(fmt::format("server \"{}\"", task.name));
+    take_place("server", task.name);
     const auto& host =
         task.listen_host.empty() ? coordinator_.meter().local.host : task.listen_host;
     auto listener = listen_on({host, 0});
@@ -51,7 +58,10 @@ public:
   void on(const link& from, pipeline_message& content) {
     auto* task = std::get_if<station_assignment>(&content);
     if (task == nullptr || role_) return on<pipeline_message>(from, content);
-    announce(fmt::format("station \"{}\"", task->name));
+    take_place("station", task->name);
+    if (options_.data.empty()) {
+      for (const auto& source : task->input.sources) require_allowed(source);
+    }
     if (!options_.data.empty()) task->input.sources = {options_.data};
     task->threads = options_.threads.value_or(task->threads);
     role_ = spawn_station(self_->system(), std::move(*task), coordinator_, self_);
@@ -78,36 +88,53 @@ public:
   }
 
   void on(const link_lost& loss) {
-    if (!stopped_ && !trouble_) trouble_ = failure{"lost the coordinator: " + loss.reason};
-    leave(trouble_);
+    if (stopped_ || trouble_) return leave(departure_kind::ended);
+    if (loss.refused) {
+      const auto address = to_string(loss.from.meter().remote);
+      trouble_ = failure{fmt::format("cannot join {}: {}", address, loss.reason), true};
+      return leave(departure_kind::refused);
+    }
+    trouble_ = failure{"lost the coordinator: " + loss.reason};
+    leave(departure_kind::lost);
   }
 
 private:
-  void announce(const std::string& place) const {
-    if (options_.announce) options_.announce(place);
+  void take_place(std::string_view role, const std::string& name) {
+    if (role_) throw protocol_error("a second assignment came");
+    name_ = name;
+    if (options_.announce) options_.announce(fmt::format("{} \"{}\"", role, name));
   }
 
-  void leave(const std::optional<failure>& cause) {
+  void require_allowed(const std::string& source) const {
+    if (options_.is_coordinators_own || is_allowed(source, options_.allowed)) return;
+    throw input_error(
+        "the job asks this node to read {}, which its operator has not allowed; start it with "
+        "--allow or --data",
+        source);
+  }
+
+  void leave(departure_kind kind) {
     if (role_) self_->send_exit(role_, caf::exit_reason::user_shutdown);
-    left_.set_value(cause);
+    left_.set_value({kind, trouble_, name_});
     self_->quit();
   }
 
   node_actor::pointer self_;
   node_options options_;
-  std::promise<std::optional<failure>> left_;
+  std::promise<departure> left_;
   link coordinator_;
   link_owner role_;
+  std::string name_;
   bool stopped_ = false;
   std::optional<failure> trouble_;
 };
 
 }  // namespace
 
-std::future<std::optional<failure>> start_node(runtime& actors, socket_handle connection,
+std::future<departure> start_node(runtime& actors, socket_handle connection,
                                                node_options options) {
   // CAF copies what it spawns, so what can only be moved is passed by shared pointers.
-  const auto left = std::make_shared<std::promise<std::optional<failure>>>();
+  const auto left = std::make_shared<std::promise<departure>>();
   const auto socket = std::make_shared<socket_handle>(std::move(connection));
   auto future = left->get_future();
   actors.system().spawn([=, options = std::move(options)](

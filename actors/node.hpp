@@ -5,6 +5,7 @@
 #include <future>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "actors/net/endpoint.hpp"
 #include "actors/net/socket.hpp"
@@ -17,13 +18,28 @@ namespace covey {
 struct node_options {
   std::string name;
   std::string data;
+  std::vector<std::string> allowed;  ///< What else the job may ask it to read.
   std::optional<std::uint32_t> threads;
+  std::string state;  ///< The folder under which it may write. Empty: none.
+  /// Started by the coordinator on its own machine, so the job's paths are the operator's.
+  bool is_coordinators_own = false;
   std::function<void(const std::string&)> announce;  ///< Told the place that the node was given.
 };
 
+enum class departure_kind : std::uint8_t {
+  ended,  ///< By the run's end, or by a failure of its own.
+  lost,   ///< The run may still be going on.
+  refused,
+};
+
+struct departure {
+  departure_kind kind = departure_kind::ended;
+  std::optional<failure> trouble;  ///< Unset if it left in peace.
+  std::string name;                ///< Of the place that it had, if any.
+};
+
 /// Starts a node actor on a connection to its coordinator. It runs whatever actor the job asks of
-/// it. The future is ready when the node has left, and holds the reason if that was not in peace.
-std::future<std::optional<failure>> start_node(runtime& actors, socket_handle connection,
-                                               node_options options);
+/// it. The future is ready when the node has left.
+std::future<departure> start_node(runtime& actors, socket_handle connection, node_options options);
 
 }  // namespace covey

@@ -12,6 +12,13 @@
 namespace covey {
 namespace {
 
+/// The configuration is the one object of ours that every actor can reach.
+struct configuration : caf::actor_system_config {
+  explicit configuration(link_policy policy) : links(std::move(policy)) {}
+
+  mutable link_policy links;
+};
+
 /// Every link is a descriptor, and the usual soft limit is 1,024.
 void allow_many_links() {
   rlimit limit{};
@@ -29,7 +36,8 @@ void keep_message_buffers() {
 
 }  // namespace
 
-runtime::runtime(unsigned threads) : config_(std::make_unique<caf::actor_system_config>()) {
+runtime::runtime(unsigned threads, link_policy links)
+    : config_(std::make_unique<configuration>(std::move(links))) {
   allow_many_links();
   keep_message_buffers();
   config_->load<caf::io::middleman>();
@@ -41,6 +49,10 @@ runtime::runtime(unsigned threads) : config_(std::make_unique<caf::actor_system_
 }
 
 runtime::~runtime() = default;
+
+link_policy& policy_of(const caf::actor_system& system) {
+  return static_cast<const configuration&>(system.config()).links;
+}
 
 std::string machine_identity() {
   std::string identity;

@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "actors/net/link_policy.hpp"
+
 namespace caf {
 class actor_system;
 class actor_system_config;
@@ -14,7 +16,7 @@ namespace covey {
 class runtime {
 public:
   /// `threads` run the actors. The network and long computations have threads of their own.
-  explicit runtime(unsigned threads);
+  explicit runtime(unsigned threads, link_policy links = {});
   ~runtime();
 
   caf::actor_system& system() { return *system_; }
@@ -23,6 +25,9 @@ private:
   std::unique_ptr<caf::actor_system_config> config_;
   std::unique_ptr<caf::actor_system> system_;
 };
+
+/// That of the runtime which owns `system`. Its timeout belongs to the network thread.
+link_policy& policy_of(const caf::actor_system& system);
 
 /// Equal for all processes under one running kernel, whatever their namespaces.
 std::string machine_identity();

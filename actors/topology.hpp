@@ -7,14 +7,12 @@
 #include <vector>
 
 #include "actors/net/endpoint.hpp"
+#include "actors/net/link_policy.hpp"
 #include "messages/cluster.hpp"
 
 namespace covey {
 
-/// The node on which the job was started. No other may have this name.
-inline constexpr std::string_view coordinator_name = "coordinator";
-
-enum class launch_kind : std::uint8_t { in_process, process, join };
+enum class launch_kind : std::uint8_t { in_process, process, join, ssh };
 enum class node_role : std::uint8_t { worker, server };
 
 struct node_spec {
@@ -28,11 +26,17 @@ struct node_spec {
   std::optional<double> bytes_per_second;
   std::optional<std::uint64_t> memory;  ///< Resident bytes.
 
+  // For a node on another machine, whose paths these are.
+  std::string host;     ///< As ssh knows it.
+  std::string program;  ///< Empty: look for it.
+  std::string tls;
+
   // For pipelines.
   std::vector<std::string> pins;           ///< The layers that must run here.
   std::optional<double> flops_per_second;  ///< Describes a device that is not at hand.
   bool listens = true;
-  bool is_remote() const { return launch == launch_kind::join; }
+
+  bool is_remote() const { return launch == launch_kind::join || launch == launch_kind::ssh; }
 };
 
 /// Holds for both directions, unless the other one is listed too.
@@ -47,7 +51,10 @@ struct pair_spec {
 struct topology {
   std::vector<node_spec> nodes;
   endpoint listen;
-  seconds timeout{10};  ///< A peer that is silent for this long is given up.
+  std::optional<endpoint> address;  ///< What other machines dial, where that is not `listen`.
+  std::shared_ptr<const credentials> tls;  ///< The coordinator's. Null: plain text.
+  std::vector<std::string> sources;  ///< What the job may ask a node to read, besides its own.
+  seconds timeout = default_timeout;  ///< A peer that is silent for this long is given up.
   std::optional<std::uint32_t> quorum;
   std::optional<double> bytes_per_second;  ///< Of each interface that has no rate of its own.
   seconds latency{};

@@ -1,56 +1,213 @@
 #include "actors/node.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
 #include <thread>
+#include <utility>
 
 #include "apps/command.hpp"
+#include "apps/run/node_line.hpp"
 #include "apps/terminal.hpp"
 #include "core/data/source.hpp"
+#include "core/error.hpp"
 
 namespace covey {
 namespace {
 
-constexpr seconds dial_patience{5};
+using namespace std::chrono_literals;
 
-/// Nodes and their coordinator may be started in any order.
-socket_handle dial_until_answered(const endpoint& coordinator) {
-  for (bool first = true;; first = false) {
-    try {
-      return dial(coordinator, dial_patience);
-    } catch (const std::runtime_error& error) {
-      if (first) say(fmt::format("{}; trying again until it answers", error.what()));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(500));
-  }
-}
+constexpr seconds dial_patience{5};
+constexpr auto shortest_pause = 500ms;
+constexpr auto longest_pause = 8000ms;
+
+/// The coordinator keeps a lost node's place taken until it has noticed the loss too.
+constexpr int timeouts_to_insist = 3;
+
+/// For an orderly end, which takes longer only in the middle of a long step.
+constexpr auto time_to_leave = 1500ms;
 
 struct node_arguments {
   std::string join;
   std::string name;
   std::string data;
+  std::vector<std::string> allowed;
   std::optional<std::uint32_t> threads;
+  std::string tls;
+  std::string state;
+  bool stay = false;
   bool launched = false;  ///< By a coordinator on this machine, which speaks for it.
+  bool over_ssh = false;
+
+  /// Such a node lives only as long as its standard input is open.
+  bool belongs_to_a_job() const { return launched || over_ssh; }
 };
 
-int run_node(const node_arguments& arguments) {
-  const auto coordinator = parse_endpoint(arguments.join);
-  node_options options{arguments.name, arguments.data, arguments.threads};
-  // Bad data is refused before the node takes a place in a job. Holding it saves a second read.
-  const auto data = arguments.data.empty() ? data_part() : load_training(arguments.data);
-  if (!arguments.launched) {
-    options.announce = [&](const std::string& place) {
-      say(fmt::format("Joined {} as {}.", arguments.join, place));
+/// Waits for at most `time`, or for ever if that is negative.
+bool input_ends_within(std::chrono::milliseconds time) {
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  return poll(&input, 1, static_cast<int>(time.count())) > 0;
+}
+
+void end_with_the_input() {
+  std::thread([] {
+    while (!input_ends_within(-1ms)) continue;
+    std::this_thread::sleep_for(time_to_leave);
+    _exit(0);
+  }).detach();
+}
+
+std::string from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string default_state_folder() {
+  if (const auto base = from_environment("XDG_STATE_HOME"); base.starts_with('/')) {
+    return base + "/covey";
+  }
+  const auto home = from_environment("HOME");
+  return home.empty() ? "" : home + "/.local/state/covey";
+}
+
+/// A job that listens on every interface is dialled at the address from which its ssh came.
+endpoint find_coordinator(const node_arguments& arguments) {
+  auto address = parse_endpoint(arguments.join);
+  if (!arguments.over_ssh || !is_wildcard(address.host)) return address;
+  std::string client;
+  std::istringstream(from_environment("SSH_CONNECTION")) >> client;
+  if (client.empty() || is_loopback(client)) return from_this_machine(address);
+  return {client, address.port};
+}
+
+/// Takes part in one job after another, or in the same one again.
+class attendance {
+public:
+  explicit attendance(const node_arguments& arguments)
+      : arguments_(arguments),
+        coordinator_(find_coordinator(arguments)),
+        options_{.name = arguments.name,
+                 .data = arguments.data,
+                 .allowed = arguments.allowed,
+                 .threads = arguments.threads,
+                 .state = arguments.state.empty() ? default_state_folder() : arguments.state,
+                 .is_coordinators_own = arguments.launched} {
+    if (!arguments.tls.empty()) links_.tls = std::make_shared<credentials>(arguments.tls, arguments.name);
+    links_.warn = [](const std::string& text) { say("warning: " + text); };
+    options_.announce = [this](const std::string& place) {
+      tell(fmt::format("Joined {} as {}.", to_string(coordinator_), place));
     };
   }
-  auto connection =
-      arguments.launched ? dial(coordinator, dial_patience) : dial_until_answered(coordinator);
 
-  runtime actors(1);
-  const auto trouble = start_node(actors, std::move(connection), std::move(options)).get();
-  if (!arguments.launched) say(trouble ? "error: " + trouble->reason : "The run is over.");
-  if (!trouble) return 0;
-  return trouble->bad_input ? exit_bad_input : exit_failed;
+  int run() {
+    for (auto pause = 0ms; wait(pause);) {
+      auto connection = try_to_dial();
+      if (!connection) {
+        pause = shortest_pause;
+        continue;
+      }
+      const auto left = take_part(std::move(*connection));
+      if (may_return(left)) {
+        if (!left.name.empty() && (!links_.tls || arguments_.launched)) options_.name = left.name;
+        tell(left.trouble.value_or(failure{}).reason + "; dialling again");
+        pause = shortest_pause;
+        continue;
+      }
+      tell(left.trouble ? "error: " + left.trouble->reason : "The run is over.");
+      if (!arguments_.stay) return status_for(left);
+      options_.name = arguments_.name;
+      // A job that has no use for this node is asked less and less often.
+      pause = left.trouble ? std::clamp(2 * pause, shortest_pause, longest_pause) : shortest_pause;
+    }
+    return 0;
+  }
+
+private:
+  /// False if the job to which this node belongs is over.
+  bool wait(std::chrono::milliseconds pause) const {
+    if (arguments_.belongs_to_a_job()) return !input_ends_within(pause);
+    std::this_thread::sleep_for(pause);
+    return true;
+  }
+
+  /// Nodes and their coordinator may be started in any order.
+  std::optional<socket_handle> try_to_dial() {
+    try {
+      return dial(coordinator_, dial_patience);
+    } catch (const std::runtime_error& error) {
+      if (arguments_.belongs_to_a_job() && !answered_) {
+        throw std::runtime_error(
+            fmt::format("{}; see cluster.listen and cluster.address", error.what()));
+      }
+      tell(fmt::format("{}; trying again until it answers", error.what()));
+      return std::nullopt;
+    }
+  }
+
+  departure take_part(socket_handle connection) {
+    answered_ = true;
+    // Its end waits for every actor, so nothing of one attempt is left when the next begins.
+    runtime actors(1, links_);
+    auto left = start_node(actors, std::move(connection), options_).get();
+    links_.timeout = policy_of(actors.system()).timeout;
+    return left;
+  }
+
+  bool may_return(const departure& left) {
+    if (left.kind != departure_kind::refused) {
+      lost_its_place_ = left.kind == departure_kind::lost && (lost_its_place_ || !left.name.empty());
+      first_refusal_.reset();
+      return left.kind == departure_kind::lost;
+    }
+    first_refusal_ = first_refusal_.value_or(now());
+    if (now() > *first_refusal_ + timeouts_to_insist * links_.timeout) lost_its_place_ = false;
+    return lost_its_place_;
+  }
+
+  static int status_for(const departure& left) {
+    if (!left.trouble) return 0;
+    return left.trouble->bad_input ? exit_bad_input : exit_failed;
+  }
+
+  void tell(const std::string& line) {
+    if (!arguments_.launched && std::exchange(last_line_, line) != line) say(line);
+  }
+
+  const node_arguments& arguments_;
+  endpoint coordinator_;
+  node_options options_;
+  link_policy links_;
+  std::string last_line_;
+  bool answered_ = false;
+  bool lost_its_place_ = false;
+  std::optional<instant> first_refusal_;
+};
+
+/// Bad data is refused before the node takes a place in a job. What could be a pipeline's input
+/// is left for the job to judge.
+data_part load_early(const std::string& source) {
+  namespace fs = std::filesystem;
+  if (source.empty() || source.find("://") != std::string::npos) return {};
+  const auto is_for_training = [](const fs::path& file) {
+    const auto name = file.filename().string();
+    return name.find("ubyte") != std::string::npos || name.find(".csv") != std::string::npos;
+  };
+  std::error_code ignored;
+  const bool only_for_training =
+      !fs::exists(source, ignored) || is_for_training(source) ||
+      std::ranges::any_of(fs::directory_iterator(source, ignored), is_for_training);
+  return only_for_training ? load_training(source) : data_part();
+}
+
+int run_node(const node_arguments& arguments) {
+  if (arguments.belongs_to_a_job()) end_with_the_input();
+  const auto data = load_early(arguments.data);  // Holding it saves a second read.
+  return attendance(arguments).run();
 }
 
 }  // namespace
@@ -59,12 +216,17 @@ command node_command() {
   const auto to = std::make_shared<node_arguments>();
   return {"node",
           "Lend this machine to a job",
-          "covey node --join 192.168.1.5:7000 --name shed --data /srv/digits",
+          "covey node --join 192.168.1.5:7000 --tls certs/shed --data /srv/digits",
           {{"--join", "HOST:PORT", "The coordinator", &to->join, true},
-           {"--name", "NAME", "The place to take (default: the first free one)", &to->name},
+           {"--name", "NAME", "The place to take (default: the certificate's, or the first free one)", &to->name},
+           {"--tls", "DIR", "This node's folder from covey certs", &to->tls},
            {"--data", "PATH", "This node's own data", &to->data},
+           {"--allow", "PATH", "A file, folder or stream that the job may ask it to read", &to->allowed},
            {"--threads", "N", "Threads for compute (default: as the job says)", &to->threads},
-           {"--launched", "", "", &to->launched}},
+           {"--state", "DIR", "For what it needs to resume (default: ~/.local/state/covey)", &to->state},
+           {"--stay", "", "After a job, wait for the next", &to->stay},
+           {"--launched", "", "", &to->launched},
+           {"--over-ssh", "", "", &to->over_ssh}},
           [to] { return run_node(*to); }};
 }
 

@@ -31,8 +31,12 @@ std::string to_string(const endpoint& address) {
 }
 
 bool is_loopback(std::string_view host) {
-  return host.starts_with("127.") || host.starts_with("::ffff:127.") || host == "::1" ||
-         host == "localhost";
+  if (host == "::1" || host == "localhost") return true;
+  if (constexpr std::string_view mapped = "::ffff:"; host.starts_with(mapped)) {
+    host.remove_prefix(mapped.size());
+  }
+  // A name such as 127.example.org may stand for any address.
+  return host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
 bool is_wildcard(std::string_view host) { return host == "0.0.0.0" || host == "::"; }

@@ -12,11 +12,18 @@ constexpr std::uint32_t bulk_bit = 1;
 constexpr std::uint32_t last_bit = 2;
 constexpr int length_shift = 2;
 
+/// More than any memory, and far from overflow.
+constexpr std::int64_t max_credit = std::int64_t{1} << 60;
+
 }  // namespace
 
 void frame_writer::queue(message content, instant when) {
   const auto index = static_cast<std::size_t>(lane_of(content));
   lanes_[index].waiting.emplace_back(std::move(content), when);
+}
+
+void frame_writer::add_credit(std::uint64_t bytes) {
+  credit_ += static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, max_credit - credit_));
 }
 
 std::optional<chunk> frame_writer::take(std::size_t most) {
@@ -48,6 +55,10 @@ void frame_reader::feed(std::span<const std::byte> bytes, const listener& on_chu
       header_ |= std::to_integer<std::uint32_t>(bytes.front()) << 8 * header_filled_++;
       bytes = bytes.subspan(1);
       if (header_filled_ < header_bytes) continue;
+      if (header_ == 0) {
+        header_filled_ = 0;
+        continue;
+      }
       body_left_ = header_ >> length_shift;
       if (body_left_ == 0 || body_left_ > max_chunk_bytes) {
         throw protocol_error("it does not speak covey's protocol (a chunk of {} bytes)",

@@ -19,6 +19,10 @@ namespace covey {
 inline constexpr std::size_t header_bytes = 4;
 inline constexpr std::size_t max_chunk_bytes = 64 << 10;
 
+/// May stand between any two chunks, and is skipped. It keeps a link alive whose next chunk is held
+/// up by emulation.
+inline constexpr std::array<std::byte, header_bytes> sign_of_life{};
+
 /// The bulk that a sender may have under way before the receiver has granted any.
 inline constexpr std::size_t initial_credit = 256 << 10;
 
@@ -35,7 +39,7 @@ struct chunk {
 class frame_writer {
 public:
   void queue(message content, instant when);
-  void add_credit(std::uint64_t bytes) { credit_ += static_cast<std::int64_t>(bytes); }
+  void add_credit(std::uint64_t bytes);
 
   /// Control comes first. Bulk may begin a message while any credit is left.
   std::optional<chunk> take(std::size_t most);

@@ -9,7 +9,10 @@
 #include <deque>
 #include <utility>
 
+#include "actors/net/channel.hpp"
 #include "actors/net/framing.hpp"
+#include "actors/net/waiting_room.hpp"
+#include "actors/runtime.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -30,7 +33,12 @@ struct released {
   std::size_t bytes = 0;
 };
 
-enum class alarm : std::uint8_t { heartbeat, departure, arrival, close };
+/// One from an earlier series was set under another timeout, and is ignored.
+struct heartbeat {
+  unsigned series = 0;
+};
+
+enum class alarm : std::uint8_t { departure, arrival, close };
 
 }  // namespace
 }  // namespace covey
@@ -38,15 +46,18 @@ enum class alarm : std::uint8_t { heartbeat, departure, arrival, close };
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::outgoing)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::configuration)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::released)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::heartbeat)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::alarm)
 
 namespace covey {
 namespace {
 
-constexpr std::chrono::seconds heartbeat_interval{1};
+constexpr seconds longest_heartbeat_interval{1};
+constexpr std::chrono::seconds sweep_interval{1};
 
-/// Counted in this node's own heartbeats, so that waking from a pause does not condemn the peer.
-constexpr int silent_heartbeats_allowed = 30;
+/// For a handshake and a greeting, however short the timeout is.
+constexpr seconds least_time_for_strangers{3};
+constexpr std::size_t read_bytes_for_strangers = 2 << 10;
 
 /// The bytes of a bulk message. Dropping them returns their credit.
 struct credited_bytes {
@@ -69,17 +80,24 @@ transfer_stamp* stamp_in(message& content) {
 class link_state {
 public:
   link_state(caf::io::broker* self, int descriptor, std::shared_ptr<link_meter> meter,
-             link_owner owner)
+             link_owner owner, link_end end, std::shared_ptr<waiting_room> room)
       : self_(self),
         descriptor_(descriptor),
         connection_(caf::io::connection_handle::from_int(descriptor)),
         meter_(std::move(meter)),
-        owner_(std::move(owner)) {
+        owner_(std::move(owner)),
+        end_(end),
+        room_(std::move(room)),
+        channel_(policy_of(self->system()), end, [this](auto bytes) { put_on_wire(bytes); }) {
     tune_connection(descriptor);
-    self->configure_read(connection_, caf::io::receive_policy::at_most(max_chunk_bytes));
+    read_at_most(stranger_ ? read_bytes_for_strangers : max_chunk_bytes);
     self->ack_writes(connection_, true);
     self->monitor(owner_);
-    on(alarm::heartbeat);
+    if (stranger_) {
+      room_->enter(descriptor, std::max(channel_.timeout(), least_time_for_strangers));
+    } else {
+      on(heartbeat{series_});
+    }
   }
 
   void on(outgoing& out) {
@@ -87,6 +105,7 @@ public:
       meter_->note_handover(now() - out.queued);
       *stamp = {stamp->queued == instant() ? out.queued : stamp->queued, meter_->sample().pulled};
     }
+    if (auto* refused = std::get_if<refusal>(&out.content)) return turn_away(refused->reason);
     writer_.queue(std::move(out.content), out.queued);
     pump();
   }
@@ -106,14 +125,24 @@ public:
     if (owed_ >= window_ / 4) say(credit{std::exchange(owed_, 0)});
   }
 
+  /// Silence is counted in this node's own heartbeats, so that waking from a pause does not
+  /// condemn the peer.
+  void on(heartbeat beat) {
+    if (beat.series != series_) return;
+    const auto timeout = channel_.timeout();
+    if (silence_ >= timeout) {
+      return lose(fmt::format("it has been silent for {:g} s", timeout.count()));
+    }
+    const auto interval = std::min(timeout / 10, longest_heartbeat_interval);
+    silence_ += interval;
+    if (paced_) channel_.send(sign_of_life, {});
+    if (channel_.is_open()) say(ping{now().time_since_epoch()});
+    flush();
+    self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(interval), beat);
+  }
+
   void on(alarm which) {
     switch (which) {
-      case alarm::heartbeat:
-        if (++silence_ > silent_heartbeats_allowed) {
-          return lose(fmt::format("it has been silent for {} s", silent_heartbeats_allowed));
-        }
-        say(ping{now().time_since_epoch()});
-        return self_->delayed_send(self_, heartbeat_interval, alarm::heartbeat);
       case alarm::departure:
         if (paced_) write(*std::exchange(paced_, std::nullopt));
         return pump();
@@ -125,29 +154,41 @@ public:
   }
 
   void on(const caf::io::new_data_msg& data) {
-    silence_ = 0;
+    if (parting_) return;
+    silence_ = {};
     meter_->count(data.buf.size());
+    const auto on_chunk = [&](lane from, auto size, auto whole) {
+      admit(from, size, std::move(whole));
+    };
     guarded([&] {
-      reader_.feed(std::as_bytes(std::span(data.buf)),
-                   [&](lane from, auto size, auto whole) { admit(from, size, std::move(whole)); });
+      channel_.receive(
+          std::as_bytes(std::span(data.buf)), [&] { on_open(); },
+          [&](std::span<const std::byte> content) { reader_.feed(content, on_chunk); });
+      if (stranger_ && meter_->bytes() > waiting_room::max_bytes) {
+        throw protocol_error("it did not introduce itself");
+      }
     });
+    flush();
   }
 
   void on(const caf::io::data_transferred_msg& progress) {
     unwritten_ -= progress.written;
     pump();
+    if (parting_ && unwritten_ == 0 && !paced_) lose(*parting_);
   }
 
   void on(const caf::io::connection_closed_msg&) {
     guarded([&] {
       while (!arriving_.empty()) deliver_first();
     });
-    lose("the connection was closed");
+    lose(parting_.value_or("the connection was closed"));
   }
 
   void close() {
     if (std::exchange(closed_, true)) return;
     if (self_->valid(connection_)) sever(descriptor_);
+    if (stranger_) room_->leave(descriptor_);
+    self_->demonitor(owner_.address());
     owner_ = nullptr;
     self_->quit();
   }
@@ -161,6 +202,48 @@ private:
 
   link handle() const { return {caf::actor_cast<caf::actor>(self_), meter_}; }
 
+  void read_at_most(std::size_t bytes) {
+    self_->configure_read(connection_, caf::io::receive_policy::at_most(bytes));
+  }
+
+  void on_open() {
+    if (end_ == link_end::accepts) return;
+    if (end_ == link_end::dials_coordinator)
+      policy_of(self_->system()).timeout = channel_.timeout();
+    on(heartbeat{++series_});
+  }
+
+  /// Until now it had no timer and no buffer to speak of, and the owner knew nothing of it.
+  void welcome() {
+    stranger_ = false;
+    room_->leave(descriptor_);
+    read_at_most(max_chunk_bytes);
+    on(heartbeat{series_});
+  }
+
+  /// A node is who its certificate says. The coordinator's serves all nodes that it starts itself.
+  bool vouch_for(hello& greeting) {
+    const auto& certified = channel_.certified_name();
+    if (!certified || *certified == coordinator_name) return true;
+    if (greeting.name.empty()) greeting.name = *certified;
+    if (greeting.name == *certified) return true;
+    const auto reason =
+        fmt::format(R"(its certificate is for "{}", not for "{}")", *certified, greeting.name);
+    warn(reason);
+    turn_away(reason);
+    return false;
+  }
+
+  void warn(std::string_view reason) const {
+    if (!room_) return;
+    room_->warn(fmt::format("refused a connection from {}: {}", meter_->remote.host, reason));
+  }
+
+  void turn_away(const std::string& reason) {
+    say(refusal{reason});
+    parting_ = "it was refused";
+  }
+
   void say(message content) {
     writer_.queue(std::move(content), now());
     pump();
@@ -172,7 +255,7 @@ private:
 
   /// Hands the socket little at a time, since nothing can overtake what it has.
   void pump() {
-    while (!closed_ && !paced_ && unwritten_ < 2 * max_chunk_bytes) {
+    while (!closed_ && channel_.is_open() && !paced_ && unwritten_ < 2 * max_chunk_bytes) {
       const auto next = writer_.take(emulation_.chunk_bytes());
       if (!next) return;
       const auto time = now();
@@ -186,17 +269,23 @@ private:
   }
 
   void write(const chunk& piece) {
-    self_->write(connection_, piece.header.size(), piece.header.data());
-    self_->write(connection_, piece.body.size(), piece.body.data());
-    self_->flush(connection_);
-    unwritten_ += piece.size();
-    meter_->count(piece.size());
+    channel_.send(piece.header, piece.body);
+    flush();
   }
+
+  void put_on_wire(std::span<const std::byte> bytes) {
+    if (closed_) return;
+    self_->write(connection_, bytes.size(), bytes.data());
+    unwritten_ += bytes.size();
+    meter_->count(bytes.size());
+  }
+
+  void flush() { self_->flush(connection_); }
 
   void admit(lane from, std::size_t size, std::optional<std::vector<std::byte>> whole) {
     const auto time = now();
     const auto due = emulation_.arrive(size, time);
-    if (!whole) return;
+    if (!whole || parting_) return;
     if (from == lane::bulk) {
       if (held_ + owed_ >= window_) throw protocol_error("it sent bulk without credit");
       held_ += whole->size();
@@ -234,7 +323,8 @@ private:
     } else if (const auto* answer = std::get_if<pong>(&content)) {
       if (const instant sent(answer->sent); sent >= configured_)
         meter_->note_round_trip(now() - sent);
-    } else {
+    } else if (auto* greeting = std::get_if<hello>(&content); !greeting || vouch_for(*greeting)) {
+      if (stranger_) welcome();
       caf::anon_send(owner_, received{handle(), std::move(content)});
     }
   }
@@ -243,13 +333,17 @@ private:
   void guarded(Action action) {
     try {
       action();
-    } catch (const protocol_error& error) {
-      lose(error.what());
+    } catch (const std::exception& error) {
+      if (stranger_) warn(error.what());
+      refused_ = !channel_.is_open();
+      parting_ = error.what();
+      if (!refused_ || unwritten_ == 0) lose(error.what());
     }
   }
 
   void lose(std::string reason) {
-    if (!closed_) caf::anon_send(owner_, link_lost{handle(), std::move(reason)});
+    if (!closed_ && !stranger_)
+      caf::anon_send(owner_, link_lost{handle(), std::move(reason), refused_});
     close();
   }
 
@@ -258,7 +352,12 @@ private:
   caf::io::connection_handle connection_;
   std::shared_ptr<link_meter> meter_;
   link_owner owner_;
+  link_end end_;
+  std::shared_ptr<waiting_room> room_;  ///< Null at the end that dialled.
   link_emulation emulation_;
+  bool stranger_ = room_ != nullptr;
+  bool refused_ = false;
+  std::optional<std::string> parting_;  ///< Why it ends as soon as its last words are out.
   bool closed_ = false;
 
   frame_writer writer_;
@@ -271,18 +370,23 @@ private:
   std::size_t held_ = 0;  ///< Bulk that somebody here still holds.
   std::size_t owed_ = 0;  ///< Credit that is free again and has not been returned.
 
-  int silence_ = 0;
+  seconds silence_{};
+  unsigned series_ = 0;
   instant configured_;
+
+  channel channel_;  ///< Last, since it writes as it is made.
 };
 
 caf::behavior serve(caf::io::broker* self, caf::io::connection_handle connection,
-                    const std::shared_ptr<link_meter>& meter, const link_owner& owner) {
-  const auto state =
-      std::make_shared<link_state>(self, static_cast<int>(connection.id()), meter, owner);
+                    const std::shared_ptr<link_meter>& meter, const link_owner& owner, link_end end,
+                    const std::shared_ptr<waiting_room>& room) {
+  const auto state = std::make_shared<link_state>(self, static_cast<int>(connection.id()), meter,
+                                                  owner, end, room);
   self->set_down_handler([state](const caf::down_msg&) { state->close(); });
   return {[state](outgoing& out) { state->on(out); },
           [state](configuration& settings) { state->on(settings); },
           [state](released freed) { state->on(freed); },
+          [state](heartbeat beat) { state->on(beat); },
           [state](alarm which) { state->on(which); },
           [state](const caf::io::new_data_msg& data) { state->on(data); },
           [state](const caf::io::data_transferred_msg& progress) { state->on(progress); },
@@ -291,6 +395,16 @@ caf::behavior serve(caf::io::broker* self, caf::io::connection_handle connection
 
 std::shared_ptr<link_meter> meter_for(int descriptor) {
   return std::make_shared<link_meter>(local_endpoint(descriptor), remote_endpoint(descriptor));
+}
+
+link dial_link(caf::actor_system& system, socket_handle connection, const link_owner& owner,
+               link_end end) {
+  auto meter = meter_for(connection.get());
+  auto broker = system.middleman().spawn_broker(
+      [descriptor = connection.release(), meter, owner, end](caf::io::broker* self) {
+        return serve(self, self->add_scribe(descriptor), meter, owner, end, nullptr);
+      });
+  return {std::move(broker), std::move(meter)};
 }
 
 }  // namespace
@@ -307,12 +421,12 @@ void link::configure(const link_limits& limits, std::shared_ptr<network_interfac
 void link::close() const { caf::anon_send(broker_, alarm::close); }
 
 link open_link(caf::actor_system& system, socket_handle connection, const link_owner& owner) {
-  auto meter = meter_for(connection.get());
-  auto broker = system.middleman().spawn_broker(
-      [descriptor = connection.release(), meter, owner](caf::io::broker* self) {
-        return serve(self, self->add_scribe(descriptor), meter, owner);
-      });
-  return {std::move(broker), std::move(meter)};
+  return dial_link(system, std::move(connection), owner, link_end::dials);
+}
+
+link open_link_to_coordinator(caf::actor_system& system, socket_handle connection,
+                              const link_owner& owner) {
+  return dial_link(system, std::move(connection), owner, link_end::dials_coordinator);
 }
 
 void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner) {
@@ -321,9 +435,15 @@ void accept_links(caf::actor_system& system, socket_handle listener, const link_
         self->add_doorman(descriptor);
         self->monitor(owner);
         self->set_down_handler([self](const caf::down_msg&) { self->quit(); });
-        return {[self, owner](const caf::io::new_connection_msg& arrived) {
+        const auto room = std::make_shared<waiting_room>(sever, policy_of(self->system()).warn);
+        self->send(self, heartbeat{});
+        return {[self, owner, room](const caf::io::new_connection_msg& arrived) {
                   const auto meter = meter_for(static_cast<int>(arrived.handle.id()));
-                  self->fork(serve, arrived.handle, meter, owner);
+                  self->fork(serve, arrived.handle, meter, owner, link_end::accepts, room);
+                },
+                [self, room](heartbeat beat) {
+                  room->pass(sweep_interval);
+                  self->delayed_send(self, sweep_interval, beat);
                 },
                 [self](const caf::io::acceptor_closed_msg&) { self->quit(); }};
       });

@@ -14,7 +14,7 @@
 
 namespace covey {
 
-/// A handle to a link actor: one TCP connection, with its chunking, credits, heartbeats, byte
+/// A handle to a link actor: one TCP connection, with its TLS, chunking, credits, heartbeats, byte
 /// counts and emulation. Any thread may call it; nothing blocks, and a closed link ignores calls.
 class link {
 public:
@@ -22,7 +22,7 @@ public:
   link(caf::actor broker, std::shared_ptr<const link_meter> meter)
       : broker_(std::move(broker)), meter_(std::move(meter)) {}
 
-  /// Messages of one lane arrive in the order in which they were sent.
+  /// Messages of one lane arrive in the order in which they were sent. A `refusal` ends the link.
   void send(message content) const;
 
   /// From now on, emulate these limits, and let the peer have `window` bytes of bulk that nobody
@@ -52,15 +52,22 @@ struct received {
 struct link_lost {
   link from;
   std::string reason;
+  bool refused = false;  ///< It never opened, as the two ends disagree on TLS, trust or version.
 };
 
 /// Whom a link tells what it hears.
 using link_owner = caf::typed_actor<caf::reacts_to<received>, caf::reacts_to<link_lost>>;
 
-/// Links and listeners end with their owner.
+/// Links and listeners end with their owner, and follow the `link_policy` of their runtime. The end
+/// that dials must soon send a small control message, or it is taken for a stranger.
 link open_link(caf::actor_system& system, socket_handle connection, const link_owner& owner);
 
-/// Opens a link for each connection. The owner learns of it from its first message.
+/// With TLS the peer must hold the coordinator's certificate. Its timeout becomes this runtime's.
+link open_link_to_coordinator(caf::actor_system& system, socket_handle connection,
+                              const link_owner& owner);
+
+/// Opens a link for each connection. The owner learns of it from its first message, and should
+/// close it if that is not welcome. With TLS, the name in a `hello` is a certified one.
 void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner);
 
 }  // namespace covey

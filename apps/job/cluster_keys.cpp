@@ -1,6 +1,7 @@
 #include "apps/job/cluster_keys.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "core/error.hpp"
 
@@ -11,7 +12,7 @@ constexpr bounds node_count{1, 1024};
 constexpr bounds thread_count{1, 1024};
 
 launch_kind read_launch(const section& keys, launch_kind fallback) {
-  return keys.choice("launch", {"inline", "process", "join"}, fallback);
+  return keys.choice("launch", {"inline", "process", "join", "ssh"}, fallback);
 }
 
 bool has_node(const topology& cluster, std::string_view name) {
@@ -30,14 +31,93 @@ void add_unnamed(topology& cluster, node_spec node) {
   cluster.nodes.push_back(std::move(node));
 }
 
+std::optional<endpoint> read_endpoint(const section& keys, std::string_view key,
+                                      std::string_view fallback = "") {
+  if (!keys.has(key) && fallback.empty()) return std::nullopt;
+  if (keys.has(key) && !keys.has_text(key))
+    keys.refuse(key, R"(must be "HOST:PORT", such as "192.168.1.5:7000")");
+  const auto text = keys.text(key, fallback);
+  try {
+    return parse_endpoint(text);
+  } catch (const input_error& error) {
+    keys.refuse(key, error.what());
+  }
+}
+
+std::shared_ptr<const credentials> read_tls(const section& keys) {
+  const auto folder = keys.path("tls");
+  if (!folder) return nullptr;
+  std::shared_ptr<const credentials> own;
+  try {
+    own = std::make_shared<credentials>(*folder, coordinator_name);
+  } catch (const input_error& error) {
+    keys.refuse("tls", fmt::format("cannot be used: {}", error.what()));
+  }
+  auto flaw = own->flaw();
+  if (own->name() != coordinator_name) flaw = fmt::format("is that of node \"{}\"", own->name());
+  if (flaw) {
+    keys.refuse("tls", fmt::format("cannot be used: the certificate in {} {}",
+                                   own->folder().string(), *flaw));
+  }
+  return own;
+}
+
+void read_access(topology& cluster, const section& keys) {
+  cluster.listen = read_endpoint(keys, "listen", "127.0.0.1:0").value_or(endpoint{});
+  cluster.address = read_endpoint(keys, "address");
+  if (cluster.address && (is_wildcard(cluster.address->host) || cluster.address->port == 0)) {
+    keys.refuse("address", "must be a host and a port that other machines can dial");
+  }
+  cluster.tls = read_tls(keys);
+  const bool insecure = keys.flag("insecure", false);
+  keys.only_if(!cluster.tls, {"insecure"}, "a job without cluster.tls");
+  if (!cluster.tls && !insecure && !is_loopback(cluster.listen.host)) {
+    keys.refuse("listen",
+                "is beyond loopback, where anyone could join: set cluster.tls to a folder from "
+                "covey certs, or cluster.insecure = true on a network that you trust");
+  }
+}
+
+/// A path on another machine. ssh starts in the home folder, and no shell will expand the path.
+std::string remote_path(const section& keys, std::string_view key) {
+  auto path = keys.text(key).value_or("");
+  if (path.starts_with("~/")) path.front() = '.';
+  return path;
+}
+
+/// The user's ssh settings may hand a host to a shell, and ssh takes a leading dash for an option.
+std::string read_host(const section& keys) {
+  const auto host = keys.text("host");
+  if (!host) keys.refuse("host", R"(is needed with launch = "ssh")");
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("-_.@:/[]%").find(c) != std::string_view::npos;
+  };
+  if (host->empty() || host->starts_with('-') || host->find("@-") != std::string::npos ||
+      host->find("/-") != std::string::npos || !std::ranges::all_of(*host, plain)) {
+    keys.refuse("host", R"(must be like "shed", "pi@10.0.0.2" or "ssh://pi@shed:2222")");
+  }
+  return *host;
+}
+
+void read_remote(const topology& cluster, const section& keys, node_spec& node) {
+  const bool by_ssh = node.launch == launch_kind::ssh;
+  if (by_ssh) {
+    node.host = read_host(keys);
+    node.program = remote_path(keys, "program");
+  }
+  node.tls = remote_path(keys, "tls");
+  keys.only_if(by_ssh, {"host", "program"}, R"(launch = "ssh")");
+  keys.only_if(node.is_remote() && cluster.tls, {"tls"}, "cluster.tls and a node on another machine");
+}
+
 void add_listed(topology& cluster, const section& keys, node_spec node, job_kind kind) {
   node.launch = read_launch(keys, node.launch);
   node.role = keys.choice("role", {"worker", "server"}, node_role::worker);
   node.threads = keys.count("threads", thread_count, node.threads);
   node.bytes_per_second = keys.bytes_per_second("bandwidth");
-  // A joining node's path is one on its own machine.
-  node.data = (node.launch == launch_kind::join ? keys.text("data") : keys.data_source("data"))
-                  .value_or("");
+  read_remote(cluster, keys, node);
+  node.data = node.is_remote() ? remote_path(keys, "data") : keys.data_source("data").value_or("");
   if (node.role == node_role::server && !node.data.empty()) {
     keys.refuse("data", "is of no use to a server, which does not train");
   }
@@ -98,14 +178,7 @@ topology read_topology(const section& job, std::uint32_t servers, job_kind kind)
   const auto network = job.table("network");
   topology cluster{.bytes_per_second = network.bytes_per_second("bandwidth"),
                    .latency = network.duration("latency").value_or(seconds::zero())};
-  if (keys.has("listen") && !keys.has_text("listen"))
-    keys.refuse("listen", "must be \"HOST:PORT\", such as \"0.0.0.0:7000\"");
-  const auto listen = keys.text("listen", "127.0.0.1:0");
-  try {
-    cluster.listen = parse_endpoint(listen);
-  } catch (const input_error& error) {
-    keys.refuse("listen", error.what());
-  }
+  read_access(cluster, keys);
 
   node_spec usual{.launch = read_launch(keys, launch_kind::process)};
   usual.threads = keys.count("threads", thread_count, 1);
@@ -113,6 +186,9 @@ topology read_topology(const section& job, std::uint32_t servers, job_kind kind)
     add_listed(cluster, node, usual, kind);
   }
   if (const auto listed = cluster.count(node_role::worker); listed == 0) {
+    if (usual.launch == launch_kind::ssh) {
+      keys.refuse("launch", R"(is "ssh", which needs a [[node]] with a host for each worker)");
+    }
     for (auto left = keys.count("workers", node_count, 5); left > 0; --left) {
       add_unnamed(cluster, usual);
     }
@@ -120,15 +196,20 @@ topology read_topology(const section& job, std::uint32_t servers, job_kind kind)
     keys.refuse("workers", fmt::format("disagrees with the {} that [[node]] lists", listed));
   }
 
-  cluster.timeout = seconds(keys.number("timeout", {0.1, 86'400}, cluster.timeout.count()));
+  cluster.timeout = seconds(keys.number("timeout", {shortest_timeout.count(), longest_timeout.count()}, cluster.timeout.count()));
   cluster.quorum = keys.count("quorum", {1, static_cast<double>(cluster.count(node_role::worker))});
 
   usual.role = node_role::server;
-  if (usual.launch == launch_kind::join) usual.launch = launch_kind::process;
+  if (usual.is_remote()) usual.launch = launch_kind::process;
   while (cluster.count(node_role::server) + 1 < servers) add_unnamed(cluster, usual);
 
   for (const auto& pair : job.tables("link")) {
     cluster.pairs.push_back(read_pair(cluster, pair, kind));
+  }
+  if (kind == job_kind::inference) {
+    cluster.sources = job.table("infer").paths("input");
+  } else if (const auto source = job.table("data").data_source("source")) {
+    cluster.sources = {*source};
   }
   return cluster;
 }

@@ -34,7 +34,7 @@ inline const std::map<std::string_view, name_list>& job_keys() {
       {"network", {"bandwidth", "latency"}},
       {"node",
        {"name", "launch", "role", "count", "data", "threads", "slowdown", "bandwidth", "host",
-        "memory", "pin", "gflops", "listens"}},
+        "memory", "pin", "gflops", "listens", "program", "tls"}},
       {"link", {"from", "to", "bandwidth", "latency"}},
   };
   return keys;

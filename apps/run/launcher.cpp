@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <csignal>
 #include <utility>
 
+#include "apps/run/node_line.hpp"
 #include "apps/terminal.hpp"
 
 namespace covey {
@@ -29,30 +28,17 @@ void catch_signals() {
   }
 }
 
-std::string for_a_shell(const std::string& word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) || c == '-' || c == '_' || c == '.';
-  };
-  if (std::ranges::all_of(word, plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
-
-void announce(const topology& cluster, endpoint address) {
-  if (!is_loopback(address.host)) {
+void announce(const topology& cluster, const endpoint& address) {
+  if (!is_loopback(address.host) && !cluster.tls) {
     say(fmt::format("warning: {} is open to the network, unencrypted and with no authentication",
                     to_string(address)));
   }
-  if (is_wildcard(address.host)) {
-    std::array<char, 256> name{};
-    gethostname(name.data(), name.size() - 1);
-    address.host = name.data();
-  }
   for (const auto& node : cluster.nodes) {
-    if (node.launch != launch_kind::join) continue;
-    say(fmt::format("Waiting for: covey node --join {} --name {}", to_string(address),
-                    for_a_shell(node.name)));
+    if (node.launch == launch_kind::join) {
+      say("Waiting for: " + operator_line(cluster, node, address));
+    } else if (node.launch == launch_kind::ssh) {
+      say(fmt::format("Starting node \"{}\" on {} through ssh.", node.name, node.host));
+    }
   }
 }
 
@@ -62,16 +48,14 @@ launcher::launcher(topology cluster)
     : cluster_(std::move(cluster)),
       listener_(listen_on(cluster_.listen)),
       address_(local_endpoint(listener_.get())),
-      actors_(2) {
+      actors_(2, {cluster_.tls, cluster_.timeout, [](const auto& text) { say("warning: " + text); }}) {
   catch_signals();
 }
 
 void launcher::supervise(const supervision& run) {
   announce(cluster_, address_);
-  auto address = address_;
-  if (is_wildcard(address.host)) address.host = address.host == "::" ? "::1" : "127.0.0.1";
   try {
-    for (const auto& node : cluster_.nodes) nodes_.launch(actors_, node, address);
+    for (const auto& node : cluster_.nodes) nodes_.launch(actors_, cluster_, node, address_);
   } catch (const std::exception& error) {
     run.cannot_launch(failure{error.what()});
   }

@@ -1,23 +1,36 @@
 #include "apps/run/local_nodes.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
 #include <system_error>
 #include <thread>
 
 #include "actors/node.hpp"
+#include "apps/command.hpp"
+#include "apps/run/node_line.hpp"
 
 namespace covey {
 namespace {
 
+// As ssh and the remote shell report them.
+constexpr int cannot_execute = 126;
+constexpr int not_found = 127;
+constexpr int ssh_failed = 255;
+
+[[noreturn]] void fail_to_start(std::string_view what, int error) {
+  throw std::system_error(error, std::generic_category(), fmt::format("cannot start {}", what));
+}
+
 /// In a process group of its own: Ctrl-C is for the coordinator, which ends the run in order.
-pid_t spawn(std::vector<std::string> arguments) {
+pid_t spawn(command_line arguments, int input, int errors) {
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
   for (auto& argument : arguments) pointers.push_back(argument.data());
@@ -26,34 +39,82 @@ pid_t spawn(std::vector<std::string> arguments) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+  // Whatever a remote login prints must stay out of the job's results.
+  posix_spawn_file_actions_adddup2(&files, errors, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
   pid_t process = 0;
   const int error =
-      posix_spawn(&process, pointers[0], nullptr, &attributes, pointers.data(), environ);
+      posix_spawnp(&process, pointers[0], &files, &attributes, pointers.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
   posix_spawnattr_destroy(&attributes);
-  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a node");
+  if (error != 0) fail_to_start(arguments.front(), error);
   return process;
+}
+
+std::string last_line(std::FILE* file) {
+  std::string tail(1024, '\0');
+  const auto size = lseek(fileno(file), 0, SEEK_END);
+  const auto count =
+      pread(fileno(file), tail.data(), tail.size(), std::max<off_t>(0, size - std::ssize(tail)));
+  tail.resize(std::max<ssize_t>(count, 0));
+  tail.erase(tail.find_last_not_of("\r\n") + 1);
+  tail.erase(0, tail.rfind('\n') + 1);
+  if (constexpr std::string_view label = "error: "; tail.starts_with(label)) {
+    tail.erase(0, label.size());
+  }
+  return tail;
+}
+
+failure explain_ssh(const node_spec& node, int status, const std::string& last_words) {
+  auto reason = last_words;
+  if (status == ssh_failed) {
+    reason = fmt::format("ssh failed, and must work without a prompt: {}", last_words);
+  } else if (status == not_found || status == cannot_execute) {
+    reason += "; install covey there, or set node.program to its path";
+  } else if (status != exit_failed && status != exit_bad_input) {
+    reason = fmt::format("it ended with status {}: {}", status, last_words);
+  }
+  return {fmt::format("node \"{}\" on {}: {}", node.name, node.host, reason),
+          status == exit_bad_input};
 }
 
 }  // namespace
 
+local_nodes::local_nodes() {
+  if (pipe2(lifeline_.data(), O_CLOEXEC) != 0) fail_to_start("nodes", errno);
+}
+
 local_nodes::~local_nodes() {
+  for (const int end : lifeline_) close(end);
   const auto deadline = now() + seconds(2);
   while (!processes_.empty() && now() < deadline) {
     if (!casualty()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
-  for (const auto& [process, name] : processes_) {
+  for (const auto& [process, each] : processes_) {
     kill(process, SIGKILL);
     waitpid(process, nullptr, 0);
   }
 }
 
-void local_nodes::launch(runtime& actors, const node_spec& node, const endpoint& coordinator) {
+void local_nodes::launch(runtime& actors, const topology& cluster, const node_spec& node,
+                         const endpoint& address) {
+  child started{node};
   if (node.launch == launch_kind::in_process) {
-    start_node(actors, dial(coordinator, seconds(10)), {.name = node.name});
+    start_node(actors, dial(from_this_machine(address), seconds(10)),
+               {.name = node.name, .is_coordinators_own = true});
   } else if (node.launch == launch_kind::process) {
-    const auto process = spawn({std::filesystem::read_symlink("/proc/self/exe"), "node", "--join",
-                                to_string(coordinator), "--name=" + node.name, "--launched"});
-    processes_[process] = node.name;
+    const auto process = spawn(local_line(cluster, node, address), lifeline_[0], STDERR_FILENO);
+    processes_.emplace(process, std::move(started));
+  } else if (node.launch == launch_kind::ssh) {
+    started.errors.reset(fdopen(memfd_create("ssh", MFD_CLOEXEC), "a+"));
+    if (!started.errors) fail_to_start("ssh", errno);
+    const auto process =
+        spawn(ssh_line(cluster, node, address), lifeline_[0], fileno(started.errors.get()));
+    processes_.emplace(process, std::move(started));
   }
 }
 
@@ -64,14 +125,15 @@ std::optional<failure> local_nodes::casualty() {
       ++each;
       continue;
     }
-    const auto name = each->second;
+    const auto [node, errors] = std::move(each->second);
     each = processes_.erase(each);
     if (WIFSIGNALED(status)) {
-      return failure{fmt::format("node \"{}\" died: {}", name, strsignal(WTERMSIG(status)))};
+      return failure{fmt::format("{}node \"{}\" died: {}", errors ? "the ssh of " : "", node.name,
+                                 strsignal(WTERMSIG(status)))};
     }
-    if (WEXITSTATUS(status) != 0) {
-      return failure{fmt::format("node \"{}\" ended with status {}", name, WEXITSTATUS(status))};
-    }
+    if (WEXITSTATUS(status) == 0) continue;
+    if (errors) return explain_ssh(node, WEXITSTATUS(status), last_line(errors.get()));
+    return failure{fmt::format("node \"{}\" ended with status {}", node.name, WEXITSTATUS(status))};
   }
   return std::nullopt;
 }

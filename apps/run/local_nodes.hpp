@@ -2,33 +2,42 @@
 
 #include <sys/types.h>
 
-#include <future>
+#include <array>
+#include <cstdio>
 #include <map>
+#include <memory>
 #include <optional>
-#include <vector>
 
 #include "actors/runtime.hpp"
 #include "actors/topology.hpp"
 
 namespace covey {
 
-/// The nodes that a job starts on this machine, inline or as processes. They dial the coordinator
-/// like any other. No process outlives this object.
+/// The nodes that a job starts from this machine: inline, as processes, or through ssh. They dial
+/// the coordinator like any other. None outlives this object, nor this process however it ends.
 class local_nodes {
 public:
-  local_nodes() = default;
+  local_nodes();
   local_nodes(const local_nodes&) = delete;
   local_nodes& operator=(const local_nodes&) = delete;
   ~local_nodes();
 
-  void launch(runtime& actors, const node_spec& node, const endpoint& coordinator);
+  /// `address` is where the job listens.
+  void launch(runtime& actors, const topology& cluster, const node_spec& node, const endpoint& address);
 
   /// A process that has died since the last call. One that dies before it has joined would
   /// otherwise be waited for for ever.
   std::optional<failure> casualty();
 
 private:
-  std::map<pid_t, std::string> processes_;
+  struct child {
+    node_spec node;
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> errors{nullptr, std::fclose};  ///< Of ssh.
+  };
+
+  std::map<pid_t, child> processes_;
+  /// A pipe that carries nothing. It is every node's input, and they leave when it is closed.
+  std::array<int, 2> lifeline_{};
 };
 
 }  // namespace covey

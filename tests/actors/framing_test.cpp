@@ -126,6 +126,21 @@ BOOST_AUTO_TEST_CASE(bulk_waits_for_credit_and_control_does_not) {
   BOOST_TEST(arrived_on(lane::bulk).size() == 3U);
 }
 
+BOOST_AUTO_TEST_CASE(a_sign_of_life_in_the_middle_of_a_message_is_skipped) {
+  writer.queue(bulk_of(1000), {});
+  send_chunk(2000);
+  stream.insert(stream.end(), sign_of_life.begin(), sign_of_life.end());
+  flush();
+  BOOST_TEST((arrived_on(lane::bulk) == std::vector{encode(bulk_of(1000))}));
+}
+
+BOOST_AUTO_TEST_CASE(credit_beyond_all_measure_does_not_wrap_around) {
+  for (int count = 0; count < 20; ++count) writer.add_credit(std::uint64_t{1} << 63);
+  writer.add_credit(-initial_credit);
+  writer.queue(bulk_of(1), {});
+  BOOST_TEST(send_chunk());
+}
+
 BOOST_AUTO_TEST_CASE(an_empty_or_oversized_chunk_is_refused_at_its_header) {
   BOOST_CHECK_NO_THROW(connection().receive(header(max_chunk_bytes, lane::bulk, true)));
   for (const std::size_t length : {std::size_t{0}, max_chunk_bytes + 1, std::size_t{0x3fffffff}}) {

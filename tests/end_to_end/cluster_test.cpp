@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(the_model_is_the_same_when_nodes_join_from_another_network,
   const private_network home;
   const private_network away;
   home.connect("10.0.0.1", away, "10.0.0.2");
-  auto run = start({"cluster.listen=10.0.0.1:0", "strategy.servers=2",
+  auto run = start({"cluster.listen=10.0.0.1:0", "cluster.insecure=true", "strategy.servers=2",
                     "node=[{launch='process'}, {launch='join', count=2}]"},
                    home.enter());
   auto second = join(run.await_address(), {}, away.enter());

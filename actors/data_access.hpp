@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace covey {
+
+/// Whether `source` is one of `allowed`, or an absolute path that leads into one of them once links
+/// and `..` are followed.
+bool is_allowed(const std::string& source, const std::vector<std::string>& allowed);
+
+/// One harmless component of a path, and a different one for each name.
+std::string as_folder_name(const std::string& name);
+
+}  // namespace covey

@@ -1,0 +1,134 @@
+#include "actors/net/channel.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+#include <utility>
+
+#include "core/error.hpp"
+#include "messages/cluster.hpp"
+
+namespace covey {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr auto first_word = "covey "sv;
+constexpr std::size_t max_line_bytes = 256;
+
+// The first byte of a TLS record says its type.
+constexpr std::byte tls_alert{21};
+constexpr std::byte tls_handshake{22};
+constexpr auto unexpected_message_alert = "\x15\x03\x03\x00\x02\x02\x0a"sv;
+
+std::span<const std::byte> bytes_of(std::string_view text) {
+  return std::as_bytes(std::span(text));
+}
+
+[[noreturn]] void refuse_foreigner() { throw protocol_error("it does not speak covey's protocol"); }
+
+}  // namespace
+
+channel::channel(const link_policy& policy, link_end end, byte_sink wire)
+    : credentials_(policy.tls), end_(end), timeout_(policy.timeout), wire_(std::move(wire)) {
+  if (end_ == link_end::accepts) return;
+  if (credentials_) {
+    tls_.emplace(*credentials_, true, wire_);
+  } else {
+    send_line();
+  }
+}
+
+void channel::receive(std::span<const std::byte> bytes, const std::function<void()>& on_open,
+                      const byte_sink& on_content) {
+  if (bytes.empty()) return;
+  if (!std::exchange(heard_, true)) answer_first(bytes.front());
+  const auto on_plain = [&](std::span<const std::byte> plain) {
+    if (!open_) {
+      plain = collect_line(plain);
+      if (!open_) return;
+      on_open();
+    }
+    on_content(plain);
+  };
+  if (!tls_) return on_plain(bytes);
+  auto& tls = *tls_;
+  tls.receive(
+      bytes,
+      [&] {
+        check_certificate(tls.peer_name());
+        send_line();
+      },
+      on_plain);
+}
+
+void channel::send(std::span<const std::byte> head, std::span<const std::byte> body) {
+  if (tls_) return tls_->send(head, body);
+  wire_(head);
+  if (!body.empty()) wire_(body);
+}
+
+/// Each end answers in its own way, so that the other can tell from one byte whether it uses TLS.
+void channel::answer_first(std::byte first) {
+  const bool accepts = end_ == link_end::accepts;
+  const bool peer_uses_tls = first == tls_handshake || first == tls_alert;
+  if (!credentials_) {
+    if (accepts) send_line();
+    if (!peer_uses_tls) return;
+    throw protocol_error("{}", accepts ? "it uses TLS, and the job has no cluster.tls"
+                                       : "it requires TLS; give this node a certificate with --tls");
+  }
+  if (!peer_uses_tls) {
+    if (accepts) wire_(bytes_of(unexpected_message_alert));
+    throw protocol_error("it speaks plain text, and this end requires TLS");
+  }
+  if (accepts) tls_.emplace(*credentials_, false, wire_);
+}
+
+void channel::check_certificate(std::string name) {
+  if (name.empty()) throw protocol_error("its certificate has no common name");
+  if (end_ == link_end::dials_coordinator && name != coordinator_name) {
+    throw protocol_error(R"(its certificate is that of node "{}", not the coordinator's)", name);
+  }
+  certified_name_ = std::move(name);
+}
+
+void channel::send_line() {
+  send(bytes_of(fmt::format("{}{} protocol {} timeout {}\n", first_word, COVEY_VERSION,
+                            protocol_version, std::lround(milliseconds(timeout_)))),
+       {});
+}
+
+std::span<const std::byte> channel::collect_line(std::span<const std::byte> bytes) {
+  while (!open_ && !bytes.empty()) {
+    line_ += std::to_integer<char>(bytes.front());
+    bytes = bytes.subspan(1);
+    if (line_.size() > max_line_bytes ||
+        !line_.starts_with(first_word.substr(0, line_.size()))) {
+      refuse_foreigner();
+    }
+    if (line_.back() == '\n') check_line();
+  }
+  return bytes;
+}
+
+void channel::check_line() {
+  std::istringstream words(line_.substr(first_word.size()));
+  std::string version;
+  std::string label;
+  std::uint64_t protocol = 0;
+  if (!(words >> version >> label >> protocol) || label != "protocol") refuse_foreigner();
+  if (protocol != protocol_version) {
+    throw protocol_error("it is covey {} (protocol {}), and this is covey {} (protocol {})", version,
+                         protocol, COVEY_VERSION, protocol_version);
+  }
+  std::uint32_t timeout = 0;
+  if (!(words >> label >> timeout) || label != "timeout") refuse_foreigner();
+  if (end_ != link_end::accepts) {
+    timeout_ =
+        std::clamp<seconds>(std::chrono::milliseconds(timeout), shortest_timeout, longest_timeout);
+  }
+  open_ = true;
+}
+
+}  // namespace covey

@@ -1,0 +1,102 @@
+#include "apps/run/node_line.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <filesystem>
+
+#include "core/data/source.hpp"
+
+namespace covey {
+namespace {
+
+std::filesystem::path own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string for_a_shell(const std::string& word) {
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("-_./:").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) {
+    // Some shells give a backslash a meaning even between single quotes.
+    const bool special = letter == '\'' || letter == '\\';
+    quoted += special ? fmt::format("'\\{}'", letter) : std::string(1, letter);
+  }
+  return quoted + "'";
+}
+
+std::string for_a_shell(const command_line& words) {
+  std::string line;
+  for (const auto& word : words) line += (line.empty() ? "" : " ") + for_a_shell(word);
+  return line;
+}
+
+void add_option(command_line& line, const std::string& option, const std::string& value) {
+  if (value.starts_with('-')) {
+    line.push_back(option + "=" + value);
+  } else {
+    line.insert(line.end(), {option, value});
+  }
+}
+
+/// What follows the program's name for a node on another machine.
+command_line remote_arguments(const topology& cluster, const node_spec& node,
+                              const endpoint& address) {
+  command_line line{"node", "--join", to_string(cluster.address.value_or(address))};
+  add_option(line, "--name", node.name);
+  if (cluster.tls) {
+    const std::string as_here = cluster.tls->folder().parent_path() / node.name;
+    add_option(line, "--tls", node.tls.empty() ? as_here : node.tls);
+  }
+  if (node.role == node_role::server) return line;
+  for (const auto& source : node.data.empty() ? cluster.sources : std::vector{node.data}) {
+    if (!source.empty() && !is_builtin_source(source)) add_option(line, "--allow", source);
+  }
+  return line;
+}
+
+}  // namespace
+
+command_line local_line(const topology& cluster, const node_spec& node, const endpoint& address) {
+  command_line line{own_program(), "node", "--join", to_string(from_this_machine(address)),
+                    "--name=" + node.name, "--launched"};
+  if (cluster.tls) add_option(line, "--tls", cluster.tls->folder());
+  return line;
+}
+
+command_line ssh_line(const topology& cluster, const node_spec& node, const endpoint& address) {
+  // Without a program: covey from the search path, or else from where it is on this machine.
+  const auto program =
+      node.program.empty()
+          ? command_line{"sh", "-c", R"(PATH="$PATH:$0"; exec covey "$@")", own_program().parent_path()}
+          : command_line{node.program};
+  const auto remote = fmt::format("exec {} {} --over-ssh", for_a_shell(program),
+                                  for_a_shell(remote_arguments(cluster, node, address)));
+  const auto patience = std::lround(std::max(cluster.timeout, default_timeout).count());
+  // Nobody could answer a prompt, and a terminal would not pass on the end of the input.
+  return {"ssh", "-T", "-oBatchMode=yes", fmt::format("-oConnectTimeout={}", patience), "--",
+          node.host, remote};
+}
+
+std::string operator_line(const topology& cluster, const node_spec& node, const endpoint& address) {
+  auto named = address;
+  if (is_wildcard(address.host)) {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    named.host = name.data();
+  }
+  return "covey " + for_a_shell(remote_arguments(cluster, node, named));
+}
+
+endpoint from_this_machine(endpoint address) {
+  if (is_wildcard(address.host)) address.host = address.host == "::" ? "::1" : "127.0.0.1";
+  return address;
+}
+
+}  // namespace covey

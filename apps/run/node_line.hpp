@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "actors/topology.hpp"
+
+// The command lines that start a job's nodes.
+
+namespace covey {
+
+using command_line = std::vector<std::string>;
+
+/// For a process on this machine. `address` is where the job listens.
+command_line local_line(const topology& cluster, const node_spec& node, const endpoint& address);
+
+/// Runs the user's `ssh`.
+command_line ssh_line(const topology& cluster, const node_spec& node, const endpoint& address);
+
+/// For the operator of a node that joins to type.
+std::string operator_line(const topology& cluster, const node_spec& node, const endpoint& address);
+
+/// The address, with loopback in place of a wildcard.
+endpoint from_this_machine(endpoint address);
+
+}  // namespace covey
