@@ -16,11 +16,12 @@ command check_command();
 command node_command();
 command profile_command();
 command plan_command();
+command certs_command();
 
 namespace {
 
 std::vector<command> all_commands() {
-  return {train_command(), infer_command(), serve_command(), check_command(), node_command(), profile_command(), plan_command()};
+  return {train_command(), infer_command(), serve_command(), check_command(), node_command(), profile_command(), plan_command(), certs_command()};
 }
 
 template <class Value>

@@ -160,9 +160,8 @@ private:
 
   bool may_return(const departure& left) {
     if (left.kind != departure_kind::refused) {
-      lost_its_place_ = left.kind == departure_kind::lost && (lost_its_place_ || !left.name.empty());
       first_refusal_.reset();
-      return left.kind == departure_kind::lost;
+      return lost_its_place_ = left.kind == departure_kind::lost;
     }
     first_refusal_ = first_refusal_.value_or(now());
     if (now() > *first_refusal_ + timeouts_to_insist * links_.timeout) lost_its_place_ = false;

@@ -81,7 +81,7 @@ std::vector<std::string> nonsense() {
   std::vector<std::string> all{noise(1 << 20),
                                "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n",
                                "\xff\xff\xff\xff",
-                               "\x16\x03\x01\x00\x04\x01\xff\xff\xff",  // TLS, claiming 16 MB.
+                               "\x16\x03\x01\x00\x04\x01\xff\xff\xff"s,  // TLS, claiming 16 MB.
                                line + "\xff\xff\xff\xff",
                                line + endless_message,
                                line + std::string(1 << 20, 0),
@@ -262,7 +262,7 @@ BOOST_AUTO_TEST_CASE(strangers_neither_end_nor_stall_a_run_nor_grow_its_memory) 
 
 BOOST_AUTO_TEST_CASE(a_node_learns_the_timeout_gives_up_a_frozen_coordinator_and_returns) {
   auto run = start({"cluster.launch=join", "cluster.workers=2", "cluster.timeout=1.5"});
-  auto first = join(run.await_address());
+  auto first = join(run.await_address(), {"--name", "worker-1"});
   run.await_line("\"worker-1\" joined");
   kill(run.id(), SIGSTOP);
   first.await_line("silent for");
