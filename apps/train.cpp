@@ -10,6 +10,7 @@
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/terminal.hpp"
+#include "core/error.hpp"
 #include "core/graph/onnx_export.hpp"
 
 namespace covey {
@@ -18,33 +19,66 @@ namespace {
 struct train_arguments : job_arguments {
   std::string out;
   bool json = false;
+  bool resume = false;
 };
 
-run_outcome run(const training_job& job, launcher& nodes, run_observer& observer) {
+/// A server that is lost this often in a row, with no checkpoint in between, ends the run.
+constexpr int most_replacements = 3;
+
+void find_checkpoint(training_job& job) {
+  job.resumed = newest_checkpoint(job.checkpoints.folder, job.checkpoints.identity,
+                                  [](const std::string& text) { say("warning: " + text); });
+  say(job.resumed ? fmt::format("Resuming from step {}.",
+                                format_count(job.resumed->manifest.committed.step))
+                  : "There is no checkpoint, so the run starts from the start.");
+}
+
+run_outcome run_once(training_job& job, launcher& nodes, run_observer& observer,
+                     bool& interrupted) {
   say(fmt::format("Training {} ({} parameters, {} classes) on {}.", job.settings.model.name,
                   format_count(job.model.layout.size()), job.model.classes,
                   format_count(job.cluster.count(node_role::worker), "worker")));
-  auto training = start_training(nodes.actors(), job, nodes.take_listener(), observer);
+  auto listener = nodes.take_listener();
+  job.cluster.listen.port = local_endpoint(listener.get()).port;  // Where nodes will come back.
+  auto training = start_training(nodes.actors(), job, std::move(listener), observer);
   nodes.supervise({
       .ended =
           [&](auto time) { return training.outcome.wait_for(time) == std::future_status::ready; },
       .interrupted =
           [&] {
             say("Stopping at the last committed model. Ctrl-C again gives it up.");
+            interrupted = true;
             training.abort(std::nullopt);
           },
       .cannot_launch = training.abort,
-      .casualty = training.abort,
+      .casualty = training.casualty,
   });
   return training.outcome.get();
 }
 
+/// A lost server takes part of the model with it, so all nodes begin again from a checkpoint.
+run_outcome run(training_job& job, std::optional<launcher>& nodes, run_observer& observer) {
+  const auto stamp = [&] { return job.resumed ? job.resumed->manifest.stamp : 0; };
+  for (int replacements = 0;; ++replacements) {
+    bool interrupted = false;
+    auto outcome =
+        run_once(job, nodes ? *nodes : nodes.emplace(job.cluster), observer, interrupted);
+    nodes.reset();
+    if (!outcome.lost_server || interrupted) return outcome;
+    observer.left(outcome.lost_server->first, outcome.lost_server->second);
+    const auto before = stamp();
+    find_checkpoint(job);
+    if (stamp() != before) replacements = 0;
+    if (replacements == most_replacements) return outcome;
+  }
+}
+
 void store_results(const training_job& job, const run_outcome& outcome, const milestone& model,
-                   run_folder& folder, bool print) {
+                   const chronicle& history, run_folder& folder, bool print) {
   folder.store("model.onnx", export_onnx(job.model, *model.model));
-  const auto summary =
-      summarise(job, outcome, model).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
-      '\n';
+  const auto summary = summarise(job, outcome, model, history.changes())
+                           .dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
+                       '\n';
   folder.store("summary.json", summary);
   say_summary(job, outcome, model);
   say(fmt::format("The model is {}", (folder.path() / "model.onnx").string()));
@@ -52,16 +86,27 @@ void store_results(const training_job& job, const run_outcome& outcome, const mi
 }
 
 int train(const train_arguments& arguments) {
-  const auto request = read_training_job(arguments.file, arguments.overrides);
-  const auto job = prepare(request);
-  launcher nodes(job.cluster);
-  run_folder folder(arguments.out, request.resolved);
+  namespace fs = std::filesystem;
+  const fs::path out = arguments.out;
+  if (arguments.resume && out.empty()) throw input_error("--resume needs --out, the run's folder");
+  auto file = arguments.file;
+  if (arguments.resume && file.empty() && fs::exists(out / "job.toml")) file = out / "job.toml";
+  const auto request = read_training_job(file, arguments.overrides);
+  auto job = prepare(request);
+  if (arguments.resume) {
+    job.checkpoints.folder = fs::absolute(out / checkpoint_folder);
+    find_checkpoint(job);  // Before the folder is touched, since it may refuse the job.
+  }
+  std::optional<launcher> nodes(std::in_place, job.cluster);
+  run_folder folder(out, request.resolved, arguments.resume);
+  job.checkpoints.folder = fs::absolute(folder.path() / checkpoint_folder);
 
   for (const auto& warning : request.warnings) say("warning: " + warning);
 
   chronicle observer(job, folder);
   const auto outcome = run(job, nodes, observer);
-  if (outcome.result) store_results(job, outcome, *outcome.result, folder, arguments.json);
+  if (outcome.result)
+    store_results(job, outcome, *outcome.result, observer, folder, arguments.json);
   if (outcome.cause) {
     say("error: " + outcome.cause->reason);
     return outcome.cause->bad_input ? exit_bad_input : exit_failed;
@@ -79,7 +124,8 @@ command train_command() {
           {to->file_option(),
            to->set_option(),
            {"--out", "DIR", "Where results go (default: the next free runs/NNN)", &to->out},
-           {"--json", "", "Print the summary as JSON", &to->json}},
+           {"--json", "", "Print the summary as JSON", &to->json},
+           {"--resume", "", "Continue the run in --out from its newest checkpoint", &to->resume}},
           [to] { return train(*to); }};
 }
 

@@ -15,6 +15,9 @@ namespace covey {
 /// Raised whenever a message changes its meaning.
 inline constexpr std::uint32_t protocol_version = 1;
 
+/// Ranks are below this.
+inline constexpr std::uint32_t max_workers = 4096;
+
 /// The emulation at one end of a link. A rate of zero is no limit.
 struct link_limits {
   double interface_bytes_per_second = 0;  ///< Shared by the node's links, in each direction.
@@ -42,6 +45,9 @@ struct worker_assignment {
   std::uint32_t threads = 1;
   double slowdown = 1;
   link_limits to_coordinator;
+  std::string state_folder;   ///< A node that joined by itself puts its own here. May be empty.
+  std::uint64_t run = 0;      ///< Tells the states of different runs apart.
+  std::uint64_t restore = 0;  ///< The stamp of the state to take up, or zero.
 };
 
 struct server_assignment {
@@ -51,13 +57,14 @@ struct server_assignment {
   std::string listen_host;  ///< Empty: the address from which it reached the coordinator.
   link_limits to_coordinator;
   std::vector<link_limits> to_workers;  ///< By rank.
-  shard_order first_order;  ///< So that the shard is open before any worker can reach it.
+  std::uint64_t first_round = 0;
 };
 
 struct worker_ready {
   std::uint64_t samples = 0;
   std::string model_hash;
   seconds step{};
+  bool restored = false;
 };
 
 struct server_ready {
@@ -74,11 +81,18 @@ struct server_address {
 struct run_start {
   std::uint64_t total_steps = 0;
   std::vector<server_address> servers;
+  std::uint32_t ticket = 0;
 };
 
 /// A worker's first message to a server.
 struct attach {
   std::uint32_t rank = 0;
+  std::uint32_t ticket = 0;
+};
+
+/// Worker to coordinator: it cannot reach a server.
+struct server_lost {
+  std::string reason;
 };
 
 /// From a node that cannot go on; or from the coordinator, to say why the run ended.

@@ -23,7 +23,7 @@ struct Envelope {
     workerReady @7 :WorkerReady;
     serverReady @8 :UInt16;
     runStart @9 :RunStart;
-    attach @10 :UInt32;
+    attach @10 :Attach;
     failure @11 :Failure;
     stop @12 :Void;
     farewell @13 :Farewell;
@@ -42,6 +42,15 @@ struct Envelope {
     scheduleChange @24 :ScheduleChange;
 
     pipeline @25 :PipelineMessage;
+
+    # Faults and checkpoints.
+    serverLost @26 :Text;
+    rejection @27 :Rejection;
+    saveOrder @28 :SaveOrder;
+    stateRun @29 :StateRun;
+    shareRestored @30 :Void;
+    stateSaved @31 :StateSaved;
+    keepOrder @32 :List(UInt64);
   }
 }
 
@@ -113,6 +122,9 @@ struct WorkerAssignment {
   threads @4 :UInt32;
   toCoordinator @5 :LinkLimits;
   slowdown @6 :Float64;
+  stateFolder @7 :Text;
+  run @8 :UInt64;
+  restore @9 :UInt64;
 }
 
 struct ServerAssignment {
@@ -122,13 +134,14 @@ struct ServerAssignment {
   listenHost @3 :Text;
   toCoordinator @4 :LinkLimits;
   toWorkers @5 :List(LinkLimits);
-  firstOrder @6 :ShardOrder;
+  firstRound @6 :UInt64;
 }
 
 struct WorkerReady {
   samples @0 :UInt64;
   modelHash @1 :Text;
   step @2 :Float64;
+  restored @3 :Bool;
 }
 
 struct RunStart {
@@ -139,6 +152,12 @@ struct RunStart {
   }
   totalSteps @0 :UInt64;
   servers @1 :List(Server);
+  ticket @2 :UInt32;
+}
+
+struct Attach {
+  rank @0 :UInt32;
+  ticket @1 :UInt32;
 }
 
 struct Failure {
@@ -161,6 +180,7 @@ struct RoundPlan {
   lag @4 :UInt32;
   stateBatch @5 :UInt32;
   pull @6 :Bool;
+  newMonitor @7 :Bool;
 }
 
 struct MonitorStates {
@@ -213,7 +233,7 @@ struct BlockRun {
   round @0 :UInt64;
   epoch @1 :UInt32;
   blocks @2 :List(Block);
-  traffic @3 :List(Traffic);  # Snapshots only.
+  traffic @3 :List(Traffic);  # Snapshots and states only.
   queued @4 :Float64;
   receivedBytes @5 :Float64;
   receivedTime @6 :Float64;
@@ -224,6 +244,7 @@ struct ShardOrder {
     rank @0 :UInt32;
     weight @1 :Float32;
     stale @2 :Bool;
+    ticket @3 :UInt32;
   }
   round @0 :UInt64;
   epoch @1 :UInt32;
@@ -235,4 +256,26 @@ struct ShareFolded {
   round @0 :UInt64;
   epoch @1 :UInt32;
   traffic @2 :List(Traffic);
+}
+
+struct Rejection {
+  rank @0 :UInt32;
+  ticket @1 :UInt32;
+  reason @2 :Text;
+}
+
+struct SaveOrder {
+  stamp @0 :UInt64;
+  round @1 :UInt64;
+}
+
+struct StateRun {
+  stamp @0 :UInt64;
+  partKind @1 :UInt8;
+  run @2 :BlockRun;
+}
+
+struct StateSaved {
+  stamp @0 :UInt64;
+  error @1 :Text;
 }

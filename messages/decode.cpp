@@ -82,7 +82,7 @@ std::vector<packed_block> read_blocks(schema::BlockRun::Reader in, const owner_p
 
 shard_order read(schema::ShardOrder::Reader in) {
   return {round_of(in), in.getStart(), read_all(in.getMembers(), [](auto who) {
-            return member{who.getRank(), who.getWeight(), who.getStale()};
+            return member{who.getRank(), who.getWeight(), who.getStale(), who.getTicket()};
           })};
 }
 
@@ -97,7 +97,10 @@ worker_assignment read(schema::WorkerAssignment::Reader in) {
           .data = read(in.getData()),
           .threads = in.getThreads(),
           .slowdown = in.getSlowdown(),
-          .to_coordinator = read_limits(in.getToCoordinator())};
+          .to_coordinator = read_limits(in.getToCoordinator()),
+          .state_folder = in.getStateFolder(),
+          .run = in.getRun(),
+          .restore = in.getRestore()};
 }
 
 server_assignment read(schema::ServerAssignment::Reader in) {
@@ -107,18 +110,21 @@ server_assignment read(schema::ServerAssignment::Reader in) {
           .listen_host = in.getListenHost(),
           .to_coordinator = read_limits(in.getToCoordinator()),
           .to_workers = read_all(in.getToWorkers(), read_limits),
-          .first_order = read(in.getFirstOrder())};
+          .first_round = in.getFirstRound()};
 }
 
 worker_ready read(schema::WorkerReady::Reader in) {
-  return {in.getSamples(), in.getModelHash(), seconds(in.getStep())};
+  return {in.getSamples(), in.getModelHash(), seconds(in.getStep()), in.getRestored()};
 }
 
 run_start read(schema::RunStart::Reader in) {
-  return {
-      in.getTotalSteps(), read_all(in.getServers(), [](auto server) {
-        return server_address{server.getHost(), server.getPort(), read_limits(server.getLimits())};
-      })};
+  return {in.getTotalSteps(),
+          read_all(in.getServers(),
+                   [](auto server) {
+                     return server_address{server.getHost(), server.getPort(),
+                                           read_limits(server.getLimits())};
+                   }),
+          in.getTicket()};
 }
 
 failure read(schema::Failure::Reader in) { return {in.getReason(), in.getBadInput()}; }
@@ -129,8 +135,8 @@ farewell read(schema::Farewell::Reader in) {
 }
 
 round_plan read(schema::RoundPlan::Reader in) {
-  return {round_of(in), in.getStart(),      in.getLimit(),
-          in.getLag(),  in.getStateBatch(), in.getPull()};
+  return {round_of(in),       in.getStart(), in.getLimit(),     in.getLag(),
+          in.getStateBatch(), in.getPull(),  in.getNewMonitor()};
 }
 
 monitor_states read(schema::MonitorStates::Reader in) {
@@ -161,6 +167,22 @@ transfer_stamp read_stamp(schema::BlockRun::Reader in) {
 
 share_folded read(schema::ShareFolded::Reader in) { return {round_of(in), read(in.getTraffic())}; }
 
+attach read(schema::Attach::Reader in) { return {in.getRank(), in.getTicket()}; }
+
+rejection read(schema::Rejection::Reader in) {
+  return {in.getRank(), in.getTicket(), in.getReason()};
+}
+
+save_order read(schema::SaveOrder::Reader in) { return {in.getStamp(), in.getRound()}; }
+
+state_saved read(schema::StateSaved::Reader in) { return {in.getStamp(), in.getError()}; }
+
+state_run read(schema::StateRun::Reader in, const owner_ptr* owner) {
+  const auto run = in.getRun();
+  return {in.getStamp(), enumerator(in.getPartKind(), last_state_part), read_blocks(run, owner),
+          read(run.getTraffic())};
+}
+
 message read(schema::Envelope::Reader in, const owner_ptr* owner) {
   using kind = schema::Envelope;
   // clang-format off
@@ -175,7 +197,7 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::WORKER_READY: return read(in.getWorkerReady());
     case kind::SERVER_READY: return server_ready{in.getServerReady()};
     case kind::RUN_START: return read(in.getRunStart());
-    case kind::ATTACH: return attach{in.getAttach()};
+    case kind::ATTACH: return read(in.getAttach());
     case kind::FAILURE: return read(in.getFailure());
     case kind::STOP: return stop{};
     case kind::FAREWELL: return read(in.getFarewell());
@@ -188,6 +210,13 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::SHARE_FOLDED: return read(in.getShareFolded());
     case kind::SNAPSHOT_REQUEST: return snapshot_request{};
     case kind::PIPELINE: return read_pipeline(in.getPipeline(), owner);
+    case kind::SERVER_LOST: return server_lost{in.getServerLost()};
+    case kind::REJECTION: return read(in.getRejection());
+    case kind::SAVE_ORDER: return read(in.getSaveOrder());
+    case kind::STATE_RUN: return read(in.getStateRun(), owner);
+    case kind::SHARE_RESTORED: return share_restored{};
+    case kind::STATE_SAVED: return read(in.getStateSaved());
+    case kind::KEEP_ORDER: return keep_order{read_numbers(in.getKeepOrder())};
     case kind::UPDATE_RUN: {
       const auto run = in.getUpdateRun();
       return update_run{round_of(run), read_blocks(run, owner), read_stamp(run)};

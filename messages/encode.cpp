@@ -90,6 +90,7 @@ void write(schema::ShardOrder::Member::Builder out, const member& in) {
   out.setRank(in.rank);
   out.setWeight(in.weight);
   out.setStale(in.stale);
+  out.setTicket(in.ticket);
 }
 
 void write(capnp::List<schema::Traffic>::Builder out, const payload& in) {
@@ -125,7 +126,8 @@ void write(envelope to, const ping& in) { to.setPing(in.sent.count()); }
 void write(envelope to, const pong& in) { to.setPong(in.sent.count()); }
 void write(envelope to, const refusal& in) { to.setRefusal(in.reason); }
 void write(envelope to, const server_ready& in) { to.setServerReady(in.port); }
-void write(envelope to, const attach& in) { to.setAttach(in.rank); }
+void write(envelope to, const server_lost& in) { to.setServerLost(in.reason); }
+void write(envelope to, const share_restored&) { to.setShareRestored(); }
 void write(envelope to, const stop&) { to.setStop(); }
 void write(envelope to, const snapshot_request&) { to.setSnapshotRequest(); }
 
@@ -148,6 +150,9 @@ void write(envelope to, const worker_assignment& in) {
   write(out.initData(), in.data);
   out.setThreads(in.threads);
   out.setSlowdown(in.slowdown);
+  out.setStateFolder(in.state_folder);
+  out.setRun(in.run);
+  out.setRestore(in.restore);
   write(out.initToCoordinator(), in.to_coordinator);
 }
 
@@ -159,20 +164,28 @@ void write(envelope to, const server_assignment& in) {
   out.setListenHost(in.listen_host);
   write(out.initToCoordinator(), in.to_coordinator);
   write_all(out.initToWorkers(in.to_workers.size()), in.to_workers);
-  write(out.initFirstOrder(), in.first_order);
+  out.setFirstRound(in.first_round);
 }
 
 void write(envelope to, const worker_ready& in) {
   auto out = to.initWorkerReady();
   out.setSamples(in.samples);
   out.setModelHash(in.model_hash);
+  out.setRestored(in.restored);
   out.setStep(in.step.count());
 }
 
 void write(envelope to, const run_start& in) {
   auto out = to.initRunStart();
+  out.setTicket(in.ticket);
   out.setTotalSteps(in.total_steps);
   write_all(out.initServers(in.servers.size()), in.servers);
+}
+
+void write(envelope to, const attach& in) {
+  auto out = to.initAttach();
+  out.setRank(in.rank);
+  out.setTicket(in.ticket);
 }
 
 void write(envelope to, const failure& in) {
@@ -196,6 +209,7 @@ void write(envelope to, const round_plan& in) {
   out.setLag(in.lag);
   out.setStateBatch(in.state_batch);
   out.setPull(in.pull);
+  out.setNewMonitor(in.new_monitor);
 }
 
 void write(envelope to, const monitor_states& in) {
@@ -240,6 +254,38 @@ void write(envelope to, const snapshot_run& in) {
   auto out = to.initSnapshotRun();
   write_run(out, {in.round}, in.blocks);
   write(out.initTraffic(layer_kinds), in.traffic);
+}
+
+void write(envelope to, const rejection& in) {
+  auto out = to.initRejection();
+  out.setRank(in.rank);
+  out.setTicket(in.ticket);
+  out.setReason(in.reason);
+}
+
+void write(envelope to, const save_order& in) {
+  auto out = to.initSaveOrder();
+  out.setStamp(in.stamp);
+  out.setRound(in.round);
+}
+
+void write(envelope to, const state_run& in) {
+  auto out = to.initStateRun();
+  out.setStamp(in.stamp);
+  out.setPartKind(number(in.part));
+  auto run = out.initRun();
+  write_run(run, {}, in.blocks);
+  write(run.initTraffic(layer_kinds), in.traffic);
+}
+
+void write(envelope to, const state_saved& in) {
+  auto out = to.initStateSaved();
+  out.setStamp(in.stamp);
+  out.setError(in.error);
+}
+
+void write(envelope to, const keep_order& in) {
+  to.setKeepOrder(kj::arrayPtr(in.stamps.data(), in.stamps.size()));
 }
 
 void write(envelope to, const share_folded& in) {

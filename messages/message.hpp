@@ -29,7 +29,8 @@ using message =
     std::variant<credit, ping, pong, hello, refusal, worker_assignment, server_assignment,
                  worker_ready, server_ready, run_start, attach, failure, stop, farewell, round_plan,
                  monitor_states, verdict, round_report, schedule_change, update_run, model_run,
-                 shard_order, share_folded, snapshot_request, snapshot_run, pipeline_message>;
+                 shard_order, share_folded, snapshot_request, snapshot_run, server_lost, rejection,
+                 save_order, state_run, share_restored, state_saved, keep_order, pipeline_message>;
 
 /// Control messages are small, and overtake bulk. Bulk carries blocks, and needs credit.
 enum class lane : std::uint8_t { control, bulk };

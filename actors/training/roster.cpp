@@ -3,59 +3,98 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <random>
 
+#include "actors/seating.hpp"
 #include "core/sync/timing/running_median.hpp"
 
 namespace covey {
 
+namespace {
+
+bool has_own_data(const node_spec& spec, const hello& greeting) {
+  return greeting.has_data || !spec.data.empty();
+}
+
+bool on_this_machine(const node_spec& spec) {
+  return spec.launch == launch_kind::in_process || spec.launch == launch_kind::process;
+}
+
+}  // namespace
+
+std::uint64_t random_stamp() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(1)(source);
+}
+
 roster::roster(const training_job& job)
-    : job_(job), workers_(job.cluster.count(node_role::worker)) {
-  for (const auto role : {node_role::worker, node_role::server}) {
-    std::uint32_t index = role == node_role::worker ? 0 : 1;
-    for (const auto& spec : job.cluster.nodes) {
-      if (spec.role == role) seats_.push_back({spec, index++});
-    }
+    : job_(job), run_(job.resumed ? job.resumed->manifest.run : random_stamp()) {
+  for (const auto& spec : job.cluster.nodes) {
+    const bool works = spec.role == node_role::worker;
+    auto& seats = works ? workers_ : servers_;
+    seats.push_back({{}, spec, static_cast<std::uint32_t>(seats.size() + (works ? 0 : 1))});
   }
+  if (!job.resumed) return;
+  const auto& saved = job.resumed->manifest;
+  for (std::size_t rank = 0; rank < saved.workers.size(); ++rank) {
+    if (rank == workers_.size()) add_worker(saved.workers[rank].name);
+    workers_[rank].share = saved.workers[rank].share;
+    workers_[rank].samples = saved.workers[rank].samples;
+  }
+  dealt_ = true;
+  past_wire_bytes_ = saved.committed.wire_bytes;
+}
+
+seat& roster::add_worker(const std::string& name) {
+  const auto rank = static_cast<std::uint32_t>(workers_.size());
+  const node_spec spec{.name = name.empty() ? fmt::format("newcomer-{}", rank + 1) : name,
+                       .launch = launch_kind::join};
+  return workers_.emplace_back(seat{{}, spec, rank});
 }
 
 std::variant<seat*, refusal> roster::admit(const link& from, const hello& greeting) {
-  if (greeting.protocol != protocol_version) {
-    return refusal{fmt::format("it is covey {} (protocol {}), and the coordinator {} (protocol {})",
-                               greeting.version, greeting.protocol, COVEY_VERSION,
-                               protocol_version)};
-  }
-  const auto open = [](const seat& place) {
-    return !place.connection && place.spec.launch == launch_kind::join;
-  };
-  auto place = std::ranges::find_if(seats_, [&](auto& s) { return s.spec.name == greeting.name; });
-  if (place != seats_.end() && place->connection) {
-    return refusal{fmt::format("\"{}\" has joined already", greeting.name)};
-  }
-  if (place == seats_.end()) {
-    place = std::ranges::find_if(
-        seats_, [&](auto& s) { return open(s) && (greeting.name.empty() || !s.spec.named); });
-  }
-  if (place == seats_.end()) {
-    std::vector<std::string> wanted;
-    for (const auto& s : seats_) {
-      if (open(s)) wanted.push_back(s.spec.name);
+  std::vector<seat*> seats;
+  std::deque<node_spec> specs;
+  std::vector<place> places;
+  for (auto* group : {&workers_, &servers_}) {
+    for (auto& each : *group) {
+      auto& spec = specs.emplace_back(each.spec);
+      if (each.ticket > 0) spec.launch = launch_kind::join;  // Anyone may follow a lost node.
+      seats.push_back(&each);
+      places.push_back({&spec, !!each.connection});
     }
-    if (wanted.empty()) return refusal{"the job has no free place"};
-    return refusal{fmt::format("the job has no node \"{}\"; it is waiting for {}", greeting.name,
-                               fmt::join(wanted, ", "))};
   }
-  if (place->works() && !greeting.has_data && place->spec.data.empty() &&
-      job_.data.source.empty()) {
-    return refusal{"it has no data: give it --data, or give the job a data.source"};
+  auto choice = choose_place(places, from, greeting);
+  const bool known = greeting.name == coordinator_name ||
+                     std::ranges::count(specs, greeting.name, &node_spec::name) > 0;
+  if (std::holds_alternative<refusal>(choice) && dealt_ && greeting.has_data && !known &&
+      greeting.protocol == protocol_version && workers_.size() < max_workers) {
+    choice = seats.size();
+    seats.push_back(&add_worker(greeting.name));
   }
-  place->connection = from;
-  place->greeting = greeting;
-  return by_link_[from] = &*place;
+  if (const auto* refused = std::get_if<refusal>(&choice)) return *refused;
+
+  auto& chosen = *seats[std::get<std::size_t>(choice)];
+  if (chosen.works() && !has_own_data(chosen.spec, greeting)) {
+    if (job_.data.source.empty()) {
+      return refusal{"it has no data: give it --data, or give the job a data.source"};
+    }
+    if (dealt_ && !chosen.share)
+      return refusal{"its place has no share of the data; give it --data"};
+  }
+  chosen.connection = from;
+  chosen.greeting = greeting;
+  chosen.local = on_this_machine(chosen.spec) && greeting.machine == machine_;
+  ++chosen.ticket;
+  return by_link_[from] = &chosen;
 }
 
 void roster::vacate(seat& place) {
+  if (!place.connection) return;
+  place.connection.close();
+  past_wire_bytes_ += place.connection.meter().bytes() + place.parting.server_bytes;
   by_link_.erase(place.connection);
-  place.connection = {};
+  static_cast<occupancy&>(place) = {};
 }
 
 seat* roster::find(const link& from) {
@@ -63,19 +102,46 @@ seat* roster::find(const link& from) {
   return found == by_link_.end() ? nullptr : found->second;
 }
 
-bool roster::has_own_data(const seat& place) const {
-  return place.greeting.has_data || !place.spec.data.empty();
+void roster::deal_shares() {
+  std::uint32_t next = 0;
+  for (auto& worker : workers_) {
+    if (!has_own_data(worker.spec, worker.greeting)) worker.share = next++;
+  }
+  dealt_ = true;
 }
 
-worker_assignment roster::assignment_for(const seat& worker) const {
+std::uint32_t roster::quorum() const {
+  return job_.cluster.quorum.value_or(job_.cluster.count(node_role::worker) / 2 + 1);
+}
+
+std::uint64_t roster::saved_stamp(const seat& worker) const {
+  if (!job_.resumed) return 0;
+  const auto& saved = job_.resumed->manifest;
+  return worker.index < saved.workers.size() && saved.workers[worker.index].saved ? saved.stamp : 0;
+}
+
+std::vector<worker_facts> roster::facts(const std::string& model_hash) const {
+  std::vector<worker_facts> all;
+  for (const auto& worker : workers_) {
+    const auto ready = worker.ready.value_or(worker_ready{});
+    all.push_back({.samples = worker.samples,
+                   .holds_model = !model_hash.empty() && ready.model_hash == model_hash,
+                   .step = ready.step,
+                   .present = worker.ready.has_value(),
+                   .newcomer = job_.resumed && !ready.restored,
+                   .ticket = worker.ticket});
+  }
+  return all;
+}
+
+worker_assignment roster::assignment_for(const seat& worker, bool restores) const {
   auto data = job_.data;
-  if (has_own_data(worker)) {
+  if (has_own_data(worker.spec, worker.greeting)) {
     data.source = worker.spec.data;
     data.split.kind = split_kind::iid;
   } else {
-    const auto shares = [&](const seat& place) { return !has_own_data(place); };
-    data.share = std::ranges::count_if(std::span(seats_).first(worker.index), shares);
-    data.shares = std::ranges::count_if(std::span(seats_).first(workers_), shares);
+    data.share = worker.share.value_or(0);
+    data.shares = std::ranges::count_if(workers_, [](auto& each) { return !!each.share; });
   }
   return {.name = worker.spec.name,
           .rank = worker.index,
@@ -83,30 +149,32 @@ worker_assignment roster::assignment_for(const seat& worker) const {
           .data = data,
           .threads = worker.spec.threads,
           .slowdown = worker.spec.slowdown,
-          .to_coordinator = job_.cluster.limits(worker.spec.name, coordinator_name)};
+          .to_coordinator = job_.cluster.limits(worker.spec.name, coordinator_name),
+          .state_folder =
+              worker.greeting.machine == machine_ ? job_.checkpoints.folder / "workers" : "",
+          .run = run_,
+          .restore = restores ? saved_stamp(worker) : 0};
 }
 
-server_assignment roster::server_assignment_for(const seat* server,
-                                                const shard_order& first) const {
-  server_assignment task{
-      .name = std::string(coordinator_name), .settings = job_.settings, .first_order = first};
+server_assignment roster::server_assignment_for(const seat* server) const {
+  server_assignment task{.name = std::string(coordinator_name), .settings = job_.settings};
+  if (job_.resumed) task.first_round = job_.resumed->manifest.committed.syncs;
   if (server != nullptr) {
     task.name = server->spec.name;
     task.shard = server->index;
     task.to_coordinator = job_.cluster.limits(task.name, coordinator_name);
-    if (server->spec.launch != launch_kind::join) task.listen_host = job_.cluster.listen.host;
+    if (server->local) task.listen_host = job_.cluster.listen.host;
   }
-  for (const auto& worker : std::span(seats_).first(workers_)) {
+  for (const auto& worker : workers_) {
     task.to_workers.push_back(job_.cluster.limits(task.name, worker.spec.name));
   }
   return task;
 }
 
 run_start roster::start_for(const seat& worker) const {
-  run_start start{job_.settings.optimizer.total_steps};
-  for (const auto& server : std::span(seats_).subspan(workers_)) {
-    const bool local = server.spec.launch != launch_kind::join;
-    start.servers.push_back({local ? "" : server.connection.meter().remote.host,
+  run_start start{.total_steps = job_.settings.optimizer.total_steps, .ticket = worker.ticket};
+  for (const auto& server : servers_) {
+    start.servers.push_back({server.local ? "" : server.connection.meter().remote.host,
                              server.port.value_or(0),
                              job_.cluster.limits(worker.spec.name, server.spec.name)});
   }
@@ -115,7 +183,8 @@ run_start roster::start_for(const seat& worker) const {
 
 seconds roster::round_trip() const {
   seconds longest{};
-  for (const auto& worker : std::span(seats_).first(workers_)) {
+  for (const auto& worker : workers_) {
+    if (!worker.connection) continue;
     const auto& name = worker.spec.name;
     longest = std::max(longest, job_.cluster.limits(name, coordinator_name).receive_latency +
                                     job_.cluster.limits(coordinator_name, name).receive_latency);
@@ -127,10 +196,8 @@ seconds roster::round_trip() const {
 }
 
 std::uint64_t roster::wire_bytes() const {
-  std::uint64_t bytes = 0;
-  for (const auto& place : seats_) {
-    if (place.connection) bytes += place.connection.meter().bytes() + place.parting.server_bytes;
-  }
+  auto bytes = past_wire_bytes_;
+  for (const auto& [connection, place] : by_link_) bytes += connection.meter().bytes();
   return bytes;
 }
 
@@ -138,7 +205,7 @@ pace_figures roster::pace() const {
   running_median steps;
   running_median predictions;
   pace_figures most;
-  for (const auto& worker : std::span(seats_).first(workers_)) {
+  for (const auto& worker : workers_) {
     const auto& parting = worker.parting;
     if (parting.step > seconds::zero()) steps.add(parting.step);
     if (parting.predicted_step > seconds::zero()) predictions.add(parting.predicted_step);

@@ -20,12 +20,9 @@ public:
         interface_(std::move(interface)),
         coordinator_(std::move(coordinator)),
         parent_(std::move(parent)),
-        workers_(task_.to_workers.size()),
         share_(task_.settings, block_map(model.layout, task_.settings.servers), task_.shard,
-               initial_parameters(model, task_.settings.seed), workers_.size(),
-               [this](std::uint32_t rank, model_run run) { send(rank, std::move(run)); }) {
-    share_.obey(task_.first_order);
-  }
+               initial_parameters(model, task_.settings.seed),
+               [this](std::uint32_t rank, model_run run) { send(rank, std::move(run)); }) {}
 
   /// Whether the link belongs to the run, or is asking to.
   bool knows(const received& mail) const {
@@ -33,12 +30,29 @@ public:
            std::holds_alternative<attach>(mail.content);
   }
 
+  /// A worker that talks nonsense is the coordinator's to drop, and no failure of this shard.
+  void hear(received& mail) {
+    try {
+      dispatch(*this, mail.from, mail.content);
+    } catch (const bad_update& error) {
+      reject(error.rank, error.what());
+    } catch (const protocol_error& error) {
+      if (mail.from == coordinator_) throw;
+      reject(ranks_.at(mail.from), error.what());
+    }
+  }
+
   void on(const link& from, attach worker) {
-    if (worker.rank >= workers_.size() || workers_[worker.rank]) return from.close();
-    workers_[worker.rank] = from;
+    if (worker.rank >= max_workers || ranks_.contains(from)) return from.close();
+    auto& known = workers_[worker.rank];
+    if (worker.ticket <= known.ticket) return from.close();
+    if (ranks_.erase(known.connection) > 0) known.connection.close();
+    known = {from, worker.ticket};
     ranks_[from] = worker.rank;
-    from.configure(task_.to_workers[worker.rank], interface_, lead_budget / workers_.size());
-    share_.attach(worker.rank);
+    const auto& limits = task_.to_workers;
+    from.configure(worker.rank < limits.size() ? limits[worker.rank] : link_limits{}, interface_,
+                   lead_budget / std::max<std::size_t>(1, limits.size()));
+    share_.attach(worker.rank, worker.ticket);
   }
 
   void on(const link& from, update_run& update) {
@@ -50,10 +64,20 @@ public:
     committed_ = now();
     share_.obey(order);
     committed_ = {};
+    if (auto folded = share_.catch_up()) say(*folded);
   }
 
   void on(const link& from, const schedule_change& change) {
     share_.follow(ranks_.at(from), change.plan.forward);
+  }
+
+  void on(const link& from, const save_order& order) {
+    if (from != coordinator_) return;
+    for (auto& run : share_.save(order.stamp)) say(std::move(run));
+  }
+
+  void on(const link& from, const state_run& run) {
+    if (from == coordinator_ && share_.restore(task_.first_round, run)) say(share_restored{});
   }
 
   void on(const link& from, snapshot_request) {
@@ -66,10 +90,19 @@ public:
   }
 
 private:
+  struct attachment {
+    link connection;
+    std::uint32_t ticket = 0;
+  };
+
+  void reject(std::uint32_t rank, const char* reason) const {
+    say(rejection{rank, workers_.at(rank).ticket, reason});
+  }
+
   /// Dated at the commit, so that a worker's measured pull includes this shard's own work.
   void send(std::uint32_t rank, model_run run) const {
     run.stamp.queued = committed_;
-    workers_[rank].send(std::move(run));
+    workers_.at(rank).connection.send(std::move(run));
   }
 
   void say(message content) const { caf::anon_send(parent_, upward{std::move(content)}); }
@@ -78,7 +111,7 @@ private:
   std::shared_ptr<network_interface> interface_;
   link coordinator_;
   parent_actor parent_;
-  std::vector<link> workers_;
+  std::map<std::uint32_t, attachment> workers_;
   std::map<link, std::uint32_t> ranks_;
   instant committed_;
   model_share share_;
@@ -96,7 +129,7 @@ link_owner spawn_shard(caf::actor_system& system, server_assignment task,
       [state = std::move(state), parent = std::move(parent)]() -> link_owner::behavior_type {
         return {[=](received& mail) {
                   if (!state->knows(mail)) return mail.from.close();
-                  reporting_to(parent, [&] { dispatch(*state, mail.from, mail.content); });
+                  reporting_to(parent, [&] { state->hear(mail); });
                 },
                 // The worker at the other end reports it, if that is still alive.
                 [](const link_lost&) {}};

@@ -13,10 +13,17 @@
 #include "core/graph/graph.hpp"
 #include "core/sync/coordinator/round_keeper.hpp"
 #include "core/sync/coordinator/scorekeeper.hpp"
+#include "messages/checkpoint_folder.hpp"
 
 // A training run as the program sees it, with no actor type in sight.
 
 namespace covey {
+
+struct checkpoint_settings {
+  std::uint64_t every = 1000;  ///< Steps.
+  std::filesystem::path folder;
+  job_identity identity;
+};
 
 struct training_job {
   training_settings settings;
@@ -26,6 +33,14 @@ struct training_job {
   topology cluster;
   graph model;
   std::vector<data_part> tests;
+  checkpoint_settings checkpoints;
+  std::optional<stored_checkpoint> resumed;
+};
+
+struct membership_change {
+  std::string node;
+  std::uint64_t step = 0;  ///< Of the last commit.
+  seconds elapsed{};
 };
 
 struct run_progress {
@@ -44,7 +59,12 @@ public:
   virtual ~run_observer() = default;
   /// News for the user that is no failure: who joined, who was turned away.
   virtual void noted(const std::string& text) = 0;
-  virtual void started() = 0;
+  /// `resumed` is null for a run that starts from the start.
+  virtual void started(const milestone* resumed) = 0;
+  virtual void joined(const membership_change& change) = 0;
+  virtual void left(const membership_change& change, const std::string& reason) = 0;
+  virtual void paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) = 0;
+  virtual void checkpointed(std::uint64_t step) = 0;
   virtual void progressed(const run_progress& progress) = 0;
   virtual void committed(const round_record& round, seconds elapsed) = 0;
   virtual void planned(const std::string& worker, const schedule_change& change) = 0;
@@ -66,12 +86,16 @@ struct run_outcome {
   std::optional<milestone> result;  ///< Missing if the run ended before it had a sound model.
   std::uint64_t wire_bytes = 0;
   pace_figures pace;
+  /// Who, and why, if that was the cause. The caller may then resume the run with another.
+  std::optional<std::pair<membership_change, std::string>> lost_server;
 };
 
 struct training_run {
   std::future<run_outcome> outcome;
   /// Ends the run on its last committed model: as an interrupt, or with a cause as a failure.
   std::function<void(std::optional<failure>)> abort;
+  /// A process that was launched for the job has died. That ends a new run which has yet to begin.
+  std::function<void(failure)> casualty;
 };
 
 /// Starts the coordinator, which waits on `listener` for the job's nodes. Launching them is up to

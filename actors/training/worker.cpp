@@ -7,6 +7,8 @@
 #include "actors/training/planning.hpp"
 #include "core/sync/worker/replica.hpp"
 #include "core/sync/worker/workbench.hpp"
+#include "messages/checkpoint_file.hpp"
+#include "messages/checkpoint_folder.hpp"
 
 namespace covey {
 namespace {
@@ -19,7 +21,9 @@ public:
       : self_(self),
         task_(std::move(task)),
         parent_(std::move(parent)),
-        shards_{std::move(coordinator)},
+        states_(task_.state_folder, task_.run, task_.rank),
+        coordinator_(std::move(coordinator)),
+        shards_{coordinator_},
         thread_([this, start = start_.get_future(), owner = link_owner(self)]() mutable {
           reporting_to(parent_, [&] { train(start, owner); });
         }) {}
@@ -30,7 +34,14 @@ public:
   void on(const link&, const round_plan& plan) { inbox_->put(plan); }
   void on(const link&, const verdict& ruling) { inbox_->put(ruling); }
   void on(const link&, model_run& run) { inbox_->put(std::move(run)); }
+  void on(const link&, const save_order& order) { inbox_->put(order); }
+  void on(const link&, const keep_order& order) { states_.keep(order.stamps); }
   void on(const link&, stop) { halt(); }
+
+  void on(const link_lost& loss) const {
+    strand(fmt::format("it lost the server at {}: {}", to_string(loss.from.meter().remote),
+                       loss.reason));
+  }
 
 private:
   void release(std::optional<run_start> start) {
@@ -42,24 +53,33 @@ private:
     inbox_->close();
   }
 
+  void strand(std::string reason) const { coordinator_.send(server_lost{std::move(reason)}); }
+
   // The rest runs on the training thread.
 
   void train(std::future<std::optional<run_start>>& started, const link_owner& owner) {
     workbench bench(task_.settings, task_.data, task_.rank, task_.threads);
     // A worker is sent one model at a time, so room for that much never holds a shard up.
     const auto window = 2 * bench.layout().size() * sizeof(float);
-    coordinator().configure(task_.to_coordinator, interface_, window);
-    coordinator().send(
-        worker_ready{bench.samples(), bench.model_hash(), bench.time_a_step() * task_.slowdown});
+    coordinator_.configure(task_.to_coordinator, interface_, window);
+    auto saved = task_.restore != 0 ? states_.load(task_.restore) : std::nullopt;
+    coordinator_.send(worker_ready{bench.samples(), bench.model_hash(),
+                                   bench.time_a_step() * task_.slowdown, saved.has_value()});
 
     const auto start = started.get();
     if (!start) return caf::anon_send(parent_, upward{farewell{}});
-    for (const auto& server : start->servers) connect(server, window, owner);
+    try {
+      for (const auto& server : start->servers) connect(server, start->ticket, window, owner);
+    } catch (const std::runtime_error& error) {
+      strand(error.what());
+      inbox_->wait_until_closed();
+      return caf::anon_send(parent_, upward{farewell{}});
+    }
     task_.settings.optimizer.total_steps = start->total_steps;
-    caf::anon_send(parent_, upward{run_replica(bench)});
+    caf::anon_send(parent_, upward{run_replica(bench, std::move(saved))});
   }
 
-  farewell run_replica(workbench& bench) {
+  farewell run_replica(workbench& bench, std::optional<worker_state> saved) {
     auto& system = self_->home_system();
     const auto record = std::make_shared<planning_record>();
     const auto scheduler = spawn_scheduler(system, task_.settings.schedule,
@@ -67,6 +87,7 @@ private:
     profiler_ = spawn_profiler(system, shards_, scheduler, record);
 
     replica trainer(task_.settings, task_.rank, task_.slowdown, bench, *inbox_, *this);
+    if (saved) trainer.restore(std::move(*saved));
     trainer.run();
     farewell parting{.step = trainer.median_step(),
                      .predicted_step = record->predicted_step,
@@ -76,19 +97,42 @@ private:
     return parting;
   }
 
-  void connect(const server_address& server, std::size_t window, const link_owner& owner) {
-    const auto& host = server.host.empty() ? coordinator().meter().remote.host : server.host;
+  void connect(const server_address& server, std::uint32_t ticket, std::size_t window,
+               const link_owner& owner) {
+    const auto& host = server.host.empty() ? coordinator_.meter().remote.host : server.host;
     auto connection = dial({host, server.port}, dial_patience);
     const auto& shard =
         shards_.emplace_back(open_link(self_->home_system(), std::move(connection), owner));
     shard.configure(server.limits, interface_, window);
-    shard.send(attach{task_.rank});
+    shard.send(attach{task_.rank, ticket});
   }
 
-  const link& coordinator() const { return shards_.front(); }
+  /// The arrays reach the kernel here, while the next model is on its way. Waiting for the disk is
+  /// left to another thread.
+  void save(const worker_manifest& manifest, const state_arrays& arrays) override {
+    const auto refuse = [to = coordinator_, stamp = manifest.stamp](const char* error) {
+      to.send(state_saved{stamp, error});
+    };
+    if (task_.state_folder.empty()) return refuse("it has no folder for its state; see --state");
+    try {
+      auto file = std::make_unique<checkpoint_writer>(states_.path_of(manifest.stamp));
+      for (const auto& [part, values] : arrays) file->add_array(part, values);
+      file->add(manifest);
+      publisher_ = std::jthread([to = coordinator_, manifest, refuse, file = std::move(file)] {
+        try {
+          file->publish();
+          to.send(state_saved{manifest.stamp});
+        } catch (const std::system_error& error) {
+          refuse(error.what());
+        }
+      });
+    } catch (const std::system_error& error) {
+      refuse(error.what());
+    }
+  }
 
-  void send(monitor_states states) override { coordinator().send(std::move(states)); }
-  void send(const round_report& report) override { coordinator().send(report); }
+  void send(monitor_states states) override { coordinator_.send(std::move(states)); }
+  void send(const round_report& report) override { coordinator_.send(report); }
   void send(std::uint32_t shard, update_run update) override {
     shards_.at(shard).send(std::move(update));
   }
@@ -101,11 +145,14 @@ private:
   worker_assignment task_;
   parent_actor parent_;
   std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
+  state_folder states_;
+  link coordinator_;
   std::vector<link> shards_;  ///< The first is on the coordinator's node.
   std::shared_ptr<replica_inbox> inbox_ = std::make_shared<replica_inbox>();
   profiler_actor profiler_;
   std::promise<std::optional<run_start>> start_;
   bool released_ = false;
+  std::jthread publisher_;
   std::jthread thread_;  ///< Last, so that it is joined before anything it uses is gone.
 };
 
@@ -120,11 +167,7 @@ link_owner spawn_worker(caf::actor_system& system, worker_assignment task, link 
         return {[state, parent](received& mail) {
                   reporting_to(parent, [&] { dispatch(*state, mail.from, mail.content); });
                 },
-                [parent](const link_lost& loss) {
-                  const auto server = to_string(loss.from.meter().remote);
-                  caf::anon_send(parent, upward{failure{fmt::format("lost the server at {}: {}",
-                                                                    server, loss.reason)}});
-                }};
+                [state](const link_lost& loss) { state->on(loss); }};
       });
 }
 

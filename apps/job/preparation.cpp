@@ -1,9 +1,12 @@
 #include "apps/job/preparation.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
 #include "core/error.hpp"
+#include "core/maths/sha256.hpp"
 #include "core/sync/block_map.hpp"
 #include "core/sync/worker/workbench.hpp"
 
@@ -37,6 +40,18 @@ void check_split(const training_job& job, const data_part& whole) {
   if (sharing > 0) split(whole, job.data.split, sharing);
 }
 
+/// Equal for models whose flat buffers mean the same.
+std::string describe(const graph& model) {
+  std::string structure;
+  for (const auto& op : model.operations) structure += op.type + ' ';
+  for (const auto& operand : model.parameters) {
+    structure += fmt::format("{} {} {} ", operand.name, static_cast<int>(operand.kept),
+                             fmt::join(operand.dimensions, "x"));
+  }
+  return fmt::format("{} ({} parameters, structure {:.12})", model.name, model.layout.size(),
+                     sha256_hex(std::as_bytes(std::span(structure))));
+}
+
 }  // namespace
 
 training_job prepare(job_request request) {
@@ -65,6 +80,9 @@ training_job prepare(job_request request) {
   }
   for (const auto& [name, samples] : all) require_fit(*samples, name, model);
   job.model = builtin_model(model);
+  job.checkpoints.identity["model"] = describe(job.model);
+  job.checkpoints.identity["number of workers"] =
+      std::to_string(job.cluster.count(node_role::worker));
 
   if (const auto blocks = block_map(job.model.layout, 1).size(); job.settings.servers > blocks) {
     throw input_error("{} has {} blocks, too few to share among {} servers", model.name, blocks,

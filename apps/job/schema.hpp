@@ -12,8 +12,8 @@ using name_list = std::vector<std::string_view>;
 inline const std::map<std::string_view, name_list>& job_keys() {
   static const std::map<std::string_view, name_list> keys{
       {"",
-       {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "cluster", "network",
-        "node", "link", "infer", "serve"}},
+       {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "checkpoint",
+        "cluster", "network", "node", "link", "infer", "serve"}},
       {"model", {"source", "classes", "hidden"}},
       {"data", {"source", "test", "batch", "split", "split_seed", "share", "label", "alpha"}},
       {"optimizer",
@@ -24,6 +24,7 @@ inline const std::map<std::string_view, name_list>& job_keys() {
         "server_rate", "servers", "schedule", "compress", "compress_download", "convolution_bin",
         "dense_bin", "density"}},
       {"stop", {"steps", "epochs", "seconds", "accuracy", "loss", "evaluate_every"}},
+      {"checkpoint", {"every"}},
       {"infer",
        {"input", "output", "top", "repeat", "source_node", "drop_stale", "resize", "letterbox",
         "channels", "mean", "std", "placement", "max_splits", "plan_seconds", "replan"}},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/document.hpp"
@@ -15,6 +16,14 @@ namespace {
 constexpr bounds at_least_one{1};
 constexpr bounds fraction{0, 1, false};
 constexpr bounds below_one{0, 1, true, false};
+
+/// What a resumed run may not change, since a checkpoint would mean something else.
+constexpr std::array lasting_keys{"seed",
+                                  "optimizer.name",
+                                  "strategy.name",
+                                  "strategy.monitor",
+                                  "strategy.compress",
+                                  "strategy.compress_download"};
 
 void read_model(const section& job, model_request& model) {
   const auto keys = job.table("model");
@@ -183,8 +192,15 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
   read_strategy(job, request);
   read_data(job, request);
   request.job.stop = read_stop(job, settings.optimizer);
+  auto& every = request.job.checkpoints.every;
+  every = job.table("checkpoint").count("every", at_least_one, every);
 
   request.resolved = job_text(resolved);
+  for (const auto* key : lasting_keys) {
+    std::ostringstream value;
+    value << resolved.at_path(key);
+    request.job.checkpoints.identity[key] = value.str();
+  }
   return request;
 }
 

@@ -14,11 +14,69 @@ namespace {
 
 constexpr seconds line_interval_in_a_pipe{2};
 
+nlohmann::ordered_json event_of(const char* kind, const nlohmann::ordered_json& fields) {
+  nlohmann::ordered_json event{{"event", kind}};
+  event.update(fields);
+  return event;
+}
+
 }  // namespace
 
 void chronicle::noted(const std::string& text) { say(text); }
 
-void chronicle::started() { folder_.log({{"event", "start"}, {"format", run_format}}); }
+void chronicle::started(const milestone* resumed) {
+  const auto step = resumed != nullptr ? resumed->step : 0;
+  changes_ = {};
+  scored_step_.reset();
+  loss_sum_ = loss_steps_ = 0;
+  last_line_ = resumed != nullptr ? resumed->elapsed : seconds();
+  bool begun = false;
+  folder_.sift([&](const auto& event) {
+    begun = true;
+    return recall(event, step);
+  });
+  if (!begun) folder_.log({{"event", "start"}, {"format", run_format}});
+  if (begun || resumed != nullptr) {
+    folder_.log({{"event", "resume"}, {"step", step}, {"seconds", last_line_.count()}});
+  }
+}
+
+/// Whether an earlier event stays. Training beyond `step` is done again, but faults did happen.
+bool chronicle::recall(const nlohmann::ordered_json& event, std::uint64_t step) {
+  const auto kind = event.value("event", "");
+  const membership_change change{event.value("node", ""), event.value("step", std::uint64_t{0}),
+                                 seconds(event.value("seconds", 0.0))};
+  if (kind == "joined") changes_.joined.push_back(change);
+  if (kind == "left") changes_.left.emplace_back(change, event.value("reason", ""));
+  if (kind == "joined" || kind == "left" || kind == "pause" || kind == "resume") return true;
+  if (change.step > step) return false;
+  if (kind == "evaluation") scored_step_ = change.step;
+  return true;
+}
+
+void chronicle::joined(const membership_change& change) {
+  say(fmt::format("\"{}\" joins the training at step {}.", change.node, format_count(change.step)));
+  changes_.joined.push_back(change);
+  folder_.log(event_of("joined", fields_of(change)));
+}
+
+void chronicle::left(const membership_change& change, const std::string& reason) {
+  say(fmt::format("warning: \"{}\" is dropped at step {}: {}", change.node,
+                  format_count(change.step), reason));
+  changes_.left.emplace_back(change, reason);
+  folder_.log(event_of("left", fields_of(change, reason)));
+}
+
+void chronicle::paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) {
+  show_status("");
+  say(fmt::format("Below the quorum, with {} of {}. Waiting for more: covey node --join {}",
+                  present, format_count(quorum, "worker"), to_string(job_.cluster.listen)));
+  folder_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
+}
+
+void chronicle::checkpointed(std::uint64_t step) {
+  folder_.log({{"event", "checkpoint"}, {"step", step}});
+}
 
 void chronicle::progressed(const run_progress& progress) {
   auto line = fmt::format("step {}  accuracy {}", format_count(progress.step),
@@ -79,6 +137,7 @@ void chronicle::planned(const std::string& worker, const schedule_change& change
 
 void chronicle::scored(const milestone& model) {
   accuracy_ = model.accuracy;
+  if (std::exchange(scored_step_, model.step) == model.step) return;  // Before it was resumed.
   nlohmann::ordered_json event{{"event", "evaluation"},
                                {"step", model.step},
                                {"seconds", model.elapsed.count()},

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "actors/training/training_run.hpp"
 #include "apps/run/run_folder.hpp"
+#include "apps/run/summary.hpp"
 
 namespace covey {
 
@@ -14,17 +16,27 @@ public:
   chronicle(const training_job& job, run_folder& folder) : job_(job), folder_(folder) {}
 
   void noted(const std::string& text) override;
-  void started() override;
+  void started(const milestone* resumed) override;
+  void joined(const membership_change& change) override;
+  void left(const membership_change& change, const std::string& reason) override;
+  void paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) override;
+  void checkpointed(std::uint64_t step) override;
   void progressed(const run_progress& progress) override;
   void committed(const round_record& round, seconds elapsed) override;
   void planned(const std::string& worker, const schedule_change& change) override;
   void scored(const milestone& model) override;
 
+  /// Since the run first began.
+  const comings_and_goings& changes() const { return changes_; }
+
 private:
+  bool recall(const nlohmann::ordered_json& event, std::uint64_t step);
   std::string time_left(const run_progress& progress) const;
 
   const training_job& job_;
   run_folder& folder_;
+  comings_and_goings changes_;
+  std::optional<std::uint64_t> scored_step_;
   std::optional<double> accuracy_;
   seconds last_line_{};
   double loss_sum_ = 0;  ///< Over the steps since the last evaluation.

@@ -1,6 +1,7 @@
 #include "apps/run/run_folder.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -22,14 +23,29 @@ namespace fs = std::filesystem;
 
 }  // namespace
 
-run_folder::run_folder(const std::string& requested, std::string_view resolved_job) {
+run_folder::run_folder(const std::string& requested, std::string_view resolved_job, bool resume) {
+  bool claimed = true;
   if (requested.empty()) {
     for (int number = 1; !claim(fmt::format("runs/{:03}", number));) ++number;
-  } else if (!claim(requested)) {
-    throw input_error("{} holds another run, or a job.toml; choose another --out", requested);
+  } else {
+    claimed = claim(requested);
+    path_ = requested;
   }
+  if (!claimed && !resume) {
+    throw input_error("{} holds another run, or a job.toml; choose another --out, or add --resume",
+                      requested);
+  }
+  lock();
   store("job.toml", resolved_job);
-  used_ = false;
+  used_ = !claimed;
+}
+
+/// The kernel lets go of it when the process ends, however that happens.
+void run_folder::lock() {
+  lock_.reset(std::fopen(path_.c_str(), "re"));
+  if (lock_ && flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw input_error("{} belongs to a run that is still going", path_.string());
+  }
 }
 
 run_folder::~run_folder() {
@@ -43,7 +59,7 @@ bool run_folder::claim(const fs::path& folder) {
   std::error_code error;
   created_ = fs::create_directories(folder, error);
   if (error) throw input_error("cannot create the folder {}: {}", folder.string(), error.message());
-  for (const auto* name : {"model.onnx", "summary.json", "metrics.jsonl"}) {
+  for (const auto* name : {"model.onnx", "summary.json", "metrics.jsonl", checkpoint_folder}) {
     if (fs::exists(folder / name, error)) return false;
   }
   const int file =
@@ -60,9 +76,21 @@ bool run_folder::claim(const fs::path& folder) {
 
 void run_folder::log(const nlohmann::ordered_json& event) {
   used_ = true;
-  if (!metrics_.is_open()) metrics_.open(path_ / "metrics.jsonl");
+  if (!metrics_.is_open()) metrics_.open(path_ / "metrics.jsonl", std::ios::app);
   metrics_ << event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << std::endl;
   if (!metrics_) fail_to_write(path_ / "metrics.jsonl");
+}
+
+void run_folder::sift(const std::function<bool(const nlohmann::ordered_json&)>& keep) {
+  std::ifstream earlier(path_ / "metrics.jsonl");
+  if (!earlier) return;
+  std::string kept;
+  for (std::string line; std::getline(earlier, line);) {
+    const auto event = nlohmann::ordered_json::parse(line, nullptr, false);
+    if (event.is_object() && keep(event)) kept += line + '\n';
+  }
+  metrics_ = {};
+  store("metrics.jsonl", kept);
 }
 
 void run_folder::store(std::string_view name, std::string_view content) {

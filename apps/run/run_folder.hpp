@@ -2,8 +2,11 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -12,12 +15,15 @@ namespace covey {
 /// The version of a run folder's files, as `summary.json` and `metrics.jsonl` state it.
 inline constexpr int run_format = 1;
 
+inline constexpr auto checkpoint_folder = "checkpoints";
+
 /// The folder in which a run leaves its results.
 class run_folder {
 public:
   /// Claims `requested`, or the next free folder under `runs` if that is empty, by writing the job
-  /// into it. Throws `input_error` if it holds another run or cannot be written.
-  run_folder(const std::string& requested, std::string_view resolved_job);
+  /// into it. Throws `input_error` if it holds another run or cannot be written. With `resume`
+  /// it may hold one, as long as that is not running.
+  run_folder(const std::string& requested, std::string_view resolved_job, bool resume = false);
   run_folder(const run_folder&) = delete;
   run_folder& operator=(const run_folder&) = delete;
 
@@ -30,13 +36,19 @@ public:
   /// Adds a line to `metrics.jsonl`.
   void log(const nlohmann::ordered_json& event);
 
+  /// Goes through the lines that an earlier run left there, and removes those that `keep` refuses
+  /// or that were cut short.
+  void sift(const std::function<bool(const nlohmann::ordered_json&)>& keep);
+
   /// The file appears whole or not at all.
   void store(std::string_view name, std::string_view content);
 
 private:
   bool claim(const std::filesystem::path& folder);
+  void lock();
 
   std::filesystem::path path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
   std::ofstream metrics_;
   bool created_ = false;
   bool used_ = false;

@@ -54,6 +54,12 @@ std::string headline(const training_job& job, run_end end) {
 
 }  // namespace
 
+json fields_of(const membership_change& change, const std::string& reason) {
+  json fields{{"node", change.node}, {"step", change.step}, {"seconds", change.elapsed.count()}};
+  if (!reason.empty()) fields["reason"] = reason;
+  return fields;
+}
+
 json bytes_of(const milestone& model, std::uint64_t wire_bytes) {
   return {{"up", total(model.traffic.up)},
           {"down", total(model.traffic.down)},
@@ -61,7 +67,12 @@ json bytes_of(const milestone& model, std::uint64_t wire_bytes) {
           {"wire", wire_bytes}};
 }
 
-json summarise(const training_job& job, const run_outcome& outcome, const milestone& model) {
+json summarise(const training_job& job, const run_outcome& outcome, const milestone& model,
+               const comings_and_goings& changes) {
+  auto left = json::array();
+  auto joined = json::array();
+  for (const auto& [change, reason] : changes.left) left.push_back(fields_of(change, reason));
+  for (const auto& change : changes.joined) joined.push_back(fields_of(change));
   constexpr std::array ends{"target", "steps", "time", "interrupt", "failure"};
   const bool fda = job.settings.strategy == strategy_kind::fda;
   return {{"format", run_format},
@@ -75,6 +86,8 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
           {"theta", fda ? json(model.theta) : json()},
           {"lag", model.lag},
           {"workers", job.cluster.count(node_role::worker)},
+          {"left", left},
+          {"joined", joined},
           {"parameters", job.model.layout.size()},
           {"bytes", bytes_of(model, outcome.wire_bytes)},
           {"compression", compression_of(model.traffic)},

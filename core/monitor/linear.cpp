@@ -40,6 +40,8 @@ public:
     std::copy(global.begin(), global.end(), previous_.begin());
   }
 
+  std::vector<std::span<float>> memory() override { return {previous_, direction_}; }
+
 private:
   /// Keeps the old direction where `change` has none.
   void point_along(std::span<const float> change) {

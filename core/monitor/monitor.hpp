@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 namespace covey {
 
@@ -19,7 +20,7 @@ std::size_t state_size(monitor_kind kind);
 /// is not finite gives an H that is not.
 double variance_estimate(monitor_kind kind, std::span<const double> mean_state);
 
-/// One worker's half of the estimate. For one thread at a time; neither method allocates.
+/// One worker's half of the estimate. For one thread at a time; only `memory` allocates.
 class monitor {
 public:
   virtual ~monitor() = default;
@@ -29,8 +30,12 @@ public:
                        std::span<float> state) = 0;
 
   /// Announces a new global model. States can be averaged only between monitors that were made
-  /// alike and have been told the same models.
+  /// alike and have been told the same models. Telling one twice changes nothing.
   virtual void begin_round(std::span<const float> global) = 0;
+
+  /// What it has kept of those models, for a checkpoint to read or overwrite: the last of them and
+  /// ξ, or nothing.
+  virtual std::vector<std::span<float>> memory() { return {}; }
 };
 
 std::unique_ptr<monitor> make_monitor(monitor_kind kind, std::span<const float> initial_global,

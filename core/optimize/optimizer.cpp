@@ -57,23 +57,29 @@ double rate_at(const optimizer_settings& settings, std::uint64_t step) {
   return settings.rate;
 }
 
+std::size_t moments_of(optimizer_kind kind) {
+  if (is_adam(kind)) return 2;
+  return kind == optimizer_kind::sgd ? 0 : 1;
+}
+
 optimizer::optimizer(const optimizer_settings& settings, std::size_t size)
-    : settings_(settings),
-      size_(size),
-      first_moment_(settings.kind == optimizer_kind::sgd ? 0 : size),
-      second_moment_(is_adam(settings.kind) ? size : 0) {}
+    : settings_(settings), size_(size) {
+  if (moments_of(settings.kind) > 0) state_.first_moment.resize(size);
+  if (moments_of(settings.kind) > 1) state_.second_moment.resize(size);
+}
 
 void optimizer::begin_step(std::uint64_t step) {
   rate_ = rate_at(settings_, step);
-  ++updates_;
-  beta1_power_ = std::pow(settings_.beta1, static_cast<double>(updates_));
-  beta2_power_ = std::pow(settings_.beta2, static_cast<double>(updates_));
+  ++state_.updates;
+  beta1_power_ = std::pow(settings_.beta1, static_cast<double>(state_.updates));
+  beta2_power_ = std::pow(settings_.beta2, static_cast<double>(state_.updates));
 }
 
 void optimizer::update(std::size_t offset, std::span<float> parameters,
                        std::span<const float> gradients) {
   const auto size = parameters.size();
-  if (updates_ == 0) throw std::logic_error("an optimiser's update came before its first step");
+  if (state_.updates == 0)
+    throw std::logic_error("an optimiser's update came before its first step");
   if (gradients.size() != size || offset > size_ || size > size_ - offset) {
     throw std::invalid_argument("an update does not fit the optimiser's parameters");
   }
@@ -82,11 +88,11 @@ void optimizer::update(std::size_t offset, std::span<float> parameters,
     kernels().sgd(sgd_step(settings_, rate_), parameters.data(), gradients.data(), size);
   } else if (is_adam(settings_.kind)) {
     kernels().adam(adam_step(settings_, rate_, beta1_power_, beta2_power_), parameters.data(),
-                   gradients.data(), first_moment_.data() + offset, second_moment_.data() + offset,
-                   size);
+                   gradients.data(), state_.first_moment.data() + offset,
+                   state_.second_moment.data() + offset, size);
   } else {
     kernels().momentum(sgd_step(settings_, rate_), parameters.data(), gradients.data(),
-                       first_moment_.data() + offset, size);
+                       state_.first_moment.data() + offset, size);
   }
 }
 

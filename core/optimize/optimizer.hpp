@@ -27,6 +27,16 @@ struct optimizer_settings {
 /// `step` counts from 1, and step 1 has the full rate.
 double rate_at(const optimizer_settings& settings, std::uint64_t step);
 
+/// All that an optimiser carries from step to step. A moment that its kind lacks is empty.
+struct optimizer_state {
+  std::vector<float> first_moment;
+  std::vector<float> second_moment;
+  std::uint64_t updates = 0;
+};
+
+/// How many moments that kind keeps.
+std::size_t moments_of(optimizer_kind kind);
+
 /// PyTorch's SGD, Adam and AdamW over a flat buffer of `size` parameters. Only the constructor
 /// allocates. Moments that decay to almost nothing become zero, since arithmetic on denormal
 /// floats is many times slower.
@@ -42,12 +52,13 @@ public:
   /// the buffer is cut, and different threads may update disjoint spans.
   void update(std::size_t offset, std::span<float> parameters, std::span<const float> gradients);
 
+  /// May be overwritten between steps, with moments of the same sizes.
+  optimizer_state& state() { return state_; }
+
 private:
   optimizer_settings settings_;
   std::size_t size_;
-  std::vector<float> first_moment_;
-  std::vector<float> second_moment_;
-  std::uint64_t updates_ = 0;
+  optimizer_state state_;
   double rate_ = 0;
   double beta1_power_ = 1;
   double beta2_power_ = 1;

@@ -1,7 +1,7 @@
 covey_library(sync LAYER core
   SOURCES block_map.cpp settings.cpp
-          coordinator/round_keeper.cpp coordinator/scorekeeper.cpp coordinator/theta_tuner.cpp
-          coordinator/variance_watch.cpp
+          coordinator/checkpoint_keeper.cpp coordinator/round_keeper.cpp
+          coordinator/scorekeeper.cpp coordinator/theta_tuner.cpp coordinator/variance_watch.cpp
           shard/downlink.cpp shard/model_share.cpp shard/ordered_fold.cpp
           timing/layer_times.cpp timing/plan_keeper.cpp timing/profile.cpp timing/step_timer.cpp
           worker/exchange.cpp worker/replica.cpp worker/replica_inbox.cpp worker/uplink.cpp

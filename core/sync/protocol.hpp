@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "core/compress/packed_block.hpp"
@@ -22,14 +23,16 @@ struct round_id {
   bool operator==(const round_id&) const = default;
 };
 
-/// Coordinator to worker. It also tells that the round before was committed.
+/// Coordinator to worker. A new number tells that the round before was committed; a new epoch of
+/// the same number, that what was done in it is void.
 struct round_plan {
   round_id round;
   std::uint64_t start = 0;  ///< Steps done before this round.
   std::uint64_t limit = 0;  ///< The round's last step at the latest; `start` once the run is over.
   std::uint32_t lag = 0;
   std::uint32_t state_batch = 1;
-  bool pull = true;  ///< Whether the shards send the model.
+  bool pull = true;  ///< Whether the shards send the model. They do so once for each number.
+  bool new_monitor = false;  ///< A member lacks ξ, so all start again from the seed's.
 };
 
 /// Worker to coordinator: the monitor's states for consecutive steps.
@@ -90,8 +93,9 @@ struct model_run {
 
 struct member {
   std::uint32_t rank = 0;
-  float weight = 1;    ///< A round's weights add up to 1.
-  bool stale = false;  ///< It does not hold the previous global model.
+  float weight = 1;          ///< A round's weights add up to 1.
+  bool stale = false;        ///< It does not hold the previous global model.
+  std::uint32_t ticket = 0;  ///< Tells apart the connections that have had this rank.
 };
 
 /// Coordinator to shard. A new round number commits what was folded; a new epoch discards it.
@@ -141,6 +145,13 @@ struct share_folded {
   payload traffic;
 };
 
+/// Shard to coordinator: this worker has sent what cannot be used.
+struct rejection {
+  std::uint32_t rank = 0;
+  std::uint32_t ticket = 0;
+  std::string reason;
+};
+
 /// Coordinator to shard: send the committed model.
 struct snapshot_request {};
 
@@ -149,6 +160,49 @@ struct snapshot_run {
   std::uint64_t round = 0;
   std::vector<packed_block> blocks;
   payload traffic;
+};
+
+/// The arrays of a checkpoint. The numbers are stored in files, so new ones go at the end.
+enum class state_part : std::uint8_t {
+  model,         ///< The global model, as the workers hold it.
+  server_model,  ///< The shards' own, which runs ahead of it under a compressed download.
+  first_moment,
+  second_moment,
+  residue,
+  monitor_model,  ///< The global model that the linear monitor saw last.
+  direction,      ///< ξ
+  reached_model,  ///< The model that met the target.
+  statistics,     ///< Batch normalisation's.
+};
+inline constexpr auto last_state_part = state_part::statistics;
+
+/// Coordinator to shards and workers: save what you held when `round` began. A worker that is in
+/// that round gives it up.
+struct save_order {
+  std::uint64_t stamp = 0;
+  std::uint64_t round = 0;
+};
+
+/// Some of a shard's state: to the coordinator after a `save_order`, and back to resume.
+struct state_run {
+  std::uint64_t stamp = 0;
+  state_part part = state_part::model;
+  std::vector<packed_block> blocks;
+  payload traffic;
+};
+
+/// Shard to coordinator: all of its state has come back.
+struct share_restored {};
+
+/// Worker to coordinator: its state is on its disk, unless there is an error.
+struct state_saved {
+  std::uint64_t stamp = 0;
+  std::string error;
+};
+
+/// Coordinator to worker: these checkpoints exist, and other states may go.
+struct keep_order {
+  std::vector<std::uint64_t> stamps;
 };
 
 }  // namespace covey

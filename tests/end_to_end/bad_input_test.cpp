@@ -74,8 +74,8 @@ BOOST_AUTO_TEST_CASE(a_folder_that_holds_another_run_is_refused_and_left_untouch
   first.finish();
   const auto contents = [&] {
     std::map<std::string, std::string> files;
-    for (const auto& entry : std::filesystem::directory_iterator(first.out())) {
-      files[entry.path()] = read_file(entry.path());
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(first.out())) {
+      if (entry.is_regular_file()) files[entry.path()] = read_file(entry.path());
     }
     return files;
   };

@@ -86,18 +86,6 @@ BOOST_FIXTURE_TEST_CASE(ctrl_c_leaves_the_last_committed_model_and_no_process, u
   check_model_is_a_committed_one(summary);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_killed_worker_ends_the_run_with_its_name_and_a_model, under_way) {
-  const auto victim = std::ranges::find_if(nodes, [](pid_t node) {
-    return bool(contains(read_file("/proc/" + std::to_string(node) + "/cmdline"), "=worker-2"));
-  });
-  BOOST_TEST_REQUIRE((victim != nodes.end()));
-  kill(*victim, SIGKILL);
-  const auto summary = run.finish(1);
-  BOOST_TEST(contains(run.await_line("error: "), "\"worker-2\""));
-  BOOST_TEST(nodes_are_gone());
-  check_model_is_a_committed_one(summary);
-}
-
 BOOST_FIXTURE_TEST_CASE(a_killed_coordinator_leaves_no_process, under_way) {
   kill(run.id(), SIGKILL);
   BOOST_CHECK_NO_THROW(wait_until("the nodes to end", [&] { return nodes_are_gone(); }));

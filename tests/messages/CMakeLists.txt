@@ -1,1 +1,1 @@
-covey_test(messages SOURCES message_test.cpp LIBRARIES covey_messages)
+covey_test(messages SOURCES checkpoint_test.cpp message_test.cpp LIBRARIES covey_messages)

@@ -40,7 +40,7 @@ std::vector<message> examples() {
       compressor_kind::ternary};
   const link_limits limits{1, 2, seconds(3)};
   const round_id round{21, 22};
-  const shard_order order{round, 23, {{1, 0.25F, true}, {2, 0.75F}}};
+  const shard_order order{round, 23, {{1, 0.25F, true, 3}, {2, 0.75F}}};
   const std::vector blocks{pack_dense(3, std::array{1.0F, 2.0F, 3.0F})};
   const transfer_stamp stamp{instant(seconds(4)), {5, seconds(6)}};
   const payload traffic{{{{1, 2}, {3, 4}}}, {{{5, 6}, {7, 8}}}};
@@ -50,16 +50,16 @@ std::vector<message> examples() {
           pong{seconds(3)},
           hello{9, "0.9", "shed", "id", true},
           refusal{"full"},
-          worker_assignment{"shed", 2, settings, data, 3, 4.5, limits},
-          server_assignment{"gate", 2, settings, "::", limits, {limits, limits}, order},
-          worker_ready{1, "hash", seconds(2)},
+          worker_assignment{"shed", 2, settings, data, 3, 4.5, limits, "/state", 5, 6},
+          server_assignment{"gate", 2, settings, "::", limits, {limits, limits}, 3},
+          worker_ready{1, "hash", seconds(2), true},
           server_ready{7000},
-          run_start{1, {{"host", 2, limits}}},
-          attach{3},
+          run_start{1, {{"host", 2, limits}}, 3},
+          attach{3, 4},
           failure{"why", true},
           stop{},
           farewell{seconds(1), 2, seconds(3), seconds(4)},
-          round_plan{round, 1, 2, 3, 4, false},
+          round_plan{round, 1, 2, 3, 4, false, true},
           monitor_states{round, 1, {2, 3}},
           verdict{round, 1, true},
           round_report{round, 1, seconds(2), seconds(3), 4},
@@ -69,6 +69,13 @@ std::vector<message> examples() {
           order,
           share_folded{round, traffic},
           snapshot_request{},
+          server_lost{"how"},
+          rejection{1, 2, "NaN"},
+          save_order{1, 2},
+          state_run{1, state_part::residue, blocks, traffic},
+          share_restored{},
+          state_saved{1, "full"},
+          keep_order{{1, 2}},
           snapshot_run{1, blocks, traffic},
           pipeline_message(input_end{1})};
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "core/error.hpp"
@@ -32,10 +31,55 @@ std::uint64_t planned_steps(const stop_rules& stop, const std::vector<worker_fac
 }
 
 round_keeper::round_keeper(const training_settings& settings, const round_rules& rules,
-                           std::vector<worker_facts> workers, seconds round_trip)
-    : settings_(settings), rules_(rules), workers_(std::move(workers)), theta_(rules.theta) {
-  if (rules.tunes_theta) tuner_.emplace(theta_);
-  open(0, 0, round_trip);
+                           std::vector<worker_facts> workers, seconds round_trip,
+                           std::uint32_t quorum, const round_origin& origin)
+    : settings_(settings),
+      rules_(rules),
+      workers_(std::move(workers)),
+      quorum_(quorum),
+      epoch_steps_(steps_in(1, workers_, settings.batch)),
+      theta_(rules.theta),
+      monitor_bytes_(origin.monitor_bytes) {
+  if (rules.tunes_theta) {
+    theta_ = origin.theta.value_or(theta_);
+    tuner_.emplace(rules.theta, theta_);
+  }
+  plan_.new_monitor = origin.new_monitor;
+  open(origin.number, origin.step, round_trip);
+}
+
+round_change round_keeper::leave(std::uint32_t rank) {
+  auto& worker = workers_.at(rank);
+  worker = {.samples = worker.samples, .holds_model = false, .present = false};
+  const bool was_member =
+      std::erase_if(order_.members, [&](auto& who) { return who.rank == rank; }) > 0;
+  if (paused_) return round_change::none;
+  // The last round only hands out the model, which any number of workers may take.
+  if (present() < quorum_ && !over()) {
+    paused_ = true;
+    return round_change::pause;
+  }
+  if (!was_member) return round_change::none;
+  rerun();
+  return round_change::rerun;
+}
+
+round_change round_keeper::join(std::uint32_t rank, const worker_facts& facts) {
+  if (rank >= workers_.size()) workers_.resize(rank + 1, {.present = false});
+  workers_[rank] = {facts.samples, false, facts.step, true, true, facts.ticket};
+  awaited_ = true;
+  if (!paused_ || present() < quorum_) return round_change::none;
+  rerun();
+  return round_change::rerun;
+}
+
+std::uint32_t round_keeper::present() const {
+  return std::ranges::count_if(workers_, &worker_facts::present);
+}
+
+bool round_keeper::needs_new_monitor() const {
+  return plan_.new_monitor ||
+         std::ranges::any_of(workers_, [](auto& one) { return one.present && one.newcomer; });
 }
 
 round_plan round_keeper::plan_for(const member& who) const {
@@ -46,7 +90,7 @@ round_plan round_keeper::plan_for(const member& who) const {
 
 std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor_states& states,
                                                instant time) {
-  if (states.round != plan_.round || !watch_) return std::nullopt;
+  if (states.round != plan_.round || !watch_ || paused_) return std::nullopt;
   monitor_bytes_ += states.values.size() * sizeof(float);
   if (ruled_) return std::nullopt;
 
@@ -56,7 +100,8 @@ std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor
     reading_ = *reading;
     if (tuner_) theta_ = tuner_->observe(reading_, time);
     if (reading_.step + plan_.lag >= plan_.limit) continue;  // The round ends by then anyway.
-    ruled_ = winding_down_ || !(reading_.estimate <= theta_) || (tuner_ && tuner_->overdue());
+    ruled_ = winding_down_ || awaited_ || !(reading_.estimate <= theta_) ||
+             (tuner_ && tuner_->overdue());
     ruling = verdict{plan_.round, reading_.step, ruled_};
     if (ruled_) {
       end_ = reading_.step + plan_.lag;
@@ -67,7 +112,8 @@ std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor
 }
 
 void round_keeper::on_report(std::uint32_t rank, const round_report& report) {
-  if (report.round != plan_.round) return;
+  if (report.round != plan_.round || paused_) return;
+  if (!std::isfinite(report.loss)) throw protocol_error("it reported a loss of NaN");
   if (!std::exchange(reports_[seat_of(rank)], report)) ++reported_;
 }
 
@@ -76,7 +122,7 @@ void round_keeper::on_folded(const share_folded& folded) {
 }
 
 bool round_keeper::complete() const {
-  return reported_ == reports_.size() && (over() || folded_ == settings_.servers);
+  return !paused_ && reported_ == reports_.size() && (over() || folded_ == settings_.servers);
 }
 
 round_record round_keeper::commit(seconds round_trip) {
@@ -94,24 +140,48 @@ round_record round_keeper::commit(seconds round_trip) {
     record.residue_norm += who.weight * report.residue_norm;
     record.pace = std::max(record.pace, report.pace);
     workers_[who.rank].holds_model = true;
+    workers_[who.rank].newcomer = false;
     workers_[who.rank].step = report.busy;
   }
   if (tuner_) tuner_->close_round(record.start, record.pace);
+  plan_.new_monitor = false;
   open(record.number + 1, record.end, round_trip);
   return record;
 }
 
 void round_keeper::open(std::uint64_t number, std::uint64_t start, seconds round_trip) {
-  const auto left = winding_down_ ? 0 : settings_.optimizer.total_steps - start;
+  const auto total = std::max(settings_.optimizer.total_steps, start);
   plan_.round.number = number;
   plan_.start = start;
-  plan_.limit = end_ = start + std::min(left, longest_round());
-  order_ = {plan_.round, start, draw_members(number)};
+  plan_.limit = start + std::min(winding_down_ ? 0 : total - start, longest_round());
+  if (settings_.strategy == strategy_kind::fda && !over()) choose_lag(round_trip);
+  seat_members(members_of(draw_ranks()));
+}
+
+/// Those who are left stay, since a sampled worker learns of a new epoch only from its plan.
+void round_keeper::rerun() {
+  const auto survivors = order_.members;
+  std::vector<std::uint32_t> ranks(survivors.size());
+  std::ranges::transform(survivors, ranks.begin(), &member::rank);
+  if (ranks.empty() || rules_.sample >= 1) ranks = draw_ranks();
+  auto members = members_of(ranks);
+  for (auto& who : members) {
+    who.stale = !std::ranges::binary_search(survivors, who.rank, {}, &member::rank);
+  }
+  ++plan_.round.epoch;
+  reading_.step = plan_.start;
+  if (tuner_) tuner_->skip_gap();
+  seat_members(std::move(members));
+}
+
+void round_keeper::seat_members(std::vector<member> members) {
+  order_ = {plan_.round, plan_.start, std::move(members)};
+  plan_.new_monitor = needs_new_monitor();
   if (settings_.strategy == strategy_kind::fda) {
-    if (!over()) choose_lag(round_trip);
     watch_.emplace(settings_.monitor, plan_, order_.members);
   }
-  ruled_ = false;
+  end_ = plan_.limit;
+  ruled_ = awaited_ = paused_ = false;
   reports_.assign(order_.members.size(), std::nullopt);
   reported_ = folded_ = 0;
 }
@@ -119,24 +189,31 @@ void round_keeper::open(std::uint64_t number, std::uint64_t start, seconds round
 std::uint64_t round_keeper::longest_round() const {
   if (settings_.strategy == strategy_kind::sync) return 1;
   if (settings_.strategy == strategy_kind::fda) return rules_.max_round.value_or(unlimited);
-  return rules_.period ? *rules_.period : steps_in(1, workers_, settings_.batch);
+  return rules_.period.value_or(epoch_steps_);
 }
 
-std::vector<member> round_keeper::draw_members(std::uint64_t number) const {
-  std::vector<std::uint32_t> ranks(workers_.size());
-  std::iota(ranks.begin(), ranks.end(), 0);
-  if (rules_.sample < 1) {
-    random_stream(settings_.seed, purpose::sampling, number).shuffle(std::span(ranks));
+std::vector<std::uint32_t> round_keeper::draw_ranks() const {
+  std::vector<std::uint32_t> ranks;
+  for (std::uint32_t rank = 0; rank < workers_.size(); ++rank) {
+    if (workers_[rank].present) ranks.push_back(rank);
+  }
+  if (rules_.sample < 1 && !ranks.empty()) {
+    random_stream(settings_.seed, purpose::sampling, plan_.round.number).shuffle(std::span(ranks));
     ranks.resize(std::max(1L, std::lround(rules_.sample * static_cast<double>(ranks.size()))));
     std::ranges::sort(ranks);
   }
+  return ranks;
+}
+
+std::vector<member> round_keeper::members_of(const std::vector<std::uint32_t>& ranks) const {
   double samples = 0;
   for (const auto rank : ranks) samples += static_cast<double>(workers_[rank].samples);
   std::vector<member> members;
   members.reserve(ranks.size());
   for (const auto rank : ranks) {
     const auto weight = static_cast<double>(workers_[rank].samples) / samples;
-    members.push_back({rank, static_cast<float>(weight), !workers_[rank].holds_model});
+    members.push_back(
+        {rank, static_cast<float>(weight), !workers_[rank].holds_model, workers_[rank].ticket});
   }
   return members;
 }

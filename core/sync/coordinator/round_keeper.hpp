@@ -10,11 +10,30 @@
 
 namespace covey {
 
-/// What a worker says of itself before the first round.
+/// What is known of a worker when it joins.
 struct worker_facts {
   std::uint64_t samples = 0;
   bool holds_model = true;  ///< Its initial model has the coordinator's hash.
   seconds step{};
+  bool present = true;
+  bool newcomer = false;  ///< It has not followed the run so far, and so lacks ξ.
+  std::uint32_t ticket = 0;
+};
+
+/// Where a run begins, or is taken up again.
+struct round_origin {
+  std::uint64_t number = 0;
+  std::uint64_t step = 0;
+  std::optional<double> theta;  ///< Counts only where Θ is tuned.
+  std::uint64_t monitor_bytes = 0;
+  bool new_monitor = false;
+};
+
+/// What a worker's coming or going means for the open round.
+enum class round_change : std::uint8_t {
+  none,
+  rerun,  ///< It has a new epoch, with a new order and new plans.
+  pause,  ///< The quorum is lost.
 };
 
 /// The steps that a run takes if nothing else ends it.
@@ -38,10 +57,25 @@ struct round_record {
 /// when it may be committed. It sends nothing and reads no clock.
 class round_keeper {
 public:
-  /// Opens round 0. The run ends at `settings.optimizer.total_steps`. `round_trip` is the longest
-  /// to any worker, and zero where latency is to be ignored.
+  /// Opens the first round, for which `quorum` workers must be present. The run ends at
+  /// `settings.optimizer.total_steps`. `round_trip` is the longest to any worker, and zero where
+  /// latency is to be ignored.
   round_keeper(const training_settings& settings, const round_rules& rules,
-               std::vector<worker_facts> workers, seconds round_trip);
+               std::vector<worker_facts> workers, seconds round_trip, std::uint32_t quorum = 1,
+               const round_origin& origin = {});
+
+  round_change leave(std::uint32_t rank);
+
+  /// The worker takes part from the next round on, which FDA begins early, or at once if it
+  /// restores the quorum. `rank` may be one that the keeper has not heard of.
+  round_change join(std::uint32_t rank, const worker_facts& facts);
+
+  /// Too few workers are present, and nothing is committed until more are.
+  bool paused() const { return paused_; }
+  std::uint32_t present() const;
+
+  /// Whether the present workers might not all hold one ξ.
+  bool needs_new_monitor() const;
 
   const shard_order& order() const { return order_; }
   round_plan plan_for(const member& who) const;
@@ -71,14 +105,19 @@ public:
 
 private:
   void open(std::uint64_t number, std::uint64_t start, seconds round_trip);
+  void rerun();
+  void seat_members(std::vector<member> members);
   std::uint64_t longest_round() const;
-  std::vector<member> draw_members(std::uint64_t number) const;
+  std::vector<std::uint32_t> draw_ranks() const;
+  std::vector<member> members_of(const std::vector<std::uint32_t>& ranks) const;
   void choose_lag(seconds round_trip);
   std::size_t seat_of(std::uint32_t rank) const;
 
   training_settings settings_;
   round_rules rules_;
   std::vector<worker_facts> workers_;
+  std::uint32_t quorum_;
+  std::uint64_t epoch_steps_;
   double theta_;
   std::optional<theta_tuner> tuner_;
 
@@ -92,6 +131,8 @@ private:
   std::size_t reported_ = 0;
   std::uint32_t folded_ = 0;
   bool winding_down_ = false;
+  bool awaited_ = false;  ///< Somebody has joined, and waits for the next round.
+  bool paused_ = false;
   std::uint64_t monitor_bytes_ = 0;
 };
 

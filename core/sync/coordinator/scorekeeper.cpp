@@ -10,10 +10,17 @@ namespace covey {
 scorekeeper::scorekeeper(const stop_rules& stop, block_map blocks, std::uint32_t shards)
     : stop_(stop), blocks_(std::move(blocks)), shards_(shards) {}
 
+void scorekeeper::resume(std::uint64_t scored_step, const std::optional<milestone>& reached) {
+  last_step_ = scored_step;
+  if (reached) judge(*reached);
+}
+
 bool scorekeeper::expect(const milestone& committed) {
   if (last_round_ == committed.syncs) return false;
   last_round_ = committed.syncs;
-  last_step_ = committed.step;
+  // A score for the end of a run must not shift those of its continuation.
+  if (due(committed.step)) last_step_ = committed.step;
+  ++asked_;
   ++backlog_;
   assemblies_[committed.syncs] = {committed, std::vector<float>(blocks_.parameters()),
                                   std::vector<payload>(shards_)};
@@ -32,7 +39,7 @@ std::optional<milestone> scorekeeper::receive(std::uint32_t shard, const snapsho
   if (parts.blocks < blocks_.size()) return std::nullopt;
 
   auto whole = parts.committed;
-  whole.traffic = std::accumulate(parts.traffic.begin(), parts.traffic.end(), payload{});
+  whole.traffic = std::accumulate(parts.traffic.begin(), parts.traffic.end(), whole.traffic);
   whole.model = std::make_shared<const std::vector<float>>(std::move(parts.model));
   assemblies_.erase(found);
   return whole;
@@ -43,11 +50,15 @@ milestone scorekeeper::record(milestone scored, const score& result) {
   const auto samples = static_cast<double>(result.samples);
   scored.accuracy = static_cast<double>(result.correct) / samples;
   scored.loss = result.loss / samples;
-  if (reached_ || !std::isfinite(scored.loss)) return scored;
+  judge(scored);
+  return scored;
+}
+
+void scorekeeper::judge(const milestone& scored) {
+  if (reached_ || !std::isfinite(scored.loss)) return;
   reached_ = (stop_.accuracy && scored.accuracy >= *stop_.accuracy) ||
              (stop_.loss && scored.loss <= *stop_.loss);
   result_ = scored;
-  return scored;
 }
 
 }  // namespace covey

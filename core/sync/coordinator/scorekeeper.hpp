@@ -34,9 +34,13 @@ class scorekeeper {
 public:
   scorekeeper(const stop_rules& stop, block_map blocks, std::uint32_t shards);
 
+  /// Takes a run up again. `reached` counts only if it meets today's target.
+  void resume(std::uint64_t scored_step, const std::optional<milestone>& reached);
+
   bool due(std::uint64_t step) const { return step >= last_step_ + stop_.evaluate_every; }
 
-  /// Notes a model that is to be scored. False if it has been asked for already.
+  /// Notes a model that is to be scored. False if it has been asked for already. The shards'
+  /// traffic will be added to the milestone's.
   bool expect(const milestone& committed);
 
   /// The model, when this was its last part. Models are completed in the order of their rounds.
@@ -47,6 +51,9 @@ public:
 
   /// Models that are asked for and not yet scored.
   std::size_t backlog() const { return backlog_; }
+
+  std::size_t asked() const { return asked_; }
+  std::uint64_t scored_step() const { return last_step_; }
 
   bool reached() const { return reached_; }
 
@@ -61,12 +68,15 @@ private:
     std::uint32_t blocks = 0;
   };
 
+  void judge(const milestone& scored);
+
   stop_rules stop_;
   block_map blocks_;
   std::uint32_t shards_;
   std::map<std::uint64_t, assembly> assemblies_;
   std::uint64_t last_step_ = 0;
   std::optional<std::uint64_t> last_round_;
+  std::size_t asked_ = 0;
   std::size_t backlog_ = 0;
   bool reached_ = false;
   std::optional<milestone> result_;

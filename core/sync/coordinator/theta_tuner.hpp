@@ -19,7 +19,8 @@ double wanted_round_length(double cost, std::uint64_t done);
 /// is measured as the gap that it leaves between two readings of the variance.
 class theta_tuner {
 public:
-  explicit theta_tuner(double initial) : initial_(initial), theta_(initial) {}
+  explicit theta_tuner(double initial) : theta_tuner(initial, initial) {}
+  theta_tuner(double initial, double present) : initial_(initial), theta_(present) {}
 
   /// Notes a reading that came in at `time`, and returns the Θ to hold it against. That changes
   /// only with the first reading of a round.
@@ -30,6 +31,9 @@ public:
 
   /// The round that began after step `start` is over, and its steps took `pace` each.
   void close_round(std::uint64_t start, seconds pace) { closed_ = {start, pace}; }
+
+  /// A fault lies between the last reading and the next, so their gap says nothing.
+  void skip_gap() { closed_.reset(); }
 
 private:
   struct closed_round {

@@ -26,6 +26,9 @@ public:
   /// The model as the workers hold it.
   std::span<const float> shared() const { return shared_.empty() ? own_ : shared_; }
 
+  /// That model, where it is a copy of its own, for a checkpoint to overwrite. Else empty.
+  std::span<float> copy() { return shared_; }
+
 private:
   std::span<const float> own_;
   std::vector<float> shared_;  ///< Empty where nothing is compressed.

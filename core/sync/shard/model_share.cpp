@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/error.hpp"
+#include "core/maths/vector.hpp"
 #include "core/sync/timing/plan_keeper.hpp"
 
 namespace covey {
@@ -18,8 +18,17 @@ void count(std::array<tally, layer_kinds>& by_kind, const block& where, const pa
 
 }  // namespace
 
+std::vector<state_part> shard_parts(const training_settings& settings) {
+  std::vector parts{state_part::model};
+  if (settings.download != compressor_kind::none) parts.push_back(state_part::server_model);
+  const auto moments = moments_of(server_optimizer(settings).kind);
+  if (moments > 0) parts.push_back(state_part::first_moment);
+  if (moments > 1) parts.push_back(state_part::second_moment);
+  return parts;
+}
+
 model_share::model_share(const training_settings& settings, block_map blocks, std::uint32_t shard,
-                         std::span<const float> initial, std::uint32_t workers, sender send)
+                         std::span<const float> initial, sender send)
     : blocks_(std::move(blocks)),
       owned_(blocks_of(blocks_, shard)),
       model_(gather(initial)),
@@ -27,11 +36,9 @@ model_share::model_share(const training_settings& settings, block_map blocks, st
       optimizer_(server_optimizer(settings), model_.size()),
       downlink_(settings, model_),
       fold_(upload_order(), [this](const auto& who, const auto& block) { add(who, block); }),
-      recipients_(workers),
-      send_(std::move(send)) {
-  const auto plan = first_plan(settings.schedule, blocks_.layers());
-  for (std::uint32_t rank = 0; rank < workers; ++rank) follow(rank, plan.forward);
-}
+      first_segments_(first_plan(settings.schedule, blocks_.layers()).forward),
+      parts_(shard_parts(settings)),
+      send_(std::move(send)) {}
 
 std::vector<float> model_share::gather(std::span<const float> whole) const {
   std::vector<float> share(owned_.back().local.end());
@@ -60,18 +67,26 @@ std::vector<std::uint32_t> model_share::upload_order() const {
   return order;
 }
 
-void model_share::attach(std::uint32_t rank) {
-  auto& worker = recipients_.at(rank);
-  worker.attached = true;
-  if (!std::exchange(worker.owed, false)) return;
-  for (std::size_t at = 0; at < owned_.size(); ++at) queue(rank, at, whole(owned_[at]));
+model_share::recipient& model_share::recipient_of(std::uint32_t rank) {
+  if (rank >= recipients_.size()) recipients_.resize(rank + 1);
+  return recipients_[rank];
+}
+
+void model_share::attach(std::uint32_t rank, std::uint32_t ticket) {
+  auto& worker = recipient_of(rank);
+  worker.attached = ticket;
+  follow(rank, first_segments_);
+  if (worker.owed != ticket) return;
+  for (std::size_t at = 0; at < owned_.size(); ++at) {
+    queue({.rank = rank, .ticket = ticket}, at, whole(owned_[at]));
+  }
 }
 
 void model_share::follow(std::uint32_t rank, const segments& forward) {
   if (std::accumulate(forward.begin(), forward.end(), std::size_t{0}) != blocks_.layers()) {
     throw protocol_error("a plan does not cover the model's {} layers", blocks_.layers());
   }
-  auto& segment_of = recipients_.at(rank).segment_of;
+  auto& segment_of = recipient_of(rank).segment_of;
   segment_of.clear();
   for (std::uint32_t at = 0; at < forward.size(); ++at) {
     segment_of.insert(segment_of.end(), forward[at], at);
@@ -92,35 +107,111 @@ void model_share::obey(const shard_order& order) {
     std::ranges::fill(owned_[at].local.of(std::span(staging_)), 0.0F);
     for (const auto& who : order.members) {
       if (who.stale && !everything) everything = whole(owned_[at]);
-      if (const auto& block = who.stale ? everything : change) queue(who.rank, at, *block);
+      if (const auto& block = who.stale ? everything : change) queue(who, at, *block);
     }
   }
   fold_.open(order.members);
 }
 
 std::optional<share_folded> model_share::fold(std::uint32_t rank, update_run update) {
+  if (!round_ || update.round.epoch > round_->epoch) {
+    early_.emplace_back(rank, std::move(update));
+    return std::nullopt;
+  }
   if (update.round != round_ || fold_.complete()) return std::nullopt;
-  fold_.receive(rank, std::move(update.blocks));
+  try {
+    fold_.receive(rank, std::move(update.blocks));
+  } catch (const bad_update&) {
+    fold_.spoil();
+    throw;
+  } catch (const protocol_error& error) {
+    throw bad_update(rank, error.what());
+  }
   if (!fold_.complete()) return std::nullopt;
   return share_folded{update.round, traffic_};
 }
 
-std::vector<snapshot_run> model_share::snapshot() const {
-  std::vector<snapshot_run> runs;
+std::optional<share_folded> model_share::catch_up() {
+  std::optional<share_folded> answer;
+  // One at a time, so that the rest stay held if one is refused.
+  for (auto left = early_.size(); left > 0; --left) {
+    auto [rank, update] = std::move(early_.front());
+    early_.pop_front();
+    if (auto folded = fold(rank, std::move(update))) answer = folded;
+  }
+  return answer;
+}
+
+std::vector<std::vector<packed_block>> model_share::runs_of(std::span<const float> values) const {
+  std::vector<std::vector<packed_block>> runs;
   auto bytes = max_run_bytes;
   for (const auto& block : owned_) {
     if (bytes >= max_run_bytes) {
-      runs.push_back({round_.value_or(round_id{}).number, {}, traffic_});
+      runs.emplace_back();
       bytes = 0;
     }
-    bytes += runs.back().blocks.emplace_back(whole(block)).bytes.size();
+    bytes += runs.back().emplace_back(pack_dense(block.index, block.local.of(values))).bytes.size();
   }
   return runs;
 }
 
+std::vector<snapshot_run> model_share::snapshot() const {
+  std::vector<snapshot_run> runs;
+  for (auto& blocks : runs_of(downlink_.shared())) {
+    runs.push_back({round().number, std::move(blocks), traffic_});
+  }
+  return runs;
+}
+
+std::span<float> model_share::array_of(state_part part) {
+  if (std::ranges::find(parts_, part) == parts_.end()) {
+    throw protocol_error("a checkpoint has an array that this job does not use");
+  }
+  if (part == state_part::first_moment) return optimizer_.state().first_moment;
+  if (part == state_part::second_moment) return optimizer_.state().second_moment;
+  return part == state_part::model && !downlink_.copy().empty() ? downlink_.copy() : model_;
+}
+
+std::vector<state_run> model_share::save(std::uint64_t stamp) {
+  std::vector<state_run> runs;
+  for (const auto part : parts_) {
+    for (auto& blocks : runs_of(array_of(part))) {
+      runs.push_back({stamp, part, std::move(blocks), traffic_});
+    }
+  }
+  return runs;
+}
+
+bool model_share::restore(std::uint64_t round, const state_run& run) {
+  if (round_) throw protocol_error("a checkpoint came after the first order");
+  for (const auto& block : run.blocks) {
+    apply_download(block, find(block.index).local.of(array_of(run.part)));
+  }
+  if ((restored_ += run.blocks.size()) < parts_.size() * owned_.size()) return false;
+  optimizer_.state().updates = round;
+  // Under an exact download the two models are equal, and only one was saved.
+  if (std::ranges::find(parts_, state_part::server_model) == parts_.end()) {
+    std::ranges::copy(downlink_.copy(), model_.begin());
+  }
+  return true;
+}
+
+const model_share::owned_block& model_share::find(std::uint32_t index) const {
+  const auto found = std::ranges::lower_bound(owned_, index, {}, &owned_block::index);
+  if (found == owned_.end() || found->index != index) {
+    throw protocol_error("block {} belongs to another shard", index);
+  }
+  return *found;
+}
+
 void model_share::add(const member& who, const packed_block& block) {
-  const auto& owned = *std::ranges::lower_bound(owned_, block.index, {}, &owned_block::index);
-  add_update(block, who.weight, owned.local.of(std::span(staging_)));
+  const auto sum = find(block.index).local.of(std::span(staging_));
+  try {
+    add_update(block, who.weight, sum);
+  } catch (const protocol_error& error) {
+    throw bad_update(who.rank, error.what());
+  }
+  if (!all_finite(sum)) throw bad_update(who.rank, "its update holds NaN or infinity");
   count(traffic_.up, blocks_[block.index], block);
 }
 
@@ -135,10 +226,10 @@ packed_block model_share::whole(const owned_block& block) const {
   return pack_dense(block.index, block.local.of(downlink_.shared()));
 }
 
-void model_share::queue(std::uint32_t rank, std::size_t position, const packed_block& block) {
-  auto& worker = recipients_.at(rank);
-  if (!worker.attached) {
-    worker.owed = true;
+void model_share::queue(const member& who, std::size_t position, const packed_block& block) {
+  auto& worker = recipient_of(who.rank);
+  if (worker.attached != who.ticket) {
+    worker.owed = who.ticket;
     return;
   }
   count(traffic_.down, blocks_[block.index], block);
@@ -149,9 +240,9 @@ void model_share::queue(std::uint32_t rank, std::size_t position, const packed_b
   };
   const bool goes_on = position + 1 < owned_.size() && segment(position + 1) == segment(position);
   if (goes_on && worker.pending_bytes < max_run_bytes) return;
-  worker.pending.round = round_.value_or(round_id{}).number;
+  worker.pending.round = round().number;
   worker.pending_bytes = 0;
-  send_(rank, std::exchange(worker.pending, {}));
+  send_(who.rank, std::exchange(worker.pending, {}));
 }
 
 }  // namespace covey

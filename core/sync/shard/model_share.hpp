@@ -1,10 +1,12 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/optimize/optimizer.hpp"
 #include "core/sync/block_map.hpp"
 #include "core/sync/protocol.hpp"
@@ -14,6 +16,16 @@
 
 namespace covey {
 
+/// An update that cannot be averaged in. The round is spoilt until it gets a new epoch.
+class bad_update : public protocol_error {
+public:
+  bad_update(std::uint32_t rank, const char* reason) : protocol_error("{}", reason), rank(rank) {}
+  std::uint32_t rank;
+};
+
+/// The arrays that shards with these settings put into a checkpoint.
+std::vector<state_part> shard_parts(const training_settings& settings);
+
 /// One shard's blocks of the global model, with their server optimiser. Updates are folded into a
 /// staging buffer, and touch the model only on a commit. Used by one thread.
 class model_share {
@@ -22,23 +34,36 @@ public:
 
   /// `initial` is the whole model; only this shard's blocks are kept.
   model_share(const training_settings& settings, block_map blocks, std::uint32_t shard,
-              std::span<const float> initial, std::uint32_t workers, sender send);
+              std::span<const float> initial, sender send);
   model_share(const model_share&) = delete;
   model_share& operator=(const model_share&) = delete;
 
-  /// The worker can be reached from now on, and gets the model if it was due one.
-  void attach(std::uint32_t rank);
+  /// The worker with this ticket can be reached from now on, and gets the model if it was due one.
+  void attach(std::uint32_t rank, std::uint32_t ticket = 0);
 
   /// From now on the worker's model is sent in these segments.
   void follow(std::uint32_t rank, const segments& forward);
 
   void obey(const shard_order& order);
 
-  /// Answers once a round, when the last update is in. Updates of another round are dropped.
+  /// Answers once a round, when the last update is in. Updates of an earlier round are dropped,
+  /// and those that have overtaken their order are held. Throws `bad_update`, maybe of another
+  /// rank.
   std::optional<share_folded> fold(std::uint32_t rank, update_run update);
+
+  /// Folds the updates that were held. Call after `obey`.
+  std::optional<share_folded> catch_up();
+
+  round_id round() const { return round_.value_or(round_id{}); }
 
   /// The committed model, exactly as the workers hold it.
   std::vector<snapshot_run> snapshot() const;
+
+  /// All that `restore` needs, as of the last commit.
+  std::vector<state_run> save(std::uint64_t stamp);
+
+  /// Takes back what was saved when `round` began, before any order. True with the last block.
+  bool restore(std::uint64_t round, const state_run& run);
 
 private:
   struct owned_block {
@@ -47,8 +72,8 @@ private:
   };
 
   struct recipient {
-    bool attached = false;
-    bool owed = false;
+    std::optional<std::uint32_t> attached;  ///< Both are tickets.
+    std::optional<std::uint32_t> owed;
     std::vector<std::uint32_t> segment_of;  ///< By layer.
     model_run pending;
     std::size_t pending_bytes = 0;
@@ -60,7 +85,11 @@ private:
   void add(const member& who, const packed_block& block);
   packed_block commit(const owned_block& block);
   packed_block whole(const owned_block& block) const;
-  void queue(std::uint32_t rank, std::size_t position, const packed_block& block);
+  void queue(const member& who, std::size_t position, const packed_block& block);
+  recipient& recipient_of(std::uint32_t rank);
+  const owned_block& find(std::uint32_t index) const;
+  std::span<float> array_of(state_part part);
+  std::vector<std::vector<packed_block>> runs_of(std::span<const float> values) const;
 
   block_map blocks_;
   std::vector<owned_block> owned_;
@@ -69,7 +98,11 @@ private:
   optimizer optimizer_;
   downlink downlink_;
   ordered_fold fold_;
+  std::deque<std::pair<std::uint32_t, update_run>> early_;
+  segments first_segments_;
   std::vector<recipient> recipients_;
+  std::vector<state_part> parts_;
+  std::size_t restored_ = 0;
   sender send_;
   std::optional<round_id> round_;
   payload traffic_;

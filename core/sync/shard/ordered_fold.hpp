@@ -21,6 +21,9 @@ public:
   /// Forgets whatever is held, and starts again.
   void open(const std::vector<member>& members);
 
+  /// Drops what is held and whatever comes, and is never complete, until it is opened again.
+  void spoil() { lanes_.clear(); }
+
   /// Throws `protocol_error` for a stranger, or for a block out of turn.
   void receive(std::uint32_t rank, std::vector<packed_block> blocks);
 

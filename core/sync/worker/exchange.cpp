@@ -42,10 +42,17 @@ void exchange::follow(const transfer_plan& plan) {
 }
 
 void exchange::begin_round(const round_plan& plan) {
-  if (unpushed_ == 0 && plan.round.number != round_.number) uplink_.commit();
+  const bool again = std::exchange(has_round_, true) && plan.round.number == round_.number;
   round_ = plan.round;
-  pulled_ = plan.pull ? 0 : blocks_.layers();
+  if (!again) pulled_ = plan.pull ? 0 : blocks_.layers();
   unpushed_ = blocks_.layers();
+}
+
+void exchange::roll_back() {
+  pull(blocks_.layers() - 1);  // A download holds changes, so none of it may be skipped.
+  std::ranges::copy(global_, model_.parameters().begin());
+  std::ranges::fill(runs_, update_run{});
+  std::ranges::fill(run_bytes_, 0);
 }
 
 void exchange::pull(std::size_t layer) {
@@ -101,7 +108,7 @@ void exchange::flush(std::uint32_t shard) {
   if (runs_[shard].blocks.empty()) return;
   runs_[shard].round = round_;
   run_bytes_[shard] = 0;
-  outbox_.send(shard, std::exchange(runs_[shard], {}));
+  timer_.idle([&] { outbox_.send(shard, std::exchange(runs_[shard], {})); });
 }
 
 }  // namespace covey

@@ -25,6 +25,12 @@ public:
   void follow(const transfer_plan& plan);
   void begin_round(const round_plan& plan);
 
+  /// The round's update was taken into the global model.
+  void commit() { uplink_.commit(); }
+
+  /// The round is void: puts the model that it began with back into the replica.
+  void roll_back();
+
   /// Returns once the segment that has this layer holds the round's model.
   void pull(std::size_t layer);
 
@@ -35,6 +41,7 @@ public:
   /// The model that the round began with. Empty under `sync`, whose replica never leaves it.
   std::span<const float> global() const { return global_; }
 
+  std::span<float> residue() { return uplink_.residue(); }
   double residue_norm() const { return uplink_.residue_norm(); }
 
   /// The latest sizes; the times are left at zero.
@@ -58,6 +65,7 @@ private:
   std::vector<std::size_t> pull_ends_;  ///< By layer: the end of its forward segment.
   std::vector<bool> push_starts_;       ///< By layer: whether backward finishes a segment with it.
   round_id round_;
+  bool has_round_ = false;
   std::size_t pulled_ = 0;
   std::size_t unpushed_;
   std::vector<update_run> runs_;  ///< By shard, as are the bytes in them.

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/error.hpp"
 #include "core/maths/random.hpp"
 
 namespace covey {
@@ -33,17 +34,71 @@ replica::replica(const training_settings& settings, std::uint32_t rank, double s
       exchange_(settings, bench.layout(), bench.model(), inbox, outbox, timer_) {
   if (settings.strategy != strategy_kind::sync) {
     optimizer_.emplace(settings.optimizer, bench.layout().size());
+    committed_ = optimizer_->state();
   }
+}
+
+state_arrays replica::arrays() {
+  state_arrays all{{state_part::first_moment, committed_.first_moment},
+                   {state_part::second_moment, committed_.second_moment},
+                   {state_part::residue, exchange_.residue()}};
+  if (const auto memory = monitor_ ? monitor_->memory() : std::vector<std::span<float>>();
+      !memory.empty()) {
+    all[state_part::monitor_model] = memory.at(0);
+    all[state_part::direction] = memory.at(1);
+  }
+  std::erase_if(all, [](const auto& array) { return array.second.empty(); });
+  return all;
+}
+
+void replica::restore(worker_state state) {
+  if (state.arrays.contains(state_part::direction)) {
+    monitor_ = make_monitor(settings_.monitor, exchange_.global(), settings_.seed);
+  }
+  for (const auto& [part, values] : arrays()) {
+    const auto& saved = state.arrays[part];
+    if (saved.size() != values.size()) throw protocol_error("its saved state is of another job");
+    std::ranges::copy(saved, values.begin());
+  }
+  committed_.updates = state.updates;
+  if (optimizer_) optimizer_->state() = committed_;
 }
 
 void replica::run() {
   try {
     for (;;) {
-      plan_ = timer_.idle([&] { return inbox_.wait_for_plan(); });
-      train_round();
+      const auto order = timer_.idle([&] { return inbox_.wait_for_order(); });
+      std::visit([&](const auto& each) { obey(each); }, order);
     }
   } catch (const run_stopped&) {
     return;
+  }
+}
+
+void replica::obey(const round_plan& plan) {
+  settle(plan.round.number);
+  plan_ = plan;
+  try {
+    train_round();
+  } catch (const round_superseded&) {
+    states_ = {};
+  }
+}
+
+void replica::obey(const save_order& order) {
+  settle(order.round);
+  outbox_.save({order.stamp, committed_.updates}, arrays());
+}
+
+/// Keeps the last round's work if the run has moved on to `round`, and otherwise undoes it.
+void replica::settle(std::uint64_t round) {
+  if (!std::exchange(unsettled_, false)) return;
+  if (round != plan_.round.number) {
+    exchange_.commit();
+    if (optimizer_) committed_ = optimizer_->state();
+  } else {
+    exchange_.roll_back();
+    if (optimizer_) optimizer_->state() = committed_;
   }
 }
 
@@ -57,6 +112,7 @@ void replica::train_round() {
     return outbox_.send(round_report{plan_.round});
   }
 
+  unsettled_ = true;
   loss_sum_ = 0;
   verdict_waits_ = {};
   const auto busy_before = timer_.busy();
@@ -93,7 +149,7 @@ void replica::take_step() {
 }
 
 void replica::watch_variance() {
-  if (step_ == 1) {
+  if (step_ == plan_.start + 1 && (!monitor_ || plan_.new_monitor)) {
     monitor_ = make_monitor(settings_.monitor, exchange_.global(), settings_.seed);
   } else if (step_ == plan_.start + 1) {
     monitor_->begin_round(exchange_.global());
@@ -148,7 +204,7 @@ void replica::offer_profile() {
 
 void replica::before_forward(std::size_t layer) {
   if (layer > 0) timer_.lap(activity::forward, layer - 1);
-  inbox_.throw_if_closed();
+  inbox_.throw_if_overtaken();
   exchange_.pull(layer);
 }
 
@@ -169,7 +225,7 @@ void replica::after_backward(std::size_t layer) {
                        range.of(bench_.model().gradients()));
   }
   timer_.lap(activity::backward, layer);
-  inbox_.throw_if_closed();
+  inbox_.throw_if_overtaken();
   if (step_ == end_) exchange_.push(layer, step_);
 }
 

@@ -18,6 +18,9 @@ public:
   replica(const training_settings& settings, std::uint32_t rank, double slowdown, workbench& bench,
           replica_inbox& inbox, replica_outbox& outbox);
 
+  /// Takes up what an earlier replica of this job saved. Call before `run`.
+  void restore(worker_state state);
+
   /// Trains round after round until the inbox is closed. Throws if the loss stops being finite.
   void run();
 
@@ -28,6 +31,10 @@ public:
   seconds profiling_time() const { return profiling_time_; }
 
 private:
+  void obey(const round_plan& plan);
+  void obey(const save_order& order);
+  void settle(std::uint64_t round);
+  state_arrays arrays();
   void train_round();
   void take_step();
   void watch_variance();
@@ -48,9 +55,11 @@ private:
   step_timer timer_;
   exchange exchange_;
   std::optional<optimizer> optimizer_;  ///< Under `sync` the shards optimise instead.
+  optimizer_state committed_;           ///< The optimiser's, when the round began.
   std::unique_ptr<monitor> monitor_;    ///< Made once the first global model is known.
 
   round_plan plan_;
+  bool unsettled_ = false;  ///< It has trained in that round, and not heard what came of it.
   std::uint64_t step_ = 0;
   std::uint64_t end_ = 0;
   monitor_states states_;

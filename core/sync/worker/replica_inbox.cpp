@@ -4,10 +4,11 @@
 
 namespace covey {
 
-void replica_inbox::put(const round_plan& plan) {
+void replica_inbox::put(const replica_order& order) {
   {
     const std::scoped_lock lock(mutex_);
-    plans_.push_back(plan);
+    orders_.push_back(order);
+    has_orders_ = true;
   }
   changed_.notify_one();
 }
@@ -46,20 +47,28 @@ template <class Ready>
 std::unique_lock<std::mutex> replica_inbox::wait_until(Ready ready) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return closed_ || ready(); });
-  throw_if_closed();
+  if (closed_) throw run_stopped();
   return lock;
 }
 
-round_plan replica_inbox::wait_for_plan() {
-  const auto lock = wait_until([&] { return !plans_.empty(); });
-  const auto plan = plans_.front();
-  plans_.pop_front();
-  return plan;
+void replica_inbox::wait_until_closed() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return closed_.load(); });
+}
+
+replica_order replica_inbox::wait_for_order() {
+  const auto lock = wait_until([&] { return !orders_.empty(); });
+  const auto order = orders_.front();
+  orders_.pop_front();
+  has_orders_ = !orders_.empty();
+  return order;
 }
 
 verdict replica_inbox::wait_for_verdict(round_id round, std::uint64_t step) {
   const auto latest = [&] { return verdict_.round == round ? verdict_ : verdict{round}; };
-  const auto lock = wait_until([&] { return latest().synchronise || latest().step >= step; });
+  const auto lock =
+      wait_until([&] { return has_orders_ || latest().synchronise || latest().step >= step; });
+  throw_if_overtaken();
   return latest();
 }
 
@@ -73,8 +82,9 @@ std::optional<schedule_change> replica_inbox::take_schedule() {
   return std::exchange(schedule_, std::nullopt);
 }
 
-void replica_inbox::throw_if_closed() const {
+void replica_inbox::throw_if_overtaken() const {
   if (closed_) throw run_stopped();
+  if (has_orders_) throw round_superseded();
 }
 
 }  // namespace covey

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "core/sync/protocol.hpp"
+#include "core/sync/saved_state.hpp"
 #include "core/sync/timing/profile.hpp"
 
 namespace covey {
 
-/// How a replica speaks. Called on the training thread, and must not block.
+/// How a replica speaks. Called on the training thread, and must not wait for a peer.
 class replica_outbox {
 public:
   virtual ~replica_outbox() = default;
@@ -21,6 +22,9 @@ public:
 
   /// To the node's profiler.
   virtual void send(step_profile profile) = 0;
+
+  /// To the node's disk. The arrays last until the call returns.
+  virtual void save(const worker_manifest& manifest, const state_arrays& arrays) = 0;
 };
 
 }  // namespace covey

@@ -20,6 +20,9 @@ public:
   /// The round's blocks, which must all have been packed, were taken into the global model.
   void commit() { std::swap(residue_, next_residue_); }
 
+  /// As of the last commit, for a checkpoint to read or overwrite.
+  std::span<float> residue() { return residue_; }
+
   /// Of what the update just packed leaves behind.
   double residue_norm() const;
 

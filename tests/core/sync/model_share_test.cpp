@@ -20,7 +20,7 @@ using boost::test_tools::per_element;
 struct cluster {
   explicit cluster(std::uint32_t workers, const training_settings& settings = {})
       : models(workers, floats(size)),
-        share(settings, blocks, 0, floats(size), workers, [this](auto rank, const model_run& run) {
+        share(settings, blocks, 0, floats(size), [this](auto rank, const model_run& run) {
           ++messages;
           for (const auto& block : run.blocks) {
             apply_download(block, blocks[block.index].range.of(std::span(models[rank])));
@@ -134,6 +134,36 @@ BOOST_AUTO_TEST_CASE(a_new_epoch_discards_what_was_folded_and_ignores_the_old_on
   nodes.send_all(0, floats(100, 5));
   nodes.commit();
   BOOST_TEST(nodes.models[0] == floats(100, -5), per_element());
+}
+
+BOOST_AUTO_TEST_CASE(an_update_with_nan_names_its_worker_and_is_never_averaged_in) {
+  cluster nodes(2);
+  nodes.send_all(1, floats(100, std::nanf("")));  // Held until worker 0 has sent.
+  BOOST_CHECK_EXCEPTION(nodes.send(0, 1, floats(100, 5)), bad_update,
+                        [](const auto& error) { return error.rank == 1; });
+  BOOST_TEST(!nodes.send(0, 0, floats(100, 5)));
+  nodes.members = {{0, 1}};
+  nodes.share.obey({nodes.round = {0, 1}, 0, nodes.members});
+  nodes.send_all(0, floats(100, 5));
+  nodes.commit();
+  BOOST_TEST(nodes.models[0] == floats(100, -5), per_element());
+}
+
+BOOST_AUTO_TEST_CASE(an_update_that_overtakes_its_order_is_held) {
+  cluster nodes(1);
+  nodes.round.epoch = 1;
+  nodes.send_all(0, noise(0));
+  nodes.share.obey({nodes.round, 0, nodes.members});
+  BOOST_TEST(nodes.share.catch_up().has_value());
+}
+
+BOOST_AUTO_TEST_CASE(a_returning_worker_gets_the_model_on_its_new_connection_only) {
+  cluster nodes(1);
+  nodes.models[0] = noise(1);
+  nodes.share.obey({{0, 1}, 0, {{.stale = true, .ticket = 1}}});
+  BOOST_TEST(nodes.messages == 0);
+  nodes.share.attach(0, 1);
+  BOOST_TEST(nodes.models[0] == floats(100), per_element());
 }
 
 BOOST_AUTO_TEST_CASE(blocks_out_of_turn_strangers_and_early_commits_are_refused) {

@@ -23,7 +23,7 @@ struct lone_replica : replica_outbox {
     std::iota(pixels.begin(), pixels.end(), 100);
     testing::write_idx(folder.path(), "train", {1, 2, 2}, pixels, std::vector<std::uint8_t>{0, 1});
     workbench bench(settings, {folder.path(), false}, 0, 1);
-    inbox.put(plan);
+    inbox.put(one_plan = plan);
     replica(settings, 0, 1, bench, inbox, *this).run();
     return trace;
   }
@@ -34,17 +34,27 @@ struct lone_replica : replica_outbox {
   }
   void send(const round_report&) override {
     trace += 'r';
-    inbox.close();
+    if (--reports_left == 0) return inbox.close();
+    auto again = one_plan;
+    ++again.round.epoch;
+    inbox.put(again);
   }
   void send(std::uint32_t, update_run update) override {
     trace += std::to_string(update.blocks.back().index / 2);
+    auto& bytes = updates[update.round.epoch];
+    for (const auto& block : update.blocks)
+      bytes.insert(bytes.end(), block.bytes.begin(), block.bytes.end());
   }
   void send(const schedule_change&) override {}
   void send(step_profile) override {}
+  void save(const worker_manifest&, const state_arrays&) override {}
 
   testing::scratch_folder folder;
   replica_inbox inbox;
   std::string trace;
+  round_plan one_plan;
+  int reports_left = 1;  ///< Until the last, each is answered with a new epoch.
+  std::map<std::uint32_t, std::vector<std::byte>> updates;  ///< By epoch.
   std::uint64_t ruling_follows_step = 0;
   verdict ruling{{}, 1, true};
 };
@@ -73,6 +83,13 @@ BOOST_AUTO_TEST_CASE(a_verdict_known_in_time_lets_the_push_overlap_backward) {
 BOOST_AUTO_TEST_CASE(a_late_verdict_ends_the_round_at_the_same_step) {
   ruling_follows_step = 3;
   BOOST_TEST(run(strategy_kind::fda, schedule_kind::layerwise, lag_of_two) == "sss0r");
+}
+
+BOOST_AUTO_TEST_CASE(a_round_that_is_run_again_gives_the_same_update) {
+  reports_left = 2;
+  BOOST_TEST(run(strategy_kind::fedavg, schedule_kind::sequential, {.limit = 3, .pull = false}) ==
+             "0r0r");
+  BOOST_TEST((updates.at(0) == updates.at(1)));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

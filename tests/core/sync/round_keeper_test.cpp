@@ -136,6 +136,50 @@ BOOST_AUTO_TEST_CASE(an_automatic_theta_that_is_never_reached_does_not_hold_a_ro
   BOOST_TEST(tuner.overdue());
 }
 
+BOOST_AUTO_TEST_CASE(survivors_run_the_round_again_with_their_weights_renormalised) {
+  auto rounds = keeper_of({}, strategy_kind::sync, {{100}, {600}, {300}});
+  const auto spoilt = rounds.order().round;
+  for (const auto rank : {0, 1, 2}) rounds.on_report(rank, {spoilt});
+  BOOST_TEST((rounds.leave(1) == round_change::rerun));
+  rounds.on_folded({spoilt});
+  BOOST_TEST(!rounds.complete());
+  const auto& order = rounds.order();
+  BOOST_TEST((order.round == round_id{0, 1} && order.members.size() == 2));
+  BOOST_TEST((order.members[0].weight == 0.25F && order.members[1].weight == 0.75F));
+  BOOST_TEST(finish_round(rounds).end == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_newcomer_ends_the_round_early_and_then_all_start_one_new_monitor) {
+  auto rounds = keeper_of({.theta = 3, .lag = 0}, strategy_kind::fda, {{10}});
+  BOOST_TEST((rounds.join(1, {10}) == round_change::none));
+  BOOST_TEST(report_norms(rounds, 0, 1, {0}).value_or(verdict{}).synchronise);
+  finish_round(rounds);
+  const auto members = rounds.order().members;
+  BOOST_TEST((!members.at(0).stale && members.at(1).stale));
+  BOOST_TEST((rounds.plan_for(members[0]).new_monitor && rounds.plan_for(members[1]).start == 1));
+  rounds.leave(1);  // By now worker 0 may or may not have started again.
+  BOOST_TEST(rounds.plan_for(members[0]).new_monitor);
+  finish_round(rounds);
+  BOOST_TEST(!rounds.plan_for(members[0]).new_monitor);
+}
+
+BOOST_AUTO_TEST_CASE(nothing_is_committed_below_the_quorum) {
+  round_keeper rounds({.optimizer = {.total_steps = 9}, .strategy = strategy_kind::sync}, {},
+                      {{10}, {10}}, {}, 2);
+  for (const auto rank : {0, 1}) rounds.on_report(rank, {});
+  rounds.on_folded({});
+  BOOST_TEST((rounds.leave(0) == round_change::pause));
+  BOOST_TEST(!rounds.complete());
+  BOOST_TEST((rounds.join(0, {.samples = 10, .ticket = 2}) == round_change::rerun));
+  const auto& members = rounds.order().members;
+  BOOST_TEST((members.at(0).stale && members.at(0).ticket == 2 && !members.at(1).stale));
+  BOOST_TEST(finish_round(rounds).end == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_loss_that_is_not_a_number_is_refused) {
+  BOOST_CHECK_THROW(keeper_of({}).on_report(0, {.loss = std::nan("")}), protocol_error);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace covey

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/sync/coordinator/checkpoint_keeper.hpp"
 #include "tests/core/sync/layouts.hpp"
 
 namespace covey {
@@ -56,6 +57,28 @@ BOOST_AUTO_TEST_CASE(a_diverged_model_never_replaces_a_sound_one) {
   score_step(100, 8);
   score_step(200, 10, std::nan(""));
   BOOST_TEST(result_step() == 100U);
+}
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_waits_for_shards_workers_and_earlier_scores) {
+  const state_run half{.stamp = 1, .blocks = {{}}};
+  for (int last = 0; last < 3; ++last) {
+    checkpoint_keeper keeper(100, 2, 2);
+    const milestone committed{.syncs = scores.asked(), .step = 100};
+    BOOST_TEST((keeper.due(committed) && !keeper.due({.step = 99})));
+    scores.expect(committed);
+    keeper.begin({.stamp = 1, .committed = committed, .workers = {{}, {.present = true}}}, scores);
+    keeper.on_blocks(0, half);
+    for (const auto turn : {1, 2, 3}) {
+      BOOST_TEST(!keeper.seal(scores));
+      const auto part = (last + turn) % 3;
+      if (part == 0) keeper.on_blocks(1, half);
+      if (part == 1) keeper.on_worker(1, true);
+      if (part == 2) scores.record(committed, {1, 1, 10});
+    }
+    BOOST_TEST(keeper.seal(scores).value_or(run_manifest{}).workers.at(1).saved);
+    keeper.close();
+    BOOST_TEST(!keeper.lacks(committed));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,145 @@
+#pragma once
+
+#include "actors/training/checkpointer.hpp"
+#include "actors/training/evaluator.hpp"
+#include "actors/training/roster.hpp"
+
+namespace covey {
+
+struct coordinator_tick {};
+
+struct abort_request {
+  std::optional<failure> cause;
+};
+
+/// A process that was launched for the job has died.
+struct casualty_report {
+  failure cause;
+};
+
+}  // namespace covey
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::coordinator_tick)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::abort_request)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::casualty_report)
+
+namespace covey {
+
+using coordinator_actor = link_owner::extend_with<evaluation_client, archive_client>::extend<
+    caf::reacts_to<coordinator_tick>, caf::reacts_to<abort_request>,
+    caf::reacts_to<casualty_report>>;
+
+/// The state of the coordinator's actor. Its jobs have a file each: rounds in coordinator.cpp, who
+/// takes part in membership.cpp, and the end of the run in ending.cpp.
+class coordinator {
+public:
+  /// A shard as a sender. The one on this node has no seat.
+  struct shard_at {
+    std::uint32_t index = 0;
+    seat* place = nullptr;
+  };
+
+  coordinator(coordinator_actor::pointer self, training_job job, run_observer& observer,
+              std::promise<run_outcome> outcome);
+
+  void hear(received& mail);
+  void hear(const link_lost& loss);
+  void hear(upward& news);
+  void hear(evaluated& answer);
+  void hear(const archived& answer);
+  void hear(coordinator_tick);
+  void hear(const abort_request& request) {
+    guarded(nullptr, [&] { end_early(request.cause); });
+  }
+  void hear(const casualty_report& report);
+
+  void on(seat& worker, const worker_ready& ready);
+  void on(seat& worker, const monitor_states& states);
+  void on(seat& worker, const round_report& report);
+  void on(seat& worker, update_run& update);
+  void on(seat& worker, schedule_change& change);
+  void on(seat& worker, const state_saved& answer) { checkpoints_.on(worker, answer); }
+  void on(seat& worker, const server_lost& loss);
+  void on(seat& worker, const failure& cause);
+  void on(seat& node, const farewell& parting);
+
+  void on(shard_at shard, server_ready ready);
+  void on(shard_at shard, share_restored);
+  void on(shard_at shard, const share_folded& folded);
+  void on(shard_at shard, const rejection& fault);
+  void on(shard_at shard, const snapshot_run& run);
+  void on(shard_at shard, state_run& run) { checkpoints_.on(shard.index, std::move(run)); }
+  void on(shard_at shard, const failure& cause);
+  void on(shard_at shard, const farewell& parting);
+
+private:
+  enum class phase : std::uint8_t {
+    gathering,  ///< Nodes join, and workers load their data.
+    opening,    ///< Servers open their ports, and shards take back their state.
+    training,
+    scoring,  ///< Nothing more is committed. The last model awaits its score and its checkpoint.
+    parting,
+  };
+
+  /// Runs a handler, and then whatever it has made possible. `from` is to blame for nonsense.
+  void guarded(seat* from, const std::function<void()>& handler);
+  void advance();
+
+  // Rounds.
+  void open_shards();
+  void start_training();
+  void commit();
+  void send_plans();
+  void tell_shard(std::uint32_t shard, message content);
+  void tell_shards(const message& content);
+  void forward(const seat& worker, message content);
+  void request_score();
+  void begin_checkpoint();
+  seconds elapsed() const { return now() - started_; }
+  bool out_of_time() const { return job_.stop.time && elapsed() >= *job_.stop.time; }
+
+  // Membership.
+  void greet(const link& from, const hello& greeting);
+  void assign(seat& worker);
+  bool gathered();
+  void induct(seat& worker);
+  void drop(seat& worker, const std::string& reason);
+  void drop_stranded();
+  void follow(round_change change);
+  void lose_server(seat& server, const std::string& reason);
+
+  // The end.
+  void end_early(const std::optional<failure>& cause);
+  void stop_training(run_end end);
+  void part();
+  void send_stop(seat& node);
+  void see_off();
+  void finish();
+
+  coordinator_actor::pointer self_;
+  training_job job_;
+  run_observer& observer_;
+  std::promise<run_outcome> promise_;
+  roster roster_;
+  scorekeeper scores_;
+  std::unique_ptr<round_keeper> rounds_;
+  std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();
+  evaluator_actor evaluator_;
+  archivist_actor archivist_;
+  checkpointer checkpoints_;
+  link_owner shard_;
+  std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
+
+  phase phase_ = phase::gathering;
+  instant started_ = now();  ///< Of the gathering, and then of the training.
+  instant parting_deadline_;
+  bool launch_failed_ = false;
+  std::uint32_t unrestored_shards_ = 0;
+  std::string initial_hash_;
+  milestone committed_;  ///< Its traffic is that from before the shards were opened.
+  run_outcome outcome_;
+  bool servers_stopped_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace covey

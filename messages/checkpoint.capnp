@@ -1,0 +1,63 @@
+@0xd3b1c07a5e94f268;
+# The records of a checkpoint file, which docs/checkpoints.md describes. The C++ types of the same
+# names, in core/sync/saved_state.hpp, say what the fields mean.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("covey::stored");
+
+struct Record {
+  union {
+    version @0 :UInt32;
+    piece @1 :Piece;
+    run @2 :RunManifest;
+    worker @3 :WorkerManifest;
+  }
+}
+
+struct Piece {
+  part @0 :UInt8;
+  index @1 :UInt32;
+  floats @2 :Data;
+}
+
+struct Milestone {
+  syncs @0 :UInt64;
+  step @1 :UInt64;
+  theta @2 :Float64;
+  lag @3 :UInt32;
+  residueNorm @4 :Float64;
+  elapsed @5 :Float64;
+  monitorBytes @6 :UInt64;
+  wireBytes @7 :UInt64;
+  traffic @8 :List(UInt64);  # For each kind of layer: up packed and plain, down packed and plain.
+  accuracy @9 :Float64;
+  loss @10 :Float64;
+}
+
+struct RunManifest {
+  struct Setting {
+    key @0 :Text;
+    value @1 :Text;
+  }
+  struct Worker {
+    name @0 :Text;
+    samples @1 :UInt64;
+    hasShare @2 :Bool;
+    share @3 :UInt32;
+    present @4 :Bool;
+    saved @5 :Bool;
+  }
+  run @0 :UInt64;
+  stamp @1 :UInt64;
+  identity @2 :List(Setting);
+  committed @3 :Milestone;
+  newMonitor @4 :Bool;
+  scoredStep @5 :UInt64;
+  reached @6 :Milestone;  # Null unless the target was met.
+  workers @7 :List(Worker);
+}
+
+struct WorkerManifest {
+  stamp @0 :UInt64;
+  updates @1 :UInt64;
+}
