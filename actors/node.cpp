@@ -131,8 +131,7 @@ private:
 
 }  // namespace
 
-std::future<departure> start_node(runtime& actors, socket_handle connection,
-                                               node_options options) {
+std::future<departure> start_node(runtime& actors, socket_handle connection, node_options options) {
   // CAF copies what it spawns, so what can only be moved is passed by shared pointers.
   const auto left = std::make_shared<std::promise<departure>>();
   const auto socket = std::make_shared<socket_handle>(std::move(connection));

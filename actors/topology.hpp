@@ -53,7 +53,7 @@ struct topology {
   endpoint listen;
   std::optional<endpoint> address;  ///< What other machines dial, where that is not `listen`.
   std::shared_ptr<const credentials> tls;  ///< The coordinator's. Null: plain text.
-  std::vector<std::string> sources;  ///< What the job may ask a node to read, besides its own.
+  std::vector<std::string> sources;   ///< What the job may ask a node to read, besides its own.
   seconds timeout = default_timeout;  ///< A peer that is silent for this long is given up.
   std::optional<std::uint32_t> quorum;
   std::optional<double> bytes_per_second;  ///< Of each interface that has no rate of its own.

@@ -105,15 +105,15 @@ struct authority::identity {
     auto* fresh = made.certificate.get();
     require_openssl(made.key && fresh != nullptr);
     const auto days = static_cast<int>(lifetime.count());
-    require_openssl(
-        X509_set_version(fresh, X509_VERSION_3) && X509_set_pubkey(fresh, made.key.get()) &&
-        ASN1_INTEGER_set_uint64(X509_get_serialNumber(fresh), random_number() | 1) &&
-        X509_time_adj_ex(X509_getm_notBefore(fresh), -days_of_grace, 0, nullptr) &&
-        X509_time_adj_ex(X509_getm_notAfter(fresh), days, 0, nullptr) &&
-        X509_NAME_add_entry_by_NID(X509_get_subject_name(fresh), NID_commonName, MBSTRING_UTF8,
-                                   reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
-                                   0) &&
-        X509_set_issuer_name(fresh, X509_get_subject_name(signer.certificate.get())));
+    require_openssl(X509_set_version(fresh, X509_VERSION_3) &&
+                    X509_set_pubkey(fresh, made.key.get()) &&
+                    ASN1_INTEGER_set_uint64(X509_get_serialNumber(fresh), random_number() | 1) &&
+                    X509_time_adj_ex(X509_getm_notBefore(fresh), -days_of_grace, 0, nullptr) &&
+                    X509_time_adj_ex(X509_getm_notAfter(fresh), days, 0, nullptr) &&
+                    X509_NAME_add_entry_by_NID(
+                        X509_get_subject_name(fresh), NID_commonName, MBSTRING_UTF8,
+                        reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0) &&
+                    X509_set_issuer_name(fresh, X509_get_subject_name(signer.certificate.get())));
 
     X509V3_CTX context{};
     X509V3_set_ctx(&context, signer.certificate.get(), fresh, nullptr, nullptr, 0);
@@ -139,9 +139,9 @@ struct authority::identity {
 
 void require_certifiable(const std::string& name) {
   const auto unfit = [](unsigned char c) { return c == '/' || c < ' ' || c == 0x7f; };
-  const bool is_text = ASN1_mbstring_copy(nullptr,
-                                          reinterpret_cast<const unsigned char*>(name.c_str()), -1,
-                                          MBSTRING_UTF8, B_ASN1_UTF8STRING) > 0;
+  const bool is_text =
+      ASN1_mbstring_copy(nullptr, reinterpret_cast<const unsigned char*>(name.c_str()), -1,
+                         MBSTRING_UTF8, B_ASN1_UTF8STRING) > 0;
   ERR_clear_error();
   if (name.empty() || name.size() > ub_common_name || !is_text || name.starts_with('.') ||
       name == home_name || std::ranges::any_of(name, unfit)) {
@@ -155,7 +155,8 @@ void require_certifiable(const std::string& name) {
 authority::authority(fs::path folder) : folder_(std::move(folder)) {
   std::error_code error;
   fs::create_directories(folder_, error);
-  if (error) throw input_error("cannot create the folder {}: {}", folder_.string(), error.message());
+  if (error)
+    throw input_error("cannot create the folder {}: {}", folder_.string(), error.message());
   if (!is_there(home())) {
     if (is_there(folder_ / coordinator_name) || is_there(folder_ / certificate_file)) {
       throw input_error(
@@ -169,8 +170,8 @@ authority::authority(fs::path folder) : folder_(std::move(folder)) {
                      secret_file(authority_key_file, made.key)});
     is_new_ = true;
   }
-  own_ = std::make_unique<identity>(identity{read_key(home() / authority_key_file),
-                                             read_certificate(home() / authority_file)});
+  own_ = std::make_unique<identity>(
+      identity{read_key(home() / authority_key_file), read_certificate(home() / authority_file)});
   if (X509_check_private_key(own_->certificate.get(), own_->key.get()) != 1) {
     throw input_error("{}: {} and {} do not belong together: {}", home().string(), authority_file,
                       authority_key_file, take_openssl_error());

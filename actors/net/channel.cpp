@@ -75,8 +75,9 @@ void channel::answer_first(std::byte first) {
   if (!credentials_) {
     if (accepts) send_line();
     if (!peer_uses_tls) return;
-    throw protocol_error("{}", accepts ? "it uses TLS, and the job has no cluster.tls"
-                                       : "it requires TLS; give this node a certificate with --tls");
+    throw protocol_error("{}", accepts
+                                   ? "it uses TLS, and the job has no cluster.tls"
+                                   : "it requires TLS; give this node a certificate with --tls");
   }
   if (!peer_uses_tls) {
     if (accepts) wire_(bytes_of(unexpected_message_alert));
@@ -103,8 +104,7 @@ std::span<const std::byte> channel::collect_line(std::span<const std::byte> byte
   while (!open_ && !bytes.empty()) {
     line_ += std::to_integer<char>(bytes.front());
     bytes = bytes.subspan(1);
-    if (line_.size() > max_line_bytes ||
-        !line_.starts_with(first_word.substr(0, line_.size()))) {
+    if (line_.size() > max_line_bytes || !line_.starts_with(first_word.substr(0, line_.size()))) {
       refuse_foreigner();
     }
     if (line_.back() == '\n') check_line();
@@ -119,8 +119,8 @@ void channel::check_line() {
   std::uint64_t protocol = 0;
   if (!(words >> version >> label >> protocol) || label != "protocol") refuse_foreigner();
   if (protocol != protocol_version) {
-    throw protocol_error("it is covey {} (protocol {}), and this is covey {} (protocol {})", version,
-                         protocol, COVEY_VERSION, protocol_version);
+    throw protocol_error("it is covey {} (protocol {}), and this is covey {} (protocol {})",
+                         version, protocol, COVEY_VERSION, protocol_version);
   }
   std::uint32_t timeout = 0;
   if (!(words >> label >> timeout) || label != "timeout") refuse_foreigner();

@@ -36,7 +36,8 @@ bool is_loopback(std::string_view host) {
     host.remove_prefix(mapped.size());
   }
   // A name such as 127.example.org may stand for any address.
-  return host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string_view::npos;
+  return host.starts_with("127.") &&
+         host.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
 bool is_wildcard(std::string_view host) { return host == "0.0.0.0" || host == "::"; }

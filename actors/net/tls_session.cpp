@@ -97,7 +97,8 @@ std::string tls_session::explain_failure() const {
 
 void tls_session::drain() {
   std::array<std::byte, record_bytes> bytes;
-  for (int count = 0; (count = BIO_read(SSL_get_wbio(ssl_.get()), bytes.data(), bytes.size())) > 0;) {
+  for (int count = 0;
+       (count = BIO_read(SSL_get_wbio(ssl_.get()), bytes.data(), bytes.size())) > 0;) {
     wire_(std::span(bytes).first(count));
   }
 }

@@ -17,6 +17,9 @@ public:
 
   std::uint64_t items() const { return (rows_ + batch_ - 1) / batch_; }
 
+  /// Rows of the array in one item.
+  std::uint32_t batch() const { return static_cast<std::uint32_t>(batch_); }
+
   /// Those that are not padding.
   std::uint32_t rows_in(std::uint64_t item) const;
 
@@ -38,7 +41,7 @@ private:
   tensor_spec input_;
   preprocessing preparation_;
   std::uint64_t rows_ = 1;
-  std::uint64_t batch_ = 1;  ///< Rows of the array in one item.
+  std::uint64_t batch_ = 1;
   tensor_shape item_shape_;
   std::optional<picture_layout> pixels_;  ///< The input's, where bytes are pixels for floats.
   bool moves_channels_ = false;

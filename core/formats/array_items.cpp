@@ -100,7 +100,8 @@ public:
 
   std::optional<input_item> next() override {
     if (number_ == leader().items()) return {};
-    input_item item{.number = number_, .rows = leader().rows_in(number_)};
+    input_item item{
+        .number = number_, .rows = leader().rows_in(number_), .batch = leader().batch()};
     for (const auto& feed : feeds_)
       item.inputs.push_back(feed.item(feed.is_scalar() ? 0 : number_));
     ++number_;

@@ -90,7 +90,10 @@ BOOST_AUTO_TEST_CASE(the_printed_summary_is_the_stored_one_and_has_every_promise
 BOOST_AUTO_TEST_CASE(every_example_job_runs) {
   int examples = 0;
   for (const auto& entry : std::filesystem::directory_iterator(COVEY_SOURCE_DIR "/apps/jobs")) {
-    if (entry.path().extension() != ".toml") continue;
+    // The pipeline's tests run the inference jobs.
+    if (entry.path().extension() != ".toml" ||
+        read_file(entry).find("[infer]") != std::string::npos)
+      continue;
     BOOST_TEST_INFO_SCOPE(entry.path());
     job = entry.path();
     auto run = start({"stop.steps=3", "cluster.listen=127.0.0.1:0"});

@@ -80,11 +80,47 @@ std::vector<message> examples() {
           pipeline_message(input_end{1})};
 }
 
+std::vector<pipeline_message> pipeline_examples() {
+  static constexpr std::array bytes{std::byte{1}, std::byte{2}, std::byte{3}, std::byte{4}};
+  const file_id file{std::string(64, 'a'), 9};
+  const input_settings input{{"a", "b"}, {1, 2, true, channel_order::bgr, {3}, {4}}, 5, true};
+  const std::vector<route> routes{{1, {2, 3}}};
+  const tensor_spec spec{"x", element_type::int8, {free_axis, 2}};
+  return {station_assignment{"shed", 1, 2, 3, 4, false, "::", {{1, 2}, {3, 4}}, input, {spec}},
+          station_ready{7000},
+          dial_order{{{1, "host", 2}}},
+          peer_greeting{1, 2},
+          peers_reached{{1, 2}},
+          peer_lost{1},
+          gauge_order{2},
+          gauge_part{true, {bytes}},
+          gauge_reading{1, seconds(2)},
+          link_figure{1, 2, seconds(3)},
+          probe_order{file, 1},
+          layer_timings{{1, 2}},
+          file_request{file.sha256, 1},
+          file_part{file.sha256, 1, {bytes}},
+          station_order{1, {{file, {4, 5}, routes}}, {6}, {routes}},
+          stages_loaded{1},
+          admission{1, 4, 3, 2},
+          item_notice{1, {{}, 2, 3, 4, "a.png", seconds(5), "why"}},
+          input_end{1, "why"},
+          tensor_part{1, {2, 4, 3, 5}, element_type::int16, {2, 3}, 8, {bytes}},
+          item_failure{1, 2, "why"},
+          pace_report{1, seconds(2), 3}};
+}
+
+std::vector<message> all_examples() {
+  auto all = examples();
+  for (auto& content : pipeline_examples()) all.emplace_back(std::move(content));
+  return all;
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(every_type_of_message_comes_back_as_it_was_sent) {
   std::set<std::size_t> types;
-  for (const auto& content : examples()) {
+  for (const auto& content : all_examples()) {
     const auto bytes = encode(content);
     const auto back = decoded(lane_of(content), bytes);
     BOOST_TEST(back.index() == content.index());
@@ -92,6 +128,7 @@ BOOST_AUTO_TEST_CASE(every_type_of_message_comes_back_as_it_was_sent) {
     types.insert(content.index());
   }
   BOOST_TEST(types.size() == std::variant_size_v<message>);
+  BOOST_TEST(pipeline_examples().size() == std::variant_size_v<pipeline_message>);
 }
 
 BOOST_AUTO_TEST_CASE(floats_keep_their_bits) {
@@ -112,7 +149,7 @@ BOOST_AUTO_TEST_CASE(the_largest_batch_of_sketches_fits_in_a_message) {
 }
 
 BOOST_AUTO_TEST_CASE(a_truncated_message_is_refused) {
-  for (const auto& content : examples()) {
+  for (const auto& content : all_examples()) {
     auto bytes = encode(content);
     bytes.resize(bytes.size() / 2);
     BOOST_CHECK_THROW(decoded(lane_of(content), bytes), protocol_error);
@@ -122,7 +159,7 @@ BOOST_AUTO_TEST_CASE(a_truncated_message_is_refused) {
 BOOST_AUTO_TEST_CASE(damage_gives_another_message_or_a_protocol_error_and_nothing_else) {
   random_stream random(1, purpose::shuffle);
   int refused = 0;
-  for (const auto& content : examples()) {
+  for (const auto& content : all_examples()) {
     for (int attempt = 0; attempt < 200; ++attempt) {
       auto bytes = encode(content);
       bytes[random.below(bytes.size())] = static_cast<std::byte>(random.next());

@@ -1,0 +1,87 @@
+#include "core/pipeline/plan.hpp"
+
+#include <boost/test/unit_test.hpp>
+
+#include "core/error.hpp"
+#include "core/pipeline/pace_watch.hpp"
+#include "core/pipeline/stage_clock.hpp"
+
+namespace covey {
+namespace {
+
+const auto roughly = boost::test_tools::tolerance(0.01);
+
+/// Six layers of 100 MB in a row, which each pass on 100 kB, and two nodes that take 10 ms for
+/// each.
+struct chain {
+  chain() {
+    for (std::size_t layer = 0; layer < 6; ++layer) {
+      model.layers.push_back({.name = std::to_string(layer), .memory = 100'000'000});
+      model.tensors.push_back({.to = {layer}, .bytes = layer > 0 ? 100'000U : 4U});
+      if (layer > 0) model.tensors.back().from = layer - 1;
+    }
+    model.tensors.push_back({.from = 5, .bytes = 4});
+    model.inputs = {0};
+    model.outputs = {6};
+    set_links(1e9);
+  }
+
+  void set_links(double rate) {
+    figures.bytes_per_second = {{0, rate, rate}, {rate, 0, rate}, {rate, rate, 0}};
+  }
+  pipeline_plan plan() const { return make_plan(model, figures, {.finds_break_even = true}); }
+
+  model_outline model;
+  cluster_figures figures{{{"hub"}, {"a", std::vector(6, 0.01)}, {"b", std::vector(6, 0.01)}}};
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_CASE(a_split_pays_until_the_link_is_slower_than_one_node, chain) {
+  BOOST_TEST(plan().throughput == 1 / 0.03, roughly);
+  BOOST_TEST(plan().break_even_bytes_per_second.value_or(0) == 100'000 / 0.06,
+             boost::test_tools::tolerance(0.05));
+  set_links(1e6);
+  BOOST_TEST(plan().lanes.at(0).size() == 1U);
+}
+
+BOOST_FIXTURE_TEST_CASE(nodes_without_a_link_are_limited_by_their_way_through_the_hub, chain) {
+  figures.bytes_per_second = {{0, 2e6, 2e6}, {2e6, 0, 0}, {2e6, 0, 0}};
+  BOOST_TEST(plan().throughput == 20.0, roughly);
+}
+
+BOOST_FIXTURE_TEST_CASE(memory_forces_a_split_that_does_not_pay_or_is_missed_by_name, chain) {
+  set_links(1e5);
+  figures.nodes[1].memory = figures.nodes[2].memory = 450'000'000;
+  const auto tight = plan();
+  BOOST_TEST(tight.lanes.at(0).size() == 2U);
+  BOOST_TEST(std::ranges::max(tight.node_memory) <= 450'000'000U);
+  figures.nodes[1].memory = figures.nodes[2].memory = 250'000'000;
+  BOOST_CHECK_EXCEPTION(plan(), input_error, [](const auto& error) {
+    return std::string_view(error.what()).ends_with("MB more memory");
+  });
+}
+
+BOOST_FIXTURE_TEST_CASE(a_node_that_stays_slow_loses_layers_but_one_slow_moment_changes_nothing,
+                        chain) {
+  pace_watch watch;
+  watch.follow(plan());
+  for (const auto busy : {0.03, 0.15, 0.03, 0.03, 0.15}) {
+    BOOST_TEST(!watch.correct(figures, 1, seconds(busy)));
+  }
+  BOOST_TEST(watch.correct(figures, 1, seconds(0.15)));
+  BOOST_TEST(plan().throughput == 1 / 0.05, roughly);
+}
+
+BOOST_AUTO_TEST_CASE(a_slowed_stage_takes_a_multiple_of_its_least_time_and_items_queue_for_it) {
+  stage_clock clock(1, 10);
+  const auto run = [&](double began, double cpu) {
+    const instant start{seconds(began)};
+    return (clock.note({0, 4, {}, start, start + seconds(cpu), seconds(cpu)}) - instant()).count();
+  };
+  BOOST_TEST(run(0, 3) == 3.0);
+  BOOST_TEST(run(3, 1) == 13.0);
+  BOOST_TEST(run(13.5, 2) == 23.0);
+}
+
+}  // namespace covey
