@@ -24,7 +24,7 @@ struct infer_arguments : job_arguments {
 
 class inference_chronicle : public pipeline_narrator {
 public:
-  inference_chronicle(const inference_request& request, run_folder& folder)
+  inference_chronicle(const inference_job& request, run_folder& folder)
       : pipeline_narrator(request.job), folder_(folder), results_(request, folder.path()) {}
 
   void planned(const pipeline_plan& plan) override {
@@ -70,14 +70,18 @@ json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const p
                {"items", tally.items()},
                {"failed", tally.failed()},
                {"dropped", tally.dropped()},
-               {"ended", outcome.cause ? "failure" : outcome.interrupted ? "interrupt" : "input"},
+               {"ended", outcome.cause         ? "failure"
+                         : outcome.interrupted ? "interrupt"
+                                               : "input"},
                {"error", outcome.cause ? json(outcome.cause->reason) : json()},
                {"seconds", tally.elapsed().count()},
                {"throughput", throughput ? json(*throughput) : json()},
                {"latency_ms", {{"p50", latency(0.5)}, {"p99", latency(0.99)}}}};
   summary.update(plan_json(job, plan));
   summary["predicted_throughput"] = plan.throughput * tally.batch();
-  summary.update({{"plans", outcome.plans}, {"left", outcome.left}, {"bytes", {{"wire", outcome.wire_bytes}}}});
+  summary.update({{"plans", outcome.plans},
+                  {"left", outcome.left},
+                  {"bytes", {{"wire", outcome.wire_bytes}}}});
   for (std::uint32_t node = 1; node < outcome.peak_memory.size(); ++node) {
     summary["peak_memory"][job.name_of(node)] = outcome.peak_memory[node];
   }
@@ -87,11 +91,14 @@ json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const p
 void say_summary(const pipeline_job& job, const item_tally& tally) {
   auto line = "Ran " + format_count(tally.items(), "item");
   if (const auto throughput = tally.throughput()) {
-    line += fmt::format(" at {:.1f} a second{}", *throughput, job.cluster.emulated() ? " (emulated)" : "");
+    line += fmt::format(" at {:.1f} a second{}", *throughput,
+                        job.cluster.emulated() ? " (emulated)" : "");
   }
-  if (const auto median = tally.latency(0.5)) line += fmt::format(", each in {:.1f} ms", milliseconds(*median));
+  if (const auto median = tally.latency(0.5))
+    line += fmt::format(", each in {:.1f} ms", milliseconds(*median));
   if (tally.failed() > 0) line += fmt::format("; {} failed", format_count(tally.failed()));
-  if (tally.dropped() > 0) line += fmt::format("; dropped {}", format_count(tally.dropped(), "stale frame"));
+  if (tally.dropped() > 0)
+    line += fmt::format("; dropped {}", format_count(tally.dropped(), "stale frame"));
   say(line + ".");
 }
 
@@ -118,7 +125,8 @@ int infer(const infer_arguments& arguments) {
   const auto arrays = chronicle.results().finish();
   if (outcome.plan) {
     const auto summary = summarise(job, outcome, *outcome.plan, chronicle.tally())
-                             .dump(2, ' ', false, json::error_handler_t::replace) + '\n';
+                             .dump(2, ' ', false, json::error_handler_t::replace) +
+                         '\n';
     folder.store("summary.json", summary);
     say_summary(job, chronicle.tally());
     for (const auto& file : arrays) say("The results are in " + file.string());
@@ -131,9 +139,11 @@ int infer(const infer_arguments& arguments) {
 
 command infer_command() {
   const auto to = std::make_shared<infer_arguments>();
-  return {"infer", "Run an ONNX model as a pipeline across nodes",
+  return {"infer",
+          "Run an ONNX model as a pipeline across nodes",
           "covey infer --set model.source=model.onnx --set infer.input=photos --set infer.top=3",
-          {to->file_option(), to->set_option(),
+          {to->file_option(),
+           to->set_option(),
            {"--out", "DIR", "Where results go (default: the next free runs/NNN)", &to->out},
            {"--json", "", "Print the summary as JSON", &to->json}},
           [to] { return infer(*to); }};

@@ -13,7 +13,7 @@ namespace {
 
 class serving : public pipeline_narrator {
 public:
-  serving(const inference_request& request, std::shared_ptr<request_queue> queue)
+  serving(const inference_job& request, std::shared_ptr<request_queue> queue)
       : pipeline_narrator(request.job), queue_(std::move(queue)) {
     const auto& model = *request.job.model;
     server_ = std::make_unique<inference_server>(
@@ -21,8 +21,9 @@ public:
         served_model{request.served_name, model.inputs(), model.outputs(),
                      [this] { return ready_.load(); },
                      [this](auto inputs) { return queue_->ask(std::move(inputs)); }});
-    greeting_ = fmt::format("Serving \"{}\" at http{}://{}", request.served_name,
-                            request.server.certificate.empty() ? "" : "s", to_string(server_->address()));
+    greeting_ =
+        fmt::format("Serving \"{}\" at http{}://{}", request.served_name,
+                    request.server.certificate.empty() ? "" : "s", to_string(server_->address()));
   }
 
   ~serving() override {
@@ -62,8 +63,9 @@ int serve(const job_arguments& arguments) {
   auto request = read_inference_job(arguments);
   if (const char* token = std::getenv("COVEY_TOKEN")) request.server.token = token;
   if (request.server.token.empty() && !is_loopback(request.server.address.host)) {
-    throw input_error("serving on {} needs a token; put one in the environment variable COVEY_TOKEN",
-                      to_string(request.server.address));
+    throw input_error(
+        "serving on {} needs a token; put one in the environment variable COVEY_TOKEN",
+        to_string(request.server.address));
   }
   auto& job = request.job;
   job.source = hub;
@@ -85,9 +87,11 @@ int serve(const job_arguments& arguments) {
 
 command serve_command() {
   const auto to = std::make_shared<job_arguments>();
-  return {"serve", "Offer a pipeline over HTTP, with the Open Inference Protocol",
+  return {"serve",
+          "Offer a pipeline over HTTP, with the Open Inference Protocol",
           "covey serve --set model.source=model.onnx --set serve.listen=127.0.0.1:8000",
-          {to->file_option(), to->set_option()}, [to] { return serve(*to); }};
+          {to->file_option(), to->set_option()},
+          [to] { return serve(*to); }};
 }
 
 }  // namespace covey

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string read_model_file(const section& job) {
+std::string read_model_source(const section& job) {
   const auto keys = job.table("model");
   const auto file = keys.path("source");
   if (!file) keys.refuse("source", "is missing: it names the .onnx file to run");
@@ -31,7 +31,8 @@ placement_rules read_rules(const section& keys) {
       keys.refuse("placement", "must list its cuts in increasing order");
     }
   } else {
-    rules.kind = keys.choice("placement", {"optimal", "single", "even", "memory", "replicate"}, rules.kind);
+    rules.kind =
+        keys.choice("placement", {"optimal", "single", "even", "memory", "replicate"}, rules.kind);
   }
   rules.max_splits = keys.count("max_splits", {0, 64}, rules.max_splits);
   rules.search_time = seconds(keys.number("plan_seconds", positive, rules.search_time.count()));
@@ -71,7 +72,7 @@ void read_input(const section& keys, pipeline_job& job) {
   read_preparation(keys, input.preparation);
 }
 
-void read_server(const section& keys, inference_request& request) {
+void read_server(const section& keys, inference_job& request) {
   auto& server = request.server;
   try {
     server.address = parse_endpoint(keys.text("listen", "127.0.0.1:8000"));
@@ -85,26 +86,27 @@ void read_server(const section& keys, inference_request& request) {
   server.key = keys.path("key").value_or("");
 }
 
-void warn_of_crowding(inference_request& request) {
+void warn_of_crowding(inference_job& request) {
   unsigned threads = 0;
   for (const auto& node : request.job.cluster.nodes) {
     if (!node.is_remote() && node.slowdown == 1 && !node.flops_per_second) threads += node.threads;
   }
   if (const auto cores = std::thread::hardware_concurrency(); threads > cores) {
-    request.warnings.push_back(fmt::format(
-        "the local nodes have {} threads, but this machine has {} cores, so predictions may be too high",
-        threads, cores));
+    request.warnings.push_back(
+        fmt::format("the local nodes have {} threads, but this machine has {} cores, so "
+                    "predictions may be too high",
+                    threads, cores));
   }
 }
 
 }  // namespace
 
-bool inference_request::live() const { return std::ranges::any_of(job.input.sources, is_live); }
+bool inference_job::live() const { return std::ranges::any_of(job.input.sources, is_live); }
 
-inference_request read_inference_job(const job_arguments& arguments) {
+inference_job read_inference_job(const job_arguments& arguments) {
   const auto document = read_job_document(arguments.file, arguments.overrides);
   toml::table resolved;
-  inference_request request;
+  inference_job request;
   const section keys(&document, resolved, "", request.warnings);
   if (const auto version = keys.count("version", {1}, 1); version != 1) {
     keys.refuse("version", fmt::format("is {}, but this covey reads jobs of version 1", version));
@@ -117,7 +119,7 @@ inference_request read_inference_job(const job_arguments& arguments) {
   infer.only_if(job.rules.kind == placement_kind::optimal, {"max_splits", "plan_seconds", "replan"},
                 "placement = \"optimal\"");
 
-  request.model_file = read_model_file(keys);
+  request.model_file = read_model_source(keys);
   job.model = std::make_shared<onnx_model>(request.model_file);
   auto notes = notes_in(job.model->metadata());
   job.input.preparation = std::move(notes.preparation);

@@ -10,7 +10,7 @@
 namespace covey {
 
 /// A job for `infer`, `serve` or `check`, whose keys are checked and whose model has been opened.
-struct inference_request {
+struct inference_job {
   pipeline_job job;  ///< Still without its items or its sample.
   std::string model_file;
   std::vector<std::string> class_names;
@@ -25,7 +25,7 @@ struct inference_request {
 };
 
 /// Throws `input_error`.
-inference_request read_inference_job(const job_arguments& arguments);
+inference_job read_inference_job(const job_arguments& arguments);
 
 /// Whether the job has an `[infer]` or a `[serve]` table.
 bool is_inference_job(const job_arguments& arguments);

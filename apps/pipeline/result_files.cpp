@@ -36,11 +36,13 @@ json entry_at(const tensor_value& value, std::size_t index) {
 json nested(const tensor_value& value, std::size_t axis, std::size_t& index) {
   if (axis == value.shape.size()) return entry_at(value, index++);
   auto list = json::array();
-  for (auto left = value.shape[axis]; left > 0; --left) list.push_back(nested(value, axis + 1, index));
+  for (auto left = value.shape[axis]; left > 0; --left)
+    list.push_back(nested(value, axis + 1, index));
   return list;
 }
 
-json top_classes(const tensor_value& scores, std::size_t count, const std::vector<std::string>& names) {
+json top_classes(const tensor_value& scores, std::size_t count,
+                 const std::vector<std::string>& names) {
   std::vector<std::size_t> order(scores.bytes.size() / size_of(scores.type));
   std::iota(order.begin(), order.end(), 0);
   const auto best = std::span(order).first(std::min(count, order.size()));
@@ -66,7 +68,8 @@ json identity_of(const input_item& facts, std::uint64_t number) {
 
 void write_line(std::ostream& out, const json& line, std::string_view what) {
   out << line.dump(-1, ' ', false, json::error_handler_t::replace) << std::endl;
-  if (!out) throw std::system_error(errno, std::generic_category(), fmt::format("cannot write {}", what));
+  if (!out)
+    throw std::system_error(errno, std::generic_category(), fmt::format("cannot write {}", what));
 }
 
 /// Of a fixed batch of `batch` rows. An output that has no such axis stays whole.
@@ -81,12 +84,14 @@ tensor_value rows_of(tensor_value value, std::int64_t batch, std::size_t first, 
 std::vector<fs::path> files_for(const std::vector<tensor_spec>& outputs, const fs::path& folder) {
   std::vector<fs::path> files;
   for (auto [name, type, shape] : outputs) {
-    std::ranges::replace_if(name, [](char letter) { return letter == '/' || letter == ':'; }, '_');
+    std::ranges::replace_if(
+        name, [](char letter) { return letter == '/' || letter == ':'; }, '_');
     auto file = folder / (name + ".npy");
     for (int copy = 2; std::ranges::count(files, file) > 0; ++copy) {
       file = folder / fmt::format("{}-{}.npy", name, copy);
     }
-    if (fs::exists(file)) throw input_error("{} is there already; choose another --out", file.string());
+    if (fs::exists(file))
+      throw input_error("{} is there already; choose another --out", file.string());
     files.push_back(file);
   }
   return files;
@@ -94,13 +99,14 @@ std::vector<fs::path> files_for(const std::vector<tensor_spec>& outputs, const f
 
 }  // namespace
 
-result_files::result_files(const inference_request& request, fs::path folder)
+result_files::result_files(const inference_job& request, fs::path folder)
     : request_(request), folder_(std::move(folder)) {
   if (!request.live()) array_files_ = files_for(request.job.model->outputs(), folder_);
   if (request.output.value_or("-") == "-") return;
   lines_.open(*request.output, std::ios::app);
   if (!lines_) {
-    throw input_error("cannot write {}: {}", *request.output, std::generic_category().message(errno));
+    throw input_error("cannot write {}: {}", *request.output,
+                      std::generic_category().message(errno));
   }
 }
 

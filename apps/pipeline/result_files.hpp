@@ -16,7 +16,7 @@ class npy_writer;
 class result_files {
 public:
   /// `request` must outlive this. Throws `input_error` if the lines have nowhere to go.
-  result_files(const inference_request& request, std::filesystem::path folder);
+  result_files(const inference_job& request, std::filesystem::path folder);
   ~result_files();
 
   void add(const item_result& result);
@@ -26,9 +26,10 @@ public:
 
 private:
   void add_to_arrays(const item_result& result);
-  void add_line(const input_item& facts, std::uint64_t number, const std::vector<tensor_value>& outputs);
+  void add_line(const input_item& facts, std::uint64_t number,
+                const std::vector<tensor_value>& outputs);
 
-  const inference_request& request_;
+  const inference_job& request_;
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> array_files_;
   std::vector<std::unique_ptr<npy_writer>> arrays_;

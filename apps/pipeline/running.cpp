@@ -18,15 +18,17 @@ void open_local_input(pipeline_job& job) {
   if (job.source == hub) job.items = open_input(job.input, job.model->inputs());
 }
 
-pipeline_outcome run_pipeline(const inference_request& request, launcher& nodes,
-                              pipeline_observer& observer, const std::function<void()>& interrupted) {
+pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
+                              pipeline_observer& observer,
+                              const std::function<void()>& interrupted) {
   for (const auto& warning : request.warnings) say("warning: " + warning);
   say(fmt::format("Planning {} for {}.", request.model_file,
                   format_count(request.job.cluster.nodes.size(), "node")));
   auto run = start_pipeline(nodes.actors(), request.job, nodes.take_listener(), observer);
   nodes.supervise({
       .ended = [&](auto time) { return run.outcome.wait_for(time) == std::future_status::ready; },
-      .interrupted = [&] {
+      .interrupted =
+          [&] {
             interrupted();
             run.abort(std::nullopt);
           },

@@ -27,10 +27,11 @@ private:
 /// Opens the input if it lies on this machine, so that a bad one is refused before any node starts.
 void open_local_input(pipeline_job& job);
 
-/// Launches the nodes, and returns when the run has ended. The first signal calls `interrupted`, and
-/// then ends the run in order.
-pipeline_outcome run_pipeline(const inference_request& request, launcher& nodes,
-                              pipeline_observer& observer, const std::function<void()>& interrupted);
+/// Launches the nodes, and returns when the run has ended. The first signal calls `interrupted`,
+/// and then ends the run in order.
+pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
+                              pipeline_observer& observer,
+                              const std::function<void()>& interrupted);
 
 /// Says why the run failed, if it did.
 int exit_status(const pipeline_outcome& outcome);

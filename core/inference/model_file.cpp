@@ -197,7 +197,7 @@ void turn_constants_into_initializers(onnx::GraphProto& graph) {
 
 }  // namespace
 
-model_file read_model_file(const fs::path& file) {
+model_file open_model_file(const fs::path& file) {
   const auto files = std::make_shared<weight_files>(file);
   const auto bytes =
       edit_tensors(files->model().descriptor(), files->model().size(),

@@ -22,6 +22,6 @@ struct model_file {
 };
 
 /// Throws `damaged_model`, or `input_error` about a file.
-model_file read_model_file(const std::filesystem::path& file);
+model_file open_model_file(const std::filesystem::path& file);
 
 }  // namespace covey

@@ -97,7 +97,7 @@ struct onnx_model::parts {
 
 onnx_model::onnx_model(const std::filesystem::path& file) {
   try {
-    parts_ = std::make_unique<parts>(file, read_model_file(file));
+    parts_ = std::make_unique<parts>(file, open_model_file(file));
   } catch (const damaged_model& error) {
     throw input_error("{} is damaged, or not an ONNX model: {}", file.string(), error.what());
   }
