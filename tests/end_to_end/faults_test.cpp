@@ -133,7 +133,7 @@ BOOST_AUTO_TEST_CASE(a_node_with_its_own_data_joins_a_full_cluster) {
 
 BOOST_AUTO_TEST_CASE(a_lost_server_is_replaced_and_the_model_is_that_of_a_calm_run) {
   const words settings{"strategy.name=sync", "strategy.servers=2", "checkpoint.every=50",
-                       "node=[{count=2}, {role='server', launch='process'}]"};
+                       "node=[{count=3}, {role='server', launch='process'}]"};
   auto run = start_endless(settings);
   await(run, "checkpoint", 1);
   kill(child_named(run, "server-1"), SIGKILL);
@@ -147,8 +147,8 @@ BOOST_AUTO_TEST_CASE(a_lost_server_is_replaced_and_the_model_is_that_of_a_calm_r
 
 BOOST_AUTO_TEST_CASE(a_step_that_outlasts_the_timeout_is_no_fault) {
   const auto summary = train({"model.hidden=[4096]", "data.batch=256", "stop.steps=1",
-                              "cluster.timeout=1", "node=[{slowdown=300}]"});
-  BOOST_TEST_MESSAGE("The step took " << summary.at("seconds") << " s.");
+                              "cluster.timeout=1", "cluster.workers=1", "node=[{slowdown=150}]"});
+  BOOST_TEST(summary.at("seconds") > 1, "the step was too short to tell");
   BOOST_TEST(summary.at("left").empty());
 }
 
