@@ -14,13 +14,13 @@ void check_lengths(const schedule_problem& problem) {
   }
 }
 
-resource from_first_layer(double overhead, const std::vector<double>& times) {
-  resource result{overhead, std::vector<double>(times.size() + 1)};
+pass_resource from_first_layer(double overhead, const std::vector<double>& times) {
+  pass_resource result{overhead, std::vector<double>(times.size() + 1)};
   std::partial_sum(times.begin(), times.end(), result.totals.begin() + 1);
   return result;
 }
 
-resource from_last_layer(double overhead, const std::vector<double>& times) {
+pass_resource from_last_layer(double overhead, const std::vector<double>& times) {
   return from_first_layer(overhead, {times.rbegin(), times.rend()});
 }
 

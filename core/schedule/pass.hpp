@@ -11,7 +11,7 @@
 namespace covey {
 
 /// The network or the CPU.
-struct resource {
+struct pass_resource {
   double overhead = 0;         ///< For each segment.
   std::vector<double> totals;  ///< Of the first 0, 1, 2 ... layers in the order of execution.
 
@@ -23,8 +23,8 @@ struct resource {
 
 /// Every segment occupies `first`, and then `second`.
 struct pass {
-  resource first;
-  resource second;
+  pass_resource first;
+  pass_resource second;
 
   std::uint32_t layers() const { return static_cast<std::uint32_t>(first.totals.size() - 1); }
 };
