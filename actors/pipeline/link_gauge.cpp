@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t first_burst = 16 << 10;
 constexpr std::size_t largest_burst = 8 << 20;
-constexpr seconds long_enough{0.1};
+constexpr seconds long_enough{0.06};
 
 /// Never written, so it takes no memory.
 std::array<std::byte, max_part_bytes> filler{};
@@ -19,14 +19,21 @@ std::array<std::byte, max_part_bytes> filler{};
 void link_gauge::start(std::uint32_t peer, link to) {
   peer_ = peer;
   to_ = std::move(to);
+  rates_.clear();
   send_burst(first_burst);
 }
 
 std::optional<link_figure> link_gauge::on(const gauge_reading& reading) {
   if (!to_) return std::nullopt;
   const auto rate = static_cast<double>(reading.bytes) / std::max(reading.time.count(), 1e-6);
-  if (reading.time >= long_enough || sent_ >= largest_burst) {
-    return link_figure{peer_, rate, std::exchange(to_, {}).meter().sample().round_trip};
+  if (!rates_.empty() || reading.time >= long_enough || sent_ >= largest_burst) {
+    rates_.push_back(rate);
+    if (rates_.size() < 3) {
+      send_burst(sent_);
+      return std::nullopt;
+    }
+    std::ranges::sort(rates_);
+    return link_figure{peer_, rates_[1], std::exchange(to_, {}).meter().sample().round_trip};
   }
   const auto sent = static_cast<double>(sent_);
   const auto wanted = std::clamp(1.5 * long_enough.count() * rate, 1.5 * sent, 8 * sent);

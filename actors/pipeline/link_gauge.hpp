@@ -2,13 +2,15 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "actors/net/link.hpp"
 
 namespace covey {
 
-/// Measures a link's goodput with ever longer bursts, until one lasts long enough to trust. The
-/// receiver does the timing, from a burst's first part to its last, so latency plays no part.
+/// Measures a link's goodput with ever longer bursts, until they last long enough to trust, and
+/// takes the median of three such. The receiver does the timing, from a burst's first part to its
+/// last, so latency plays no part.
 class link_gauge {
 public:
   void start(std::uint32_t peer, link to);
@@ -33,6 +35,7 @@ private:
   std::uint32_t peer_ = 0;
   link to_;
   std::size_t sent_ = 0;
+  std::vector<double> rates_;  ///< Of the bursts that were long enough.
   std::map<link, burst> arriving_;
 };
 

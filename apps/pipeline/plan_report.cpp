@@ -17,7 +17,9 @@ constexpr double gain_worth_a_word = 1.05;
 
 json or_null(const std::optional<double>& value) { return value ? json(*value) : json(); }
 
-std::string rate_text(double rate) { return fmt::format("{:.{}f}", rate, rate < 100 ? (rate < 10 ? 2 : 1) : 0); }
+std::string rate_text(double rate) {
+  return fmt::format("{:.{}f}", rate, rate < 100 ? (rate < 10 ? 2 : 1) : 0);
+}
 
 }  // namespace
 
@@ -59,20 +61,27 @@ std::vector<std::string> plan_lines(const pipeline_job& job, const pipeline_plan
                           format_bytes(static_cast<double>(plan.node_memory[node]))));
     }
   }
-  lines.push_back(fmt::format("Predicted: {} items a second{}, limited by {}.", rate_text(plan.throughput),
+  lines.push_back(fmt::format("Predicted: {} items a second{}, limited by {}.",
+                              rate_text(plan.throughput),
                               job.cluster.emulated() ? " (emulated)" : "", plan.bottleneck));
   const auto single = plan.single_throughput;
   if (!single) {
     lines.emplace_back("No single node can hold the model.");
   } else if (plan.lanes.size() > 1 || plan.lanes.front().size() > 1) {
-    lines.push_back(fmt::format("That is {:.2f} times the best single node.", plan.throughput / *single));
+    lines.push_back(
+        fmt::format("That is {:.2f} times the best single node.", plan.throughput / *single));
   }
-  if (const auto rate = plan.break_even_bytes_per_second) {
-    lines.push_back(fmt::format("Splitting stops paying on links below about {} Mbit.", rate_text(*rate * 8e-6)));
+  if (const auto rate = plan.break_even_bytes_per_second; rate == 0) {
+    lines.emplace_back("Splitting would pay on slower links too.");
+  } else if (rate) {
+    lines.push_back(fmt::format("Splitting stops paying on links below about {} Mbit.",
+                                rate_text(*rate * 8e-6)));
   }
-  if (const auto rate = plan.replica_throughput; rate && *rate > gain_worth_a_word * plan.throughput) {
+  if (const auto rate = plan.replica_throughput;
+      rate && *rate > gain_worth_a_word * plan.throughput) {
     lines.push_back(fmt::format(
-        "A whole copy on each node would be faster, at {}: set infer.placement = \"replicate\".", rate_text(*rate)));
+        "A whole copy on each node would be faster, at {}: set infer.placement = \"replicate\".",
+        rate_text(*rate)));
   }
   return lines;
 }

@@ -7,7 +7,7 @@
 namespace covey {
 namespace {
 
-bool splitting_pays(partition_problem problem, double factor, instant deadline) {
+bool splitting_pays(partition_problem problem, double factor, double least_gain, instant deadline) {
   for (auto& links : problem.bandwidth) {
     for (auto& rate : links) rate *= factor;
   }
@@ -15,7 +15,7 @@ bool splitting_pays(partition_problem problem, double factor, instant deadline) 
   const stage_index index(problem);
   const double single = search_placements(index, {.splits = 0}).period;
   const search_goal goal{
-      .period = single * (1 - period_tolerance), .any = true, .deadline = deadline};
+      .period = single / least_gain * (1 - period_tolerance), .any = true, .deadline = deadline};
   return single > 0 && !search_placements(index, goal).nodes.empty();
 }
 
@@ -59,14 +59,21 @@ positive_range telling_factors(const partition_problem& problem) {
 
 }  // namespace
 
-std::optional<double> break_even_factor(const partition_problem& problem, seconds limit) {
+std::optional<double> break_even_factor(const partition_problem& problem, seconds limit,
+                                        double least_gain) {
   const auto deadline = now() + limit;
   if (!single_placement(problem)) return std::nullopt;
-  const auto pays = [&](double factor) { return splitting_pays(problem, factor, deadline); };
+  const auto pays = [&](double factor) {
+    return splitting_pays(problem, factor, least_gain, deadline);
+  };
   const auto factors = telling_factors(problem);
-  double low = factors.least;
-  if (pays(low)) return 0;
-  // The single node's links slow down too, so paying is not monotonic: come from below.
+  // The single node's links slow down too, so paying is not monotonic: start from the links as they
+  // are.
+  double low = 1;
+  while (pays(low)) {
+    if (low < factors.least) return 0;
+    low /= 2;
+  }
   while (!pays(2 * low)) {
     if (low > factors.most) return std::nullopt;
     low *= 2;

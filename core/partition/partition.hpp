@@ -52,10 +52,12 @@ partition best_partition(const partition_problem& problem, std::optional<seconds
 /// enough; it may not be the least where the packing is too hard to settle in about a second.
 std::optional<double> memory_shortfall(const partition_problem& problem);
 
-/// With every bandwidth, interfaces too, times this factor or less, no split beats the best single
-/// node. Unset where splitting pays at no bandwidth, or no single node can hold the model. Zero
-/// where it pays at any. Past `limit`, a split that a short search does not find counts as none.
-std::optional<double> break_even_factor(const partition_problem& problem, seconds limit);
+/// The factor on every bandwidth, interfaces too, below which no split is `least_gain` times as
+/// fast as the best single node; the one nearest to 1 if there are several. Unset where faster
+/// links would not make splitting pay, or no single node can hold the model. Zero where it pays on
+/// any slower links. Past `limit`, a split that a short search does not find counts as none.
+std::optional<double> break_even_factor(const partition_problem& problem, seconds limit,
+                                        double least_gain = 1);
 
 // The rivals.
 

@@ -21,8 +21,10 @@ constexpr int memory_tries = 8;
 stage_lane stages_of(const partition_problem& problem, const placement& nodes) {
   stage_lane stages;
   for (const auto [node, first, last] : placed_stages(nodes)) {
-    auto& stage = stages.emplace_back(planned_stage{static_cast<std::uint32_t>(node), {first, last}});
-    for (auto layer = first; layer <= last; ++layer) stage.time += seconds(layer_seconds(problem, layer, node));
+    auto& stage =
+        stages.emplace_back(planned_stage{static_cast<std::uint32_t>(node), {first, last}});
+    for (auto layer = first; layer <= last; ++layer)
+      stage.time += seconds(layer_seconds(problem, layer, node));
   }
   return stages;
 }
@@ -139,7 +141,8 @@ void compare(pipeline_plan& plan, const partition_problem& problem, const placem
     std::ranges::copy_if(row, std::back_inserter(links), [](double rate) { return rate > 0; });
   }
   std::ranges::sort(links);
-  if (const auto factor = break_even_factor(problem, rules.search_time)) {
+  if (const auto factor =
+          break_even_factor(problem, rules.search_time, least_gain_from_splitting)) {
     plan.break_even_bytes_per_second = *factor * links[links.size() / 2];
   }
 }
@@ -164,8 +167,9 @@ pipeline_plan make_plan(const model_outline& model, const cluster_figures& figur
       const auto limit = static_cast<double>(figures.nodes[node].memory.value_or(UINT64_MAX));
       if (needed <= limit) continue;
       if (!heeds_memory || tries == memory_tries) {
-        throw input_error("this placement needs {:.0f} MB on node \"{}\", {:.0f} MB more than it has",
-                          needed / 1e6, figures.nodes[node].name, std::ceil((needed - limit) / 1e6));
+        throw input_error(
+            "this placement needs {:.0f} MB on node \"{}\", {:.0f} MB more than it has",
+            needed / 1e6, figures.nodes[node].name, std::ceil((needed - limit) / 1e6));
       }
       fits = false;
       const auto weights = static_cast<double>(weight_memory(model, plan, node));
