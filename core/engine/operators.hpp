@@ -109,4 +109,8 @@ kernel compile_transpose(const site& at);
 bool is_narrow_convolution(const site& at);
 kernel compile_narrow_convolution(const site& at);
 
+/// The same for Winograd's method, which takes 3x3 windows at a stride of 1.
+bool suits_winograd(const site& at);
+kernel compile_winograd(const site& at);
+
 }  // namespace covey::engine

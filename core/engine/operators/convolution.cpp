@@ -94,6 +94,7 @@ private:
 
 kernel compile_convolution(const site& at) {
   if (is_narrow_convolution(at)) return compile_narrow_convolution(at);
+  if (suits_winograd(at)) return compile_winograd(at);
   convolution_compiler passes(at);
   return {passes.add_forward(), passes};
 }

@@ -52,8 +52,11 @@ public:
                                             static_cast<std::size_t>(how.shape[1])}};
     if (how.bias) parameters.push_back({channels});
     return apply("Conv", {x},
-                 {{"kernel_shape", how.shape}, {"strides", how.strides}, {"pads", how.pads},
-                  {"dilations", how.dilations}, {"group", how.group}},
+                 {{"kernel_shape", how.shape},
+                  {"strides", how.strides},
+                  {"pads", how.pads},
+                  {"dilations", how.dilations},
+                  {"group", how.group}},
                  parameters);
   }
 
@@ -131,19 +134,29 @@ BOOST_AUTO_TEST_CASE(convolutions_may_be_strided_dilated_and_unevenly_padded) {
       check_on(channels, [&](sketch& net, auto x) { return net.convolve(x, 9, how); });
 }
 
+/// These are wide enough for Winograd's method. A batch of 5 has more tiles than one chunk holds.
+BOOST_AUTO_TEST_CASE(wide_convolutions_match_their_definition_at_every_edge) {
+  const std::vector<window> windows{{}, {.pads = {2, 0, 1, 2}, .bias = false}};
+  for (const auto& how : windows) {
+    sketch net({2, 7, 6});
+    net.convolve(net.convolve(0, 16), 32, how);
+    net.check();
+  }
+}
+
 BOOST_AUTO_TEST_CASE(convolutions_may_be_grouped_or_depthwise) {
   for (const std::size_t channels : {6, 16}) {
     const auto each = static_cast<number>(channels);
-    const std::vector<window> windows{
-        {.group = 2},
-        {.group = each},
-        {.strides = {2, 2}, .group = each, .bias = false},
-        {.strides = {2, 2}, .pads = {0, 0, 1, 1}, .group = each},
-        {.pads = {2, 2, 2, 2}, .dilations = {2, 2}, .group = each},
-        {.shape = {7, 7}, .pads = {3, 3, 3, 3}, .group = each}};
+    const std::vector<window> windows{{.group = 2},
+                                      {.group = each},
+                                      {.strides = {2, 2}, .group = each, .bias = false},
+                                      {.strides = {2, 2}, .pads = {0, 0, 1, 1}, .group = each},
+                                      {.pads = {2, 2, 2, 2}, .dilations = {2, 2}, .group = each},
+                                      {.shape = {7, 7}, .pads = {3, 3, 3, 3}, .group = each}};
     for (const auto& how : windows)
       check_on(channels, [&](sketch& net, auto x) { return net.convolve(x, channels, how); });
-    check_on(channels, [&](sketch& net, auto x) { return net.convolve(x, 2 * channels, {.group = each}); });
+    check_on(channels,
+             [&](sketch& net, auto x) { return net.convolve(x, 2 * channels, {.group = each}); });
   }
 }
 
@@ -159,8 +172,11 @@ BOOST_AUTO_TEST_CASE(pooling_takes_any_window) {
       for (const number rounds_up : {0, 1})
         check_on(3, [&](sketch& net, auto x) {
           return net.apply(kind.first, {x},
-                           {{"kernel_shape", how.shape}, {"strides", how.strides}, {"pads", how.pads},
-                            {"ceil_mode", rounds_up}, {"count_include_pad", kind.second}});
+                           {{"kernel_shape", how.shape},
+                            {"strides", how.strides},
+                            {"pads", how.pads},
+                            {"ceil_mode", rounds_up},
+                            {"count_include_pad", kind.second}});
         });
   check_on(11, [](sketch& net, auto x) { return net.apply("GlobalAveragePool", {x}); });
 }
@@ -174,7 +190,10 @@ BOOST_AUTO_TEST_CASE(every_activation_matches_its_definition) {
       {"Gelu", {{"approximate", number{0}}}},
       {"Gelu", {{"approximate", number{1}}}},
       {"Dropout", {{"ratio", 0.0F}}},
-      {"Sigmoid", {}}, {"Erf", {}}, {"Exp", {}}, {"Softmax", {}}};
+      {"Sigmoid", {}},
+      {"Erf", {}},
+      {"Exp", {}},
+      {"Softmax", {}}};
   for (const auto& one : activations)
     check_on(3, [&](sketch& net, auto x) { return net.apply(one.first, {x}, one.second); });
   check_on(3, [](sketch& net, auto x) { return net.apply("Sqrt", {net.apply("Exp", {x})}); });
@@ -230,7 +249,8 @@ BOOST_AUTO_TEST_CASE(layer_normalisation_and_products_work_along_the_last_axis) 
   for (const std::size_t count : {1, 2})
     check_on(11, [&](sketch& net, auto x) {
       auto y = net.apply("Transpose", {x}, {{"perm", integer_list{0, 2, 3, 1}}});
-      y = net.apply("LayerNormalization", {y}, {{"epsilon", 1e-3F}}, std::vector(count, dimension_list{11}));
+      y = net.apply("LayerNormalization", {y}, {{"epsilon", 1e-3F}},
+                    std::vector(count, dimension_list{11}));
       y = net.apply("Gemm", {net.dense(y, 7)}, {{"transB", number{0}}}, {{7, 8}});
       return net.apply("Transpose", {y}, {{"perm", integer_list{0, 3, 1, 2}}});
     });
@@ -316,12 +336,16 @@ BOOST_AUTO_TEST_CASE(gradients_pass_through_frozen_layers) {
 
 BOOST_AUTO_TEST_CASE(a_frozen_trunk_keeps_no_activations) {
   const auto memory = [](std::vector<std::string> frozen) {
-    return learner_memory(builtin_model({.name = "mlp", .input = {8, 1, 1}, .classes = 2,
-                                         .hidden = dimension_list(8, 64), .freeze = std::move(frozen)}),
+    return learner_memory(builtin_model({.name = "mlp",
+                                         .input = {8, 1, 1},
+                                         .classes = 2,
+                                         .hidden = dimension_list(8, 64),
+                                         .freeze = std::move(frozen)}),
                           4096);
   };
-  BOOST_TEST(3 * memory({"dense1", "dense2", "dense3", "dense4", "dense5", "dense6", "dense7", "dense8"}) <
-             memory({}));
+  BOOST_TEST(
+      3 * memory({"dense1", "dense2", "dense3", "dense4", "dense5", "dense6", "dense7", "dense8"}) <
+      memory({}));
 }
 
 BOOST_AUTO_TEST_CASE(lstms_match_their_definition_with_and_without_a_bias) {
