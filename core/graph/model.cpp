@@ -1,5 +1,7 @@
 #include "core/graph/model.hpp"
 
+#include <malloc.h>
+
 #include "core/graph/builtin.hpp"
 #include "core/graph/import/passes.hpp"
 
@@ -32,9 +34,15 @@ draft import_file(const model_request& request) {
 }  // namespace
 
 trainable_model load_model(const model_request& request, std::uint64_t seed) {
-  if (request.file)
-    return settle(import::about_model(request.name, [&] { return import_file(request); }), request,
-                  seed);
+  if (request.file) {
+    auto loaded = settle(import::about_model(request.name, [&] { return import_file(request); }),
+                         request, seed);
+#ifdef __GLIBC__
+    // The import has freed several copies of the weights, in pieces that the C library would keep.
+    malloc_trim(0);
+#endif
+    return loaded;
+  }
   auto thawed = request;
   thawed.freeze.clear();
   thawed.freeze_statistics = false;

@@ -98,9 +98,13 @@ value power(const site& at) {
 
 /// Over height and width, these are poolings.
 value reduce(const site& at) {
-  const auto given = at.state.arrange(at.flowing(), at.flowing().order);
   const auto axes = at.integers("axes", 1).value_or(integer_list{});
   if (axes.empty()) throw input_error("it reduces over the whole batch");
+  // Over the last axis it may begin a layer normalisation, which wants that axis innermost.
+  const auto rank = at.shape().size();
+  const bool by_rows = axes.size() == 1 && axis_in(axes[0], rank) == rank - 1;
+  const auto given =
+      at.state.arrange(at.flowing(), by_rows ? at.flowing().natural_order() : at.flowing().order);
   auto result = given;
   integer_list positions;
   for (const auto stated : axes) {
@@ -157,7 +161,7 @@ value pad(const site& at) {
   return result;
 }
 
-constexpr rule rules[]{
+constexpr rule elementwise_table[]{
     {"Add", arithmetic},
     {"Clip", clip},
     {"Div", arithmetic},
@@ -238,7 +242,7 @@ view with_constant(const site& at, const std::string& type, const view& given, c
 
 }  // namespace
 
-std::span<const rule> elementwise_rules() { return rules; }
+std::span<const rule> elementwise_rules() { return elementwise_table; }
 
 view combined(const site& at, const std::string& type, const value& left, const value& right) {
   if (const auto* first = std::get_if<constant>(&left))

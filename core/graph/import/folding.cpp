@@ -120,7 +120,7 @@ value reduced_product(const site& at) {
                           {product(at.fixed(0).list())});
 }
 
-constexpr rule rules[]{
+constexpr rule folding_table[]{
     {"Abs", unary<[](auto x) { return std::abs(x); }>},
     {"Add", binary<std::plus<>{}>},
     {"And", comparison<std::logical_and<>>},
@@ -151,6 +151,6 @@ constexpr rule rules[]{
 
 }  // namespace
 
-std::span<const rule> folding_rules() { return rules; }
+std::span<const rule> folding_rules() { return folding_table; }
 
 }  // namespace covey::import

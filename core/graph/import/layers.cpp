@@ -194,7 +194,7 @@ value lstm(const site& at) {
   return natural_view(states, {steps, 1, symbolic_batch, width});
 }
 
-constexpr rule rules[]{
+constexpr rule layer_table[]{
     {"AveragePool", pooling},
     {"BatchNormalization", batch_normalisation},
     {"Conv", convolution},
@@ -209,6 +209,6 @@ constexpr rule rules[]{
 
 }  // namespace
 
-std::span<const rule> layer_rules() { return rules; }
+std::span<const rule> layer_rules() { return layer_table; }
 
 }  // namespace covey::import

@@ -153,6 +153,12 @@ value permute(const site& at) {
   return result;
 }
 
+integer_list with_axes(integer_list shape, std::size_t replaced, const integer_list& lengths) {
+  shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(replaced)), lengths.begin(),
+               lengths.end());
+  return shape;
+}
+
 /// The entries at `indices` along an axis, which becomes the axes `lengths`.
 constant take(const constant& given, std::size_t axis, const integer_list& indices,
               const integer_list& lengths) {
@@ -162,10 +168,7 @@ constant take(const constant& given, std::size_t axis, const integer_list& indic
       walk({product_before(given.shape, axis), std::ssize(indices), inner}, {length * inner, 0, 1});
   for (std::size_t place = 0; place < places.size(); ++place)
     places[place] += axis_in(indices[place / inner % indices.size()], length) * inner;
-  auto shape = given.shape;
-  shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis)), lengths.begin(),
-               lengths.end());
-  return pick({&given, 1}, shape, places);
+  return pick({&given, 1}, with_axes(given.shape, axis, lengths), places);
 }
 
 value cut(const site& at, const value& given, std::size_t axis, std::int64_t start,
@@ -234,18 +237,27 @@ value embed(const site& at) {
   return result;
 }
 
+/// Every entry in order, as PyTorch's new exporter spells a change of strides.
+value gather_all(const site& at, std::size_t axis, const constant& indices) {
+  const auto& given = at.flowing();
+  integer_list every(indices.size());
+  std::iota(every.begin(), every.end(), 0);
+  const auto length =
+      axis == given.batch_axis() ? given.rows() * example_batch(at) : given.shape[axis];
+  if (indices.list() != every || std::ssize(every) != length)
+    throw input_error("only a single index can be trained");
+  return with_shape(at, with_axes(given.shape, axis, indices.shape));
+}
+
 value gather(const site& at) {
   if (!at.is_fixed(1)) return embed(at);
   const auto axis = axis_in(at.op.integer("axis"), at.shape().size());
   const auto& indices = at.fixed(1);
   if (at.is_fixed(0)) return take(at.fixed(0), axis, indices.list(), indices.shape);
-  if (indices.size() != 1) throw input_error("only a single index can be trained");
+  if (indices.size() != 1) return gather_all(at, axis, indices);
   const auto index = static_cast<std::int64_t>(axis_in(indices.list()[0], at.shape()[axis]));
   const auto result = sliced(at, at.flowing(), axis, index, index + 1);
-  auto shape = result.shape;
-  shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis)), indices.shape.size(),
-               1);
-  return reshaped(at.state, result, shape);
+  return reshaped(at.state, result, with_axes(result.shape, axis, indices.shape));
 }
 
 constant join_constants(const site& at, std::size_t axis, const integer_list& shape) {
@@ -290,7 +302,7 @@ value concatenate(const site& at) {
   return result;
 }
 
-constexpr rule rules[]{
+constexpr rule movement_table[]{
     {"Cast", cast},         {"CastLike", cast_like},  {"Concat", concatenate}, {"Flatten", flatten},
     {"Gather", gather},     {"Identity", identity},   {"Reshape", reshape},    {"Shape", shape_of},
     {"Size", size_of},      {"Slice", slice},         {"Split", split},        {"Squeeze", squeeze},
@@ -299,7 +311,7 @@ constexpr rule rules[]{
 
 }  // namespace
 
-std::span<const rule> movement_rules() { return rules; }
+std::span<const rule> movement_rules() { return movement_table; }
 
 view reshaped(translation& state, const view& given, const integer_list& shape) {
   if (shape == given.shape) return given;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
+#include <array>
 #include <cstdlib>
 #include <sstream>
 #include <utility>
@@ -67,19 +67,51 @@ void recover_lstm(translation& state, const operation& op) {
   note_lstm_module(state.origin, state.made.model, op, module, depth);
 }
 
-bool looks_folded(const graph& model, const operation& op) {
-  return op.type == "Conv" && op.parameters.size() == 2 &&
-         std::ranges::any_of(op.parameters, [&](std::size_t index) {
-           const auto& name = model.parameters[index].name;
-           return name.starts_with("onnx::Conv") || name.ends_with("weight_bias") ||
-                  name.find("fused_bn") != std::string::npos ||
-                  name.find("FusedBatchNorm") != std::string::npos;
-         });
+/// Each exporter leaves its own mark on a layer that has taken a batch normalisation in.
+bool looks_folded(const node& op) {
+  if (op.type != "Conv" && op.type != "Gemm") return false;
+  // PyTorch's new exporter calls a layer's result after the layer, and a normalisation's so.
+  if (op.outputs.front().starts_with("getitem")) return true;
+  if (op.inputs.size() < 3) return false;
+  const auto& bias = op.inputs[2];
+  if (bias.starts_with("onnx::Conv")) return op.inputs[1].starts_with("onnx::Conv");
+  return std::ranges::any_of(
+      std::array{"weight_bias", "fused_bn", "FusedBatchNorm", "/batchnorm/"},
+      [&](const char* mark) { return bias.find(mark) != std::string::npos; });
+}
+
+/// Keras leaves a batch normalisation as a scale and a shift.
+bool looks_unrolled(const translation& state, const operation& op) {
+  const auto is_by_channel = [&](const operation* step, const char* type) {
+    return step != nullptr && step->type == type && step->parameters.size() == 1 &&
+           volume(state.made.model.parameters[step->parameters[0]].dimensions) > 1;
+  };
+  const auto* scale = state.producer(op.inputs[0]);
+  if (!is_by_channel(&op, "Add") || !is_by_channel(scale, "Mul")) return false;
+  // Where the file itself divides by a deviation, the normalisation is still there.
+  const auto* before = state.producer(scale->inputs[0]);
+  return before != nullptr && before->inputs.size() == 1 &&
+         state.made.model.parameters[op.parameters[0]].kept == storage::trained;
 }
 
 std::string some_of(const std::vector<std::string>& names) {
   return fmt::format("\"{}\"{}", names.front(),
                      names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+}
+
+void warn_of_folding(translation& state) {
+  std::vector<std::string> folded;
+  for (const auto& op : state.file.main.nodes)
+    if (looks_folded(op)) folded.push_back(op.inputs[1]);
+  const bool avoidable = state.file.from_pytorch && !folded.empty();
+  for (const auto& op : state.made.model.operations)
+    if (looks_unrolled(state, op))
+      folded.push_back(state.made.model.parameters[op.parameters[0]].name);
+  if (folded.empty()) return;
+  state.made.warnings.push_back(
+      fmt::format("batch normalisation looks folded into {}, so the model trains without it{}",
+                  some_of(folded), avoidable ? fmt::format("; to keep it, {}", export_calls) : ""));
+  state.origin.module_gaps.emplace_back("the export has folded batch normalisation away");
 }
 
 void name_in_module(translation& state) {
@@ -118,14 +150,7 @@ void name_in_module(translation& state) {
 void trace_names(translation& state) {
   const auto& model = state.made.model;
   auto& origin = state.origin;
-  const auto folded = std::ranges::count_if(
-      model.operations, [&](const operation& op) { return looks_folded(model, op); });
-  if (folded > 0) {
-    state.made.warnings.push_back(fmt::format(
-        "batch normalisation looks folded into {} convolutions, so the model trains without it{}",
-        folded, state.file.from_pytorch ? fmt::format("; to keep it, {}", export_calls) : ""));
-    origin.module_gaps.emplace_back("the export has folded batch normalisation away");
-  }
+  warn_of_folding(state);
   if (state.file.from_pytorch) name_in_module(state);
 
   auto sources = std::exchange(origin.in_file, {});
