@@ -1,11 +1,9 @@
 """PyTorch's definitions of the models that covey trains, and their ONNX exports.
 
-PyTorch is imported only when a model is asked for. `python -m bench.trainable NAME:EXPORTER...`
-makes exports ahead of time.
+PyTorch is imported only when a model is asked for.
 """
 
 import contextlib
-import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -16,7 +14,6 @@ from typing import Any
 from bench.runs import ROOT
 
 CACHE = ROOT / "build" / "bench" / "trainable"
-DRIVER = Path(os.environ.get("COVEY_STEPS", ROOT / "build" / "bench" / "micro" / "covey_steps"))
 CLASSES = 10
 
 # The first two keep every parameter. The others are the default calls, which fold.
@@ -90,6 +87,30 @@ def char_lstm(tokens: int = CLASSES, widths: tuple[int, ...] = (256, 256)) -> An
     return net
 
 
+def keras_cnn() -> Any:
+    """Channels last, and ending in a softmax. It runs on PyTorch, which differentiates it."""
+    import os
+
+    os.environ["KERAS_BACKEND"] = "torch"
+    import keras
+    from keras import layers
+
+    keras.utils.set_random_seed(0)
+    biased = {"bias_initializer": "random_normal"}
+    return keras.Sequential(
+        [
+            keras.Input((20, 16, 3)),
+            layers.Rescaling(0.5, offset=-0.25),
+            layers.Conv2D(8, 3, padding="same", activation="relu", **biased),
+            layers.MaxPooling2D(),
+            layers.SeparableConv2D(16, 3, strides=2, padding="same", activation="relu", **biased),
+            layers.AveragePooling2D(2),
+            layers.Flatten(),
+            layers.Dense(CLASSES, activation="softmax", **biased),
+        ]
+    )
+
+
 MODELS = {
     "lstm": Model(char_lstm, (12,), text=True),
     "resnet18": Model(from_torchvision("resnet18"), (3, 64, 64)),
@@ -107,7 +128,11 @@ MODELS = {
 
 
 def module(name: str) -> Any:
-    """The model with the weights of seed 0, in training mode but with dropout off."""
+    """The model with the weights of seed 0, in training mode but with dropout off.
+
+    With PyTorch's own scales and shifts the deep ones are chaotic: after three steps its float32
+    and float64 runs differ by the whole update, which would let any result pass for right.
+    """
     import torch
 
     torch.manual_seed(0)
@@ -115,13 +140,16 @@ def module(name: str) -> Any:
     for part in net.modules():
         if isinstance(part, torch.nn.Dropout):
             part.p = 0.0
+        if isinstance(part, torch.nn.BatchNorm2d):
+            torch.nn.init.uniform_(part.weight, 0.4, 0.6)
+            torch.nn.init.uniform_(part.bias, 0.8, 1.2)
     return net
 
 
-def samples(name: str, count: int) -> Any:
+def samples(name: str, count: int, side: int = 0) -> Any:
     import torch
 
-    shape = (count, *MODELS[name].sample)
+    shape = (count, 3, side, side) if side else (count, *MODELS[name].sample)
     return torch.randint(CLASSES, shape) if MODELS[name].text else torch.randn(shape)
 
 
@@ -142,17 +170,12 @@ def export(net: Any, example: Any, path: Path, exporter: str) -> None:
     net.train()
 
 
-def exported(name: str, exporter: str = "legacy") -> Path:
+def exported(name: str, exporter: str = "legacy", side: int = 0) -> Path:
     """The file of `module(name)`, with a fixed batch of 1. It is made once."""
-    path = CACHE / f"{name}-{exporter}.onnx"
+    path = CACHE / f"{name}-{exporter}{f'-{side}' if side else ''}.onnx"
     finished = path.with_suffix(".done")
     if not finished.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        export(module(name), samples(name, 1), path, exporter)
+        export(module(name), samples(name, 1, side), path, exporter)
         finished.touch()
     return path
-
-
-if __name__ == "__main__":
-    for argument in sys.argv[1:]:
-        print(exported(*argument.split(":")), flush=True)

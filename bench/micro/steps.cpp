@@ -1,7 +1,6 @@
 // Runs SGD steps on one learner, with no cluster around it, for comparisons with PyTorch.
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
@@ -105,10 +104,14 @@ void store(const std::filesystem::path& folder, const graph& model,
   write("model.safetensors", export_safetensors(model, parameters, statistics));
 }
 
+/// Not from `getrusage`, whose figure starts at that of the parent process.
 double peak_megabytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  double kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024 / 1e6;
 }
 
 void run(const arguments& given) {
@@ -139,11 +142,10 @@ void run(const arguments& given) {
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began)
             .count());
   }
-  std::ranges::sort(milliseconds);
   fmt::print(
-      "{{\"parameters\": {}, \"step_ms\": {:.3f}, \"peak_mb\": {:.1f}, \"first_score\": {}, "
+      "{{\"parameters\": {}, \"fastest_ms\": {:.3f}, \"peak_mb\": {:.1f}, \"first_score\": {}, "
       "\"last_loss\": {}}}\n",
-      model.layout.size(), milliseconds[milliseconds.size() / 2], peak_megabytes(),
+      model.layout.size(), std::ranges::min(milliseconds), peak_megabytes(),
       before.loss / static_cast<double>(before.samples),
       std::isfinite(loss) ? fmt::format("{}", loss) : "null");
   if (!given.out.empty()) store(given.out, model, net->parameters(), net->statistics());
@@ -151,7 +153,7 @@ void run(const arguments& given) {
 
 int parse_and_run(int count, char** words) {
   arguments given;
-  CLI::App app("Runs SGD steps. Prints the median step time and the peak memory as JSON.");
+  CLI::App app("Runs SGD steps. Prints the fastest step's time and the peak memory as JSON.");
   app.add_option("model", given.model.name, "A built-in name or an .onnx file")->required();
   app.add_option("--input", given.input, "Channels, height and width")->expected(3);
   app.add_option("--classes", given.model.classes);
