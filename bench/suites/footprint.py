@@ -7,37 +7,33 @@ import time
 from pathlib import Path
 
 from bench import report, zoo
-from bench.pipelines import check, inference, random_items, results_in, stream
+from bench.pipelines import inference, random_items, results_in, stream
 from bench.runs import PROGRAM
 
-# Each limit is too small for the whole model.
-LIMITS_MB = {"resnet50": 170, "densenet121": 125}
+# Numbers of nodes, and the MB that each may have.
+CLUSTERS = ((3, 165), (6, 140))
 ITEMS = 100_000
 
 
 def limited() -> None:
+    job = {
+        "model.source": str(zoo.model("resnet50")),
+        "infer.input": str(random_items(zoo.ITEM_SHAPE)),
+        "infer.max_splits": 5,
+    }
+    whole = stream({**job, "cluster.workers": 1}, 1)["peak_memory"]["worker-1"] / 1e6
     rows = []
-    for name, limit in LIMITS_MB.items():
-        job = {
-            "model.source": str(zoo.model(name)),
-            "infer.input": str(random_items(zoo.ITEM_SHAPE)),
-            "node": [{"count": 4, "memory": f"{limit}MB"}],
-        }
-        whole = stream({**job, "node": [{}]}, 1)["peak_memory"]["worker-1"]
-        split = stream(job, 3)
+    for nodes, limit in CLUSTERS:
+        split = stream({**job, "node": [{"count": nodes, "memory": f"{limit}MB"}]}, 3)
         predicted, peak = (max(split[key].values()) for key in ("predicted_memory", "peak_memory"))
-        rows.append((name, whole / 1e6, limit, len(split["stages"]), predicted / 1e6, peak / 1e6))
-        try:
-            check({**job, "node": [{"memory": f"{limit}MB"}]})
-        except RuntimeError as refusal:
-            print(f"{name} on one such node: {refusal}")
+        rows.append((nodes, limit, len(split["stages"]), predicted / 1e6, peak / 1e6))
     report.table(
-        "Peak resident MB of the fullest of four nodes",
-        ["Model", "Unsplit", "Limit", "Stages", "Predicted", "Measured"],
+        f"ResNet-50, which peaks at {whole:.0f} MB on one node: resident MB of the fullest node",
+        ["Nodes", "Limit", "Stages", "Predicted", "Peak"],
         rows,
     )
-    report.target("unsplit over the limit", min(row[1] / row[2] for row in rows), least=1)
-    report.target("peak over the limit", max(row[5] / row[2] for row in rows), most=1)
+    report.target("unsplit over the limit", min(whole / row[1] for row in rows), least=1)
+    report.target("peak over the limit", max(row[4] / row[1] for row in rows), most=1)
 
 
 def resident_mb(pid: int) -> float:
