@@ -41,6 +41,7 @@ public:
   void narrow() {
     // The first round builds no tables, which cost most far above the optimum.
     for (std::uint64_t visits = 0; open(); visits = std::max<std::uint64_t>(4 * visits, 100'000)) {
+      if (visits > 0) descend(visits);
       double unsettled = best_.period;
       for (double low = floor_; open() && best_.period > low * narrow_gap;) {
         const double period = between(low, best_.period);
@@ -96,6 +97,15 @@ private:
     if (outcome.period < best_.period) best_ = outcome;
     if (decisive && outcome.settled && !(goal.any && found())) floor_ = best_.period;
     return outcome.settled;
+  }
+
+  /// On slow links a proof costs about the same at any period, so one beats several halvings.
+  void descend(std::uint64_t visits) {
+    for (double before = no_limit; open() && best_.period < before;) {
+      before = best_.period;
+      attempt({.period = before * (1 - period_tolerance), .visits = visits, .deadline = deadline_},
+              true);
+    }
   }
 
   bool try_period(double period, std::uint64_t visits) {

@@ -188,17 +188,20 @@ private:
 
   /// Marks the nodes on which the suffix bound lets the next stage begin.
   void screen(const suffix_bound& bound, std::size_t begin, std::size_t splits) {
-    const auto room = team_room(bound);
+    std::optional<team_work> room;
     const auto fits = [&](std::size_t left, std::size_t layer, std::size_t node) {
       const auto* need = bound.need(left, layer, node);
-      return need == nullptr || (need->first_stage_seconds <= time_left(node) + slack() &&
-                                 std::ranges::equal(need->work, room, std::less_equal{}));
+      if (need == nullptr) return true;
+      if (need->first_stage_seconds > time_left(node) + slack()) return false;
+      if (!room) room = team_room(bound);
+      return std::ranges::equal(need->work, *room, std::less_equal{});
     };
     auto& open = frames_[splits].open;
     open.clear();
     for (const auto node : index_.hosts) {
       if (may_follow(node) && fits(splits, begin, node)) open.push_back(node);
     }
+    if (open.empty()) return;
     // Some later layer needs a node: either the next stage's, or one that costs a further split.
     const auto require = [&](std::size_t layer, const auto& suits) {
       const auto later = [&](std::size_t node) {
@@ -214,7 +217,7 @@ private:
       require(earlier.return_layer, [&](std::size_t node) { return node == earlier.node; });
     }
     const auto& needs = index_.needs[begin];
-    for (auto first = needs.begin(); first != needs.end();) {
+    for (auto first = needs.begin(); first != needs.end() && !open.empty();) {
       const auto last = std::ranges::upper_bound(needs, first->layer, {}, &tensor_need::layer);
       require(first->layer, [&](std::size_t node) { return can_gather({first, last}, node); });
       first = last;
