@@ -137,7 +137,8 @@ public:
     const auto& rates = figures_.bytes_per_second[station];
     if (lost.peer == hub || lost.peer >= rates.size() || rates[lost.peer] == 0) return;
     unlink(station, lost.peer);
-    if (phase_ == phase::flowing) plan_afresh();
+    const bool idle = outcome_.plan && !planning_ && !(has_part(*outcome_.plan, station) && has_part(*outcome_.plan, lost.peer));
+    if (phase_ == phase::flowing && !idle) plan_afresh();
   }
 
   void on(std::uint32_t /*hub*/, survey_answer& answer) {
@@ -229,6 +230,10 @@ private:
     if (heeded && !planning_ && outcome_.plan && pace_.correct(figures_, from.index, report.busy)) {
       ask_for_plan(outcome_.plan->lanes.front());
     }
+  }
+
+  bool has_part(const pipeline_plan& plan, std::uint32_t node) const {
+    return node == job_.source || plan.node_memory[node] > 0;
   }
 
   void unlink(std::uint32_t a, std::uint32_t b) {

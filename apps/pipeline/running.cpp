@@ -11,7 +11,10 @@ namespace covey {
 void pipeline_narrator::noted(const std::string& text) { say(text); }
 
 void pipeline_narrator::planned(const pipeline_plan& plan) {
-  for (const auto& line : plan_lines(job_, plan)) say(line);
+  auto lines = plan_lines(job_, plan);
+  if (lines == told_) return;
+  told_ = std::move(lines);
+  for (const auto& line : told_) say(line);
 }
 
 void open_local_input(pipeline_job& job) {

@@ -22,6 +22,7 @@ protected:
 
 private:
   const pipeline_job& job_;
+  std::vector<std::string> told_;
 };
 
 /// Opens the input if it lies on this machine, so that a bad one is refused before any node starts.
