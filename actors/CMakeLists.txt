@@ -9,9 +9,11 @@ target_link_libraries(caf INTERFACE ${CAF_IO_LIBRARY} ${CAF_CORE_LIBRARY})
 find_package(OpenSSL REQUIRED)
 
 covey_layer(actors)
+covey_library(endpoint LAYER actors SOURCES net/endpoint.cpp PUBLIC covey_core_headers)
 covey_sources(sources . net pipeline training)
+list(REMOVE_ITEM sources net/endpoint.cpp)
 covey_library(actors LAYER actors
   SOURCES ${sources}
-  PUBLIC covey_messages covey_pipeline
+  PUBLIC covey_endpoint covey_messages covey_pipeline
   PRIVATE caf covey_maths OpenSSL::SSL)
 target_compile_definitions(covey_actors PUBLIC COVEY_VERSION="${PROJECT_VERSION}")

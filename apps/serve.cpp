@@ -5,8 +5,8 @@
 
 #include "apps/pipeline/request_queue.hpp"
 #include "apps/pipeline/running.hpp"
+#include "apps/serve/http_server.hpp"
 #include "apps/terminal.hpp"
-#include "core/error.hpp"
 
 namespace covey {
 namespace {
@@ -61,12 +61,7 @@ std::vector<tensor_value> sample_of(pipeline_job& job) {
 
 int serve(const job_arguments& arguments) {
   auto request = read_inference_job(arguments);
-  if (const char* token = std::getenv("COVEY_TOKEN")) request.server.token = token;
-  if (request.server.token.empty() && !is_loopback(request.server.address.host)) {
-    throw input_error(
-        "serving on {} needs a token; put one in the environment variable COVEY_TOKEN",
-        to_string(request.server.address));
-  }
+  if (const char* token = std::getenv(token_variable)) request.server.token = token;
   auto& job = request.job;
   job.source = hub;
   job.sample = sample_of(job);

@@ -3,8 +3,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 
 covey_library(http LAYER apps
-  SOURCES http_server.cpp
-  PUBLIC covey_actors_headers covey_core_headers
+  SOURCES http_listener.cpp http_server.cpp http_stream.cpp
+  PUBLIC covey_endpoint
   PRIVATE PkgConfig::httplib OpenSSL::SSL Threads::Threads nlohmann_json::nlohmann_json)
 
 covey_library(serve LAYER apps

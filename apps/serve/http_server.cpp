@@ -1,14 +1,12 @@
 #include "apps/serve/http_server.hpp"
 
-#include <httplib.h>
-#include <openssl/err.h>
 #include <openssl/sha.h>
 
 #include <charconv>
 #include <future>
-#include <list>
 #include <nlohmann/json.hpp>
 
+#include "apps/serve/http_listener.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -16,34 +14,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Short, because stopping waits this long for a connection that is open and idle.
-constexpr auto idle_limit = 3s;
-
-/// How long a caller may stall in the middle of a request or a reply.
-constexpr auto stall_limit = 10s;
-
 /// How long a refused caller may go on sending. Closing at once would reset the connection, and a
 /// client that writes everything before it reads would never see the refusal.
 constexpr auto linger_limit = 10s;
-
-/// The library's own pool has a fixed size, and hides an unbounded queue behind it.
-class thread_per_connection final : public httplib::TaskQueue {
-public:
-  void enqueue(std::function<void()> converse) override {
-    threads_.remove_if(
-        [](auto& thread) { return thread.wait_for(0s) == std::future_status::ready; });
-    try {
-      threads_.push_back(std::async(std::launch::async, converse));
-    } catch (const std::system_error&) {
-      converse();  // No thread is to be had, and only this call closes the socket.
-    }
-  }
-
-  void shutdown() override { threads_.clear(); }
-
-private:
-  std::list<std::future<void>> threads_;
-};
 
 /// Compares digests, so that the time taken tells neither the content nor the length.
 bool same_secret(std::string_view first, std::string_view second) {
@@ -55,36 +28,12 @@ bool same_secret(std::string_view first, std::string_view second) {
   return CRYPTO_memcmp(digest(first).data(), digest(second).data(), SHA256_DIGEST_LENGTH) == 0;
 }
 
-bool bears(const http_request& request, std::string_view token) {
+bool may_call(const httplib::Request& request, std::string_view token) {
+  if (token.empty()) return true;
   constexpr std::string_view scheme = "Bearer ";
-  const auto given = request.header("Authorization").value_or("");
+  const auto given = request.get_header_value("Authorization");
   return strncasecmp(given.c_str(), scheme.data(), scheme.size()) == 0 &&
          same_secret(std::string_view(given).substr(scheme.size()), token);
-}
-
-std::unique_ptr<httplib::Server> make_server(const http_settings& settings) {
-  if (settings.certificate.empty() != settings.key.empty())
-    throw input_error("HTTPS needs both a certificate and its key");
-  if (settings.key.empty()) return std::make_unique<httplib::Server>();
-
-  auto server = std::make_unique<httplib::SSLServer>([](SSL_CTX&) { return true; });
-  auto* context = server->ssl_context();
-  if (context == nullptr) throw std::runtime_error("cannot start OpenSSL");
-  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });  // No prompt.
-  const bool certified =
-      SSL_CTX_use_certificate_chain_file(context, settings.certificate.c_str()) == 1;
-  const bool keyed =
-      SSL_CTX_use_PrivateKey_file(context, settings.key.c_str(), SSL_FILETYPE_PEM) == 1 &&
-      SSL_CTX_check_private_key(context) == 1;
-  ERR_clear_error();
-  if (!certified)
-    throw input_error("{}: cannot read a PEM certificate from it", settings.certificate.string());
-  if (!keyed) {
-    throw input_error("{}: cannot read from it an unencrypted PEM key that belongs to {}",
-                      settings.key.string(), settings.certificate.string());
-  }
-  return server;
 }
 
 /// One request and its reply. The library takes its orders from the request's headers, and offers
@@ -201,12 +150,12 @@ http_reply error_reply(int status, const std::string& message) {
 struct http_server::parts {
   http_settings settings;
   handler answer;
-  std::unique_ptr<httplib::Server> server;
+  std::unique_ptr<http_listener> server;
   std::future<bool> listening;
 
-  http_reply reply_to(http_request& request) const try {
+  http_reply reply_to(http_request& request, bool trusted) const try {
     const bool open = std::ranges::count(settings.open_paths, request.path()) > 0;
-    if (open || settings.token.empty() || bears(request, settings.token)) return answer(request);
+    if (open || trusted) return answer(request);
     auto refusal = error_reply(401, "send the server's token as \"Authorization: Bearer TOKEN\"");
     refusal.headers.emplace_back("WWW-Authenticate", "Bearer");
     return refusal;
@@ -221,7 +170,7 @@ struct http_server::parts {
   void serve(const httplib::Request& request, httplib::Response& response,
              const httplib::ContentReader* reader) const {
     exchange call(request, reader, settings.max_body_bytes);
-    call.send(reply_to(call), response);
+    call.send(reply_to(call, may_call(request, settings.token)), response);
   }
 
   /// Takes every request, since the library reads an unclaimed body into memory without a limit.
@@ -243,43 +192,22 @@ struct http_server::parts {
           return Handled;
         }));
   }
-
-  void bind() {
-    // The library's default, SO_REUSEPORT, would let two servers share a port in silence.
-    const auto listener = std::make_shared<int>(-1);
-    server->set_socket_options([listener](int socket) {
-      const int on = 1;
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-      *listener = socket;
-    });
-    auto& [host, port] = settings.address;
-    const int bound = port == 0                          ? server->bind_to_any_port(host)
-                      : server->bind_to_port(host, port) ? port
-                                                         : -1;
-    if (bound < 0) {
-      throw input_error("cannot listen on port {} of {}: {}", port, host,
-                        *listener < 0 ? "the name is unknown" : std::strerror(errno));
-    }
-    port = static_cast<std::uint16_t>(bound);
-    ::listen(*listener, SOMAXCONN);  // With the library's backlog of 5, a burst waits for seconds.
-  }
 };
 
 http_server::http_server(http_settings settings, handler answer)
     : parts_(std::make_unique<parts>()) {
-  parts_->server = make_server(settings);
+  if (settings.token.empty() && !is_loopback(settings.address.host)) {
+    throw input_error("serving on {} needs a token; put one in the environment variable {}",
+                      to_string(settings.address), token_variable);
+  }
+  parts_->server = std::make_unique<http_listener>(
+      settings, [token = settings.token](const auto& request) { return may_call(request, token); });
   parts_->settings = std::move(settings);
   parts_->answer = std::move(answer);
 
   auto& server = *parts_->server;
-  server.new_task_queue = [] { return new thread_per_connection; };
-  server.set_tcp_nodelay(true)
-      .set_keep_alive_max_count(std::numeric_limits<int>::max())
-      .set_keep_alive_timeout(idle_limit.count())
-      .set_read_timeout(stall_limit)
-      .set_write_timeout(stall_limit);
   parts_->route();
-  parts_->bind();
+  parts_->settings.address.port = server.bind(parts_->settings.address);
   parts_->listening =
       std::async(std::launch::async, [&server] { return server.listen_after_bind(); });
 

@@ -14,10 +14,13 @@
 
 namespace covey {
 
+/// Where commands look for the token, so that it is in no job file and on no command line.
+inline constexpr auto token_variable = "COVEY_TOKEN";
+
 struct http_settings {
   endpoint address;
   std::size_t max_body_bytes = std::size_t{1} << 20;  ///< After inflating.
-  std::string token;                    ///< If not empty, callers send it as a bearer token.
+  std::string token;                    ///< Sent as a bearer token. Optional on loopback.
   std::vector<std::string> open_paths;  ///< These need no token.
   std::filesystem::path certificate;    ///< With `key`, PEM files that turn on HTTPS.
   std::filesystem::path key;
@@ -59,7 +62,7 @@ public:
   /// exception with 500.
   using handler = std::function<http_reply(http_request&)>;
 
-  /// Throws `input_error` if it cannot listen, or cannot use the certificate and key.
+  /// Throws `input_error` if it cannot listen, lacks a token, or cannot use the certificate and key.
   http_server(http_settings settings, handler answer);
 
   /// Lets requests under way finish.

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -48,6 +49,12 @@ public:
     BOOST_TEST((reply.starts_with(fmt::format("HTTP/1.1 {}", status)) &&
                 reply.find(part) != std::string::npos),
                "expected " << status << " with " << part << ", but got " << reply);
+  }
+
+  /// Whether the server hangs up before it has taken that many more.
+  bool refuses(std::size_t bytes) const {
+    const std::string more(bytes, 'a');
+    return send(socket_, more.data(), more.size(), MSG_NOSIGNAL) < std::ssize(more);
   }
 
 private:
@@ -266,6 +273,34 @@ BOOST_AUTO_TEST_CASE(all_but_health_needs_the_token) {
   for (const std::string wrong : {"Bearer", "Bearer sesam", "Bearer sesame2", "Basic sesame"})
     call(server, get("/v2", "Authorization: " + wrong + "\r\n")).expect(401, "token");
   call(server, get("/v2", "Authorization: Bearer sesame\r\n")).expect(200, "covey");
+}
+
+BOOST_AUTO_TEST_CASE(listening_beyond_loopback_needs_a_token) {
+  BOOST_CHECK_EXCEPTION(inference_server({{"0.0.0.0", 0}}, echo()), input_error, [](auto& error) {
+    return std::string_view(error.what()).ends_with("COVEY_TOKEN");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(strangers_can_neither_fill_the_memory_nor_lock_callers_out) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  auto settings = loopback();
+  settings.token = "sesame";
+  gate model;
+  const inference_server server(settings, model.model());
+  const auto request = post(input("FP32", "[1,2]", "[1,2]"), "Authorization: Bearer sesame\r\n");
+  const call under_way(server, request);
+  wait_until("the request arrives", [&] { return model.waiting == 1; });
+
+  for (const auto* start : {"GET /", "GET / HTTP/1.1\r\nName: "})
+    BOOST_TEST(call(server, start).refuses(64 << 20));
+  std::list<call> crowd;
+  while (crowd.size() < 1100) crowd.emplace_back(server, "GET");
+  model.open = true;
+  call(server, request).expect(200, "[1,2]");
+  under_way.expect(200, "[1,2]");
 }
 
 BOOST_AUTO_TEST_CASE(a_port_that_is_taken_is_an_error) {
