@@ -52,7 +52,8 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::alarm)
 namespace covey {
 namespace {
 
-constexpr seconds longest_heartbeat_interval{1};
+/// However short the timeout is, since pings overtake bulk and could fill a slow link.
+constexpr seconds ping_interval{1};
 constexpr std::chrono::seconds sweep_interval{1};
 
 /// For a handshake and a greeting, however short the timeout is.
@@ -133,10 +134,9 @@ public:
     if (silence_ >= timeout) {
       return lose(fmt::format("it has been silent for {:g} s", timeout.count()));
     }
-    const auto interval = std::min(timeout / 10, longest_heartbeat_interval);
+    const auto interval = std::min(timeout / 10, ping_interval);
     silence_ += interval;
-    if (paced_) channel_.send(sign_of_life, {});
-    if (channel_.is_open()) say(ping{now().time_since_epoch()});
+    if (channel_.is_open()) show_life(interval);
     flush();
     self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(interval), beat);
   }
@@ -211,6 +211,13 @@ private:
     if (end_ == link_end::dials_coordinator)
       policy_of(self_->system()).timeout = channel_.timeout();
     on(heartbeat{++series_});
+  }
+
+  void show_life(seconds interval) {
+    const bool pings = until_ping_ <= seconds::zero();
+    until_ping_ = (pings ? ping_interval : until_ping_) - interval;
+    if (pings) say(ping{now().time_since_epoch()});
+    if (!pings || paced_) channel_.send(sign_of_life, {});
   }
 
   /// Until now it had no timer and no buffer to speak of, and the owner knew nothing of it.
@@ -371,6 +378,7 @@ private:
   std::size_t owed_ = 0;  ///< Credit that is free again and has not been returned.
 
   seconds silence_{};
+  seconds until_ping_{};
   unsigned series_ = 0;
   instant configured_;
 

@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(a_sign_of_life_in_the_middle_of_a_message_is_skipped) {
   send_chunk(2000);
   stream.insert(stream.end(), sign_of_life.begin(), sign_of_life.end());
   flush();
-  BOOST_TEST((arrived_on(lane::bulk) == std::vector{encode(bulk_of(1000))}));
+  BOOST_TEST((arrived_on(lane::bulk) == std::vector(1, encode(bulk_of(1000)))));
 }
 
 BOOST_AUTO_TEST_CASE(credit_beyond_all_measure_does_not_wrap_around) {
