@@ -1,9 +1,6 @@
 #include "actors/data_access.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 namespace covey {
@@ -27,15 +24,6 @@ bool is_allowed(const std::string& source, const std::vector<std::string>& allow
   return std::ranges::any_of(allowed, [&](const std::string& place) {
     return source == place || (is_path && leads_into(source, place));
   });
-}
-
-std::string as_folder_name(const std::string& name) {
-  std::string folder;
-  for (const unsigned char letter : name) {
-    const bool plain = std::isalnum(letter) != 0 || letter == '-' || letter == '_';
-    folder += plain ? std::string(1, static_cast<char>(letter)) : fmt::format("%{:02X}", letter);
-  }
-  return folder;
 }
 
 }  // namespace covey

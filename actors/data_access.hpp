@@ -9,7 +9,4 @@ namespace covey {
 /// and `..` are followed.
 bool is_allowed(const std::string& source, const std::vector<std::string>& allowed);
 
-/// One harmless component of a path, and a different one for each name.
-std::string as_folder_name(const std::string& name);
-
 }  // namespace covey

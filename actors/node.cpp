@@ -33,11 +33,8 @@ public:
 
   void on(const link&, worker_assignment& task) {
     take_place("worker", task.name);
-    if (!options_.data.empty()) {
-      task.data.source = options_.data;
-    } else if (!is_builtin_source(task.data.source)) {
-      require_allowed(task.data.source);
-    }
+    task.data.source = options_.data.empty() ? allowed(task.data.source) : options_.data;
+    if (!options_.is_coordinators_own) task.state_folder = options_.state;
     task.threads = options_.threads.value_or(task.threads);
     role_ = spawn_worker(self_->system(), std::move(task), coordinator_, self_);
   }
@@ -59,10 +56,12 @@ public:
     auto* task = std::get_if<station_assignment>(&content);
     if (task == nullptr || role_) return on<pipeline_message>(from, content);
     take_place("station", task->name);
+    auto& sources = task->input.sources;
     if (options_.data.empty()) {
-      for (const auto& source : task->input.sources) require_allowed(source);
+      for (auto& source : sources) source = allowed(source);
+    } else {
+      sources = {options_.data};
     }
-    if (!options_.data.empty()) task->input.sources = {options_.data};
     task->threads = options_.threads.value_or(task->threads);
     role_ = spawn_station(self_->system(), std::move(*task), coordinator_, self_);
   }
@@ -105,8 +104,10 @@ private:
     if (options_.announce) options_.announce(fmt::format("{} \"{}\"", role, name));
   }
 
-  void require_allowed(const std::string& source) const {
-    if (options_.is_coordinators_own || is_allowed(source, options_.allowed)) return;
+  std::string allowed(const std::string& source) const {
+    if (options_.is_coordinators_own || is_builtin_source(source) ||
+        is_allowed(source, options_.allowed))
+      return source;
     throw input_error(
         "the job asks this node to read {}, which its operator has not allowed; start it with "
         "--allow or --data",

@@ -13,8 +13,8 @@ namespace covey {
 namespace {
 
 /// The configuration is the one object of ours that every actor can reach.
-struct configuration : caf::actor_system_config {
-  explicit configuration(link_policy policy) : links(std::move(policy)) {}
+struct runtime_config : caf::actor_system_config {
+  explicit runtime_config(link_policy policy) : links(std::move(policy)) {}
 
   mutable link_policy links;
 };
@@ -37,7 +37,7 @@ void keep_message_buffers() {
 }  // namespace
 
 runtime::runtime(unsigned threads, link_policy links)
-    : config_(std::make_unique<configuration>(std::move(links))) {
+    : config_(std::make_unique<runtime_config>(std::move(links))) {
   allow_many_links();
   keep_message_buffers();
   config_->load<caf::io::middleman>();
@@ -51,7 +51,7 @@ runtime::runtime(unsigned threads, link_policy links)
 runtime::~runtime() = default;
 
 link_policy& policy_of(const caf::actor_system& system) {
-  return static_cast<const configuration&>(system.config()).links;
+  return static_cast<const runtime_config&>(system.config()).links;
 }
 
 std::string machine_identity() {

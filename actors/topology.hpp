@@ -30,6 +30,7 @@ struct node_spec {
   std::string host;     ///< As ssh knows it.
   std::string program;  ///< Empty: look for it.
   std::string tls;
+  std::vector<std::string> reads;  ///< What the job will ask of it, for its launch line to allow.
 
   // For pipelines.
   std::vector<std::string> pins;           ///< The layers that must run here.
@@ -53,8 +54,7 @@ struct topology {
   endpoint listen;
   std::optional<endpoint> address;  ///< What other machines dial, where that is not `listen`.
   std::shared_ptr<const credentials> tls;  ///< The coordinator's. Null: plain text.
-  std::vector<std::string> sources;   ///< What the job may ask a node to read, besides its own.
-  seconds timeout = default_timeout;  ///< A peer that is silent for this long is given up.
+  seconds timeout = default_timeout;       ///< A peer that is silent for this long is given up.
   std::optional<std::uint32_t> quorum;
   std::optional<double> bytes_per_second;  ///< Of each interface that has no rate of its own.
   seconds latency{};

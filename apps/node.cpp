@@ -97,7 +97,8 @@ public:
                  .threads = arguments.threads,
                  .state = arguments.state.empty() ? default_state_folder() : arguments.state,
                  .is_coordinators_own = arguments.launched} {
-    if (!arguments.tls.empty()) links_.tls = std::make_shared<credentials>(arguments.tls, arguments.name);
+    if (!arguments.tls.empty())
+      links_.tls = std::make_shared<credentials>(arguments.tls, arguments.name);
     links_.warn = [](const std::string& text) { say("warning: " + text); };
     options_.announce = [this](const std::string& place) {
       tell(fmt::format("Joined {} as {}.", to_string(coordinator_), place));
@@ -187,25 +188,19 @@ private:
   std::optional<instant> first_refusal_;
 };
 
-/// Bad data is refused before the node takes a place in a job. What could be a pipeline's input
-/// is left for the job to judge.
-data_part load_early(const std::string& source) {
-  namespace fs = std::filesystem;
-  if (source.empty() || source.find("://") != std::string::npos) return {};
-  const auto is_for_training = [](const fs::path& file) {
-    const auto name = file.filename().string();
-    return name.find("ubyte") != std::string::npos || name.find(".csv") != std::string::npos;
-  };
-  std::error_code ignored;
-  const bool only_for_training =
-      !fs::exists(source, ignored) || is_for_training(source) ||
-      std::ranges::any_of(fs::directory_iterator(source, ignored), is_for_training);
-  return only_for_training ? load_training(source) : data_part();
+/// Only a job can say how to read data, but a mistyped path need not wait for one.
+void require_present(const std::string& source) {
+  std::error_code error;
+  if (source.find("://") != std::string::npos || is_builtin_source(source) ||
+      std::filesystem::exists(source, error)) {
+    return;
+  }
+  throw input_error("{}: {}", source, error ? error.message() : "no such file or folder");
 }
 
 int run_node(const node_arguments& arguments) {
   if (arguments.belongs_to_a_job()) end_with_the_input();
-  const auto data = load_early(arguments.data);  // Holding it saves a second read.
+  if (!arguments.data.empty()) require_present(arguments.data);
   return attendance(arguments).run();
 }
 
@@ -217,12 +212,15 @@ command node_command() {
           "Lend this machine to a job",
           "covey node --join 192.168.1.5:7000 --tls certs/shed --data /srv/digits",
           {{"--join", "HOST:PORT", "The coordinator", &to->join, true},
-           {"--name", "NAME", "The place to take (default: the certificate's, or the first free one)", &to->name},
+           {"--name", "NAME",
+            "The place to take (default: the certificate's, or the first free one)", &to->name},
            {"--tls", "DIR", "This node's folder from covey certs", &to->tls},
            {"--data", "PATH", "This node's own data", &to->data},
-           {"--allow", "PATH", "A file, folder or stream that the job may ask it to read", &to->allowed},
+           {"--allow", "PATH", "A file, folder or stream that the job may ask it to read",
+            &to->allowed},
            {"--threads", "N", "Threads for compute (default: as the job says)", &to->threads},
-           {"--state", "DIR", "For what it needs to resume (default: ~/.local/state/covey)", &to->state},
+           {"--state", "DIR", "For what it needs to resume (default: ~/.local/state/covey)",
+            &to->state},
            {"--stay", "", "After a job, wait for the next", &to->stay},
            {"--launched", "", "", &to->launched},
            {"--over-ssh", "", "", &to->over_ssh}},

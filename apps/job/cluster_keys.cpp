@@ -108,7 +108,8 @@ void read_remote(const topology& cluster, const section& keys, node_spec& node) 
   }
   node.tls = remote_path(keys, "tls");
   keys.only_if(by_ssh, {"host", "program"}, R"(launch = "ssh")");
-  keys.only_if(node.is_remote() && cluster.tls, {"tls"}, "cluster.tls and a node on another machine");
+  keys.only_if(node.is_remote() && cluster.tls, {"tls"},
+               "cluster.tls and a node on another machine");
 }
 
 void add_listed(topology& cluster, const section& keys, node_spec node, job_kind kind) {
@@ -124,6 +125,7 @@ void add_listed(topology& cluster, const section& keys, node_spec node, job_kind
   node.slowdown = keys.number("slowdown", {1, 1000}, 1);
   if (node.role == node_role::server && node.slowdown > 1)
     keys.refuse("slowdown", "is for workers only");
+  keys.only_if(kind == job_kind::training, {"data"}, "a training job");
   node.memory = keys.bytes("memory");
   node.pins = keys.texts("pin");
   if (const auto gflops = keys.number("gflops", positive)) node.flops_per_second = *gflops * 1e9;
@@ -171,6 +173,14 @@ pair_spec read_pair(const topology& cluster, const section& keys, job_kind kind)
   return pair;
 }
 
+void note_reads(topology& cluster, const section& data) {
+  const auto shared = data.data_source("source").value_or("");
+  for (auto& node : cluster.nodes) {
+    const auto& source = node.data.empty() ? shared : node.data;
+    if (node.role == node_role::worker && !source.empty()) node.reads = {source};
+  }
+}
+
 }  // namespace
 
 topology read_topology(const section& job, std::uint32_t servers, job_kind kind) {
@@ -196,7 +206,8 @@ topology read_topology(const section& job, std::uint32_t servers, job_kind kind)
     keys.refuse("workers", fmt::format("disagrees with the {} that [[node]] lists", listed));
   }
 
-  cluster.timeout = seconds(keys.number("timeout", {shortest_timeout.count(), longest_timeout.count()}, cluster.timeout.count()));
+  cluster.timeout = seconds(keys.number(
+      "timeout", {shortest_timeout.count(), longest_timeout.count()}, cluster.timeout.count()));
   cluster.quorum = keys.count("quorum", {1, static_cast<double>(cluster.count(node_role::worker))});
 
   usual.role = node_role::server;
@@ -206,11 +217,7 @@ topology read_topology(const section& job, std::uint32_t servers, job_kind kind)
   for (const auto& pair : job.tables("link")) {
     cluster.pairs.push_back(read_pair(cluster, pair, kind));
   }
-  if (kind == job_kind::inference) {
-    cluster.sources = job.table("infer").paths("input");
-  } else if (const auto source = job.table("data").data_source("source")) {
-    cluster.sources = {*source};
-  }
+  if (kind == job_kind::training) note_reads(cluster, job.table("data"));
   return cluster;
 }
 

@@ -53,8 +53,8 @@ void read_preparation(const section& keys, preprocessing& preparation) {
 }
 
 void read_input(const section& keys, pipeline_job& job) {
-  const auto& nodes = job.cluster.nodes;
-  const node_spec* holder = nullptr;
+  auto& nodes = job.cluster.nodes;
+  node_spec* holder = nullptr;
   if (const auto name = keys.text("source_node"); name && *name != coordinator_name) {
     const auto found = std::ranges::find(nodes, *name, &node_spec::name);
     if (found == nodes.end()) keys.refuse("source_node", fmt::format("\"{}\" is no node", *name));
@@ -67,6 +67,7 @@ void read_input(const section& keys, pipeline_job& job) {
   const bool as_given = (holder != nullptr && holder->is_remote()) ||
                         std::ranges::any_of(input.sources, is_builtin_source);
   if (!as_given) input.sources = keys.paths("input");
+  if (holder != nullptr) holder->reads = input.sources;
   input.repeat = keys.count("repeat", {1, 1e9}, 1);
   input.drop_stale = job.rules.fresh_items = keys.flag("drop_stale", false);
   read_preparation(keys, input.preparation);

@@ -48,21 +48,28 @@ launcher::launcher(topology cluster)
     : cluster_(std::move(cluster)),
       listener_(listen_on(cluster_.listen)),
       address_(local_endpoint(listener_.get())),
-      actors_(2, {cluster_.tls, cluster_.timeout, [](const auto& text) { say("warning: " + text); }}) {
+      actors_(2,
+              {cluster_.tls, cluster_.timeout, [](const auto& text) { say("warning: " + text); }}) {
   catch_signals();
 }
 
 void launcher::supervise(const supervision& run) {
   announce(cluster_, address_);
-  try {
+  const auto launching = [&](auto action) {
+    try {
+      action();
+    } catch (const std::exception& error) {
+      run.cannot_launch(failure{error.what()});
+    }
+  };
+  launching([&] {
     for (const auto& node : cluster_.nodes) nodes_.launch(actors_, cluster_, node, address_);
-  } catch (const std::exception& error) {
-    run.cannot_launch(failure{error.what()});
-  }
+  });
   bool interrupted = false;
   while (!run.ended(std::chrono::milliseconds(50))) {
     if (caught_signal != 0 && !std::exchange(interrupted, true)) run.interrupted();
     if (const auto cause = nodes_.casualty()) run.casualty(*cause);
+    launching([&] { nodes_.revive(); });
   }
   show_status("");
 }

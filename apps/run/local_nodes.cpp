@@ -15,7 +15,6 @@
 
 #include "actors/node.hpp"
 #include "apps/command.hpp"
-#include "apps/run/node_line.hpp"
 
 namespace covey {
 namespace {
@@ -24,6 +23,9 @@ namespace {
 constexpr int cannot_execute = 126;
 constexpr int not_found = 127;
 constexpr int ssh_failed = 255;
+
+constexpr seconds shortest_ssh_pause{1};
+constexpr seconds longest_ssh_pause{60};
 
 [[noreturn]] void fail_to_start(std::string_view what, int error) {
   throw std::system_error(error, std::generic_category(), fmt::format("cannot start {}", what));
@@ -82,6 +84,16 @@ failure explain_ssh(const node_spec& node, int status, const std::string& last_w
           status == exit_bad_input};
 }
 
+/// `errors` is null unless the process was an ssh.
+failure explain(const node_spec& node, int status, std::FILE* errors) {
+  if (WIFSIGNALED(status)) {
+    return {fmt::format("{}node \"{}\" died: {}", errors != nullptr ? "the ssh of " : "", node.name,
+                        strsignal(WTERMSIG(status)))};
+  }
+  if (errors != nullptr) return explain_ssh(node, WEXITSTATUS(status), last_line(errors));
+  return {fmt::format("node \"{}\" ended with status {}", node.name, WEXITSTATUS(status))};
+}
+
 }  // namespace
 
 local_nodes::local_nodes() {
@@ -102,40 +114,56 @@ local_nodes::~local_nodes() {
 
 void local_nodes::launch(runtime& actors, const topology& cluster, const node_spec& node,
                          const endpoint& address) {
-  child started{node};
   if (node.launch == launch_kind::in_process) {
     start_node(actors, dial(from_this_machine(address), seconds(10)),
                {.name = node.name, .is_coordinators_own = true});
   } else if (node.launch == launch_kind::process) {
-    const auto process = spawn(local_line(cluster, node, address), lifeline_[0], STDERR_FILENO);
-    processes_.emplace(process, std::move(started));
+    start({node, local_line(cluster, node, address)});
   } else if (node.launch == launch_kind::ssh) {
-    started.errors.reset(fdopen(memfd_create("ssh", MFD_CLOEXEC), "a+"));
-    if (!started.errors) fail_to_start("ssh", errno);
-    const auto process =
-        spawn(ssh_line(cluster, node, address), lifeline_[0], fileno(started.errors.get()));
-    processes_.emplace(process, std::move(started));
+    start({node, ssh_line(cluster, node, address)});
   }
 }
 
 std::optional<failure> local_nodes::casualty() {
   for (auto each = processes_.begin(); each != processes_.end();) {
+    const auto current = each++;
     int status = 0;
-    if (waitpid(each->first, &status, WNOHANG) == 0) {
-      ++each;
-      continue;
-    }
-    const auto [node, errors] = std::move(each->second);
-    each = processes_.erase(each);
-    if (WIFSIGNALED(status)) {
-      return failure{fmt::format("{}node \"{}\" died: {}", errors ? "the ssh of " : "", node.name,
-                                 strsignal(WTERMSIG(status)))};
-    }
-    if (WEXITSTATUS(status) == 0) continue;
-    if (errors) return explain_ssh(node, WEXITSTATUS(status), last_line(errors.get()));
-    return failure{fmt::format("node \"{}\" ended with status {}", node.name, WEXITSTATUS(status))};
+    if (waitpid(current->first, &status, WNOHANG) == 0) continue;
+    auto dead = std::move(processes_.extract(current).mapped());
+    if (status == 0) continue;
+    auto cause = explain(dead.node, status, dead.errors.get());
+    const bool returned = dead.pause > seconds::zero();
+    const bool cut_off = WIFSIGNALED(status) || WEXITSTATUS(status) == ssh_failed;
+    // One that has returned is refused for as long as its predecessor holds the place.
+    if (dead.errors && (cut_off || (returned && cause.bad_input))) schedule_return(std::move(dead));
+    if (!returned) return cause;
   }
   return std::nullopt;
+}
+
+void local_nodes::revive() {
+  while (!returning_.empty() && returning_.begin()->first <= now()) {
+    start(std::move(returning_.extract(returning_.begin()).mapped()));
+  }
+}
+
+void local_nodes::start(child next) {
+  if (next.node.launch == launch_kind::ssh) {
+    next.errors.reset(fdopen(memfd_create("ssh", MFD_CLOEXEC), "a+"));
+    if (!next.errors) fail_to_start("ssh", errno);
+  }
+  next.started = now();
+  const auto process =
+      spawn(next.line, lifeline_[0], next.errors ? fileno(next.errors.get()) : STDERR_FILENO);
+  processes_.emplace(process, std::move(next));
+}
+
+void local_nodes::schedule_return(child lost) {
+  const bool lasted = now() - lost.started > longest_ssh_pause;
+  lost.pause = lasted ? shortest_ssh_pause
+                      : std::clamp(2 * lost.pause, shortest_ssh_pause, longest_ssh_pause);
+  const auto due = now() + lost.pause;
+  returning_.emplace(due, std::move(lost));
 }
 
 }  // namespace covey

@@ -10,6 +10,7 @@
 
 #include "actors/runtime.hpp"
 #include "actors/topology.hpp"
+#include "apps/run/node_line.hpp"
 
 namespace covey {
 
@@ -23,19 +24,31 @@ public:
   ~local_nodes();
 
   /// `address` is where the job listens.
-  void launch(runtime& actors, const topology& cluster, const node_spec& node, const endpoint& address);
+  void launch(runtime& actors, const topology& cluster, const node_spec& node,
+              const endpoint& address);
 
   /// A process that has died since the last call. One that dies before it has joined would
   /// otherwise be waited for for ever.
   std::optional<failure> casualty();
 
+  /// Starts ssh again for each node that lost its connection or its machine, once its pause is
+  /// over.
+  void revive();
+
 private:
   struct child {
     node_spec node;
+    command_line line;
     std::unique_ptr<std::FILE, int (*)(std::FILE*)> errors{nullptr, std::fclose};  ///< Of ssh.
+    instant started;
+    seconds pause{};  ///< Before it was started again.
   };
 
+  void start(child next);
+  void schedule_return(child lost);
+
   std::map<pid_t, child> processes_;
+  std::multimap<instant, child> returning_;
   /// A pipe that carries nothing. It is every node's input, and they leave when it is closed.
   std::array<int, 2> lifeline_{};
 };

@@ -54,9 +54,8 @@ command_line remote_arguments(const topology& cluster, const node_spec& node,
     const std::string as_here = cluster.tls->folder().parent_path() / node.name;
     add_option(line, "--tls", node.tls.empty() ? as_here : node.tls);
   }
-  if (node.role == node_role::server) return line;
-  for (const auto& source : node.data.empty() ? cluster.sources : std::vector{node.data}) {
-    if (!source.empty() && !is_builtin_source(source)) add_option(line, "--allow", source);
+  for (const auto& source : node.reads) {
+    if (!is_builtin_source(source)) add_option(line, "--allow", source);
   }
   return line;
 }
@@ -64,24 +63,32 @@ command_line remote_arguments(const topology& cluster, const node_spec& node,
 }  // namespace
 
 command_line local_line(const topology& cluster, const node_spec& node, const endpoint& address) {
-  command_line line{own_program(), "node", "--join", to_string(from_this_machine(address)),
-                    "--name=" + node.name, "--launched"};
+  command_line line{
+      own_program(),         "node",      "--join", to_string(from_this_machine(address)),
+      "--name=" + node.name, "--launched"};
   if (cluster.tls) add_option(line, "--tls", cluster.tls->folder());
   return line;
 }
 
 command_line ssh_line(const topology& cluster, const node_spec& node, const endpoint& address) {
   // Without a program: covey from the search path, or else from where it is on this machine.
-  const auto program =
-      node.program.empty()
-          ? command_line{"sh", "-c", R"(PATH="$PATH:$0"; exec covey "$@")", own_program().parent_path()}
-          : command_line{node.program};
+  const auto program = node.program.empty()
+                           ? command_line{"sh", "-c", R"(PATH="$PATH:$0"; exec covey "$@")",
+                                          own_program().parent_path()}
+                           : command_line{node.program};
   const auto remote = fmt::format("exec {} {} --over-ssh", for_a_shell(program),
                                   for_a_shell(remote_arguments(cluster, node, address)));
   const auto patience = std::lround(std::max(cluster.timeout, default_timeout).count());
-  // Nobody could answer a prompt, and a terminal would not pass on the end of the input.
-  return {"ssh", "-T", "-oBatchMode=yes", fmt::format("-oConnectTimeout={}", patience), "--",
-          node.host, remote};
+  // Nobody could answer a prompt, and a terminal would not pass on the end of the input. An idle
+  // connection would never learn that the machine has lost power.
+  return {"ssh",
+          "-T",
+          "-oBatchMode=yes",
+          fmt::format("-oConnectTimeout={}", patience),
+          fmt::format("-oServerAliveInterval={}", patience),
+          "--",
+          node.host,
+          remote};
 }
 
 std::string operator_line(const topology& cluster, const node_spec& node, const endpoint& address) {

@@ -182,7 +182,6 @@ BOOST_AUTO_TEST_CASE(only_paths_that_really_lead_into_an_allowed_place_are_allow
     BOOST_TEST(!is_allowed(source, allowed), source);
   }
   BOOST_TEST(!is_allowed("rtsp://camera/1", {"/"}));
-  BOOST_TEST(as_folder_name("../a%") == "%2E%2E%2Fa%25");
 }
 
 BOOST_AUTO_TEST_CASE(a_stranger_loses_its_place_to_newer_ones_and_to_time) {

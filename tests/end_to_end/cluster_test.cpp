@@ -12,7 +12,7 @@ namespace {
 
 using boost::unit_test::precondition;
 
-constexpr auto one_joins = "node=[{count=2}, {name='shed', launch='join'}]";
+constexpr auto last_joins = "node=[{count=2}, {name='shed', launch='join'}]";
 
 class loopback_socket {
 public:
@@ -28,20 +28,6 @@ public:
     BOOST_TEST_REQUIRE(bind(descriptor_, generic(), size) == 0);
     getsockname(descriptor_, generic(), &size);
     return "127.0.0.1:" + std::to_string(ntohs(address_.sin_port));
-  }
-
-  void say(const std::string& address, std::string_view bytes) {
-    address_.sin_port = htons(std::stoi(address.substr(address.find(':') + 1)));
-    BOOST_TEST_REQUIRE(connect(descriptor_, generic(), sizeof address_) == 0);
-    BOOST_TEST_REQUIRE(send(descriptor_, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
-  }
-
-  void await_hang_up() const {
-    wait_until("the coordinator to hang up", [&] {
-      char byte = 0;
-      const auto count = recv(descriptor_, &byte, 1, MSG_DONTWAIT);
-      return count == 0 || (count < 0 && errno != EAGAIN);
-    });
   }
 
 private:
@@ -150,12 +136,12 @@ BOOST_AUTO_TEST_CASE(a_node_may_start_before_its_coordinator) {
   const auto address = port.reserve_address();
   auto node = join(address);
   node.await_line("trying again");
-  BOOST_TEST(model_hash({one_joins, "cluster.listen=" + address}) == model_hash());
+  BOOST_TEST(model_hash({last_joins, "cluster.listen=" + address}) == model_hash());
   BOOST_TEST(node.wait() == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_node_with_a_wrong_name_is_told_the_right_one_and_the_run_goes_on) {
-  auto run = start({one_joins});
+  auto run = start({last_joins});
   auto wrong = join(run.await_address(), {"--name", "shack"});
   BOOST_TEST(wrong.wait() == 2);
   BOOST_TEST(contains(wrong.errors(), "no node \"shack\"; it is waiting for shed"));
@@ -170,22 +156,6 @@ BOOST_AUTO_TEST_CASE(a_second_node_of_one_name_is_refused) {
   auto second = join(run.await_address(), {"--name", "worker-1"});
   BOOST_TEST(second.wait() == 2);
   BOOST_TEST(contains(second.errors(), "has joined already"));
-}
-
-BOOST_AUTO_TEST_CASE(stray_bytes_on_the_coordinators_port_do_not_disturb_a_run) {
-  using namespace std::string_view_literals;
-  auto run = start({one_joins});
-  const auto address = run.await_address();
-  // A browser, a huge length, and a whole chunk that holds no message.
-  for (const auto bytes : {"GET / HTTP/1.1\r\n\r\n"sv, "\xff\xff\xff\xff"sv, "\x12\0\0\0junk"sv}) {
-    loopback_socket stranger;
-    stranger.say(address, bytes);
-    stranger.await_hang_up();
-  }
-  loopback_socket lingering;
-  lingering.say(address, "\x12");
-  auto node = join(address);
-  BOOST_TEST(run.finish().at("model_sha256") == model_hash());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

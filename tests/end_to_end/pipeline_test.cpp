@@ -97,6 +97,23 @@ BOOST_AUTO_TEST_CASE(nodes_that_cannot_reach_each_other_send_through_the_coordin
   run_and_check({"node=[{count=2, listens=false}]", "infer.placement=[2]"});
 }
 
+BOOST_AUTO_TEST_CASE(a_joined_source_reads_only_what_it_is_allowed_and_stays_for_the_next_job) {
+  const auto certs = folder / "certs";
+  output_of({program(), "certs", certs, "camera"});
+  const words settings{"node=[{name='camera', launch='join'}, {name='desk'}]",
+                       "infer.placement=[2]", "infer.source_node=camera",
+                       "cluster.tls=" + certs.string()};
+  auto refused = infer(settings + words{"infer.input=y.npy"});
+  const auto address = refused.await_address();
+  BOOST_TEST(contains(refused.errors(), " --allow y.npy"));
+  const process camera({"env", "-C", case_folder(), "XDG_CACHE_HOME=" + folder.path().string(),
+                        program(), "node", "--join", address, "--tls", certs / "camera", "--allow",
+                        "items.npy", "--stay"});
+  BOOST_TEST(refused.wait() == 2);
+  BOOST_TEST(contains(refused.errors(), "its operator has not allowed"));
+  run_and_check(settings + words{"cluster.listen=" + address});
+}
+
 BOOST_AUTO_TEST_CASE(a_second_run_takes_its_weights_from_the_cache) {
   const auto files = [&] {
     run_and_check({"cluster.workers=2", "infer.placement=[2]"});

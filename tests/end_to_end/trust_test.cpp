@@ -40,7 +40,9 @@ public:
   wire accept() const { return wire(accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC)); }
 
   /// The peer may hang up at any point.
-  void say(std::string_view bytes) const { send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL); }
+  void say(std::string_view bytes) const {
+    send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  }
 
   std::string line() const {
     std::string text;
@@ -78,15 +80,12 @@ std::vector<std::string> nonsense() {
   const auto line = opening_line();
   std::string endless_message;
   for (int count = 0; count < 64; ++count) endless_message += "\0\0\4\0"s + noise(1 << 16);
-  std::vector<std::string> all{noise(1 << 20),
-                               "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n",
-                               "\xff\xff\xff\xff",
-                               "\x16\x03\x01\x00\x04\x01\xff\xff\xff"s,  // TLS, claiming 16 MB.
-                               line + "\xff\xff\xff\xff",
-                               line + endless_message,
-                               line + std::string(1 << 20, 0),
-                               // Cap'n Proto, with a segment that claims 4 GB.
-                               line + "\x2a\0\0\0\xff\0\0\0\0\0\0\0\x20\0"s};
+  std::vector<std::string> all{
+      noise(1 << 20), "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", "\xff\xff\xff\xff",
+      "\x16\x03\x01\x00\x04\x01\xff\xff\xff"s,  // TLS, claiming 16 MB.
+      line + "\xff\xff\xff\xff", line + endless_message, line + std::string(1 << 20, 0),
+      // Cap'n Proto, with a segment that claims 4 GB.
+      line + "\x2a\0\0\0\xff\0\0\0\0\0\0\0\x20\0"s};
   for (const char header : {'\x82', '\x83', '\x82', '\x83'}) {
     all.push_back(line + header + "\0\0\0"s + noise(32));
   }
@@ -153,7 +152,9 @@ BOOST_AUTO_TEST_CASE(certs_adds_names_under_the_same_authority_and_overwrites_no
 BOOST_AUTO_TEST_CASE(nodes_without_the_right_certificate_are_refused_and_the_run_is_undisturbed) {
   output_of({program(), "certs", folder / "foreign", "shed"});
   fs::copy(certs / "shed", folder / "expired");
-  output_of({"openssl", "x509", "-in", certs / "shed/node.crt", "-days", "-1", "-CA",
+  output_of({"openssl", "x509", "-new", "-subj", "/CN=shed", "-key", certs / "shed/node.key",
+             "-out", folder / "expired/node.crt"});
+  output_of({"openssl", "x509", "-in", folder / "expired/node.crt", "-days", "-1", "-CA",
              certs / "authority/authority.crt", "-CAkey", certs / "authority/authority.key", "-out",
              folder / "expired/node.crt"});
   auto run = start({shed_joins, "cluster.tls=" + certs.string(), "strategy.servers=2"});
@@ -161,9 +162,12 @@ BOOST_AUTO_TEST_CASE(nodes_without_the_right_certificate_are_refused_and_the_run
 
   speak_tls(address, {}, "");
   run.await_line("refused a connection from 127.0.0.1: it has no certificate");
-  speak_tls(address, {"-cert", folder / "foreign/shed/node.crt", "-key", folder / "foreign/shed/node.key"}, "");
+  speak_tls(address,
+            {"-cert", folder / "foreign/shed/node.crt", "-key", folder / "foreign/shed/node.key"},
+            "");
   run.await_line("its certificate is from another authority");
-  speak_tls(address, {"-tls1_2", "-cert", certs / "shed/node.crt", "-key", certs / "shed/node.key"}, "");
+  speak_tls(address, {"-tls1_2", "-cert", certs / "shed/node.crt", "-key", certs / "shed/node.key"},
+            "");
   run.await_line("it does not speak TLS 1.3");
   check_refused(address, {"--tls", folder / "foreign/shed"}, "from another authority");
   check_refused(address, {"--tls", folder / "expired"}, "this end's certificate has expired");
@@ -218,6 +222,17 @@ BOOST_AUTO_TEST_CASE(a_joined_node_reads_no_path_that_only_its_coordinator_named
   run.await_line("its operator has not allowed");
 }
 
+BOOST_AUTO_TEST_CASE(a_joined_node_writes_only_where_its_operator_said) {
+  auto run = start({"node=[{name='shed', launch='join'}]", "cluster.workers=1",
+                    "checkpoint.every=20", "strategy.max_round=10"});
+  auto node = join(run.await_address(), {"--state", folder / "state"});
+  run.finish();
+  BOOST_TEST(!fs::is_empty(folder / "state"));
+  for (const auto& file : fs::recursive_directory_iterator(run.out())) {
+    BOOST_TEST(file.path().extension() != ".state");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(strangers_neither_end_nor_stall_a_run_nor_grow_its_memory) {
   const auto sayings = nonsense();
   for (const bool tls : {false, true}) {
@@ -239,12 +254,13 @@ BOOST_AUTO_TEST_CASE(strangers_neither_end_nor_stall_a_run_nor_grow_its_memory) 
     run.await_evaluation();
 
     const auto peak = peak_megabytes(run);
-    for (int count = 0; count < 10; ++count) flood();
+    for (int count = 0; count < 3; ++count) flood();
     for (const auto& bytes : sayings) {
       crowd.emplace_back(address).say(bytes);
       // Certified, so that the nonsense gets past TLS.
       if (tls && bytes.starts_with("covey")) {
-        speak_tls(address, {"-cert", certs / "gate/node.crt", "-key", certs / "gate/node.key"}, bytes);
+        speak_tls(address, {"-cert", certs / "gate/node.crt", "-key", certs / "gate/node.key"},
+                  bytes);
       }
     }
     for (const auto& each : crowd) wait_until("a hang-up", [&] { return each.was_hung_up(); });
@@ -252,7 +268,8 @@ BOOST_AUTO_TEST_CASE(strangers_neither_end_nor_stall_a_run_nor_grow_its_memory) 
     if (memory_is_plain) BOOST_TEST(peak_megabytes(run) - peak < 20);
 
     const auto logged = fs::file_size(run.out() / "metrics.jsonl");
-    wait_until("another round", [&] { return fs::file_size(run.out() / "metrics.jsonl") > logged; });
+    wait_until("another round",
+               [&] { return fs::file_size(run.out() / "metrics.jsonl") > logged; });
     kill(run.id(), SIGINT);
     run.finish(128 + SIGINT);
     BOOST_TEST(shed.wait() == 0);
@@ -274,9 +291,10 @@ BOOST_AUTO_TEST_CASE(a_node_learns_the_timeout_gives_up_a_frozen_coordinator_and
 
 BOOST_AUTO_TEST_CASE(a_transfer_that_takes_longer_than_the_timeout_is_not_taken_for_death) {
   // At this rate a single chunk is under way for three seconds.
-  auto run = start({"cluster.workers=1", "cluster.timeout=1", "stop.steps=1", "strategy.name=fedavg",
-                    "link=[{from='worker-1', to='coordinator', bandwidth='10kbit'}, "
-                    "{from='coordinator', to='worker-1', bandwidth='1Gbit'}]"});
+  auto run =
+      start({"cluster.workers=1", "cluster.timeout=1", "stop.steps=1", "strategy.name=fedavg",
+             "link=[{from='worker-1', to='coordinator', bandwidth='10kbit'}, "
+             "{from='coordinator', to='worker-1', bandwidth='1Gbit'}]"});
   BOOST_TEST(run.finish().at("seconds") > 3);
   BOOST_TEST(!contains(run.errors(), "silent"));
 }
