@@ -33,6 +33,11 @@ fs::path as_file(std::string_view name, bytes content) {
   return file;
 }
 
+std::string content_of(const fs::path& file) {
+  std::ifstream in(file, std::ios::binary);
+  return {std::istreambuf_iterator<char>(in), {}};
+}
+
 unsigned take_byte(bytes& input) {
   if (input.empty()) return 0;
   const auto first = std::to_integer<unsigned>(input.front());

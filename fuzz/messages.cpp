@@ -33,7 +33,8 @@ std::vector<std::string> seeds() {
       consume(std::as_bytes(std::span(seed)));
       sound.push_back(seed);
     } catch (const protocol_error& error) {
-      fmt::print(stderr, "no seed from a blank message of type {}: {}\n", each.index(), error.what());
+      fmt::print(stderr, "no seed from a blank message of type {}: {}\n", each.index(),
+                 error.what());
     }
   }
   require(2 * sound.size() > all.size(), "most blank messages are sound");
@@ -46,8 +47,9 @@ void consume(bytes input) {
   const auto content = decode(from, *owner, owner);
   if (const auto* update = std::get_if<update_run>(&content)) {
     for (const auto& block : update->blocks) {
-      require(block.bytes.empty() || (block.bytes.data() >= owner->data() &&
-                                      block.bytes.data() + block.bytes.size() <= owner->data() + owner->size()),
+      require(block.bytes.empty() ||
+                  (block.bytes.data() >= owner->data() &&
+                   block.bytes.data() + block.bytes.size() <= owner->data() + owner->size()),
               "blocks lie inside their message");
     }
   }

@@ -26,6 +26,8 @@ std::string text_of(bytes content);
 /// Writes a file in a folder that lasts as long as the process.
 std::filesystem::path as_file(std::string_view name, bytes content);
 
+std::string content_of(const std::filesystem::path& file);
+
 /// Removes the first byte and returns it, or zero if there is none.
 unsigned take_byte(bytes& input);
 
