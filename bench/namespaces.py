@@ -9,6 +9,8 @@ from pathlib import Path
 from bench import needs
 from bench.runs import PROGRAM, Job, Run, train
 
+ADDRESS = "10.77.0.1:7000"
+
 
 class Network:
     """Host 0 is the coordinator's. Nothing here is routed to or from the machine's own network."""
@@ -33,6 +35,13 @@ class Network:
             self.do(host, "ip link set eth0 up")
             self.do(host, "ip link set lo up")
 
+    def unplug(self, host: int) -> None:
+        """Its packets vanish, and neither end is told."""
+        self.do(self.switch, f"ip link set port{host} nomaster")
+
+    def plug(self, host: int) -> None:
+        self.do(self.switch, f"ip link set port{host} master bridge0")
+
     def shape(self, mbit: float, queue_ms: int = 50) -> None:
         """Limits each host's interface, in both directions."""
         burst = max(4000, int(mbit * 125))
@@ -43,11 +52,10 @@ class Network:
 
     def train(self, job: Job, meanwhile: Callable[[Path], None] | None = None) -> Run:
         """Runs a job whose workers are the other hosts."""
-        address = "10.77.0.1:7000"
-        placed = {"cluster.launch": "join", "cluster.listen": address}
+        placed = {"cluster.launch": "join", "cluster.listen": ADDRESS, "cluster.insecure": True}
         with ExitStack() as cleanup:
             for host in self.hosts[1:]:
-                command = [*self.inside(host), str(PROGRAM), "node", "--join", address]
+                command = [*self.inside(host), str(PROGRAM), "node", "--join", ADDRESS]
                 node = cleanup.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
                 cleanup.callback(node.terminate)
             return train({**job, **placed}, self.inside(self.hosts[0]), meanwhile)

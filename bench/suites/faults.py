@@ -1,0 +1,226 @@
+"""Seeded SIGKILLs, SIGSTOPs and dropped links: 100 on workers, and 100 on a pipeline's stages."""
+
+import gzip
+import json
+import random
+import struct
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from bench import report
+from bench.fragile_cluster import FAULTS, FragileCluster, Hang, fragile_cluster, whole_lines
+from bench.runs import Job
+
+TOTAL = 100
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+TRAINING: Job = {
+    "model.source": "mlp",
+    "model.hidden": [16],
+    "data.batch": 16,
+    "optimizer.rate": 0.0003,
+    "stop.accuracy": 0.78,
+    "stop.evaluate_every": 20,
+    "checkpoint.every": 100,
+}
+STRATEGIES: tuple[Job, ...] = (
+    {"strategy.max_round": 20},
+    {"strategy.name": "sync"},
+    {"strategy.max_round": 20, "strategy.lag": 3, "strategy.compress": "adacomp"},
+    {"strategy.name": "fedavg", "strategy.period": 10, "strategy.servers": 2},
+    {"strategy.max_round": 20, "strategy.monitor": "sketch", "strategy.servers": 2},
+)
+
+ITEMS, LAYERS, WIDTH = 400, 14, 128
+
+
+@dataclass
+class Trial:
+    """One run: the faults that it was dealt, and what came of them."""
+
+    seed: int
+    struck: list[tuple[str, str]] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.random = random.Random(self.seed)
+
+    def strike(self, cluster: FragileCluster, candidates: list[str]) -> tuple[str, str]:
+        time.sleep(self.random.uniform(0, 0.1))
+        fault, victim = self.random.choice(FAULTS), self.random.choice(candidates)
+        cluster.strike(fault, victim)
+        return fault, victim
+
+    def check_departures(self, listed: list[str]) -> None:
+        victims = Counter(victim for _, victim in self.struck)
+        self.counts["faults missing from the summary"] = (victims - Counter(listed)).total()
+        self.counts["other departures"] = (Counter(listed) - victims).total()
+
+
+def write_images(folder: Path) -> None:
+    """A tenth of Fashion-MNIST, so that a worker starts again quickly."""
+    for part, count in (("train", 6000), ("t10k", 1000)):
+        for kind, head, size in (("images-idx3", 16, 784), ("labels-idx1", 8, 1)):
+            with gzip.open(FASHION / f"{part}-{kind}-ubyte.gz") as file:
+                start = file.read(head + count * size)
+            cut = start[:4] + struct.pack(">I", count) + start[8:]
+            (folder / f"{part}-{kind}-ubyte").write_bytes(cut)
+
+
+def train(cluster: FragileCluster, trial: Trial, faults: int) -> None:
+    """A worker is mended once it is dropped, and the next may be struck before it is back."""
+
+    def times(kind: str, name: str) -> int:
+        return sum(event["node"] == name for event in cluster.events(kind))
+
+    def present() -> list[str]:
+        return [name for name in cluster.names if times("left", name) == times("joined", name)]
+
+    def scores() -> int:
+        return len(cluster.events("evaluation"))
+
+    def deal_a_fault() -> bool:
+        due = scores() + trial.random.randint(1, 3)
+        if not cluster.wait_for(lambda: scores() >= due and present()):
+            return False
+        fault, victim = trial.strike(cluster, present())
+        departures = sum(name == victim for _, name in trial.struck)
+        if not cluster.wait_for(lambda: times("left", victim) > departures):
+            return False
+        trial.struck.append((fault, victim))
+        cluster.mend(fault, victim)
+        return True
+
+    strategy = STRATEGIES[trial.seed % len(STRATEGIES)]
+    job = {**TRAINING, **strategy, "seed": trial.seed, "data.source": str(cluster.data)}
+    cluster.start("train", job, slowdown=100)
+    while len(trial.struck) < faults and deal_a_fault():
+        pass
+    summary = cluster.summary(scores)
+    trial.counts["runs short of their target"] = int(not summary.get("reached"))
+    trial.counts["returns in the summary"] = len(summary.get("joined", []))
+    trial.check_departures([each["node"] for each in summary.get("left", [])])
+
+
+def write_chain(folder: Path) -> None:
+    """A model of rotations, which keeps distinct items apart; its input; and what NumPy gets."""
+    generator = np.random.default_rng(0)
+    values = generator.standard_normal((ITEMS, WIDTH), np.float32)
+    np.save(folder / "items.npy", values)
+    nodes, weights = [], []
+    for layer in range(LAYERS):
+        weight = np.linalg.qr(generator.standard_normal((WIDTH, WIDTH), np.float32))[0]
+        weights.append(numpy_helper.from_array(weight, f"w{layer}"))
+        nodes.append(helper.make_node("MatMul", [f"x{layer}", f"w{layer}"], [f"y{layer}"]))
+        nodes.append(helper.make_node("Tanh", [f"y{layer}"], [f"x{layer + 1}"]))
+        values = np.tanh(values @ weight)
+    np.save(folder / "expected.npy", values)
+    first, last = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, WIDTH])
+        for name in ("x0", f"x{LAYERS}")
+    )
+    graph = helper.make_graph(nodes, "chain", [first], [last], weights)
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    onnx.save(model, folder / "chain.onnx")
+
+
+def infer(cluster: FragileCluster, trial: Trial, faults: int) -> None:
+    """A node is mended once the pipeline does without it, so that its stale tensors arrive."""
+    lines = cluster.folder / "results.jsonl"
+
+    def results() -> int:
+        return len(whole_lines(lines))
+
+    def placed() -> list[str]:
+        return sorted({stage["node"] for stage in cluster.events("placement")[-1]["stages"]})
+
+    def deal_a_fault() -> bool:
+        due = results() + trial.random.randint(1, 30)
+        if not cluster.wait_for(lambda: results() >= due):
+            return False
+        fault, victim = trial.strike(cluster, placed())
+        if not cluster.wait_for(lambda: victim not in placed()):
+            return False
+        trial.struck.append((fault, victim))
+        cluster.mend(fault, victim)
+        return True
+
+    job = {
+        "model.source": str(cluster.data / "chain.onnx"),
+        "infer.input": str(cluster.data / "items.npy"),
+        "infer.output": str(lines),
+        "infer.top": 1,
+        "infer.placement": ("optimal", "even")[trial.seed % 2],
+        "network.bandwidth": "20Mbit",
+    }
+    cluster.start("infer", job, slowdown=200)
+    while len(trial.struck) < faults and deal_a_fault():
+        pass
+    summary = cluster.summary(results)
+    order = [json.loads(line)["item"] for line in whole_lines(lines)]
+    trial.counts["runs that failed"] = int(not summary)
+    trial.counts["results lost"] = len(set(range(ITEMS)) - set(order))
+    trial.counts["results doubled"] = len(order) - len(set(order))
+    trial.counts["results out of order"] = int((np.diff(order) < 0).sum())
+    trial.check_departures(summary.get("left", []))
+    if summary:
+        got, expected = (
+            np.load(cluster.out / f"x{LAYERS}.npy"),
+            np.load(cluster.data / "expected.npy"),
+        )
+        right = np.abs(got - expected).max(axis=1) < 1e-4 if got.shape == expected.shape else []
+        trial.counts["results that differ from NumPy's"] = ITEMS - int(np.sum(right))
+
+
+def campaign(
+    title: str,
+    prepare: Callable[[Path], None],
+    attempt: Callable[[FragileCluster, Trial, int], None],
+    nodes: int,
+    faults_a_run: int,
+) -> None:
+    """A fault that the end of its run overtakes is not counted, and further runs make up for it."""
+    information = ("runs", *FAULTS, "returns in the summary", "other departures")
+    totals: Counter[str] = Counter(dict.fromkeys(("runs", *FAULTS, "runs that hung"), 0))
+    dealt = 0
+    with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
+        prepare(Path(scratch))
+        while dealt < TOTAL and totals["runs"] < TOTAL:
+            trial = Trial(seed=totals["runs"])
+            with fragile_cluster(nodes, Path(scratch)) as cluster:
+                try:
+                    attempt(cluster, trial, min(faults_a_run, TOTAL - dealt))
+                except Hang:
+                    trial.counts["runs that hung"] = 1
+                print(f"  seed {trial.seed}: {trial.struck} {+trial.counts}", file=sys.stderr)
+                if any(what not in information for what in +trial.counts):
+                    print(cluster.log(), file=sys.stderr)
+            dealt += len(trial.struck)
+            totals.update(trial.counts)
+            totals.update(["runs", *(fault for fault, _ in trial.struck)])
+    report.table(title, ["What", "Count"], totals.items())
+    report.target("faults", dealt, least=TOTAL)
+    for what in (each for each in totals if each not in information):
+        report.target(what, totals[what], most=0)
+
+
+def on_workers() -> None:
+    campaign("Faults on four workers", write_images, train, nodes=4, faults_a_run=10)
+
+
+def on_stages() -> None:
+    campaign("Faults on a pipeline of seven nodes", write_chain, infer, nodes=7, faults_a_run=5)
+
+
+def run() -> None:
+    on_workers()
+    on_stages()
