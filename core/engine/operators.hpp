@@ -113,4 +113,8 @@ kernel compile_narrow_convolution(const site& at);
 bool suits_winograd(const site& at);
 kernel compile_winograd(const site& at);
 
+/// Whether each channel of a convolution's output reads just that of the input.
+bool is_depthwise(const site& at);
+void add_depthwise_gradients(const site& at, const array& input, const array& gradient);
+
 }  // namespace covey::engine

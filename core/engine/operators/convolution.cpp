@@ -1,3 +1,5 @@
+#include <string_view>
+
 #include "core/engine/operators.hpp"
 
 namespace covey::engine {
@@ -56,6 +58,10 @@ private:
         {direct, any_input_, any_weights_, bias_.layout, any_output_, strides_, gaps(), before(),
          after()},
         primitive_attributes(), space_.cpu(), forward_);
+    if (is_depthwise(at_) && !std::string_view(pass.impl_info_str()).starts_with("jit")) {
+      add_depthwise_gradients(at_, input_, gradient);
+      return gradient;
+    }
     const auto x = space_.convert(input_, pass.src_desc());
     const auto dy = space_.convert(gradient, pass.diff_dst_desc());
     const auto plain = at_.gradient(0).seen_as(weights_.layout);

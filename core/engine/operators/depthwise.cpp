@@ -1,0 +1,105 @@
+// The gradients of a depthwise convolution's parameters. oneDNN has vector code for them up to 3x3
+// windows; beyond that it multiplies matrices of one row, a channel at a time.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "core/engine/operators.hpp"
+
+namespace covey::engine {
+namespace {
+
+/// Along the height or the width: the outputs at which one tap lies on the input, and the input
+/// under it at the first of them.
+struct tap_reach {
+  extent outputs;
+  std::size_t first_input;
+};
+
+struct depthwise_axis {
+  depthwise_axis(const site& at, std::size_t axis)
+      : inputs(at.input().extents()[axis + 2]),
+        outputs(at.output_extents[axis + 2]),
+        stride(at.op.get<integer_list>("strides")[axis]) {
+    const auto pad = static_cast<std::size_t>(at.op.get<integer_list>("pads")[axis]);
+    const auto dilation = at.attribute_or("dilations", integer_list{1, 1})[axis];
+    // How many outputs have the tap before a place in the padded input.
+    const auto before = [&](std::size_t place, std::size_t offset) {
+      return std::min(outputs, (std::max(place, offset) - offset + stride - 1) / stride);
+    };
+    for (std::int64_t tap = 0; tap < at.op.get<integer_list>("kernel_shape")[axis]; ++tap) {
+      const auto offset = static_cast<std::size_t>(tap * dilation), first = before(pad, offset);
+      taps.push_back(
+          {{first, before(pad + inputs, offset) - first}, first * stride + offset - pad});
+    }
+  }
+
+  std::size_t inputs, outputs, stride;
+  std::vector<tap_reach> taps;
+};
+
+struct depthwise_planes {
+  depthwise_axis down, across;
+
+  std::size_t taps() const { return down.taps.size() * across.taps.size(); }
+
+  /// Adds one sample's share to a sum for each tap, and to one more for the bias.
+  void accumulate(std::size_t plane, const lanes* x, const lanes* dy, lanes* sums) const {
+    x += plane * down.inputs * across.inputs;
+    dy += plane * down.outputs * across.outputs;
+    for (const auto& rows : down.taps)
+      for (const auto& columns : across.taps) {
+        lanes total{};
+        for (std::size_t row = 0; row < rows.outputs.size && columns.outputs.size > 0; ++row) {
+          const lanes* in =
+              x + (rows.first_input + row * down.stride) * across.inputs + columns.first_input;
+          const lanes* out =
+              dy + (rows.outputs.offset + row) * across.outputs + columns.outputs.offset;
+          lanes along{};
+          for (std::size_t i = 0; i < columns.outputs.size; ++i)
+            along += in[i * across.stride] * out[i];
+          total += along;
+        }
+        *sums++ += total;
+      }
+    *sums += std::reduce(dy, dy + down.outputs * across.outputs, lanes{});
+  }
+};
+
+}  // namespace
+
+bool is_depthwise(const site& at) {
+  const auto groups = at.attribute_or<std::int64_t>("group", 1);
+  return groups > 1 && groups == at.input().extents()[1] && groups == at.output_extents[1];
+}
+
+void add_depthwise_gradients(const site& at, const array& input, const array& gradient) {
+  auto& space = at.space;
+  const depthwise_planes planes{{at, 0}, {at, 1}};
+  const std::size_t samples = at.output_extents[0], channels = at.output_extents[1];
+  const auto blocks = (channels + lane_count - 1) / lane_count, taps = planes.taps();
+  const auto loop = [=](extent part, float* x, float* dy, float* all_sums, float* dw, float* db) {
+    for (auto block = part.offset; block < part.end(); ++block) {
+      lanes* sums = as_lanes(all_sums) + block * (taps + 1);
+      std::fill_n(sums, taps + 1, lanes{});
+      for (std::size_t sample = 0; sample < samples; ++sample)
+        planes.accumulate(sample * blocks + block, as_lanes(x), as_lanes(dy), sums);
+      const auto first = block * lane_count;
+      for (std::size_t lane = 0; lane < std::min(lane_count, channels - first); ++lane) {
+        for (std::size_t tap = 0; tap < taps; ++tap)
+          dw[(first + lane) * taps + tap] = sums[tap][lane];
+        if (db != nullptr) db[first + lane] = sums[taps][lane];
+      }
+    }
+  };
+  const auto blocked = [&](const array& images) {
+    return space.convert(images, blocked_layout(images.extents(), lane_count));
+  };
+  space.add_loop(blocks, loop, blocked(input), blocked(gradient),
+                 space.allocate(blocks * (taps + 1) * lane_count), at.gradient(0), at.gradient(1));
+}
+
+}  // namespace covey::engine
