@@ -4,6 +4,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from bench import report, trainable
@@ -12,6 +13,7 @@ from bench.trainable import exported, module, samples
 from bench.twins import BATCH, STEPS, Outcome, Twins, distance
 
 TOLERANCE = 1e-3
+DRAWS = 5
 Check = tuple[str, float]
 
 
@@ -45,6 +47,25 @@ def compare(name: str) -> Iterator[tuple[Any, ...]]:
         ]
         ways = twins.against_single_runs(file, ours), twins.round_trip(ours)
         yield name, exporter, *errors, *ways, lost_names(file, ours), ours.printed["warnings"]
+
+
+def redraw(name: str) -> tuple[Any, ...]:
+    """One value that rounds to the other side of a ReLU, or wins another max pooling, moves a run
+    far. That befalls either program by chance, whereas a fault would show in every draw."""
+    import torch
+
+    net, ours, theirs = module(name), [], []
+    for seed in range(1, DRAWS + 1):
+        torch.manual_seed(seed)
+        twins = twins_of(name, net)
+        exact = twins.pytorch(torch.float64)
+        ours.append(distance(twins.covey(exported(name)).state, exact, twins.start))
+        theirs.append(distance(twins.pytorch(torch.float32), exact, twins.start))
+    return name, *(pick(each) for pick in (min, median, max) for each in (ours, theirs))
+
+
+def share(ours: float, theirs: float) -> float:
+    return ours / max(TOLERANCE, 2 * theirs)
 
 
 def weight_error(twins: Twins, file: Path, *flags: str, **options: Any) -> tuple[float, Outcome]:
@@ -148,13 +169,23 @@ def run() -> None:
         + ["Batch against single runs", "Way back"],
         [row[:8] for row in rows],
     )
+    strays = dict.fromkeys(row[0] for row in rows if share(*row[2:4]) > 1)
+    redrawn = [redraw(name) for name in strays]
+    report.table(
+        f"Where the weights were too far: {DRAWS} more draws of the batches",
+        ["Model", "Least", "PyTorch's", "Median", "PyTorch's", "Most", "PyTorch's"],
+        redrawn,
+    )
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         folder = Path(scratch)
         checks = [*softmax_ending(folder), *keras(folder), *fine_tuning(), *built_in(), *advice()]
     report.table("Other cases", ["Case", "Error"], checks)
 
-    shares = [row[at] / max(TOLERANCE, 2 * row[at + 1]) for row in rows for at in (2, 4)]
+    shares = [share(*row[at : at + 2]) for row in rows for at in (2, 4)]
     report.target("worst distance over 1e-3, or twice PyTorch's own", max(shares), most=1)
+    for name, least, _, *medians, _, _ in redrawn:
+        report.target(f"{name}: the same for the medians of the draws", share(*medians), most=1)
+        report.target(f"{name}: the least distance", least, most=TOLERANCE)
     report.target("worst error of a batch or a way back", max(max(r[6:8]) for r in rows), most=1e-3)
     report.target("names lost, and warnings", sum(row[8] + bool(row[9]) for row in rows), most=0)
     report.target("worst of the other cases", max(error for _, error in checks), most=TOLERANCE)
