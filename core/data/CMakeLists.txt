@@ -1,6 +1,8 @@
 find_package(ZLIB REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 
+covey_sources(sources . readers)
 covey_library(data LAYER core
-  SOURCES batches.cpp dataset.cpp dataset_cache.cpp dirichlet.cpp idx.cpp idx_folder.cpp
-          input_file.cpp source.cpp split.cpp
-  PRIVATE Threads::Threads ZLIB::ZLIB)
+  SOURCES ${sources}
+  PUBLIC covey_formats
+  PRIVATE Threads::Threads ZLIB::ZLIB ${CSV_LIBRARY})

@@ -1,6 +1,9 @@
 #include "core/data/batches.hpp"
 
 #include <algorithm>
+#include <array>
+#include <future>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -8,35 +11,89 @@
 
 namespace covey {
 
+batch batch_buffer::gather(const dataset& samples, std::span<const std::uint32_t> indices,
+                           random_stream* random) {
+  const auto width = samples.shape().size();
+  inputs_.resize(indices.size() * width);
+  labels_.clear();
+  targets_.clear();
+  for (std::size_t slot = 0; slot < indices.size(); ++slot) {
+    samples.read(indices[slot], std::span(inputs_).subspan(slot * width, width), random);
+    samples.append_answer(indices[slot], labels_, targets_);
+  }
+  return {inputs_, labels_, targets_};
+}
+
+void batch_buffer::reserve(const dataset& samples, std::size_t count) {
+  const auto width = samples.shape().size();
+  inputs_.reserve(count * width);
+  labels_.reserve(count * (samples.task() == task_kind::next_token ? width : 1));
+  if (samples.task() == task_kind::regression) targets_.reserve(count * samples.classes());
+}
+
+class batch_source::stream {
+public:
+  stream(data_part part, std::size_t batch_size, std::uint64_t seed, std::uint64_t worker)
+      : part_(std::move(part)),
+        seed_(seed),
+        worker_(worker),
+        order_(part_.indices),
+        chosen_(batch_size) {
+    if (order_.empty() || batch_size == 0) throw std::invalid_argument("a batch needs samples");
+    buffers_[0].reserve(*part_.samples, batch_size);
+  }
+
+  batch at(std::uint64_t index) {
+    if (!part_.samples->is_costly()) return fill(buffers_[0], index);
+    if (index == shown_index_) return shown_;
+    if (ahead_.valid()) ahead_.wait();
+    const bool foreseen = shown_index_ && index == *shown_index_ + 1;
+    shown_index_.reset();
+    shown_ = foreseen ? ahead_.get() : fill(buffers_[index % 2], index);
+    ahead_ = std::async(std::launch::async,
+                        [this, next = index + 1] { return fill(buffers_[next % 2], next); });
+    shown_index_ = index;
+    return shown_;
+  }
+
+private:
+  batch fill(batch_buffer& buffer, std::uint64_t index) {
+    for (std::size_t slot = 0; slot < chosen_.size(); ++slot) {
+      const auto position = index * chosen_.size() + slot;
+      enter(position / order_.size());
+      chosen_[slot] = order_[position % order_.size()];
+    }
+    random_stream random(seed_, purpose::augmentation, worker_, index);
+    return buffer.gather(*part_.samples, chosen_, &random);
+  }
+
+  void enter(std::uint64_t epoch) {
+    if (epoch == epoch_) return;
+    epoch_ = epoch;
+    std::ranges::copy(part_.indices, order_.begin());
+    if (epoch > 0)
+      random_stream(seed_, purpose::shuffle, worker_, epoch).shuffle(std::span(order_));
+  }
+
+  data_part part_;
+  std::uint64_t seed_;
+  std::uint64_t worker_;
+  std::uint64_t epoch_ = 0;
+  std::vector<std::uint32_t> order_;
+  std::vector<std::uint32_t> chosen_;
+  std::array<batch_buffer, 2> buffers_;
+  std::optional<std::uint64_t> shown_index_;
+  batch shown_;
+  std::future<batch> ahead_;  ///< Last, since its destructor waits for a thread that uses the rest.
+};
+
 batch_source::batch_source(data_part part, std::size_t batch_size, std::uint64_t seed,
                            std::uint64_t worker)
-    : part_(std::move(part)),
-      seed_(seed),
-      worker_(worker),
-      order_(part_.indices),
-      labels_(batch_size) {
-  if (order_.empty() || batch_size == 0) throw std::invalid_argument("a batch needs samples");
-  inputs_.resize(batch_size * part_.samples->shape().size());
-}
+    : stream_(std::make_unique<stream>(std::move(part), batch_size, seed, worker)) {}
 
-batch batch_source::at(std::uint64_t index) {
-  const auto& samples = *part_.samples;
-  const auto width = samples.shape().size();
-  for (std::size_t slot = 0; slot < labels_.size(); ++slot) {
-    const auto position = index * labels_.size() + slot;
-    enter(position / order_.size());
-    const auto sample = order_[position % order_.size()];
-    samples.read(sample, std::span(inputs_).subspan(slot * width, width));
-    labels_[slot] = samples.labels()[sample];
-  }
-  return {inputs_, labels_};
-}
+batch_source::batch_source(batch_source&&) noexcept = default;
+batch_source::~batch_source() = default;
 
-void batch_source::enter(std::uint64_t epoch) {
-  if (epoch == epoch_) return;
-  epoch_ = epoch;
-  std::copy(part_.indices.begin(), part_.indices.end(), order_.begin());
-  if (epoch > 0) random_stream(seed_, purpose::shuffle, worker_, epoch).shuffle(std::span(order_));
-}
+batch batch_source::at(std::uint64_t index) { return stream_->at(index); }
 
 }  // namespace covey

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "core/data/batch.hpp"
@@ -9,27 +11,39 @@
 
 namespace covey {
 
+/// Room for a batch of any task.
+class batch_buffer {
+public:
+  /// Augments only if there is a stream to draw from. The view lasts until the next call.
+  batch gather(const dataset& samples, std::span<const std::uint32_t> indices,
+               random_stream* random = nullptr);
+
+  /// So that gathering that many allocates nothing.
+  void reserve(const dataset& samples, std::size_t count);
+
+private:
+  std::vector<float> inputs_;
+  std::vector<std::int32_t> labels_;
+  std::vector<float> targets_;
+};
+
 /// An endless stream of a part's samples, cut into full batches that run across the ends of epochs.
 /// The first epoch has the part's own order, and each later one a fresh shuffle.
 class batch_source {
 public:
   /// Neither the part nor the batch may be empty.
   batch_source(data_part part, std::size_t batch_size, std::uint64_t seed, std::uint64_t worker);
+  batch_source(batch_source&&) noexcept;
+  ~batch_source();
 
-  /// Depends on `index` (from 0) alone, whatever was asked before, and allocates nothing. The view
-  /// lasts until the next call.
+  /// Depends on `index` (from 0) alone, whatever was asked before, augmentation included. The view
+  /// lasts until the next call. Where samples are costly, another thread goes on to read the batch
+  /// after this one; otherwise nothing is allocated.
   batch at(std::uint64_t index);
 
 private:
-  void enter(std::uint64_t epoch);
-
-  data_part part_;
-  std::uint64_t seed_;
-  std::uint64_t worker_;
-  std::uint64_t epoch_ = 0;
-  std::vector<std::uint32_t> order_;
-  std::vector<float> inputs_;
-  std::vector<std::int32_t> labels_;
+  class stream;
+  std::unique_ptr<stream> stream_;
 };
 
 }  // namespace covey

@@ -1,41 +1,141 @@
 #include "core/data/dataset.hpp"
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 #include <utility>
+
+#include "core/data/augment.hpp"
+#include "core/error.hpp"
 
 namespace covey {
 namespace {
 
-// Exactly pixel / 255, which a product with the reciprocal is not.
-constexpr auto intensities = [] {
-  std::array<float, 256> table{};
-  for (std::size_t i = 0; i < table.size(); ++i) table[i] = static_cast<float>(i) / 255;
-  return table;
-}();
+std::shared_ptr<const stored_data> in_memory(sample_shape shape, std::vector<std::uint8_t> pixels,
+                                             std::vector<std::int32_t> labels) {
+  if (pixels.size() != labels.size() * shape.size()) {
+    throw std::invalid_argument("a data set needs one image for each label");
+  }
+  if (std::ranges::any_of(labels, [](auto label) { return label < 0; })) {
+    throw std::invalid_argument("a label is negative");
+  }
+  return std::make_shared<stored_data>(stored_data{
+      .origin = "the data",
+      .size = labels.size(),
+      .shape = shape,
+      .read = pixel_reader(bytes_in_memory({pixels.begin(), pixels.end()}), 0, shape.size()),
+      .of_pixels = true,
+      .labels = std::move(labels)});
+}
+
+std::vector<std::uint64_t> counts_in(const stored_data& stored) {
+  auto counts = stored.token_counts;
+  counts.resize(stored.class_names.size());
+  for (const std::size_t label : stored.labels) {
+    if (label >= counts.size()) counts.resize(label + 1);
+    ++counts[label];
+  }
+  return counts;
+}
+
+input_error unknown_class(const stored_data& stored, std::size_t label, const std::string& name,
+                          std::size_t classes) {
+  if (stored.task == task_kind::next_token) {
+    return input_error("{}: its character {:?} is not among the model's {}", stored.origin, name, classes);
+  }
+  const auto first = std::ranges::find(stored.labels, static_cast<std::int32_t>(label));
+  return input_error("{}: sample {}: label {:?} is out of range: it is not among the model's {} classes",
+                     stored.origin, first - stored.labels.begin(), name, classes);
+}
 
 }  // namespace
 
-dataset::dataset(sample_shape shape, std::vector<std::uint8_t> pixels,
-                 std::vector<std::int32_t> labels)
-    : shape_(shape), pixels_(std::move(pixels)), labels_(std::move(labels)) {
-  if (pixels_.size() != size() * shape_.size()) {
-    throw std::invalid_argument("a data set needs one image for each label");
-  }
-  for (const auto label : labels_) {
-    if (label < 0) throw std::invalid_argument("a label is negative");
-    classes_ = std::max(classes_, static_cast<std::size_t>(label) + 1);
-  }
+dataset::dataset(std::shared_ptr<const stored_data> stored, data_options options)
+    : stored_(std::move(stored)), options_(std::move(options)), view_(view_of(*stored_, options_)) {
+  if (task() != task_kind::regression) number_classes();
 }
 
-void dataset::read(std::size_t index, std::span<float> out) const {
-  if (index >= size() || out.size() != shape_.size()) {
+dataset::dataset(sample_shape shape, std::vector<std::uint8_t> pixels,
+                 std::vector<std::int32_t> labels)
+    : dataset(in_memory(shape, std::move(pixels), std::move(labels)), {}) {}
+
+void dataset::number_classes() {
+  const auto counts = counts_in(*stored_);
+  const auto own =
+      stored_->class_names.empty() ? numbered_classes(counts.size()) : stored_->class_names;
+  names_ = options_.classes.empty() ? merge_classes({&own, 1}) : options_.classes;
+  places_ = places_in(names_, own);
+  counts_.resize(names_.size());
+  bool renumbered = false;
+  for (std::size_t label = 0; label < own.size(); ++label) {
+    if (counts[label] == 0) continue;
+    if (places_[label] < 0) throw unknown_class(*stored_, label, own[label], names_.size());
+    counts_[places_[label]] += counts[label];
+    renumbered |= std::cmp_not_equal(places_[label], label);
+  }
+  if (!renumbered) return;
+  labels_ = stored_->labels;
+  for (auto& label : labels_) label = places_[label];
+}
+
+std::size_t dataset::classes() const {
+  return task() == task_kind::regression ? stored_->targets.size() / size() : names_.size();
+}
+
+std::span<const std::int32_t> dataset::labels() const {
+  return labels_.empty() ? stored_->labels : labels_;
+}
+
+model_notes dataset::notes() const {
+  model_notes notes{options_.preparation, names_, view_.columns};
+  if (stored_->decode || stored_->of_pixels) {
+    notes.preparation.height = view_.shape.height;
+    notes.preparation.width = view_.shape.width;
+  }
+  return notes;
+}
+
+data_options dataset::settled() const {
+  auto options = options_;
+  options.task = task();
+  options.shape = shape();
+  options.columns = view_.columns;
+  return options;
+}
+
+std::shared_ptr<const dataset> dataset::relabelled(const class_list& agreed) const {
+  auto options = options_;
+  options.classes = agreed;
+  return std::make_shared<dataset>(stored_, std::move(options));
+}
+
+void dataset::read(std::size_t index, std::span<float> out, random_stream* random) const {
+  const auto shape = view_.shape;
+  if (index >= size() || out.size() != shape.size()) {
     throw std::invalid_argument("a read does not fit the data set");
   }
-  const auto sample = std::span(pixels_).subspan(index * out.size(), out.size());
-  std::transform(sample.begin(), sample.end(), out.begin(),
-                 [](std::uint8_t pixel) { return intensities[pixel]; });
+  view_.read(index, out);
+  if (task() == task_kind::next_token) {
+    for (auto& token : out) token = static_cast<float>(places_[static_cast<std::size_t>(token)]);
+  }
+  if (random != nullptr) augment(options_.augment, shape, *random, out);
+  normalise(options_.preparation, shape.channels, shape.height * shape.width, out);
+}
+
+void dataset::append_answer(std::size_t index, std::vector<std::int32_t>& labels,
+                            std::vector<float>& targets) const {
+  if (task() == task_kind::classification) {
+    labels.push_back(this->labels()[index]);
+  } else if (task() == task_kind::regression) {
+    const auto own = std::span(stored_->targets).subspan(index * classes(), classes());
+    targets.insert(targets.end(), own.begin(), own.end());
+  } else {
+    thread_local std::vector<float> tokens;
+    tokens.resize(view_.shape.size() + 1);
+    view_.read(index, tokens);
+    for (const auto token : std::span(tokens).subspan(1)) {
+      labels.push_back(places_[static_cast<std::size_t>(token)]);
+    }
+  }
 }
 
 }  // namespace covey

@@ -2,34 +2,78 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/data/batch.hpp"
+#include "core/data/classes.hpp"
+#include "core/data/options.hpp"
+#include "core/data/sample_view.hpp"
 
 namespace covey {
 
-/// Labelled images, a byte for each pixel. Immutable, so any thread may read it.
+class random_stream;
+
+/// Samples as a model takes them. They stay on disk, and only labels and targets are in memory.
+/// Immutable, so any thread may read it.
 class dataset {
 public:
+  /// Throws `input_error` where the data cannot be made to fit the options.
+  dataset(std::shared_ptr<const stored_data> stored, data_options options);
+
   /// `pixels` holds one sample of `shape` for each label, and no label is negative.
   dataset(sample_shape shape, std::vector<std::uint8_t> pixels, std::vector<std::int32_t> labels);
 
-  std::size_t size() const { return labels_.size(); }
-  sample_shape shape() const { return shape_; }
+  const std::string& origin() const { return stored_->origin; }
+  task_kind task() const { return stored_->task; }
+  std::size_t size() const { return stored_->size; }
+  sample_shape shape() const { return view_.model_shape; }
 
-  /// The largest label plus one.
-  std::size_t classes() const { return classes_; }
-  std::span<const std::int32_t> labels() const { return labels_; }
+  /// The outputs that a model needs: the classes, the vocabulary, or the targets of one sample.
+  std::size_t classes() const;
 
-  /// Writes a sample's `shape().size()` pixels, each divided by 255.
-  void read(std::size_t index, std::span<float> out) const;
+  /// The vocabulary of a text; none for regression.
+  const class_list& class_names() const { return names_; }
+
+  /// Samples of each class, or a text's tokens of each kind, in the whole data set.
+  const std::vector<std::uint64_t>& class_counts() const { return counts_; }
+
+  /// One for each sample; none unless the task is classification.
+  std::span<const std::int32_t> labels() const;
+
+  /// What an exported model needs to prepare its input as this does.
+  model_notes notes() const;
+
+  /// Options that make other data, such as a test set or another node's, look like this.
+  data_options settled() const;
+
+  /// The same samples, numbered by `agreed`; no file is read. Throws `input_error` for a class that
+  /// has samples and is not in the list.
+  std::shared_ptr<const dataset> relabelled(const class_list& agreed) const;
+
+  /// Whether reading takes long enough to deserve a thread.
+  bool is_costly() const { return view_.costly; }
+
+  /// Writes a sample's `shape().size()` values, augmented if there is a stream to draw from. Throws
+  /// `input_error` if its file has since been damaged.
+  void read(std::size_t index, std::span<float> out, random_stream* random = nullptr) const;
+
+  /// Appends a sample's label, its token's labels, or its targets.
+  void append_answer(std::size_t index, std::vector<std::int32_t>& labels,
+                     std::vector<float>& targets) const;
 
 private:
-  sample_shape shape_;
-  std::vector<std::uint8_t> pixels_;
-  std::vector<std::int32_t> labels_;
-  std::size_t classes_ = 0;
+  void number_classes();
+
+  std::shared_ptr<const stored_data> stored_;
+  data_options options_;
+  sample_view view_;
+  class_list names_;
+  std::vector<std::uint64_t> counts_;
+  std::vector<std::int32_t> places_;  ///< By stored label.
+  std::vector<std::int32_t> labels_;  ///< None where the stored ones serve.
 };
 
 }  // namespace covey

@@ -1,5 +1,6 @@
 #include "core/data/dataset_cache.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <system_error>
@@ -11,7 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using file_version = std::tuple<fs::path, std::uintmax_t, fs::file_time_type>;
-using cache_key = std::pair<file_version, file_version>;
+using cache_key = std::tuple<std::vector<file_version>, std::vector<std::string>,
+                             std::optional<task_kind>, std::string, std::vector<std::string>, std::size_t>;
 
 /// A file that cannot be examined cannot be read either, and the reader says why.
 file_version version_of(const fs::path& file) {
@@ -22,7 +24,9 @@ file_version version_of(const fs::path& file) {
 
 struct slot {
   std::mutex reading;
-  std::unique_ptr<const dataset> samples;
+  std::unique_ptr<const stored_data> stored;
+  data_options last_options;
+  std::weak_ptr<const dataset> last;
 };
 
 std::shared_ptr<slot> slot_for(const cache_key& key) {
@@ -39,11 +43,26 @@ std::shared_ptr<slot> slot_for(const cache_key& key) {
 
 }  // namespace
 
-std::shared_ptr<const dataset> read_shared(const idx_files& files) {
-  const auto shared = slot_for({version_of(files.images), version_of(files.labels)});
+std::shared_ptr<const dataset> read_shared(const data_format& format, const part_files& files,
+                                           const data_options& options) {
+  data_options reading{.task = options.task, .target = options.target, .ignore = options.ignore, .length = options.length};
+  if (&format == &text_format && reading.length == 0 && options.shape) {
+reading.length = options.shape->size();}
+  std::vector<file_version> versions(files.paths.size());
+  std::ranges::transform(files.paths, versions.begin(), version_of);
+  const auto shared =
+      slot_for({versions, files.members, reading.task, reading.target, reading.ignore, reading.length});
+
   const std::lock_guard lock(shared->reading);
-  if (!shared->samples) shared->samples = std::make_unique<dataset>(read_idx(files));
-  return {shared, shared->samples.get()};
+  if (!shared->stored) shared->stored = std::make_unique<stored_data>(format.read(files, reading));
+  auto samples = shared->last.lock();
+  if (!samples || shared->last_options != options) {
+    samples = std::make_shared<dataset>(
+        std::shared_ptr<const stored_data>(shared, shared->stored.get()), options);
+    shared->last = samples;
+    shared->last_options = options;
+  }
+  return samples;
 }
 
 }  // namespace covey

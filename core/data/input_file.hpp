@@ -17,6 +17,8 @@ class input_file {
 public:
   explicit input_file(std::filesystem::path path);
 
+  bool is_gzipped() const { return gzipped_; }
+
   /// No more than this can be read, whatever the content claims.
   std::uint64_t size_limit() const;
 

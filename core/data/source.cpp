@@ -4,12 +4,12 @@
 #include <array>
 #include <filesystem>
 #include <initializer_list>
+#include <limits>
 #include <numeric>
 #include <system_error>
 #include <utility>
 
 #include "core/data/dataset_cache.hpp"
-#include "core/data/idx_folder.hpp"
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
 
@@ -17,6 +17,10 @@ namespace covey {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// In the order in which a folder is tried, so that a list or a note beside pictures is ignored.
+constexpr std::array formats{&idx_format,   &cifar_format, &numpy_format, &picture_folder_format,
+                             &table_format, &text_format};
 
 struct builtin_source {
   std::string_view name;
@@ -49,37 +53,60 @@ fs::path locate(const std::string& source) {
                     builtin_sources.front().name);
 }
 
-/// The first of `parts` that a folder has, or an images file whatever its part.
-idx_files choose(const fs::path& place, std::initializer_list<part_name> parts) {
-  if (!fs::is_directory(place)) return pair_with_labels(place);
-  for (const auto part : parts) {
-    if (auto files = find_idx_part(place, part)) return std::move(*files);
+struct found_part {
+  const data_format* format;
+  part_files files;
+};
+
+/// The first of `parts` that there is.
+found_part choose(const fs::path& place, std::initializer_list<part_name> parts) {
+  for (const auto* format : formats) {
+    for (const auto part : parts) {
+      if (auto files = format->find(place, part)) return {format, std::move(*files)};
+    }
+  }
+  if (!fs::is_directory(place)) {
+    throw input_error(
+        "{}: not named as data; give a .npz, .npy, .csv, .tsv or .txt file, an IDX images file, or "
+        "a folder",
+        place.string());
   }
   throw input_error(
-      "{}: no IDX files in this folder; expected names such as train-images-idx3-ubyte and "
-      "train-labels-idx1-ubyte, gzipped or not",
+      "{}: no data in this folder: no folders of pictures, no x.npy and y.npy, no table or text, "
+      "no CIFAR batches, and no IDX files such as train-images-idx3-ubyte",
       place.string());
 }
 
-idx_files training_files(const fs::path& place) {
+found_part training_files(const fs::path& place) {
   return choose(place, {part_name::train, part_name::unnamed, part_name::test});
 }
 
-data_part load_whole(const idx_files& files) {
-  data_part part{.samples = read_shared(files)};
-  part.indices.resize(part.samples->size());
+data_part load_whole(const found_part& found, const data_options& options) {
+  data_part part{.samples = read_shared(*found.format, found.files, options)};
+  const auto& samples = *part.samples;
+  if (options.task && samples.task() != *options.task) {
+    throw input_error("{}: this kind of data cannot serve the task that data.task names",
+                      samples.origin());
+  }
+  if (samples.size() > std::numeric_limits<std::uint32_t>::max()) {
+    throw input_error("{}: {} samples are more than one node can number", samples.origin(),
+                      samples.size());
+  }
+  part.indices.resize(samples.size());
   std::iota(part.indices.begin(), part.indices.end(), 0);
   return part;
 }
 
-data_source hold_out_a_tenth(const idx_files& files, std::uint64_t seed) {
-  auto train = load_whole(files);
+data_source hold_out_a_tenth(data_part train, std::uint64_t seed) {
   auto& kept = train.indices;
   if (kept.size() < 2) {
     throw input_error("{}: one sample is too few both to train and to test on",
-                      files.images.string());
+                      train.samples->origin());
   }
-  random_stream(seed, purpose::holdout).shuffle(std::span(kept));
+  // Neighbouring passages of a text are too alike to test one by the other.
+  if (train.samples->task() != task_kind::next_token) {
+    random_stream(seed, purpose::holdout).shuffle(std::span(kept));
+  }
   const auto held = std::span(kept).last(std::max<std::size_t>(kept.size() / 10, 1));
   data_part test{train.samples, {held.begin(), held.end()}};
   kept.resize(kept.size() - held.size());
@@ -88,46 +115,59 @@ data_source hold_out_a_tenth(const idx_files& files, std::uint64_t seed) {
   return {std::move(train), std::move(test)};
 }
 
-std::string describe(sample_shape shape) {
-  return fmt::format("{} x {} x {}", shape.channels, shape.height, shape.width);
-}
-
-data_source load_both(const idx_files& train, const idx_files& test) {
-  if (!of_one_data_set(train, test)) {
-    throw input_error("{} and {} are named as different data sets; give each its own folder",
-                      train.images.string(), test.images.string());
+data_source with_test(data_part train, const found_part& found) {
+  const auto& ours = *train.samples;
+  data_part test;
+  try {
+    test = load_whole(found, ours.settled());
+  } catch (const input_error& error) {
+    throw input_error("{} (it is the test part of {})", error.what(), ours.origin());
   }
-  data_source both{load_whole(train), load_whole(test)};
-  const auto train_shape = both.train.samples->shape();
-  const auto test_shape = both.test.samples->shape();
-  if (train_shape != test_shape) {
-    throw input_error("{} has images of {}, but {} has images of {}", train.images.string(),
-                      describe(train_shape), test.images.string(), describe(test_shape));
+  const auto& theirs = *test.samples;
+  if (ours.task() == task_kind::regression && ours.classes() != theirs.classes()) {
+    throw input_error("{} has {} targets for each sample, but {} has {}", ours.origin(),
+                      ours.classes(), theirs.origin(), theirs.classes());
   }
-  return both;
+  if (ours.class_names() == theirs.class_names()) return {std::move(train), std::move(test)};
+  const auto agreed = merge_classes(std::array{ours.class_names(), theirs.class_names()});
+  return {relabelled(std::move(train), agreed), relabelled(std::move(test), agreed)};
 }
 
 }  // namespace
 
 bool is_builtin_source(std::string_view source) { return find_builtin(source) != nullptr; }
 
-data_source load_source(const std::string& source, std::uint64_t split_seed) {
+data_source load_source(const std::string& source, std::uint64_t split_seed,
+                        const data_options& options) {
   const auto place = locate(source);
   const auto train = training_files(place);
-  if (fs::is_directory(place)) {
-    const auto test = find_idx_part(place, part_name::test);
-    if (test && test->images != train.images) return load_both(train, *test);
-  }
-  return hold_out_a_tenth(train, split_seed);
+  const auto test = train.format->find(place, part_name::test);
+  if (!test || *test == train.files)
+    return hold_out_a_tenth(load_whole(train, options), split_seed);
+  if (train.format->check_pair != nullptr) train.format->check_pair(train.files, *test);
+  return with_test(load_whole(train, options), {train.format, *test});
 }
 
-data_part load_training(const std::string& source) {
-  return load_whole(training_files(locate(source)));
+data_part load_training(const std::string& source, const data_options& options) {
+  return load_whole(training_files(locate(source)), options);
 }
 
-data_part load_test(const std::string& source) {
-  return load_whole(
-      choose(locate(source), {part_name::test, part_name::unnamed, part_name::train}));
+data_part load_test(const std::string& source, const data_options& options) {
+  return load_whole(choose(locate(source), {part_name::test, part_name::unnamed, part_name::train}),
+                    options);
+}
+
+std::vector<std::uint64_t> class_counts(const data_part& part) {
+  const auto& samples = *part.samples;
+  if (samples.task() != task_kind::classification) return samples.class_counts();
+  std::vector<std::uint64_t> counts(samples.classes());
+  for (const auto index : part.indices) ++counts[samples.labels()[index]];
+  return counts;
+}
+
+data_part relabelled(data_part part, const class_list& agreed) {
+  if (part.samples->class_names() != agreed) part.samples = part.samples->relabelled(agreed);
+  return part;
 }
 
 }  // namespace covey

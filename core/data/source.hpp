@@ -8,8 +8,8 @@
 
 #include "core/data/dataset.hpp"
 
-// A source is a built-in name, a folder of IDX files, or an IDX images file whose labels lie beside
-// it. Any thread may load; loads of the same files share one copy for as long as someone holds it.
+// A source is a built-in name, or a file or folder in one of the formats of docs/data.md. Any
+// thread may load; loads of the same files share one copy for as long as someone holds it.
 // Whatever is wrong with a source is an input_error that names the file and the cause.
 
 namespace covey {
@@ -28,13 +28,21 @@ struct data_source {
 bool is_builtin_source(std::string_view source);
 
 /// The test part is a folder's own where it has two parts. Otherwise it is a tenth of the samples,
-/// chosen by `split_seed` and held out of the training part.
-data_source load_source(const std::string& source, std::uint64_t split_seed);
+/// chosen by `split_seed` (of a text, the last tenth) and held out of the training part. Both have
+/// one list of classes.
+data_source load_source(const std::string& source, std::uint64_t split_seed,
+                        const data_options& options = {});
 
-/// A folder's training part, or its only part, or an images file, with nothing held out.
-data_part load_training(const std::string& source);
+/// A folder's training part, or its only part, or a file, with nothing held out.
+data_part load_training(const std::string& source, const data_options& options = {});
 
-/// A folder's test part, or its only part, or an images file.
-data_part load_test(const std::string& source);
+/// A folder's test part, or its only part, or a file.
+data_part load_test(const std::string& source, const data_options& options = {});
+
+/// The part's samples of each class. For a text, the tokens of each kind in all of it.
+std::vector<std::uint64_t> class_counts(const data_part& part);
+
+/// See `dataset::relabelled`.
+data_part relabelled(data_part part, const class_list& agreed);
 
 }  // namespace covey

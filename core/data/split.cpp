@@ -104,6 +104,9 @@ std::vector<data_part> split(const data_part& whole, const split_settings& setti
     throw input_error("there are {} workers but only {} training samples; each worker needs one",
                       workers, whole.indices.size());
   }
+  if (settings.kind != split_kind::iid && whole.samples->task() != task_kind::classification) {
+    throw input_error("{} has no classes to split by; use the iid split", whole.samples->origin());
+  }
   random_stream random(settings.seed, purpose::split);
   auto deck = whole.indices;
   random.shuffle(std::span(deck));

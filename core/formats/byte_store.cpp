@@ -82,11 +82,11 @@ void file_store::append(std::span<const std::byte> bytes) {
   }
 }
 
-shared_bytes bytes_in_memory(std::string bytes) {
+shared_store bytes_in_memory(std::string bytes) {
   return std::make_shared<memory_store>(std::move(bytes));
 }
 
-shared_bytes with_random_access(shared_bytes store) {
+shared_store with_random_access(shared_store store) {
   if (!store->is_sequential()) return store;
   auto copy = std::make_shared<file_store>();
   std::vector<std::byte> chunk(1 << 18);

@@ -24,7 +24,7 @@ public:
   virtual bool is_sequential() const { return false; }
 };
 
-using shared_bytes = std::shared_ptr<const byte_store>;
+using shared_store = std::shared_ptr<const byte_store>;
 
 /// Read with `pread` and never mapped, so that a file does not count as resident memory, and one
 /// that shrinks gives an error and no SIGBUS.
@@ -52,10 +52,10 @@ private:
   std::uint64_t size_ = 0;
 };
 
-shared_bytes bytes_in_memory(std::string bytes);
+shared_store bytes_in_memory(std::string bytes);
 
 /// The store itself, or a temporary copy of a sequential one.
-shared_bytes with_random_access(shared_bytes store);
+shared_store with_random_access(shared_store store);
 
 /// Throws `input_error` for a file of more than `limit` bytes.
 std::vector<std::byte> read_whole(const std::filesystem::path& file, std::uint64_t limit);

@@ -148,7 +148,7 @@ stored_array in_row_order(stored_array array) {
 
 }  // namespace
 
-stored_array open_npy(shared_bytes store, const std::string& origin) {
+stored_array open_npy(shared_store store, const std::string& origin) {
   const npy_header header(*store, origin);
   const auto held = store->size() - header.size();
   stored_array array{.origin = origin,

@@ -18,7 +18,7 @@ struct stored_array {
   std::string name;    ///< Of the member or the tensor, else the file's stem.
   element_type type = element_type::float32;
   tensor_shape shape;
-  shared_bytes store;
+  shared_store store;
   std::uint64_t offset = 0;
   bool big_endian = false;
 
@@ -32,7 +32,7 @@ struct stored_array {
 std::uint64_t element_count(std::span<const std::int64_t> shape);
 
 /// An array in Fortran order is rewritten into a temporary file.
-stored_array open_npy(shared_bytes store, const std::string& origin);
+stored_array open_npy(shared_store store, const std::string& origin);
 stored_array open_npy(const std::filesystem::path& file);
 
 /// Members are opened one by one, so that one which is not needed may be of any kind.

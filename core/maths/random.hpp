@@ -16,6 +16,7 @@ enum class purpose : std::uint64_t {
   sketch = 6,
   sampling = 7,
   holdout = 8,
+  augmentation = 9,
 };
 
 /// SplitMix64. The standard library's distributions differ between implementations, and every

@@ -1,30 +1,13 @@
 #pragma once
 
 #include <boost/test/unit_test.hpp>
-#include <functional>
-#include <initializer_list>
 #include <numeric>
-#include <string>
-#include <string_view>
+#include <vector>
 
 #include "core/data/source.hpp"
-#include "core/error.hpp"
+#include "tests/core/formats/written_files.hpp"
 
 namespace covey::testing {
-
-/// `work` must throw an input_error whose message has all of `phrases`.
-inline void expect_refusal(const std::function<void()>& work,
-                           std::initializer_list<std::string_view> phrases) {
-  std::string message = "accepted";
-  try {
-    work();
-  } catch (const input_error& error) {
-    message = error.what();
-  }
-  for (const auto phrase : phrases) {
-    BOOST_TEST(message.find(phrase) != std::string::npos, message << ": lacks " << phrase);
-  }
-}
 
 /// Sample i has the one pixel i % 256, and the label i % classes.
 inline data_part numbered_samples(std::size_t count, std::size_t classes) {
@@ -36,6 +19,26 @@ inline data_part numbered_samples(std::size_t count, std::size_t classes) {
                  std::vector<std::uint32_t>(count)};
   std::iota(part.indices.begin(), part.indices.end(), 0);
   return part;
+}
+
+inline std::vector<float> values_of(const dataset& samples, std::size_t index) {
+  std::vector<float> values(samples.shape().size());
+  samples.read(index, values);
+  return values;
+}
+
+/// Of every sample, one after another.
+inline std::vector<float> values_of(const dataset& samples) {
+  std::vector<float> all;
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    const auto values = values_of(samples, index);
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  return all;
+}
+
+inline std::vector<std::int32_t> labels_of(const dataset& samples) {
+  return {samples.labels().begin(), samples.labels().end()};
 }
 
 }  // namespace covey::testing

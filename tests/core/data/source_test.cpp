@@ -13,6 +13,7 @@
 using namespace covey;
 using namespace std::string_literals;
 using testing::idx_bytes;
+using testing::values_of;
 using bytes = std::vector<std::uint8_t>;
 
 namespace {
@@ -42,12 +43,6 @@ std::string images(std::size_t count) {
 }
 
 std::string labels(std::size_t count) { return idx_bytes({count}, bytes(count, 1)); }
-
-std::vector<float> pixels_of(const dataset& samples, std::size_t index) {
-  std::vector<float> pixels(samples.shape().size());
-  samples.read(index, pixels);
-  return pixels;
-}
 
 struct idx_folder {
   void add(const std::string& part, std::size_t count) const {
@@ -81,8 +76,8 @@ BOOST_AUTO_TEST_CASE(a_file_spelled_out_byte_by_byte_is_read) {
   BOOST_TEST(samples->size() == 2);
   BOOST_TEST(samples->classes() == 201);
   BOOST_TEST(samples->labels()[1] == 3);
-  BOOST_TEST(pixels_of(*samples, 0) == (std::vector{0.0F, 0.2F}));
-  BOOST_TEST(pixels_of(*samples, 1) == (std::vector{1.0F, 0.4F}));
+  BOOST_TEST(values_of(*samples, 0) == (std::vector{0.0F, 0.2F}));
+  BOOST_TEST(values_of(*samples, 1) == (std::vector{1.0F, 0.4F}));
 }
 
 BOOST_AUTO_TEST_CASE(images_may_have_channels) {
@@ -109,7 +104,7 @@ BOOST_AUTO_TEST_CASE(gzip_is_known_by_content_and_not_by_name) {
   folder.write(images_name, gzipped(images(100'000)));
   folder.write(labels_name + ".gz"s, labels(100'000));
   const auto samples = load_training(folder.path()).samples;
-  BOOST_TEST(pixels_of(*samples, 99'999).back() == 599'999 % 256 / 255.0F);
+  BOOST_TEST(values_of(*samples, 99'999).back() == 599'999 % 256 / 255.0F);
 }
 
 BOOST_AUTO_TEST_CASE(the_names_that_people_have_are_found) {
@@ -182,7 +177,7 @@ BOOST_AUTO_TEST_CASE(a_folders_only_part_serves_for_either_use) {
 BOOST_AUTO_TEST_CASE(loads_at_once_share_one_copy_that_goes_with_its_last_holder) {
   add("train", 50'000);
   std::vector<std::future<data_part>> loads(32);
-  for (auto& each : loads) each = std::async(std::launch::async, load_training, folder / ".");
+  for (auto& each : loads) { each = std::async(std::launch::async, [&] { return load_training(folder / "."); }); }
   auto first = load_training(folder / images_name).samples;
   for (auto& each : loads) BOOST_TEST(each.get().samples == first);
   const std::weak_ptr watcher = first;

@@ -1,4 +1,4 @@
-#include "core/data/idx_folder.hpp"
+#include "core/data/readers/idx_folder.hpp"
 
 #include <fmt/format.h>
 
@@ -145,14 +145,9 @@ std::optional<idx_files> find_idx_part(const fs::path& folder, part_name part) {
   return {};
 }
 
-idx_files pair_with_labels(const fs::path& images) {
+std::optional<idx_files> pair_with_labels(const fs::path& images) {
   const auto file = parse_name(images);
-  if (!file || !file->is_images) {
-    throw input_error(
-        "{}: not named as an IDX images file; give one such as train-images-idx3-ubyte, or its "
-        "folder",
-        images.string());
-  }
+  if (!file || !file->is_images) return {};
   return with_labels(list_files(images.parent_path()), *file);
 }
 

@@ -1,5 +1,3 @@
-#include "core/data/idx.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,12 +5,14 @@
 #include <string_view>
 
 #include "core/data/input_file.hpp"
+#include "core/data/readers/idx_folder.hpp"
 #include "core/error.hpp"
 
 namespace covey {
 namespace {
 
 constexpr std::uint8_t unsigned_bytes = 0x08;
+constexpr std::size_t most_unpacked_in_memory = 64 << 20;
 
 /// Empty for a code that the format does not have.
 std::string_view type_name(std::uint8_t code) {
@@ -69,17 +69,33 @@ public:
     return product;
   }
 
-  std::vector<std::uint8_t> values() {
-    auto bytes = file_.read(size());
-    if (bytes.size() < size()) throw truncated();
-    if (const auto extra = file_.skip_rest()) {
-      throw input_error("{}: {} bytes follow the {} that its header promises", name_, extra,
-                        fmt::join(dimensions_, " x "));
+  /// Where the values lie, and from which byte on.
+  std::pair<shared_store, std::uint64_t> values() {
+    if (!file_.is_gzipped()) {
+      const auto header = 4 * (1 + dimensions_.size());
+      const auto store = std::make_shared<file_store>(name_);
+      if (store->size() < header + size()) throw truncated();
+      refuse_extra(store->size() - header - size());
+      return {store, header};
     }
-    return bytes;
+    byte_spool unpacked(size() <= most_unpacked_in_memory ? size() : 0);
+    for (auto left = size(); left > 0;) {
+      const auto bytes = file_.read(std::min<std::uint64_t>(left, 1 << 18));
+      if (bytes.empty()) throw truncated();
+      unpacked.append(std::as_bytes(std::span(bytes)));
+      left -= bytes.size();
+    }
+    refuse_extra(file_.skip_rest());
+    return {unpacked.finish(), 0};
   }
 
 private:
+  void refuse_extra(std::uint64_t extra) const {
+    if (extra == 0) return;
+    throw input_error("{}: {} bytes follow the {} that its header promises", name_, extra,
+                      fmt::join(dimensions_, " x "));
+  }
+
   std::vector<std::uint8_t> header_word() {
     auto word = file_.read(4);
     if (word.size() < 4) throw input_error("{}: truncated: it has no whole IDX header", name_);
@@ -104,12 +120,18 @@ sample_shape image_shape(const idx_array& images) {
                     sizes.size());
 }
 
-}  // namespace
+std::optional<part_files> find_idx(const std::filesystem::path& place, part_name part) {
+  const bool is_folder = std::filesystem::is_directory(place);
+  if (!is_folder && part != part_name::unnamed) return {};
+  const auto files = is_folder ? find_idx_part(place, part) : pair_with_labels(place);
+  if (!files) return {};
+  return part_files{{files->images, files->labels}};
+}
 
-dataset read_idx(const idx_files& files) {
-  idx_array images(files.images);
+stored_data read_idx(const part_files& files, const data_options& /*options*/) {
+  idx_array images(files.paths[0]);
   const auto shape = image_shape(images);
-  idx_array labels(files.labels);
+  idx_array labels(files.paths[1]);
   if (labels.dimensions().size() != 1) {
     throw input_error("{}: its rank is {}, but labels are a list, of rank 1", labels.name(),
                       labels.dimensions().size());
@@ -120,8 +142,26 @@ dataset read_idx(const idx_files& files) {
     throw input_error("{} has {} images, but {} has {} labels", images.name(), count, labels.name(),
                       labels.size());
   }
-  const auto label_bytes = labels.values();
-  return {shape, images.values(), {label_bytes.begin(), label_bytes.end()}};
+  const auto [label_store, first_label] = labels.values();
+  std::vector<std::uint8_t> label_bytes(labels.size());
+  label_store->read(first_label, std::as_writable_bytes(std::span(label_bytes)));
+  const auto [pixel_store, first_pixel] = images.values();
+  return {.origin = images.name(),
+          .size = label_bytes.size(),
+          .shape = shape,
+          .read = pixel_reader(pixel_store, first_pixel, shape.size()),
+          .of_pixels = true,
+          .labels = {label_bytes.begin(), label_bytes.end()}};
 }
+
+void check_pair(const part_files& train, const part_files& test) {
+  if (of_one_data_set({train.paths[0]}, {test.paths[0]})) return;
+  throw input_error("{} and {} are named as different data sets; give each its own folder",
+                    train.paths[0].string(), test.paths[0].string());
+}
+
+}  // namespace
+
+const data_format idx_format{find_idx, read_idx, check_pair};
 
 }  // namespace covey

@@ -1,0 +1,103 @@
+"""A pretrained ResNet-18, fine-tuned on three nodes' own pictures, beside PyTorch on all of them."""
+
+import gzip
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from bench import report, trainable
+from bench.runs import ROOT, Job, train
+
+FOLDERS = ROOT / "build" / "bench" / "finetune"
+FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
+CLASSES = ("top", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "boot")
+# Each node's share of the first training pictures, and a class of which it gets none.
+NODES = {
+    "shop": (range(3000), "sandal"),
+    "depot": (range(3000, 7000), "bag"),
+    "stall": (range(7000, 12000), "trouser"),
+}
+SIDE = 32
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+BATCH = 32
+STEPS = 200
+RATE = 0.002
+
+
+def write_pictures(part: str, chosen: range, folder: Path, without: str = "") -> None:
+    def read(name: str, header: int) -> np.ndarray:
+        packed = (FASHION_MNIST / f"{part}-{name}-ubyte.gz").read_bytes()
+        return np.frombuffer(gzip.decompress(packed), np.uint8, offset=header)
+
+    pixels, labels = read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
+    for index in chosen:
+        if (name := CLASSES[labels[index]]) != without:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels[index]).save(folder / name / f"{index}.png")
+
+
+def prepare() -> None:
+    if (FOLDERS / "done").exists():
+        return
+    for name, (chosen, without) in NODES.items():
+        write_pictures("train", chosen, FOLDERS / name, without)
+    write_pictures("t10k", range(10_000), FOLDERS / "test")
+    (FOLDERS / "done").touch()
+
+
+def pooled(*folders: str) -> Any:
+    import torch
+    from torchvision import transforms
+
+    steps = [transforms.Resize(SIDE), transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
+    prepared = transforms.Compose(steps)
+    files = [file for folder in folders for file in sorted((FOLDERS / folder).glob("*/*.png"))]
+    inputs = torch.stack([prepared(Image.open(file).convert("RGB")) for file in files])
+    return inputs, torch.tensor([sorted(CLASSES).index(file.parent.name) for file in files])
+
+
+def job_for(model: Path) -> Job:
+    return {
+        "model.source": str(model),
+        "model.classes": len(CLASSES),
+        "data.test": str(FOLDERS / "test"),
+        "data.mean": MEAN,
+        "data.std": STD,
+        "data.batch": BATCH,
+        "optimizer.rate": RATE,
+        "optimizer.schedule": "cosine",
+        "stop.steps": STEPS,
+        "stop.evaluate_every": STEPS,
+        "node": [{"name": name, "data": str(FOLDERS / name)} for name in NODES],
+    }
+
+
+def run() -> None:
+    import timm
+    import torch
+
+    from bench.peers.pytorch_training import fit, score
+
+    prepare()
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    net: Any = timm.create_model("resnet18.a1_in1k", pretrained=True)
+    with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
+        model = Path(scratch, "resnet18.onnx")
+        trainable.export(net, torch.zeros(1, 3, SIDE, SIDE), model, "legacy")
+        ours = train(job_for(model)).summary
+    net.reset_classifier(len(CLASSES))
+    fit(net, pooled(*NODES), STEPS, len(NODES) * BATCH, RATE)
+    _, theirs = score(net, pooled("test"))
+    report.table(
+        f"resnet18.a1_in1k on Fashion-MNIST as {SIDE} x {SIDE} pictures, {STEPS} steps",
+        ["Run", "Accuracy, %", "Synchronisations"],
+        [
+            ("PyTorch, pooled", f"{100 * theirs:.2f}", ""),
+            ("covey, FDA on three nodes", f"{100 * ours['accuracy']:.2f}", ours["syncs"]),
+        ],
+    )
+    report.target("points below PyTorch", 100 * (theirs - ours["accuracy"]), most=1)

@@ -1,0 +1,65 @@
+#include "core/data/classes.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <set>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+/// `most_classes` for a name that is not a label's number.
+std::size_t number_of(const std::string& name) {
+  std::size_t number = most_classes;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  return number < most_classes && std::to_string(number) == name ? number : most_classes;
+}
+
+bool is_number(const std::string& name) { return number_of(name) < most_classes; }
+
+bool only_numbers(const class_list& names) {
+  return !names.empty() && std::ranges::all_of(names, is_number);
+}
+
+bool only_words(const class_list& names) {
+  return !names.empty() && std::ranges::none_of(names, is_number);
+}
+
+}  // namespace
+
+class_list merge_classes(std::span<const class_list> lists) {
+  const auto words = std::ranges::find_if(lists, only_words);
+  if (words != lists.end() && std::ranges::any_of(lists, only_numbers)) {
+    throw input_error(
+        "some data numbers its classes, and some has names such as {:?}; label all alike",
+        words->front());
+  }
+  std::set<std::string> names;
+  for (const auto& list : lists) names.insert(list.begin(), list.end());
+  class_list merged(names.begin(), names.end());
+  if (!only_numbers(merged)) return merged;
+  return numbered_classes(number_of(std::ranges::max(merged, {}, number_of)) + 1);
+}
+
+class_list numbered_classes(std::size_t count) {
+  class_list names(count);
+  for (std::size_t i = 0; i < count; ++i) names[i] = std::to_string(i);
+  return names;
+}
+
+std::vector<std::int32_t> places_in(const class_list& agreed, const class_list& own) {
+  const bool by_number = only_numbers(own) && only_words(agreed);
+  std::map<std::string, std::int32_t> known;
+  for (std::size_t i = 0; i < agreed.size(); ++i) {
+    known.emplace(by_number ? std::to_string(i) : agreed[i], static_cast<std::int32_t>(i));
+  }
+  std::vector<std::int32_t> places(own.size(), -1);
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (const auto found = known.find(own[i]); found != known.end()) places[i] = found->second;
+  }
+  return places;
+}
+
+}  // namespace covey

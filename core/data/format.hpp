@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/data/options.hpp"
+#include "core/data/stored_data.hpp"
+
+namespace covey {
+
+enum class part_name : std::uint8_t { train, test, unnamed };
+
+/// Where one part of a data set lies.
+struct part_files {
+  std::vector<std::filesystem::path> paths;
+  std::vector<std::string> members;  ///< Of an archive.
+
+  bool operator==(const part_files&) const = default;
+};
+
+/// Each function throws an `input_error` that names the file and the cause.
+struct data_format {
+  /// Empty where the file or folder is of another format, or lacks that part.
+  std::optional<part_files> (*find)(const std::filesystem::path& place, part_name part);
+
+  /// Heeds only the task, the target, the ignored columns and the length.
+  stored_data (*read)(const part_files& files, const data_options& options);
+
+  /// Refuses parts that do not belong together, where the format can tell.
+  void (*check_pair)(const part_files& train, const part_files& test) = nullptr;
+};
+
+extern const data_format idx_format;
+extern const data_format cifar_format;
+extern const data_format numpy_format;
+extern const data_format picture_folder_format;
+extern const data_format table_format;
+extern const data_format text_format;
+
+/// The words that name a part, best first. The unnamed part has the empty one.
+std::vector<std::string> words_for(part_name part);
+
+/// Ignores a last ".gz".
+bool has_extension(const std::filesystem::path& file,
+                   std::initializer_list<std::string_view> extensions);
+
+/// For formats with one file to a part: the file itself, or a folder's train.EXT, test.EXT or only
+/// file of the kind.
+std::optional<part_files> find_file(const std::filesystem::path& place, part_name part,
+                                    std::initializer_list<std::string_view> extensions);
+
+}  // namespace covey

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace covey {
+
+/// Reads a table's numbers, with decimal points or commas, and notices where that is a guess.
+class cell_numbers {
+public:
+  /// Empty for text. May be NaN or infinite.
+  std::optional<float> parse(std::string_view cell, std::uint64_t line);
+
+  /// Throws `input_error` if a mark that was taken as decimal may separate thousands.
+  void check(const std::string& file, char separator) const;
+
+private:
+  struct mark_use {
+    std::uint64_t line = 0;  ///< Of the first use; zero before it.
+    std::string example;
+    bool surely_decimal = false;
+  };
+
+  mark_use point_;
+  mark_use comma_;
+};
+
+/// The ways in which programs write that a value is absent.
+bool is_missing(std::string_view cell);
+
+}  // namespace covey

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/data/batch.hpp"
+#include "core/formats/byte_store.hpp"
+#include "core/formats/picture.hpp"
+
+namespace covey {
+
+/// Writes the sample with that index in channel, row, column order. Any thread may call it.
+using sample_reader = std::function<void(std::size_t, std::span<float>)>;
+
+/// What a format's reader finds, before any option that does not change the reading.
+struct stored_data {
+  std::string origin;
+  task_kind task = task_kind::classification;
+  std::size_t size = 0;
+  sample_shape shape;
+
+  /// For a text it writes token numbers, and as many as it is asked for: one more gives the labels.
+  sample_reader read;
+  std::function<picture(std::size_t)> decode;  ///< In place of `read`; `shape` is then a proposal.
+  bool of_pixels = false;                      ///< `read` gives bytes divided by 255.
+
+  std::vector<std::int32_t> labels;         ///< For classification.
+  std::vector<std::string> class_names;     ///< In any order; none where labels are their numbers.
+  std::vector<std::uint64_t> token_counts;  ///< For a text, by `class_names`.
+  std::vector<float> targets;               ///< For regression, equally many for each sample.
+  std::vector<std::string> columns;
+};
+
+/// Reads samples of bytes that lie `stride` apart, each byte divided by 255.
+sample_reader pixel_reader(shared_store store, std::uint64_t offset, std::uint64_t stride);
+
+/// Reads samples of floats that lie `stride` floats apart.
+sample_reader float_reader(shared_store store, std::uint64_t stride);
+
+/// Turns a matrix of that many rows into its transpose, which moves channels first or last.
+void transpose(std::span<float> values, std::size_t rows);
+
+/// Collects bytes in memory, and in a temporary file once there are more than `limit`.
+class byte_spool {
+public:
+  explicit byte_spool(std::size_t limit = 1 << 20) : limit_(limit) { held_.reserve(limit); }
+
+  void append(std::span<const std::byte> bytes);
+  shared_store finish();
+
+private:
+  void spill();
+
+  std::size_t limit_;
+  std::string held_;
+  std::shared_ptr<file_store> file_;
+};
+
+}  // namespace covey
