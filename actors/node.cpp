@@ -35,6 +35,7 @@ public:
     take_place("worker", task.name);
     task.data.source = options_.data.empty() ? allowed(task.data.source) : options_.data;
     if (!options_.is_coordinators_own) task.state_folder = options_.state;
+    if (!task.data.test.empty()) task.data.test = allowed(task.data.test);
     task.threads = options_.threads.value_or(task.threads);
     role_ = spawn_worker(self_->system(), std::move(task), coordinator_, self_);
   }

@@ -21,6 +21,7 @@ struct node_spec {
   launch_kind launch = launch_kind::process;
   node_role role = node_role::worker;
   std::string data;  ///< Its own, in place of a share of the job's.
+  std::string test;  ///< In place of a part of `data`.
   std::uint32_t threads = 1;
   double slowdown = 1;
   std::optional<double> bytes_per_second;

@@ -1,6 +1,6 @@
 #include "apps/job/inference_keys.hpp"
 #include "apps/pipeline/check_pipeline.hpp"
-#include "core/error.hpp"
+#include "apps/run/check_training.hpp"
 
 namespace covey {
 namespace {
@@ -11,7 +11,7 @@ struct check_arguments : job_arguments {
 
 int check(const check_arguments& arguments) {
   if (is_inference_job(arguments)) return check_pipeline(arguments, arguments.json);
-  throw input_error("this job has no [infer] or [serve] table, so there is no pipeline to check");
+  return check_training(arguments, arguments.json);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "actors/training/job_model.hpp"
 #include "apps/command.hpp"
 #include "apps/job/preparation.hpp"
 #include "apps/run/chronicle.hpp"
@@ -12,6 +13,7 @@
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 #include "core/graph/onnx_export.hpp"
+#include "core/graph/safetensors.hpp"
 
 namespace covey {
 namespace {
@@ -28,6 +30,7 @@ constexpr int most_replacements = 3;
 void find_checkpoint(training_job& job) {
   job.resumed = newest_checkpoint(job.checkpoints.folder, job.checkpoints.identity,
                                   [](const std::string& text) { say("warning: " + text); });
+  if (job.resumed) model_for(job, {});  // Refuses another model than the checkpoint's.
   say(job.resumed ? fmt::format("Resuming from step {}.",
                                 format_count(job.resumed->manifest.committed.step))
                   : "There is no checkpoint, so the run starts from the start.");
@@ -35,9 +38,6 @@ void find_checkpoint(training_job& job) {
 
 run_outcome run_once(training_job& job, launcher& nodes, run_observer& observer,
                      bool& interrupted) {
-  say(fmt::format("Training {} ({} parameters, {} classes) on {}.", job.settings.model.name,
-                  format_count(job.model.layout.size()), job.model.classes,
-                  format_count(job.cluster.count(node_role::worker), "worker")));
   auto listener = nodes.take_listener();
   job.cluster.listen.port = local_endpoint(listener.get()).port;  // Where nodes will come back.
   auto training = start_training(nodes.actors(), job, std::move(listener), observer);
@@ -73,14 +73,30 @@ run_outcome run(training_job& job, std::optional<launcher>& nodes, run_observer&
   }
 }
 
+model_notes notes_of(const run_outcome& outcome) {
+  const auto& options = outcome.terms.options;
+  model_notes notes{outcome.terms.preparation, options.classes, options.columns};
+  while (outcome.model.task == task_kind::classification &&
+         notes.class_names.size() < outcome.model.classes) {
+    notes.class_names.push_back(fmt::format("unused-{}", notes.class_names.size()));
+  }
+  return notes;
+}
+
 void store_results(const training_job& job, const run_outcome& outcome, const milestone& model,
                    const chronicle& history, run_folder& folder, bool print) {
-  folder.store("model.onnx", export_onnx(job.model, *model.model));
+  folder.store("model.onnx", export_onnx(outcome.model, *model.model, model.statistics,
+                                         metadata_of(notes_of(outcome))));
+  folder.store("model.safetensors",
+               export_safetensors(outcome.model, *model.model, model.statistics));
   const auto summary = summarise(job, outcome, model, history.changes())
                            .dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
                        '\n';
   folder.store("summary.json", summary);
   say_summary(job, outcome, model);
+  for (const auto& gap : safetensors_gaps(outcome.model)) {
+    say("warning: model.safetensors will not load into the PyTorch module: " + gap);
+  }
   say(fmt::format("The model is {}", (folder.path() / "model.onnx").string()));
   if (print) std::cout << summary << std::flush;
 }
@@ -92,7 +108,8 @@ int train(const train_arguments& arguments) {
   auto file = arguments.file;
   if (arguments.resume && file.empty() && fs::exists(out / "job.toml")) file = out / "job.toml";
   const auto request = read_training_job(file, arguments.overrides);
-  auto job = prepare(request);
+  auto job = open_model(request);
+  check_local_data(job);
   if (arguments.resume) {
     job.checkpoints.folder = fs::absolute(out / checkpoint_folder);
     find_checkpoint(job);  // Before the folder is touched, since it may refuse the job.

@@ -4,6 +4,7 @@
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::stored");
+using Samples = import "data.capnp";
 
 struct Record {
   union {
@@ -21,6 +22,12 @@ struct Piece {
 }
 
 struct Milestone {
+  struct NodeScore {
+    node @0 :Text;
+    samples @1 :UInt64;
+    accuracy @2 :Float64;
+    loss @3 :Float64;
+  }
   syncs @0 :UInt64;
   step @1 :UInt64;
   theta @2 :Float64;
@@ -32,6 +39,10 @@ struct Milestone {
   traffic @8 :List(UInt64);  # For each kind of layer: up packed and plain, down packed and plain.
   accuracy @9 :Float64;
   loss @10 :Float64;
+  byClass @11 :List(Samples.ClassScore);
+  byNode @12 :List(NodeScore);
+  statistics @13 :List(Float32);
+  fileBytes @14 :UInt64;
 }
 
 struct RunManifest {
@@ -55,6 +66,7 @@ struct RunManifest {
   scoredStep @5 :UInt64;
   reached @6 :Milestone;  # Null unless the target was met.
   workers @7 :List(Worker);
+  terms @8 :Samples.Terms;
 }
 
 struct WorkerManifest {

@@ -43,16 +43,18 @@ run_manifest read_manifest(const fs::path& file) {
   return std::move(*manifest);
 }
 
-void require_same(const job_identity& saved, const job_identity& given) {
+}  // namespace
+
+void require_same(const stored_checkpoint& saved, const job_identity& given) {
+  const auto& settings = saved.manifest.identity;
   for (const auto& [key, value] : given) {
-    const auto found = saved.find(key);
-    if (found != saved.end() && found->second == value) continue;
-    throw input_error("its {} is {}, but this job's is {}; choose another --out", key,
-                      found == saved.end() ? "unset" : found->second, value);
+    const auto found = settings.find(key);
+    if (found != settings.end() && found->second == value) continue;
+    throw input_error(
+        "cannot resume from {}: its {} is {}, but this job's is {}; choose another --out",
+        saved.file.string(), key, found == settings.end() ? "unset" : found->second, value);
   }
 }
-
-}  // namespace
 
 fs::path checkpoint_path(const fs::path& folder, std::uint64_t step) {
   return folder / fmt::format("{}{:012}.checkpoint", checkpoint_prefix, step);
@@ -65,15 +67,17 @@ std::optional<stored_checkpoint> newest_checkpoint(
   std::ranges::sort(files, std::greater());
   for (const auto& file : files) {
     if (file.extension() != ".checkpoint") continue;
+    stored_checkpoint found{file};
     try {
-      auto manifest = read_manifest(file);
-      require_same(manifest.identity, identity);
-      return stored_checkpoint{file, std::move(manifest)};
+      found.manifest = read_manifest(file);
     } catch (const protocol_error& error) {
       warn(fmt::format("{} is damaged, and is passed over: {}", file.string(), error.what()));
+      continue;
     } catch (const input_error& error) {
       throw input_error("cannot resume from {}: {}", file.string(), error.what());
     }
+    require_same(found, identity);
+    return found;
   }
   return std::nullopt;
 }

@@ -25,6 +25,9 @@ std::optional<stored_checkpoint> newest_checkpoint(
     const std::filesystem::path& folder, const job_identity& identity,
     const std::function<void(const std::string&)>& warn);
 
+/// Throws `input_error` unless the checkpoint has all these settings.
+void require_same(const stored_checkpoint& saved, const job_identity& given);
+
 /// Removes all others, and unfinished ones. What cannot be removed stays.
 void keep_checkpoints(const std::filesystem::path& folder,
                       const std::vector<std::filesystem::path>& files);

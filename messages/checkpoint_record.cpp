@@ -5,6 +5,7 @@
 #include <kj/io.h>
 
 #include "checkpoint.capnp.h"
+#include "messages/data_codec.hpp"
 #include "messages/fields.hpp"
 
 namespace covey {
@@ -21,6 +22,16 @@ void write(stored::Milestone::Builder out, const milestone& in) {
   out.setWireBytes(in.wire_bytes);
   out.setAccuracy(in.accuracy);
   out.setLoss(in.loss);
+  write_scores(out.initByClass(in.by_class.size()), in.by_class);
+  auto node = in.by_node.begin();
+  for (auto entry : out.initByNode(in.by_node.size())) {
+    entry.setNode(node->node);
+    entry.setSamples(node->samples);
+    entry.setAccuracy(node->accuracy);
+    entry.setLoss(node++->loss);
+  }
+  out.setStatistics(kj::arrayPtr(in.statistics.data(), in.statistics.size()));
+  out.setFileBytes(in.file_bytes);
   std::vector<std::uint64_t> counts;
   for (std::size_t kind = 0; kind < layer_kinds; ++kind) {
     for (const auto& bytes : {in.traffic.up[kind], in.traffic.down[kind]}) {
@@ -46,6 +57,7 @@ void write(stored::Record::Builder to, const run_manifest& in) {
   write(out.initCommitted(), in.committed);
   out.setNewMonitor(in.new_monitor);
   out.setScoredStep(in.scored_step);
+  write_terms(out.initTerms(), in.terms);
   if (in.reached) write(out.initReached(), *in.reached);
   auto setting = in.identity.begin();
   for (auto entry : out.initIdentity(in.identity.size())) {
@@ -70,6 +82,10 @@ void write(stored::Record::Builder to, const worker_manifest& in) {
   out.setUpdates(in.updates);
 }
 
+node_score read_node(stored::Milestone::NodeScore::Reader in) {
+  return {in.getNode(), in.getSamples(), in.getAccuracy(), in.getLoss()};
+}
+
 milestone read(stored::Milestone::Reader in) {
   milestone out{.syncs = in.getSyncs(),
                 .step = in.getStep(),
@@ -80,7 +96,11 @@ milestone read(stored::Milestone::Reader in) {
                 .monitor_bytes = in.getMonitorBytes(),
                 .wire_bytes = in.getWireBytes(),
                 .accuracy = in.getAccuracy(),
-                .loss = in.getLoss()};
+                .loss = in.getLoss(),
+.by_class = read_scores(in.getByClass()),
+.by_node = read_all(in.getByNode(), read_node),
+.statistics = read_numbers(in.getStatistics()),
+.file_bytes = in.getFileBytes()};
   const auto counts = in.getTraffic();
   for (unsigned kind = 0; kind < layer_kinds && kind < counts.size() / 4; ++kind) {
     out.traffic.up[kind] = {counts[4 * kind], counts[4 * kind + 1]};
@@ -112,7 +132,8 @@ run_manifest read(stored::RunManifest::Reader in) {
                    .committed = read(in.getCommitted()),
                    .new_monitor = in.getNewMonitor(),
                    .scored_step = in.getScoredStep(),
-                   .workers = read_all(in.getWorkers(), read_worker)};
+                   .workers = read_all(in.getWorkers(), read_worker),
+.terms = read_terms(in.getTerms())};
   if (in.hasReached()) out.reached = read(in.getReached());
   for (const auto entry : in.getIdentity()) out.identity[entry.getKey()] = entry.getValue().cStr();
   return out;

@@ -26,8 +26,8 @@ struct state_piece {
 
 using checkpoint_record = std::variant<format_version, state_piece, run_manifest, worker_manifest>;
 
-/// Well above a piece, and above the manifest of the largest cluster.
-inline constexpr std::size_t max_record_bytes = std::size_t{1} << 20;
+/// Well above a piece, and above the manifest of the largest cluster and model.
+inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 
 /// A Cap'n Proto message with its segment table.
 std::vector<std::byte> encode_record(const checkpoint_record& record);

@@ -6,6 +6,7 @@
 
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
+#include "core/sync/setup.hpp"
 #include "core/units.hpp"
 
 // What nodes say to join a run and to leave it.
@@ -58,6 +59,7 @@ struct server_assignment {
   link_limits to_coordinator;
   std::vector<link_limits> to_workers;  ///< By rank.
   std::uint64_t first_round = 0;
+  bool restores = false;  ///< A checkpoint follows the model.
 };
 
 struct worker_ready {

@@ -5,6 +5,7 @@
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
+using Samples = import "data.capnp";
 using import "limits.capnp".LinkLimits;
 using import "pipeline.capnp".PipelineMessage;
 
@@ -48,9 +49,15 @@ struct Envelope {
     rejection @27 :Rejection;
     saveOrder @28 :SaveOrder;
     stateRun @29 :StateRun;
-    shareRestored @30 :Void;
+    shareReady @30 :Void;
     stateSaved @31 :StateSaved;
     keepOrder @32 :List(UInt64);
+
+    # The model and the data.
+    dataReport @33 :DataReport;
+    modelOrder @34 :ModelOrder;
+    fileRun @35 :BlockRun;
+    workerScore @36 :WorkerScore;
   }
 }
 
@@ -76,30 +83,42 @@ struct Optimizer {
   totalSteps @10 :UInt64;
 }
 
-struct Model {
+struct ModelOrder {
   name @0 :Text;
-  channels @1 :UInt64;
-  height @2 :UInt64;
-  width @3 :UInt64;
-  classes @4 :UInt64;
-  hidden @5 :List(UInt64);
+  input @1 :Samples.Shape;
+  classes @2 :UInt64;
+  hidden @3 :List(UInt64);
+  taskKind @4 :UInt8;
+  freeze @5 :List(Text);
+  initialise @6 :Bool;
+  freezeStatistics @7 :Bool;
+  terms @8 :Samples.Terms;
+  fileBytes @9 :UInt64;
+}
+
+struct DataReport {
+  origin @0 :Text;
+  terms @1 :Samples.Terms;
+  samples @2 :UInt64;
+  tests @3 :UInt64;
+  classCounts @4 :List(UInt64);
+  freeMemory @5 :UInt64;
 }
 
 struct TrainingSettings {
   seed @0 :UInt64;
-  model @1 :Model;
-  batch @2 :UInt32;
-  optimizer @3 :Optimizer;
-  strategyKind @4 :UInt8;
-  monitorKind @5 :UInt8;
-  serverRate @6 :Float64;
-  servers @7 :UInt32;
-  scheduleKind @8 :UInt8;
-  uploadKind @9 :UInt8;
-  downloadKind @10 :UInt8;
-  convolutionBin @11 :UInt32;
-  denseBin @12 :UInt32;
-  sentShare @13 :Float64;
+  batch @1 :UInt32;
+  optimizer @2 :Optimizer;
+  strategyKind @3 :UInt8;
+  monitorKind @4 :UInt8;
+  serverRate @5 :Float64;
+  servers @6 :UInt32;
+  scheduleKind @7 :UInt8;
+  uploadKind @8 :UInt8;
+  downloadKind @9 :UInt8;
+  convolutionBin @10 :UInt32;
+  denseBin @11 :UInt32;
+  sentShare @12 :Float64;
 }
 
 struct DataAssignment {
@@ -112,6 +131,8 @@ struct DataAssignment {
   seed @6 :UInt64;
   share @7 :UInt32;
   shares @8 :UInt32;
+  test @9 :Text;
+  options @10 :Samples.Options;
 }
 
 struct WorkerAssignment {
@@ -135,6 +156,7 @@ struct ServerAssignment {
   toCoordinator @4 :LinkLimits;
   toWorkers @5 :List(LinkLimits);
   firstRound @6 :UInt64;
+  restores @7 :Bool;
 }
 
 struct WorkerReady {
@@ -181,6 +203,16 @@ struct RoundPlan {
   stateBatch @5 :UInt32;
   pull @6 :Bool;
   newMonitor @7 :Bool;
+  score @8 :Bool;
+  statistics @9 :List(Float32);
+}
+
+struct WorkerScore {
+  round @0 :UInt64;
+  loss @1 :Float64;
+  correct @2 :UInt64;
+  samples @3 :UInt64;
+  byClass @4 :List(Samples.ClassScore);
 }
 
 struct MonitorStates {
@@ -204,6 +236,7 @@ struct RoundReport {
   busy @3 :Float64;
   pace @4 :Float64;
   residueNorm @5 :Float64;
+  statistics @6 :List(Float32);
 }
 
 struct ScheduleChange {

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "covey.capnp.h"
+#include "messages/data_codec.hpp"
 #include "messages/message.hpp"
 #include "messages/pipeline_codec.hpp"
 
@@ -29,17 +30,32 @@ optimizer_settings read(schema::Optimizer::Reader in) {
           .total_steps = in.getTotalSteps()};
 }
 
-model_request read(schema::Model::Reader in) {
-  return {in.getName(),
-          {in.getChannels(), in.getHeight(), in.getWidth()},
-          in.getClasses(),
-          read_numbers(in.getHidden())};
+model_order read(schema::ModelOrder::Reader in) {
+  // By itself, since GCC 12 destroys an aggregate twice if one that it is nested in then throws.
+  model_request model{.name = in.getName(),
+           .input = read_shape(in.getInput()),
+           .classes = in.getClasses(),
+           .hidden = read_numbers(in.getHidden()),
+           .task = enumerator(in.getTaskKind(), task_kind::next_token),
+           .freeze = read_names(in.getFreeze()),
+           .initialise = in.getInitialise(),
+           .freeze_statistics = in.getFreezeStatistics()};
+ return {std::move(model),          read_terms(in.getTerms()),
+          in.getFileBytes()};
+}
+
+data_report read(schema::DataReport::Reader in) {
+  return {in.getOrigin(), read_terms(in.getTerms()), in.getSamples(), in.getTests(),
+          read_numbers(in.getClassCounts()), in.getFreeMemory()};
+}
+
+worker_score read(schema::WorkerScore::Reader in) {
+  return {in.getRound(), {in.getLoss(), in.getCorrect(), in.getSamples(), read_scores(in.getByClass())}};
 }
 
 training_settings read(schema::TrainingSettings::Reader in) {
   if (in.getServers() == 0) throw protocol_error("a job needs a server");
   return {.seed = in.getSeed(),
-          .model = read(in.getModel()),
           .batch = in.getBatch(),
           .optimizer = read(in.getOptimizer()),
           .strategy = enumerator(in.getStrategyKind(), strategy_kind::fedadam),
@@ -58,7 +74,9 @@ data_assignment read(schema::DataAssignment::Reader in) {
           .split = {enumerator(in.getSplitKind(), split_kind::dirichlet), in.getSortedShare(),
                     in.getLabel(), in.getAlpha(), in.getSeed()},
           .share = in.getShare(),
-          .shares = in.getShares()};
+          .shares = in.getShares(),
+.test = in.getTest(),
+.options = read_options(in.getOptions())};
 }
 
 payload read(capnp::List<schema::Traffic>::Reader in) {
@@ -110,7 +128,8 @@ server_assignment read(schema::ServerAssignment::Reader in) {
           .listen_host = in.getListenHost(),
           .to_coordinator = read_limits(in.getToCoordinator()),
           .to_workers = read_all(in.getToWorkers(), read_limits),
-          .first_round = in.getFirstRound()};
+          .first_round = in.getFirstRound(),
+.restores = in.getRestores()};
 }
 
 worker_ready read(schema::WorkerReady::Reader in) {
@@ -136,7 +155,7 @@ farewell read(schema::Farewell::Reader in) {
 
 round_plan read(schema::RoundPlan::Reader in) {
   return {round_of(in),       in.getStart(), in.getLimit(),     in.getLag(),
-          in.getStateBatch(), in.getPull(),  in.getNewMonitor()};
+          in.getStateBatch(), in.getPull(),  in.getNewMonitor(), in.getScore(), read_numbers(in.getStatistics())};
 }
 
 monitor_states read(schema::MonitorStates::Reader in) {
@@ -149,7 +168,7 @@ verdict read(schema::Verdict::Reader in) {
 
 round_report read(schema::RoundReport::Reader in) {
   return {round_of(in), in.getLoss(), seconds(in.getBusy()), seconds(in.getPace()),
-          in.getResidueNorm()};
+          in.getResidueNorm(), read_numbers(in.getStatistics())};
 }
 
 schedule_change read(schema::ScheduleChange::Reader in) {
@@ -214,9 +233,13 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::REJECTION: return read(in.getRejection());
     case kind::SAVE_ORDER: return read(in.getSaveOrder());
     case kind::STATE_RUN: return read(in.getStateRun(), owner);
-    case kind::SHARE_RESTORED: return share_restored{};
+    case kind::SHARE_READY: return share_ready{};
     case kind::STATE_SAVED: return read(in.getStateSaved());
     case kind::KEEP_ORDER: return keep_order{read_numbers(in.getKeepOrder())};
+    case kind::DATA_REPORT: return read(in.getDataReport());
+    case kind::MODEL_ORDER: return read(in.getModelOrder());
+    case kind::FILE_RUN: return file_run{read_blocks(in.getFileRun(), owner)};
+    case kind::WORKER_SCORE: return read(in.getWorkerScore());
     case kind::UPDATE_RUN: {
       const auto run = in.getUpdateRun();
       return update_run{round_of(run), read_blocks(run, owner), read_stamp(run)};

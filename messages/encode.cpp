@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "covey.capnp.h"
+#include "messages/data_codec.hpp"
 #include "messages/message.hpp"
 #include "messages/pipeline_codec.hpp"
 
@@ -34,18 +35,8 @@ void write(schema::Optimizer::Builder out, const optimizer_settings& in) {
   out.setTotalSteps(in.total_steps);
 }
 
-void write(schema::Model::Builder out, const model_request& in) {
-  out.setName(in.name);
-  out.setChannels(in.input.channels);
-  out.setHeight(in.input.height);
-  out.setWidth(in.input.width);
-  out.setClasses(in.classes);
-  out.setHidden(kj::arrayPtr(in.hidden.data(), in.hidden.size()));
-}
-
 void write(schema::TrainingSettings::Builder out, const training_settings& in) {
   out.setSeed(in.seed);
-  write(out.initModel(), in.model);
   out.setBatch(in.batch);
   write(out.initOptimizer(), in.optimizer);
   out.setStrategyKind(number(in.strategy));
@@ -70,6 +61,8 @@ void write(schema::DataAssignment::Builder out, const data_assignment& in) {
   out.setSeed(in.split.seed);
   out.setShare(in.share);
   out.setShares(in.shares);
+  out.setTest(in.test);
+  write_options(out.initOptions(), in.options);
 }
 
 void write(schema::LinkLimits::Builder out, const link_limits& in) { write_limits(out, in); }
@@ -127,7 +120,7 @@ void write(envelope to, const pong& in) { to.setPong(in.sent.count()); }
 void write(envelope to, const refusal& in) { to.setRefusal(in.reason); }
 void write(envelope to, const server_ready& in) { to.setServerReady(in.port); }
 void write(envelope to, const server_lost& in) { to.setServerLost(in.reason); }
-void write(envelope to, const share_restored&) { to.setShareRestored(); }
+void write(envelope to, const share_ready&) { to.setShareReady(); }
 void write(envelope to, const stop&) { to.setStop(); }
 void write(envelope to, const snapshot_request&) { to.setSnapshotRequest(); }
 
@@ -165,6 +158,43 @@ void write(envelope to, const server_assignment& in) {
   write(out.initToCoordinator(), in.to_coordinator);
   write_all(out.initToWorkers(in.to_workers.size()), in.to_workers);
   out.setFirstRound(in.first_round);
+  out.setRestores(in.restores);
+}
+
+void write(envelope to, const data_report& in) {
+  auto out = to.initDataReport();
+  out.setOrigin(in.origin);
+  write_terms(out.initTerms(), in.terms);
+  out.setSamples(in.samples);
+  out.setTests(in.tests);
+  out.setClassCounts(kj::arrayPtr(in.class_counts.data(), in.class_counts.size()));
+  out.setFreeMemory(in.free_memory);
+}
+
+void write(envelope to, const model_order& in) {
+  auto out = to.initModelOrder();
+  const auto& model = in.model;
+  out.setName(model.name);
+  write_shape(out.initInput(), model.input);
+  out.setClasses(model.classes);
+  out.setHidden(kj::arrayPtr(model.hidden.data(), model.hidden.size()));
+  out.setTaskKind(number(model.task));
+  write_names(out.initFreeze(model.freeze.size()), model.freeze);
+  out.setInitialise(model.initialise);
+  out.setFreezeStatistics(model.freeze_statistics);
+  write_terms(out.initTerms(), in.terms);
+  out.setFileBytes(in.file_bytes);
+}
+
+void write(envelope to, const file_run& in) { write_run(to.initFileRun(), {}, in.blocks); }
+
+void write(envelope to, const worker_score& in) {
+  auto out = to.initWorkerScore();
+  out.setRound(in.round);
+  out.setLoss(in.result.loss);
+  out.setCorrect(in.result.correct);
+  out.setSamples(in.result.samples);
+  write_scores(out.initByClass(in.result.by_class.size()), in.result.by_class);
 }
 
 void write(envelope to, const worker_ready& in) {
@@ -210,6 +240,9 @@ void write(envelope to, const round_plan& in) {
   out.setStateBatch(in.state_batch);
   out.setPull(in.pull);
   out.setNewMonitor(in.new_monitor);
+  out.setScore(in.score);
+  if (in.statistics.empty()) return;
+  out.setStatistics(kj::arrayPtr(in.statistics.data(), in.statistics.size()));
 }
 
 void write(envelope to, const monitor_states& in) {
@@ -230,6 +263,8 @@ void write(envelope to, const round_report& in) {
   out.setBusy(in.busy.count());
   out.setPace(in.pace.count());
   out.setResidueNorm(in.residue_norm);
+  if (in.statistics.empty()) return;
+  out.setStatistics(kj::arrayPtr(in.statistics.data(), in.statistics.size()));
 }
 
 void write(envelope to, const schedule_change& in) {

@@ -5,15 +5,16 @@
 
 namespace covey {
 
-checkpointer::checkpointer(const training_job& job, roster& nodes, const scorekeeper& scores,
+checkpointer::checkpointer(const training_job& job, const agreed_model& model, roster& nodes, const scorekeeper& scores,
                            run_observer& observer, archivist_actor archivist)
     : job_(job),
+ model_(model),
       nodes_(nodes),
       scores_(scores),
       observer_(observer),
       archivist_(std::move(archivist)),
       keeper_(job.checkpoints.every,
-              shard_parts(job.settings).size() * block_map(job.model.layout, 1).size(),
+              shard_parts(job.settings).size() * block_map(model.network().layout, 1).size(),
               job.settings.servers, job.resumed ? &job.resumed->manifest.committed : nullptr) {
   if (!job.resumed) return;
   kept_stamps_ = {job.resumed->manifest.stamp};
@@ -27,7 +28,8 @@ save_order checkpointer::begin(const milestone& committed, bool new_monitor) {
                         .stamp = stamp_,
                         .identity = job_.checkpoints.identity,
                         .committed = committed,
-                        .new_monitor = new_monitor};
+                        .new_monitor = new_monitor,
+.terms = model_.order.terms};
   const save_order order{stamp_, committed.syncs};
   for (const auto& worker : nodes_.workers()) {
     manifest.workers.push_back({worker.spec.name, worker.samples, worker.share, worker.training});
@@ -91,7 +93,7 @@ void checkpointer::close() {
 
 void checkpointer::restore(const std::function<void(std::uint32_t, state_run)>& send) const {
   if (!job_.resumed) return;
-  const block_map blocks(job_.model.layout, job_.settings.servers);
+  const block_map blocks(model_.network().layout, job_.settings.servers);
   read_checkpoint(job_.resumed->file, [&](const state_piece& piece) {
     if (piece.part == state_part::reached_model) return;
     send(blocks.at(piece.index).shard,

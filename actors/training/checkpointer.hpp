@@ -10,7 +10,7 @@ namespace covey {
 /// archivist, and has old states removed. The references must outlive it.
 class checkpointer {
 public:
-  checkpointer(const training_job& job, roster& nodes, const scorekeeper& scores,
+  checkpointer(const training_job& job, const agreed_model& model, roster& nodes, const scorekeeper& scores,
                run_observer& observer, archivist_actor archivist);
 
   const checkpoint_keeper& keeper() const { return keeper_; }
@@ -34,6 +34,7 @@ private:
   void close();
 
   const training_job& job_;
+  const agreed_model& model_;
   roster& nodes_;
   const scorekeeper& scores_;
   run_observer& observer_;

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/training/shard.hpp"
-#include "core/maths/sha256.hpp"
-
 namespace covey {
 namespace {
 
@@ -13,8 +10,6 @@ constexpr std::chrono::milliseconds tick_interval{100};
 
 /// Commits wait while this many models are unscored, which bounds memory and overshoot.
 constexpr std::size_t max_backlog = 2;
-
-constexpr std::size_t snapshot_window = 4 << 20;
 
 }  // namespace
 
@@ -25,15 +20,8 @@ coordinator::coordinator(coordinator_actor::pointer self, training_job job, run_
       observer_(observer),
       promise_(std::move(outcome)),
       roster_(job_),
-      scores_(job_.stop, block_map(job_.model.layout, job_.settings.servers),
-              job_.settings.servers),
-      evaluator_(spawn_evaluator(self->system(), job_.model, job_.tests, cancelled_, self)),
-      archivist_(spawn_archivist(self->system(), self)),
-      checkpoints_(job_, roster_, scores_, observer, archivist_) {
-  if (!job_.resumed) return;
-  const auto& saved = job_.resumed->manifest;
-  committed_ = saved.committed;
-  scores_.resume(saved.scored_step, saved.reached);
+      archivist_(spawn_archivist(self->system(), self)) {
+  if (job_.resumed) committed_ = job_.resumed->manifest.committed;
 }
 
 void coordinator::hear(received& mail) {
@@ -55,19 +43,7 @@ void coordinator::hear(upward& news) {
 }
 
 void coordinator::hear(const archived& answer) {
-  guarded(nullptr, [&] { checkpoints_.on(answer); });
-}
-
-void coordinator::hear(evaluated& answer) {
-  if (phase_ == phase::parting || scores_.reached()) return;
-  guarded(nullptr, [&] {
-    const auto model = scores_.record(std::move(answer.model), answer.result);
-    observer_.scored(model);
-    if (scores_.reached()) return stop_training(run_end::target);
-    if (!std::isfinite(model.loss)) {
-      end_early(failure{fmt::format("the test loss is NaN at step {}", model.step)});
-    }
-  });
+  guarded(nullptr, [&] { checkpoints_->on(answer); });
 }
 
 void coordinator::hear(coordinator_tick) {
@@ -100,8 +76,14 @@ void coordinator::guarded(seat* from, const std::function<void()>& handler) {
 }
 
 void coordinator::advance() {
+  if (phase_ == phase::gathering && !model_ &&
+      (job_.resumed || std::ranges::all_of(roster_.workers(), [](auto& s) { return !!s.data; }))) {
+    agree_on_model();
+  }
+  if (!model_) return see_off();
+  while (auto answer = poll_.next()) record(std::move(*answer));
   if (phase_ == phase::gathering && gathered()) open_shards();
-  if (phase_ == phase::opening && unrestored_shards_ == 0 && gathered() &&
+  if (phase_ == phase::opening && unready_shards_ == 0 && gathered() &&
       std::ranges::all_of(roster_.servers(), [](auto& s) { return !!s.port; })) {
     start_training();
   }
@@ -110,7 +92,7 @@ void coordinator::advance() {
     if (rounds_->over()) {
       const bool early = committed_.step < job_.settings.optimizer.total_steps;
       stop_training(early ? run_end::time : run_end::steps);
-    } else if (scores_.backlog() < max_backlog) {
+    } else if (scores_->backlog() < max_backlog) {
       commit();
     } else {
       break;
@@ -118,70 +100,13 @@ void coordinator::advance() {
   }
 
   const bool halted = phase_ == phase::scoring || (phase_ == phase::training && rounds_->paused());
-  if (halted && !outcome_.cause && checkpoints_.keeper().lacks(committed_)) begin_checkpoint();
-  if (!outcome_.cause) checkpoints_.advance();
+  if (halted && !outcome_.cause && checkpoints_->keeper().lacks(committed_)) begin_checkpoint();
+  if (!outcome_.cause) checkpoints_->advance();
 
-  const bool scored = scores_.reached() || scores_.backlog() == 0;
-  const bool saved = outcome_.cause || !checkpoints_.keeper().busy();
+  const bool scored = scores_->reached() || scores_->backlog() == 0;
+  const bool saved = outcome_.cause || !checkpoints_->keeper().busy();
   if (phase_ == phase::scoring && scored && saved) part();
   see_off();
-}
-
-/// Shards come second, since a rate schedule may depend on how many samples the workers have.
-void coordinator::open_shards() {
-  phase_ = phase::opening;
-  if (!job_.resumed) {
-    const auto initial = initial_parameters(job_.model, job_.settings.seed);
-    initial_hash_ = sha256_hex(std::as_bytes(std::span(initial)));
-  }
-  job_.settings.optimizer.total_steps =
-      planned_steps(job_.stop, roster_.facts(initial_hash_), job_.settings.batch);
-  shard_ =
-      spawn_shard(self_->system(), roster_.server_assignment_for(nullptr), interface_, {}, self_);
-  for (const auto& server : roster_.servers()) {
-    const auto limits = job_.cluster.limits(coordinator_name, server.spec.name);
-    server.connection.configure(limits, interface_, snapshot_window);
-    server.connection.send(roster_.server_assignment_for(&server));
-  }
-  if (job_.resumed) unrestored_shards_ = job_.settings.servers;
-  checkpoints_.restore([&](auto shard, state_run run) { tell_shard(shard, std::move(run)); });
-}
-
-void coordinator::on(shard_at shard, server_ready ready) {
-  if (shard.place != nullptr) shard.place->port = ready.port;
-}
-
-void coordinator::on(shard_at, share_restored) {
-  if (unrestored_shards_ > 0) --unrestored_shards_;
-}
-
-void coordinator::start_training() {
-  round_origin origin;
-  if (job_.resumed) {
-    origin = {committed_.syncs, committed_.step, committed_.theta, committed_.monitor_bytes,
-              job_.resumed->manifest.new_monitor};
-  }
-  rounds_ = std::make_unique<round_keeper>(job_.settings, job_.rounds, roster_.facts(initial_hash_),
-                                           roster_.round_trip(), roster_.quorum(), origin);
-  if (!job_.resumed) committed_ = {.theta = rounds_->theta(), .lag = rounds_->lag()};
-  observer_.started(job_.resumed ? &committed_ : nullptr);
-  phase_ = phase::training;
-  started_ = now() - committed_.elapsed;
-  for (auto& worker : roster_.workers()) {
-    if (worker.ready) induct(worker);
-    if (!job_.resumed || worker.index >= job_.resumed->manifest.workers.size()) continue;
-    const bool was_present = job_.resumed->manifest.workers[worker.index].present;
-    const membership_change change{worker.spec.name, committed_.step, elapsed()};
-    if (worker.ready && !worker.ready->restored) observer_.joined(change);
-    if (!worker.ready && was_present)
-      observer_.left(change, "it was not back when the run resumed");
-  }
-  tell_shards(rounds_->order());
-  if (scores_.reached()) return stop_training(run_end::target);
-  // With this, replacing a server never means waiting for every one of the workers again.
-  const bool joins = std::ranges::any_of(roster_.workers(), [](auto& s) { return !s.local; });
-  if (joins && !roster_.servers().empty() && !job_.resumed) begin_checkpoint();
-  send_plans();
 }
 
 void coordinator::on(seat& worker, const monitor_states& states) {
@@ -214,13 +139,13 @@ void coordinator::on(shard_at, const share_folded& folded) {
   if (phase_ == phase::training) rounds_->on_folded(folded);
 }
 
-void coordinator::on(shard_at shard, const snapshot_run& run) {
-  if (auto model = scores_.receive(shard.index, run)) caf::anon_send(evaluator_, std::move(*model));
-}
-
 void coordinator::commit() {
   if (out_of_time()) rounds_->wind_down();
   const auto round = rounds_->commit(roster_.round_trip());
+  const tally statistics{round.statistics_bytes, round.statistics_bytes};
+  payload averaged;
+  constexpr auto kind = static_cast<std::size_t>(layer_kind::normalisation);
+  averaged.up[kind] = averaged.down[kind] = statistics;
   committed_ = {.syncs = round.number + 1,
                 .step = round.end,
                 .theta = round.theta,
@@ -229,12 +154,15 @@ void coordinator::commit() {
                 .elapsed = elapsed(),
                 .monitor_bytes = rounds_->monitor_bytes(),
                 .wire_bytes = roster_.wire_bytes(),
-                .traffic = committed_.traffic};
+                .traffic = committed_.traffic + averaged,
+.statistics = rounds_->statistics(),
+.file_bytes = committed_.file_bytes};
+  const bool scored = (rounds_->over() || scores_->due(round.end)) && expect_score();
   // A worker must get the order to save before its plan, which that order would otherwise cancel.
-  const bool saves = checkpoints_.keeper().due(committed_) && !rounds_->over();
+  const bool saves = checkpoints_->keeper().due(committed_) && !rounds_->over();
   if (!saves) send_plans();
   tell_shards(rounds_->order());
-  if (rounds_->over() || scores_.due(round.end)) request_score();
+  if (scored) tell_shards(snapshot_request{});
   if (saves) {
     begin_checkpoint();
     send_plans();
@@ -244,7 +172,10 @@ void coordinator::commit() {
 
 void coordinator::send_plans() {
   for (const auto& who : rounds_->order().members) {
-    roster_.worker(who.rank).connection.send(rounds_->plan_for(who));
+    auto plan = rounds_->plan_for(who);
+    plan.score = poll_.awaits(plan.round.number, who.rank);
+    if (phase_ != phase::training) plan.limit = plan.start;  // It is only for the score.
+    roster_.worker(who.rank).connection.send(std::move(plan));
   }
 }
 
@@ -258,12 +189,8 @@ void coordinator::tell_shards(const message& content) {
   for (auto shard = job_.settings.servers; shard-- > 0;) tell_shard(shard, content);
 }
 
-void coordinator::request_score() {
-  if (scores_.expect(committed_)) tell_shards(snapshot_request{});
-}
-
 void coordinator::begin_checkpoint() {
-  tell_shards(checkpoints_.begin(committed_, rounds_->needs_new_monitor()));
+  tell_shards(checkpoints_->begin(committed_, rounds_->needs_new_monitor()));
 }
 
 training_run start_training(runtime& actors, training_job job, socket_handle listener,

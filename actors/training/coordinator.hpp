@@ -3,6 +3,7 @@
 #include "actors/training/checkpointer.hpp"
 #include "actors/training/evaluator.hpp"
 #include "actors/training/roster.hpp"
+#include "core/sync/coordinator/score_poll.hpp"
 
 namespace covey {
 
@@ -29,8 +30,8 @@ using coordinator_actor = link_owner::extend_with<evaluation_client, archive_cli
     caf::reacts_to<coordinator_tick>, caf::reacts_to<abort_request>,
     caf::reacts_to<casualty_report>>;
 
-/// The state of the coordinator's actor. Its jobs have a file each: rounds in coordinator.cpp, who
-/// takes part in membership.cpp, and the end of the run in ending.cpp.
+/// The state of the coordinator's actor. Its jobs have a file each: opening.cpp, membership.cpp,
+/// scores.cpp and ending.cpp, with the rounds in coordinator.cpp.
 class coordinator {
 public:
   /// A shard as a sender. The one on this node has no seat.
@@ -53,28 +54,30 @@ public:
   }
   void hear(const casualty_report& report);
 
+  void on(seat& worker, data_report& report);
+  void on(seat& worker, const worker_score& answer) { poll_.on_score(worker.index, answer); }
   void on(seat& worker, const worker_ready& ready);
   void on(seat& worker, const monitor_states& states);
   void on(seat& worker, const round_report& report);
   void on(seat& worker, update_run& update);
   void on(seat& worker, schedule_change& change);
-  void on(seat& worker, const state_saved& answer) { checkpoints_.on(worker, answer); }
+  void on(seat& worker, const state_saved& answer) { if (checkpoints_) checkpoints_->on(worker, answer); }
   void on(seat& worker, const server_lost& loss);
   void on(seat& worker, const failure& cause);
   void on(seat& node, const farewell& parting);
 
   void on(shard_at shard, server_ready ready);
-  void on(shard_at shard, share_restored);
+  void on(shard_at shard, share_ready);
   void on(shard_at shard, const share_folded& folded);
   void on(shard_at shard, const rejection& fault);
   void on(shard_at shard, const snapshot_run& run);
-  void on(shard_at shard, state_run& run) { checkpoints_.on(shard.index, std::move(run)); }
+  void on(shard_at shard, state_run& run) { if (checkpoints_) checkpoints_->on(shard.index, std::move(run)); }
   void on(shard_at shard, const failure& cause);
   void on(shard_at shard, const farewell& parting);
 
 private:
   enum class phase : std::uint8_t {
-    gathering,  ///< Nodes join, and workers load their data.
+    gathering,  ///< Nodes join, agree on a model, and workers build it.
     opening,    ///< Servers open their ports, and shards take back their state.
     training,
     scoring,  ///< Nothing more is committed. The last model awaits its score and its checkpoint.
@@ -85,24 +88,33 @@ private:
   void guarded(seat* from, const std::function<void()>& handler);
   void advance();
 
-  // Rounds.
+  // The beginning.
+  void agree_on_model();
+  void send_model(const seat& node);
   void open_shards();
   void start_training();
+
+  // Rounds.
   void commit();
   void send_plans();
   void tell_shard(std::uint32_t shard, message content);
   void tell_shards(const message& content);
   void forward(const seat& worker, message content);
-  void request_score();
   void begin_checkpoint();
   seconds elapsed() const { return now() - started_; }
   bool out_of_time() const { return job_.stop.time && elapsed() >= *job_.stop.time; }
+
+  // Scores.
+  bool expect_score();
+  void request_last_score();
+  void record(evaluated answer);
 
   // Membership.
   void greet(const link& from, const hello& greeting);
   void assign(seat& worker);
   bool gathered();
   void induct(seat& worker);
+  void vacate(seat& worker);
   void drop(seat& worker, const std::string& reason);
   void drop_stranded();
   void follow(round_change change);
@@ -121,12 +133,14 @@ private:
   run_observer& observer_;
   std::promise<run_outcome> promise_;
   roster roster_;
-  scorekeeper scores_;
+  std::optional<agreed_model> model_;
+  std::optional<scorekeeper> scores_;  ///< Made with the model, as are the checkpointer and evaluator.
+  score_poll poll_;
   std::unique_ptr<round_keeper> rounds_;
   std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();
-  evaluator_actor evaluator_;
+  evaluator_actor evaluator_;  ///< Null where the workers score the models.
   archivist_actor archivist_;
-  checkpointer checkpoints_;
+  std::optional<checkpointer> checkpoints_;
   link_owner shard_;
   std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
 
@@ -134,9 +148,9 @@ private:
   instant started_ = now();  ///< Of the gathering, and then of the training.
   instant parting_deadline_;
   bool launch_failed_ = false;
-  std::uint32_t unrestored_shards_ = 0;
+  std::uint32_t unready_shards_ = 0;
   std::string initial_hash_;
-  milestone committed_;  ///< Its traffic is that from before the shards were opened.
+  milestone committed_;  ///< Its traffic is what the shards have not counted.
   run_outcome outcome_;
   bool servers_stopped_ = false;
   bool finished_ = false;

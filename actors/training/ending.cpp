@@ -50,7 +50,7 @@ void coordinator::stop_training(run_end end) {
     *cancelled_ = true;
     return;
   }
-  if (committed_.syncs > 0 || end != run_end::failure) request_score();
+  if (committed_.syncs > 0 || end != run_end::failure) request_last_score();
 }
 
 void coordinator::part() {
@@ -84,10 +84,10 @@ void coordinator::see_off() {
 void coordinator::finish() {
   if (std::exchange(finished_, true)) return;
   outcome_.pace = roster_.pace();
-  outcome_.result = scores_.result();
+  if (scores_) outcome_.result = scores_->result();
   outcome_.wire_bytes = roster_.wire_bytes();
   if (shard_) self_->send_exit(shard_, caf::exit_reason::user_shutdown);
-  self_->send_exit(evaluator_, caf::exit_reason::user_shutdown);
+  if (evaluator_) self_->send_exit(evaluator_, caf::exit_reason::user_shutdown);
   self_->send_exit(archivist_, caf::exit_reason::user_shutdown);
   promise_.set_value(std::move(outcome_));
   self_->quit();

@@ -5,15 +5,6 @@
 #include "core/graph/graph.hpp"
 #include "core/sync/coordinator/scorekeeper.hpp"
 
-namespace covey {
-
-struct evaluated {
-  milestone model;
-  score result;
-};
-
-}  // namespace covey
-
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::milestone)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::evaluated)
 
@@ -25,7 +16,7 @@ using evaluation_client = parent_actor::extend<caf::reacts_to<evaluated>>;
 /// Starts an actor, on a thread of its own, that scores models on `tests` in the order given. It
 /// gives up what it is doing once `cancelled` is set.
 evaluator_actor spawn_evaluator(caf::actor_system& system, graph model,
-                                std::vector<data_part> tests,
+                                data_part tests,
                                 std::shared_ptr<const std::atomic<bool>> cancelled,
                                 evaluation_client client);
 

@@ -18,7 +18,7 @@ void coordinator::greet(const link& from, const hello& greeting) {
   if (place.spec.launch == launch_kind::join) {
     observer_.noted(fmt::format("node \"{}\" joined from {}", place.spec.name, address));
   }
-  if (greeting.has_data && job_.data.holds_out_test && !job_.data.source.empty()) {
+  if (greeting.has_data && job_.data.holds_out_test && !job_.data.source.empty() && !job_.default_data) {
     observer_.noted(fmt::format(
         "warning: it brings its own data, but without data.test the model is scored on {}",
         job_.data.source));
@@ -57,7 +57,7 @@ bool coordinator::gathered() {
 }
 
 void coordinator::on(seat& worker, const worker_ready& ready) {
-  if (!roster_.dealt() || worker.ready) throw protocol_error("it was ready out of turn");
+  if (!model_ || !worker.data || worker.ready) throw protocol_error("it was ready out of turn");
   if (ready.samples == 0) throw protocol_error("it has no samples");
   worker.ready = ready;
   worker.samples = ready.samples;
@@ -106,8 +106,7 @@ void coordinator::on(seat& worker, const failure& cause) {
   const auto sound = std::ranges::count(roster_.workers(), false, &seat::failed);
   if (phase_ < phase::training ||
       (phase_ == phase::training && worker.training && sound < roster_.quorum())) {
-    roster_.vacate(worker);
-    checkpoints_.lose(worker);
+    vacate(worker);
     return end_early(
         failure{fmt::format("worker \"{}\": {}", worker.spec.name, cause.reason), cause.bad_input});
   }
@@ -120,10 +119,15 @@ void coordinator::on(shard_at, const rejection& fault) {
   if (worker.training && worker.ticket == fault.ticket) on(worker, failure{fault.reason});
 }
 
+void coordinator::vacate(seat& worker) {
+  roster_.vacate(worker);
+  poll_.lose(worker.index);
+  if (checkpoints_) checkpoints_->lose(worker);
+}
+
 void coordinator::drop(seat& worker, const std::string& reason) {
   const bool took_part = worker.training;
-  roster_.vacate(worker);
-  checkpoints_.lose(worker);
+  vacate(worker);
   if (phase_ > phase::training) return;
   if (!took_part) {
     return observer_.noted(fmt::format("node \"{}\" has left again: {}", worker.spec.name, reason));
@@ -159,7 +163,7 @@ void coordinator::drop_stranded() {
 void coordinator::lose_server(seat& server, const std::string& reason) {
   roster_.vacate(server);
   if (phase_ == phase::gathering) return;
-  if (!outcome_.cause && !scores_.reached()) {
+  if (!outcome_.cause && !scores_->reached()) {
     outcome_.lost_server = {{server.spec.name, committed_.step, elapsed()}, reason};
     outcome_.cause = {fmt::format("server \"{}\" is lost: {}", server.spec.name, reason)};
     outcome_.end = run_end::failure;

@@ -4,13 +4,17 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "actors/seating.hpp"
+#include "core/sync/model_delivery.hpp"
 #include "core/sync/timing/running_median.hpp"
 
 namespace covey {
 
 namespace {
+
+constexpr auto lacks_data = "it has no data: give it --data, or give the job a data.source";
 
 bool has_own_data(const node_spec& spec, const hello& greeting) {
   return greeting.has_data || !spec.data.empty();
@@ -28,7 +32,7 @@ std::uint64_t random_stamp() {
 }
 
 roster::roster(const training_job& job)
-    : job_(job), run_(job.resumed ? job.resumed->manifest.run : random_stamp()) {
+    : job_(job), data_(job.data), run_(job.resumed ? job.resumed->manifest.run : random_stamp()) {
   for (const auto& spec : job.cluster.nodes) {
     const bool works = spec.role == node_role::worker;
     auto& seats = works ? workers_ : servers_;
@@ -41,6 +45,8 @@ roster::roster(const training_job& job)
     workers_[rank].share = saved.workers[rank].share;
     workers_[rank].samples = saved.workers[rank].samples;
   }
+  const auto shares = [](const seat& worker) { return worker.share.has_value(); };
+  if (job.default_data && std::ranges::none_of(workers_, shares)) data_.source.clear();
   dealt_ = true;
   past_wire_bytes_ = saved.committed.wire_bytes;
 }
@@ -69,24 +75,42 @@ std::variant<seat*, refusal> roster::admit(const link& from, const hello& greeti
                      std::ranges::count(specs, greeting.name, &node_spec::name) > 0;
   if (std::holds_alternative<refusal>(choice) && dealt_ && greeting.has_data && !known &&
       greeting.protocol == protocol_version && workers_.size() < max_workers) {
+    if (auto refused = check_data({}, greeting)) return *refused;
     choice = seats.size();
     seats.push_back(&add_worker(greeting.name));
   }
   if (const auto* refused = std::get_if<refusal>(&choice)) return *refused;
 
   auto& chosen = *seats[std::get<std::size_t>(choice)];
-  if (chosen.works() && !has_own_data(chosen.spec, greeting)) {
-    if (job_.data.source.empty()) {
-      return refusal{"it has no data: give it --data, or give the job a data.source"};
-    }
-    if (dealt_ && !chosen.share)
-      return refusal{"its place has no share of the data; give it --data"};
-  }
+  if (auto refused = check_data(chosen, greeting)) return *refused;
   chosen.connection = from;
   chosen.greeting = greeting;
   chosen.local = on_this_machine(chosen.spec) && greeting.machine == machine_;
   ++chosen.ticket;
   return by_link_[from] = &chosen;
+}
+
+/// The default source never mixes with anybody's own.
+std::optional<refusal> roster::check_data(const seat& place, const hello& greeting) {
+  if (!place.works()) return std::nullopt;
+  if (!has_own_data(place.spec, greeting)) {
+    if (data_.source.empty()) return refusal{lacks_data};
+    if (dealt_ && !place.share) return refusal{"its place has no share of the data; give it --data"};
+  } else if (job_.default_data && !data_.source.empty()) {
+    if (dealt_ || !job_.may_forgo_data()) {
+      return refusal{fmt::format(
+          "it brings its own data, but the other nodes have none, and would train on {}; give "
+          "them data, or give the job a data.source",
+          data_.source)};
+    }
+    data_.source.clear();
+    for (auto& worker : workers_) {
+      if (!worker.connection) continue;
+      worker.connection.send(refusal{lacks_data});
+      by_link_.erase(std::exchange(worker.connection, {}));
+    }
+  }
+  return std::nullopt;
 }
 
 void roster::vacate(seat& place) {
@@ -108,6 +132,27 @@ void roster::deal_shares() {
     if (!has_own_data(worker.spec, worker.greeting)) worker.share = next++;
   }
   dealt_ = true;
+}
+
+std::optional<holdings> roster::own_holdings() const {
+  if (data_.source.empty() && data_.test.empty()) return std::nullopt;
+  auto whole = data_;
+  whole.shares = 0;
+  return holdings(std::move(whole));
+}
+
+std::vector<data_holder> roster::holders(const std::optional<holdings>& own) const {
+  std::vector<data_holder> all;
+  if (own) all.push_back({std::string(coordinator_name), own->report()});
+  for (const auto& worker : workers_) {
+    if (worker.data) all.push_back({worker.spec.name, *worker.data});
+  }
+  return all;
+}
+
+void roster::send_model(const seat& node, const model_order& order) {
+  node.connection.send(order);
+  for (auto& run : runs_of_file(order.model)) node.connection.send(std::move(run));
 }
 
 std::uint32_t roster::quorum() const {
@@ -135,10 +180,10 @@ std::vector<worker_facts> roster::facts(const std::string& model_hash) const {
 }
 
 worker_assignment roster::assignment_for(const seat& worker, bool restores) const {
-  auto data = job_.data;
+  auto data = data_;
+  data.test.clear();
   if (has_own_data(worker.spec, worker.greeting)) {
-    data.source = worker.spec.data;
-    data.split.kind = split_kind::iid;
+    data = job_.own_data_of(worker.spec);
   } else {
     data.share = worker.share.value_or(0);
     data.shares = std::ranges::count_if(workers_, [](auto& each) { return !!each.share; });
@@ -158,6 +203,7 @@ worker_assignment roster::assignment_for(const seat& worker, bool restores) cons
 
 server_assignment roster::server_assignment_for(const seat* server) const {
   server_assignment task{.name = std::string(coordinator_name), .settings = job_.settings};
+  task.restores = job_.resumed.has_value();
   if (job_.resumed) task.first_round = job_.resumed->manifest.committed.syncs;
   if (server != nullptr) {
     task.name = server->spec.name;

@@ -19,6 +19,7 @@ struct occupancy {
   link connection;
   hello greeting;
   bool local = false;  ///< The job started it on this machine.
+  std::optional<data_report> data;
   std::optional<worker_ready> ready;
   bool training = false;              ///< It has been sent `run_start`.
   std::optional<std::uint16_t> port;  ///< Where a server listens.
@@ -57,11 +58,20 @@ public:
   /// Null for a stranger.
   seat* find(const link& from);
 
+  bool empty() const { return by_link_.empty(); }
   bool full() const { return by_link_.size() == workers_.size() + servers_.size(); }
 
   /// Divides the job's data for good, among the workers that have none of their own.
   void deal_shares();
   bool dealt() const { return dealt_; }
+
+  /// The coordinator's data, on which it scores models. Without any, the workers do that.
+  std::optional<holdings> own_holdings() const;
+
+  /// The coordinator first, and then the workers that have described their data.
+  std::vector<data_holder> holders(const std::optional<holdings>& own) const;
+
+  static void send_model(const seat& node, const model_order& order);
 
   seat& worker(std::uint32_t rank) { return workers_[rank]; }
   std::deque<seat>& workers() { return workers_; }
@@ -92,8 +102,10 @@ public:
 
 private:
   seat& add_worker(const std::string& name);
+  std::optional<refusal> check_data(const seat& place, const hello& greeting);
 
   const training_job& job_;
+  data_assignment data_;  ///< The job's, less a default source that it has forgone.
   std::uint64_t run_;
   std::deque<seat> workers_;  ///< By rank. Seats never move.
   std::deque<seat> servers_;  ///< From shard 1 on.

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/graph/builtin.hpp"
+#include "core/graph/model.hpp"
+#include "core/sync/model_delivery.hpp"
 #include "core/sync/shard/model_share.hpp"
 
 namespace covey {
@@ -14,20 +15,24 @@ constexpr std::size_t lead_budget = 16 << 20;
 
 class shard {
 public:
-  shard(server_assignment task, const graph& model, std::shared_ptr<network_interface> interface,
+  shard(server_assignment task, std::shared_ptr<network_interface> interface,
         link coordinator, parent_actor parent)
       : task_(std::move(task)),
         interface_(std::move(interface)),
         coordinator_(std::move(coordinator)),
-        parent_(std::move(parent)),
-        share_(task_.settings, block_map(model.layout, task_.settings.servers), task_.shard,
-               initial_parameters(model, task_.settings.seed),
-               [this](std::uint32_t rank, model_run run) { send(rank, std::move(run)); }) {}
+        parent_(std::move(parent)) {}
+
+  void open(const trainable_model& start) {
+    share_.emplace(task_.settings, block_map(start.model.layout, task_.settings.servers),
+                   task_.shard, start.parameters,
+                   [this](std::uint32_t rank, model_run run) { send(rank, std::move(run)); });
+    if (!task_.restores) say(share_ready{});
+  }
 
   /// Whether the link belongs to the run, or is asking to.
   bool knows(const received& mail) const {
     return mail.from == coordinator_ || ranks_.contains(mail.from) ||
-           std::holds_alternative<attach>(mail.content);
+           (share_ && std::holds_alternative<attach>(mail.content));
   }
 
   /// A worker that talks nonsense is the coordinator's to drop, and no failure of this shard.
@@ -42,6 +47,14 @@ public:
     }
   }
 
+  void on(const link& from, model_order& order) {
+    if (from == coordinator_) build(delivery_.put(std::move(order)));
+  }
+
+  void on(const link& from, const file_run& run) {
+    if (from == coordinator_) build(delivery_.put(run));
+  }
+
   void on(const link& from, attach worker) {
     if (worker.rank >= max_workers || ranks_.contains(from)) return from.close();
     auto& known = workers_[worker.rank];
@@ -52,37 +65,37 @@ public:
     const auto& limits = task_.to_workers;
     from.configure(worker.rank < limits.size() ? limits[worker.rank] : link_limits{}, interface_,
                    lead_budget / std::max<std::size_t>(1, limits.size()));
-    share_.attach(worker.rank, worker.ticket);
+    share().attach(worker.rank, worker.ticket);
   }
 
   void on(const link& from, update_run& update) {
-    if (auto folded = share_.fold(ranks_.at(from), std::move(update))) say(*folded);
+    if (auto folded = share().fold(ranks_.at(from), std::move(update))) say(*folded);
   }
 
   void on(const link& from, const shard_order& order) {
     if (from != coordinator_) return;
     committed_ = now();
-    share_.obey(order);
+    share().obey(order);
     committed_ = {};
-    if (auto folded = share_.catch_up()) say(*folded);
+    if (auto folded = share().catch_up()) say(*folded);
   }
 
   void on(const link& from, const schedule_change& change) {
-    share_.follow(ranks_.at(from), change.plan.forward);
+    share().follow(ranks_.at(from), change.plan.forward);
   }
 
   void on(const link& from, const save_order& order) {
     if (from != coordinator_) return;
-    for (auto& run : share_.save(order.stamp)) say(std::move(run));
+    for (auto& run : share().save(order.stamp)) say(std::move(run));
   }
 
   void on(const link& from, const state_run& run) {
-    if (from == coordinator_ && share_.restore(task_.first_round, run)) say(share_restored{});
+    if (from == coordinator_ && share().restore(task_.first_round, run)) say(share_ready{});
   }
 
   void on(const link& from, snapshot_request) {
     if (from != coordinator_) return;
-    for (auto& run : share_.snapshot()) say(std::move(run));
+    for (auto& run : share().snapshot()) say(std::move(run));
   }
 
   void on(const link& from, stop) {
@@ -94,6 +107,15 @@ private:
     link connection;
     std::uint32_t ticket = 0;
   };
+
+  void build(const std::optional<model_order>& order) {
+    if (order) open(load_model(order->model, task_.settings.seed));
+  }
+
+  model_share& share() {
+    if (!share_) throw protocol_error("an order came before the model");
+    return *share_;
+  }
 
   void reject(std::uint32_t rank, const char* reason) const {
     say(rejection{rank, workers_.at(rank).ticket, reason});
@@ -114,17 +136,18 @@ private:
   std::map<std::uint32_t, attachment> workers_;
   std::map<link, std::uint32_t> ranks_;
   instant committed_;
-  model_share share_;
+  model_delivery delivery_;
+  std::optional<model_share> share_;
 };
 
 }  // namespace
 
 link_owner spawn_shard(caf::actor_system& system, server_assignment task,
                        std::shared_ptr<network_interface> interface, link coordinator,
-                       parent_actor parent) {
-  const auto model = builtin_model(task.settings.model);
-  auto state = std::make_shared<shard>(std::move(task), model, std::move(interface),
+                       parent_actor parent, const trainable_model* start) {
+  auto state = std::make_shared<shard>(std::move(task), std::move(interface),
                                        std::move(coordinator), parent);
+  if (start != nullptr) state->open(*start);
   return system.spawn(
       [state = std::move(state), parent = std::move(parent)]() -> link_owner::behavior_type {
         return {[=](received& mail) {

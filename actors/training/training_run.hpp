@@ -9,10 +9,10 @@
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
 #include "actors/topology.hpp"
-#include "core/data/source.hpp"
-#include "core/graph/graph.hpp"
+#include "core/sync/coordinator/agreement.hpp"
 #include "core/sync/coordinator/round_keeper.hpp"
 #include "core/sync/coordinator/scorekeeper.hpp"
+#include "core/sync/holdings.hpp"
 #include "messages/checkpoint_folder.hpp"
 
 // A training run as the program sees it, with no actor type in sight.
@@ -29,12 +29,21 @@ struct training_job {
   training_settings settings;
   round_rules rounds;
   stop_rules stop;
-  data_assignment data;  ///< For the workers that have none of their own.
+  model_wish model;
+  std::optional<double> theta_per_parameter;  ///< Where Θ is a preset.
+  /// The source is shared by the workers that have none of their own. Without it and without a test
+  /// set, the workers score the models.
+  data_assignment data;
+  bool default_data = false;  ///< The job names no source.
+  data_source held;           ///< Whatever of `data` is loaded already, so that it is read once.
   topology cluster;
-  graph model;
-  std::vector<data_part> tests;
   checkpoint_settings checkpoints;
   std::optional<stored_checkpoint> resumed;
+
+  /// Whether every worker may yet turn out to bring data, so that the default is never read.
+  bool may_forgo_data() const;
+
+  data_assignment own_data_of(const node_spec& node) const;
 };
 
 struct membership_change {
@@ -59,6 +68,7 @@ public:
   virtual ~run_observer() = default;
   /// News for the user that is no failure: who joined, who was turned away.
   virtual void noted(const std::string& text) = 0;
+  virtual void agreed(const agreed_model& model) = 0;
   /// `resumed` is null for a run that starts from the start.
   virtual void started(const milestone* resumed) = 0;
   virtual void joined(const membership_change& change) = 0;
@@ -84,6 +94,8 @@ struct run_outcome {
   run_end end = run_end::steps;
   std::optional<failure> cause;
   std::optional<milestone> result;  ///< Missing if the run ended before it had a sound model.
+  graph model;  ///< Like `terms`, empty if the run ended before the nodes had agreed on one.
+  data_terms terms;
   std::uint64_t wire_bytes = 0;
   pace_figures pace;
   /// Who, and why, if that was the cause. The caller may then resume the run with another.

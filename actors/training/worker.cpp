@@ -5,7 +5,11 @@
 #include <utility>
 
 #include "actors/training/planning.hpp"
+#include "core/graph/model.hpp"
+#include "core/sync/holdings.hpp"
+#include "core/sync/model_delivery.hpp"
 #include "core/sync/worker/replica.hpp"
+#include "core/sync/worker/worker_memory.hpp"
 #include "core/sync/worker/workbench.hpp"
 #include "messages/checkpoint_file.hpp"
 #include "messages/checkpoint_folder.hpp"
@@ -14,6 +18,22 @@ namespace covey {
 namespace {
 
 constexpr seconds dial_patience{10};
+constexpr std::size_t file_window = 4 << 20;
+
+/// A value that the actor hands to the training thread, or nothing once the run is over.
+template <class Value>
+class handover {
+public:
+  void give(std::optional<Value> value) {
+    if (!std::exchange(given_, true)) promise_.set_value(std::move(value));
+  }
+  std::optional<Value> take() { return future_.get(); }
+
+private:
+  std::promise<std::optional<Value>> promise_;
+  std::future<std::optional<Value>> future_ = promise_.get_future();
+  bool given_ = false;
+};
 
 class worker : private replica_outbox {
 public:
@@ -24,13 +44,15 @@ public:
         states_(task_.state_folder, task_.run, task_.rank),
         coordinator_(std::move(coordinator)),
         shards_{coordinator_},
-        thread_([this, start = start_.get_future(), owner = link_owner(self)]() mutable {
-          reporting_to(parent_, [&] { train(start, owner); });
+        thread_([this, owner = link_owner(self)] {
+          reporting_to(parent_, [&] { caf::anon_send(parent_, upward{train(owner)}); });
         }) {}
 
   ~worker() override { halt(); }
 
-  void on(const link&, run_start& start) { release(std::move(start)); }
+  void on(const link&, model_order& order) { deliver(delivery_.put(std::move(order))); }
+  void on(const link&, const file_run& run) { deliver(delivery_.put(run)); }
+  void on(const link&, run_start& start) { start_.give(std::move(start)); }
   void on(const link&, const round_plan& plan) { inbox_->put(plan); }
   void on(const link&, const verdict& ruling) { inbox_->put(ruling); }
   void on(const link&, model_run& run) { inbox_->put(std::move(run)); }
@@ -44,12 +66,13 @@ public:
   }
 
 private:
-  void release(std::optional<run_start> start) {
-    if (!std::exchange(released_, true)) start_.set_value(std::move(start));
+  void deliver(std::optional<model_order> order) {
+    if (order) model_.give(std::move(order));
   }
 
   void halt() {
-    release(std::nullopt);
+    model_.give(std::nullopt);
+    start_.give(std::nullopt);
     inbox_->close();
   }
 
@@ -57,8 +80,24 @@ private:
 
   // The rest runs on the training thread.
 
-  void train(std::future<std::optional<run_start>>& started, const link_owner& owner) {
-    workbench bench(task_.settings, task_.data, task_.rank, task_.threads);
+  std::optional<workbench> set_up() {
+    coordinator_.configure(task_.to_coordinator, interface_, file_window);
+    holdings data(task_.data);
+    auto report = data.report();
+    report.free_memory = free_memory();
+    coordinator_.send(std::move(report));
+    const auto order = model_.take();
+    if (!order) return std::nullopt;
+    data.conform(order->terms);
+    return std::optional<workbench>(std::in_place, task_.settings,
+                                    load_model(order->model, task_.settings.seed), data.parts(),
+                                    task_.rank, task_.threads);
+  }
+
+  farewell train(const link_owner& owner) {
+    auto prepared = set_up();
+    if (!prepared) return {};
+    auto& bench = *prepared;
     // A worker is sent one model at a time, so room for that much never holds a shard up.
     const auto window = 2 * bench.layout().size() * sizeof(float);
     coordinator_.configure(task_.to_coordinator, interface_, window);
@@ -66,17 +105,17 @@ private:
     coordinator_.send(worker_ready{bench.samples(), bench.model_hash(),
                                    bench.time_a_step() * task_.slowdown, saved.has_value()});
 
-    const auto start = started.get();
-    if (!start) return caf::anon_send(parent_, upward{farewell{}});
+    const auto start = start_.take();
+    if (!start) return {};
     try {
       for (const auto& server : start->servers) connect(server, start->ticket, window, owner);
     } catch (const std::runtime_error& error) {
       strand(error.what());
       inbox_->wait_until_closed();
-      return caf::anon_send(parent_, upward{farewell{}});
+      return {};
     }
     task_.settings.optimizer.total_steps = start->total_steps;
-    caf::anon_send(parent_, upward{run_replica(bench, std::move(saved))});
+    return run_replica(bench, std::move(saved));
   }
 
   farewell run_replica(workbench& bench, std::optional<worker_state> saved) {
@@ -133,6 +172,7 @@ private:
 
   void send(monitor_states states) override { coordinator_.send(std::move(states)); }
   void send(const round_report& report) override { coordinator_.send(report); }
+  void send(const worker_score& answer) override { coordinator_.send(answer); }
   void send(std::uint32_t shard, update_run update) override {
     shards_.at(shard).send(std::move(update));
   }
@@ -150,8 +190,9 @@ private:
   std::vector<link> shards_;  ///< The first is on the coordinator's node.
   std::shared_ptr<replica_inbox> inbox_ = std::make_shared<replica_inbox>();
   profiler_actor profiler_;
-  std::promise<std::optional<run_start>> start_;
-  bool released_ = false;
+  model_delivery delivery_;
+  handover<model_order> model_;
+  handover<run_start> start_;
   std::jthread publisher_;
   std::jthread thread_;  ///< Last, so that it is joined before anything it uses is gone.
 };

@@ -119,13 +119,17 @@ void add_listed(topology& cluster, const section& keys, node_spec node, job_kind
   node.bytes_per_second = keys.bytes_per_second("bandwidth");
   read_remote(cluster, keys, node);
   node.data = node.is_remote() ? remote_path(keys, "data") : keys.data_source("data").value_or("");
+  node.test = node.is_remote() ? remote_path(keys, "test") : keys.data_source("test").value_or("");
+  if (!node.test.empty() && node.data.empty() && node.launch != launch_kind::join) {
+    keys.refuse("test", "needs node.data beside it; data.test is for the whole job");
+  }
   if (node.role == node_role::server && !node.data.empty()) {
     keys.refuse("data", "is of no use to a server, which does not train");
   }
   node.slowdown = keys.number("slowdown", {1, 1000}, 1);
   if (node.role == node_role::server && node.slowdown > 1)
     keys.refuse("slowdown", "is for workers only");
-  keys.only_if(kind == job_kind::training, {"data"}, "a training job");
+  keys.only_if(kind == job_kind::training, {"data", "test"}, "a training job");
   node.memory = keys.bytes("memory");
   node.pins = keys.texts("pin");
   if (const auto gflops = keys.number("gflops", positive)) node.flops_per_second = *gflops * 1e9;
@@ -178,6 +182,7 @@ void note_reads(topology& cluster, const section& data) {
   for (auto& node : cluster.nodes) {
     const auto& source = node.data.empty() ? shared : node.data;
     if (node.role == node_role::worker && !source.empty()) node.reads = {source};
+    if (!node.test.empty()) node.reads.push_back(node.test);
   }
 }
 

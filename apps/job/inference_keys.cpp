@@ -6,6 +6,7 @@
 
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/document.hpp"
+#include "apps/job/preprocessing_keys.hpp"
 #include "core/data/source.hpp"
 #include "core/error.hpp"
 
@@ -37,19 +38,6 @@ placement_rules read_rules(const section& keys) {
   rules.max_splits = keys.count("max_splits", {0, 64}, rules.max_splits);
   rules.search_time = seconds(keys.number("plan_seconds", positive, rules.search_time.count()));
   return rules;
-}
-
-/// The job's keys, over what the model's file says.
-void read_preparation(const section& keys, preprocessing& preparation) {
-  if (const auto size = keys.counts("resize", {1, 1 << 14}); !size.empty()) {
-    if (size.size() != 2) keys.refuse("resize", "must be [height, width]");
-    preparation.height = size[0];
-    preparation.width = size[1];
-  }
-  preparation.letterbox = keys.flag("letterbox", preparation.letterbox);
-  preparation.channels = keys.choice("channels", {"rgb", "bgr", "grey"}, preparation.channels);
-  if (keys.has("mean")) preparation.mean = keys.numbers("mean", {-1e30, 1e30});
-  if (keys.has("std")) preparation.deviation = keys.numbers("std", positive);
 }
 
 void read_input(const section& keys, pipeline_job& job) {

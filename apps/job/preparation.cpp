@@ -1,36 +1,26 @@
 #include "apps/job/preparation.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <map>
 
+#include "actors/training/job_model.hpp"
 #include "core/error.hpp"
-#include "core/maths/sha256.hpp"
-#include "core/sync/block_map.hpp"
-#include "core/sync/worker/workbench.hpp"
+#include "core/graph/model_file.hpp"
 
 namespace covey {
 namespace {
 
-/// The job's source and the local nodes' own, by name.
-std::map<std::string, data_source> load_local(const training_job& job) {
-  std::vector<std::string> names;
-  if (!job.data.source.empty()) names.push_back(job.data.source);
-  for (const auto& node : job.cluster.nodes) {
-    if (node.role != node_role::worker || node.launch == launch_kind::join) continue;
-    if (!node.data.empty()) {
-      names.push_back(node.data);
-    } else if (job.data.source.empty()) {
-      throw input_error("node \"{}\" has no data; give it its own, or set data.source", node.name);
-    }
+/// A model that covey has trained before goes on with the preparation that it had.
+void inherit(preprocessing& own, const preprocessing& before) {
+  if (!own.normalises()) {
+    own.mean = before.mean;
+    own.deviation = before.deviation;
   }
-  std::map<std::string, data_source> sources;
-  for (const auto& name : names) {
-    sources[name] = job.data.holds_out_test ? load_source(name, job.data.split.seed)
-                                            : data_source{load_training(name)};
+  if (own.height == 0) {
+    own.height = before.height;
+    own.width = before.width;
   }
-  return sources;
+  if (own.channels == channel_order::rgb) own.channels = before.channels;
+  own.letterbox = own.letterbox || before.letterbox;
 }
 
 void check_split(const training_job& job, const data_part& whole) {
@@ -40,58 +30,49 @@ void check_split(const training_job& job, const data_part& whole) {
   if (sharing > 0) split(whole, job.data.split, sharing);
 }
 
-/// Equal for models whose flat buffers mean the same.
-std::string describe(const graph& model) {
-  std::string structure;
-  for (const auto& op : model.operations) structure += op.type + ' ';
-  for (const auto& operand : model.parameters) {
-    structure += fmt::format("{} {} {} ", operand.name, static_cast<int>(operand.kept),
-                             fmt::join(operand.dimensions, "x"));
-  }
-  return fmt::format("{} ({} parameters, structure {:.12})", model.name, model.layout.size(),
-                     sha256_hex(std::as_bytes(std::span(structure))));
-}
-
 }  // namespace
 
-training_job prepare(job_request request) {
+training_job open_model(job_request request) {
   auto job = std::move(request.job);
-  const auto sources = load_local(job);
-  std::vector<std::pair<std::string, std::shared_ptr<const dataset>>> all;
-  for (const auto& [name, source] : sources) {
-    all.emplace_back(name, source.train.samples);
-    if (name == job.data.source) check_split(job, source.train);
-    if (job.data.holds_out_test && (name == job.data.source || job.data.source.empty())) {
-      all.emplace_back(name, job.tests.emplace_back(source.test).samples);
-    }
-  }
-  if (request.test_source) {
-    all.emplace_back(*request.test_source,
-                     job.tests.emplace_back(load_test(*request.test_source)).samples);
-  }
-  if (job.tests.empty()) {
-    throw input_error("this machine has no data to score the model on; set data.test");
-  }
-
-  auto& model = job.settings.model;
-  model.input = job.tests.front().samples->shape();
-  if (model.classes == 0) {
-    for (const auto& each : all) model.classes = std::max(model.classes, each.second->classes());
-  }
-  for (const auto& [name, samples] : all) require_fit(*samples, name, model);
-  job.model = builtin_model(model);
-  job.checkpoints.identity["model"] = describe(job.model);
-  job.checkpoints.identity["number of workers"] =
-      std::to_string(job.cluster.count(node_role::worker));
-
-  if (const auto blocks = block_map(job.model.layout, 1).size(); job.settings.servers > blocks) {
-    throw input_error("{} has {} blocks, too few to share among {} servers", model.name, blocks,
-                      job.settings.servers);
-  }
-  if (request.theta_per_parameter) {
-    job.rounds.theta = *request.theta_per_parameter * static_cast<double>(job.model.layout.size());
-  }
+  if (!request.model_file) return job;
+  auto& model = job.model.request;
+  model.file = read_model_file(*request.model_file);
+  auto summary = summarise_model(*request.model_file, *model.file);
+  auto& options = job.data.options;
+  options.shape = summary.input;
+  if (model.initialise) return job;
+  auto notes = notes_in(summary.metadata);
+  inherit(options.preparation, notes.preparation);
+  options.columns = std::move(notes.columns);
+  job.model.classes = std::move(notes.class_names);
   return job;
+}
+
+void check_local_data(training_job& job) {
+  std::vector<holdings> local;
+  std::vector<data_holder> holders;
+  const auto load = [&](std::string_view name, data_assignment data) {
+    data.shares = 0;
+    holders.push_back({std::string(name), local.emplace_back(std::move(data)).report()});
+  };
+  const bool has_data = !job.data.source.empty() || !job.data.test.empty();
+  if (has_data && !job.may_forgo_data()) {
+    load(coordinator_name, job.data);
+    job.held = local.back().parts();
+    if (!job.data.source.empty()) check_split(job, job.held.train);
+  }
+  bool knows_all = true;
+  for (const auto& node : job.cluster.nodes) {
+    if (node.role != node_role::worker) continue;
+    if (node.data.empty() && job.data.source.empty() && node.launch != launch_kind::join) {
+      throw input_error("node \"{}\" has no data; give it its own, or set data.source", node.name);
+    }
+    knows_all = knows_all && !node.is_remote();
+    if (!node.is_remote() && !node.data.empty()) load(node.name, job.own_data_of(node));
+  }
+  if (!knows_all && !job.held.test.samples) return;
+  const auto terms = model_for(job, holders).order.terms;
+  for (auto& each : local) each.conform(terms);
 }
 
 }  // namespace covey

@@ -4,8 +4,12 @@
 
 namespace covey {
 
-/// Reads all the data that lies on this machine, sizes the model from it, and checks whatever a
-/// local node could trip over. Throws `input_error`.
-training_job prepare(job_request request);
+/// Reads the model's file, if there is one, and takes from it what the job leaves open about the
+/// data. Throws `input_error`, which names every operator that cannot be trained.
+training_job open_model(job_request request);
+
+/// Reads all the data that lies on this machine, and checks whatever a local node could trip over.
+/// Throws `input_error`.
+void check_local_data(training_job& job);
 
 }  // namespace covey

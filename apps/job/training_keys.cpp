@@ -2,51 +2,104 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <sstream>
+#include <utility>
 
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/document.hpp"
 #include "apps/job/section.hpp"
+#include "apps/job/preprocessing_keys.hpp"
 #include "core/error.hpp"
+#include "core/graph/builtin.hpp"
 #include "core/sync/coordinator/lag.hpp"
 
 namespace covey {
 namespace {
+
+constexpr auto default_source = "fashion-mnist";
 
 constexpr bounds at_least_one{1};
 constexpr bounds fraction{0, 1, false};
 constexpr bounds below_one{0, 1, true, false};
 
 /// What a resumed run may not change, since a checkpoint would mean something else.
-constexpr std::array lasting_keys{"seed",
+constexpr std::array lasting_keys{"seed", "data.task", "data.target", "data.ignore", "data.length", "data.resize", "data.letterbox", "data.channels", "data.mean", "data.std", "model.initialise",
                                   "optimizer.name",
                                   "strategy.name",
                                   "strategy.monitor",
                                   "strategy.compress",
                                   "strategy.compress_download"};
 
-void read_model(const section& job, model_request& model) {
+bool names_a_file(const section& keys) {
+  if (!keys.has_text("source")) return false;
+  return keys.text("source", "").find_first_of("./") != std::string::npos;
+}
+
+void read_model(const section& job, job_request& request) {
   const auto keys = job.table("model");
-  const auto names = builtin_model_names();
-  const std::size_t usual = std::ranges::find(names, "lenet5") - names.begin();
-  model.name = names[keys.choice("source", names, usual)];
-  model.classes = keys.count("classes", {2, 1 << 20}).value_or(0);
+  auto& model = request.job.model.request;
+  if (names_a_file(keys)) {
+    request.model_file = keys.path("source");
+    model.name = std::filesystem::path(request.model_file.value_or("")).filename();
+  } else {
+    auto names = builtin_model_names();
+    const std::size_t usual = std::ranges::find(names, "lenet5") - names.begin();
+    names.emplace_back("FILE.onnx");
+    model.name = names[keys.choice("source", names, usual)];
+  }
+  model.classes = keys.count("classes", {1, 1 << 20}).value_or(0);
   model.hidden = keys.counts("hidden", {1, 1 << 20});
-  if (!model.hidden.empty() && model.name != "mlp") keys.refuse("hidden", "is for mlp only");
+  if (!model.hidden.empty() && model.name != "mlp" && model.name != "char-lstm") {
+    keys.refuse("hidden", "is for mlp and char-lstm only");
+  }
+  model.freeze = keys.texts("freeze");
+  model.initialise = keys.flag("initialise", false) && request.model_file;
+  keys.only_if(request.model_file.has_value(), {"initialise"}, "an .onnx model");
+  model.freeze_statistics = keys.flag("freeze_statistics", false);
+}
+
+data_options read_samples(const section& keys) {
+  data_options options;
+  if (keys.has("task")) {
+    options.task = keys.choice("task", {task_names.begin(), task_names.end()}, task_kind{});
+  }
+  options.target = keys.text("target").value_or("");
+  options.ignore = keys.texts("ignore");
+  options.length = keys.count("length", {1, 1 << 16}).value_or(0);
+  read_preparation(keys, options.preparation);
+  for (const auto& change : keys.texts("augment")) {
+    if (change != "flip" && change != "crop") {
+      keys.refuse("augment", fmt::format(R"(may hold "flip" and "crop", not "{}")", change));
+    }
+    (change == "flip" ? options.augment.flip : options.augment.crop) = true;
+  }
+  return options;
+}
+
+void read_sources(const section& keys, job_request& request) {
+  auto& job = request.job;
+  auto& nodes = job.cluster.nodes;
+  const bool own = std::ranges::any_of(nodes, [](const auto& node) { return !node.data.empty(); });
+  job.default_data = !keys.has("source") && !own && !request.model_file;
+  job.data.source = keys.data_source("source").value_or(job.default_data ? default_source : "");
+  // The job as resolved must leave the nodes the same choice.
+  if (job.default_data && !job.may_forgo_data()) keys.text("source", default_source);
+  job.data.test = keys.data_source("test").value_or("");
+  job.data.holds_out_test = job.data.test.empty();
+  if (!keys.has("source") && !keys.has("test")) return;
+  for (auto& node : nodes) {
+    if (std::exchange(node.test, "").empty()) continue;
+    request.warnings.push_back(fmt::format(
+        "the test set of node \"{}\" is not used, since the job has one in [data]", node.name));
+  }
 }
 
 void read_data(const section& job, job_request& request) {
   const auto keys = job.table("data");
   auto& data = request.job.data;
-  const bool own = std::ranges::any_of(request.job.cluster.nodes,
-                                       [](const auto& node) { return !node.data.empty(); });
-  if (keys.has("source") || own) {
-    data.source = keys.data_source("source").value_or("");
-  } else {
-    data.source = keys.text("source", "fashion-mnist");
-  }
-  request.test_source = keys.data_source("test");
-  data.holds_out_test = !request.test_source;
+  read_sources(keys, request);
+  data.options = read_samples(keys);
   request.job.settings.batch = keys.count("batch", {1, 1 << 16}, 32);
 
   auto& split = data.split;
@@ -92,7 +145,7 @@ void read_theta(const section& keys, job_request& request) {
   const auto chosen =
       keys.choice<std::size_t>("theta", {"federated", "balanced", "hpc", "auto"}, 0);
   request.job.rounds.tunes_theta = chosen == presets.size();
-  request.theta_per_parameter = presets.at(chosen % presets.size());
+  request.job.theta_per_parameter = presets.at(chosen % presets.size());
 }
 
 void read_rounds(const section& keys, strategy_kind strategy, round_rules& rounds) {
@@ -187,7 +240,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
 
   auto& settings = request.job.settings;
   settings.seed = job.count("seed", non_negative, 0);
-  read_model(job, settings.model);
+  read_model(job, request);
   settings.optimizer = read_optimizer(job);
   read_strategy(job, request);
   read_data(job, request);
@@ -199,7 +252,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
   for (const auto* key : lasting_keys) {
     std::ostringstream value;
     value << resolved.at_path(key);
-    request.job.checkpoints.identity[key] = value.str();
+    request.job.checkpoints.identity[key] = value.str().empty() ? "unset" : value.str();
   }
   return request;
 }

@@ -10,9 +10,8 @@ namespace covey {
 
 /// A job whose keys have been read and checked, before any data has been looked at.
 struct job_request {
-  training_job job;  ///< Still without its model, its tests, and whatever depends on them.
-  std::optional<std::string> test_source;
-  std::optional<double> theta_per_parameter;  ///< Where Θ is a preset.
+  training_job job;
+  std::optional<std::string> model_file;  ///< Not read yet.
   std::string resolved;                       ///< TOML for the same job, with every default.
   std::vector<std::string> warnings;
 };

@@ -24,6 +24,14 @@ nlohmann::ordered_json event_of(const char* kind, const nlohmann::ordered_json& 
 
 void chronicle::noted(const std::string& text) { say(text); }
 
+void chronicle::agreed(const agreed_model& model) {
+  if (std::exchange(task_, model.network().task)) return;  // A lost server has been replaced.
+  for (const auto& warning : model.start.warnings) say("warning: " + warning);
+  say(fmt::format("Training {} on {}.", label_of(model.network()),
+                  format_count(job_.cluster.count(node_role::worker), "worker")));
+  last_score_ = task_ == task_kind::classification ? "accuracy -" : "loss -";
+}
+
 void chronicle::started(const milestone* resumed) {
   const auto step = resumed != nullptr ? resumed->step : 0;
   changes_ = {};
@@ -79,8 +87,7 @@ void chronicle::checkpointed(std::uint64_t step) {
 }
 
 void chronicle::progressed(const run_progress& progress) {
-  auto line = fmt::format("step {}  accuracy {}", format_count(progress.step),
-                          accuracy_ ? fmt::format("{:.4f}", *accuracy_) : "-");
+  auto line = fmt::format("step {}  {}", format_count(progress.step), last_score_);
   if (job_.settings.strategy == strategy_kind::fda) {
     line += fmt::format("  var {:.2f}/Θ {:.3g}", progress.variance, progress.theta);
   }
@@ -136,15 +143,17 @@ void chronicle::planned(const std::string& worker, const schedule_change& change
 }
 
 void chronicle::scored(const milestone& model) {
-  accuracy_ = model.accuracy;
+  const auto task = task_.value_or(task_kind::classification);
+  last_score_ = score_text(task, model.accuracy, model.loss);
   if (std::exchange(scored_step_, model.step) == model.step) return;  // Before it was resumed.
   nlohmann::ordered_json event{{"event", "evaluation"},
                                {"step", model.step},
                                {"seconds", model.elapsed.count()},
                                {"syncs", model.syncs},
-                               {"accuracy", model.accuracy},
+                               {"accuracy", accuracy_field(task, model.accuracy)},
                                {"loss", model.loss},
                                {"bytes", bytes_of(model, model.wire_bytes)}};
+  if (!model.by_node.empty()) event["by_node"] = node_scores(task, model);
   if (loss_steps_ > 0) {
     event["train_loss"] = std::exchange(loss_sum_, 0) / std::exchange(loss_steps_, 0);
   }

@@ -16,6 +16,7 @@ public:
   chronicle(const training_job& job, run_folder& folder) : job_(job), folder_(folder) {}
 
   void noted(const std::string& text) override;
+  void agreed(const agreed_model& model) override;
   void started(const milestone* resumed) override;
   void joined(const membership_change& change) override;
   void left(const membership_change& change, const std::string& reason) override;
@@ -37,7 +38,8 @@ private:
   run_folder& folder_;
   comings_and_goings changes_;
   std::optional<std::uint64_t> scored_step_;
-  std::optional<double> accuracy_;
+  std::optional<task_kind> task_;
+  std::string last_score_;
   seconds last_line_{};
   double loss_sum_ = 0;  ///< Over the steps since the last evaluation.
   double loss_steps_ = 0;

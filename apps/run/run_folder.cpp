@@ -59,7 +59,7 @@ bool run_folder::claim(const fs::path& folder) {
   std::error_code error;
   created_ = fs::create_directories(folder, error);
   if (error) throw input_error("cannot create the folder {}: {}", folder.string(), error.message());
-  for (const auto* name : {"model.onnx", "summary.json", "metrics.jsonl", checkpoint_folder}) {
+  for (const auto* name : {"model.onnx", "model.safetensors", "summary.json", "metrics.jsonl", checkpoint_folder}) {
     if (fs::exists(folder / name, error)) return false;
   }
   const int file =

@@ -1,9 +1,10 @@
 #include "apps/run/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -45,6 +46,46 @@ void say_compression(const payload& traffic) {
   }
 }
 
+json class_scores(const run_outcome& outcome, const milestone& model) {
+  auto all = json::array();
+  if (outcome.model.task != task_kind::classification) return all;
+  const auto& names = outcome.terms.options.classes;
+  for (std::size_t at = 0; at < std::min(names.size(), model.by_class.size()); ++at) {
+    const auto [correct, samples] = model.by_class[at];
+    if (samples == 0) continue;
+    all.push_back({{"class", names[at]},
+                   {"samples", samples},
+                   {"accuracy", static_cast<double>(correct) / static_cast<double>(samples)}});
+  }
+  return all;
+}
+
+/// The weakest first, since those are the news.
+void say_weakest(const char* key, json scores) {
+  constexpr std::size_t most = 10;
+  if (scores.empty()) return;
+  const bool by_loss = scores.front().at("accuracy").is_null();
+  const auto figure = [&](const json& each) {
+    return each.at(by_loss ? "loss" : "accuracy").get<double>();
+  };
+  std::ranges::stable_sort(scores.get_ref<json::array_t&>(), {},
+                           [&](const json& each) { return by_loss ? -figure(each) : figure(each); });
+  std::vector<std::string> entries;
+  for (const auto& each : scores) {
+    if (entries.size() == most) break;
+    entries.push_back(fmt::format("{} {:.3f}", each.at(key).get<std::string>(), figure(each)));
+  }
+  say(fmt::format("{} by {}: {}{}.", by_loss ? "Loss" : "Accuracy", key, fmt::join(entries, ", "),
+                  scores.size() > most ? ", and better ones" : ""));
+}
+
+std::string hash_of(const milestone& model) {
+  sha256_stream hash;
+  hash.add(std::as_bytes(std::span(*model.model)));
+  hash.add(std::as_bytes(std::span(model.statistics)));
+  return hash.hex();
+}
+
 std::string headline(const training_job& job, run_end end) {
   if (end == run_end::target) return "Reached";
   if (end == run_end::interrupt) return "Interrupted at";
@@ -60,9 +101,36 @@ json fields_of(const membership_change& change, const std::string& reason) {
   return fields;
 }
 
+std::string label_of(const graph& model) {
+  constexpr std::array nouns{"classes", "outputs", "tokens"};
+  return fmt::format("{} ({} parameters, {} {})", model.name, format_count(model.layout.size()),
+                     model.classes,
+                     model.classes == 1 ? "output" : nouns.at(static_cast<std::size_t>(model.task)));
+}
+
+std::string score_text(task_kind task, double accuracy, double loss) {
+  return task == task_kind::classification ? fmt::format("accuracy {:.4f}", accuracy)
+                                           : fmt::format("loss {:.4g}", loss);
+}
+
+json accuracy_field(task_kind task, double accuracy) {
+  return task == task_kind::regression ? json() : json(accuracy);
+}
+
+json node_scores(task_kind task, const milestone& model) {
+  auto all = json::array();
+  for (const auto& [node, samples, accuracy, loss] : model.by_node) {
+    all.push_back({{"node", node},
+                   {"samples", samples},
+                   {"accuracy", accuracy_field(task, accuracy)},
+                   {"loss", loss}});
+  }
+  return all;
+}
+
 json bytes_of(const milestone& model, std::uint64_t wire_bytes) {
   return {{"up", total(model.traffic.up)},
-          {"down", total(model.traffic.down)},
+          {"down", total(model.traffic.down) + model.file_bytes},
           {"monitor", model.monitor_bytes},
           {"wire", wire_bytes}};
 }
@@ -76,8 +144,11 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
   constexpr std::array ends{"target", "steps", "time", "interrupt", "failure"};
   const bool fda = job.settings.strategy == strategy_kind::fda;
   return {{"format", run_format},
-          {"accuracy", model.accuracy},
+          {"task", name_of(outcome.model.task)},
+          {"accuracy", accuracy_field(outcome.model.task, model.accuracy)},
           {"loss", model.loss},
+          {"by_node", node_scores(outcome.model.task, model)},
+          {"by_class", class_scores(outcome, model)},
           {"reached", outcome.end == run_end::target},
           {"ended", ends.at(static_cast<std::size_t>(outcome.end))},
           {"error", outcome.cause ? json(outcome.cause->reason) : json()},
@@ -88,7 +159,7 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
           {"workers", job.cluster.count(node_role::worker)},
           {"left", left},
           {"joined", joined},
-          {"parameters", job.model.layout.size()},
+          {"parameters", outcome.model.layout.size()},
           {"bytes", bytes_of(model, outcome.wire_bytes)},
           {"compression", compression_of(model.traffic)},
           {"residue_norm", model.residue_norm},
@@ -97,21 +168,25 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
           {"predicted_step_ms", milliseconds_if_known(outcome.pace.predicted_step)},
           {"planning_seconds", outcome.pace.planning_time.count()},
           {"emulated", job.cluster.emulated()},
-          {"model_sha256", sha256_hex(std::as_bytes(std::span(*model.model)))}};
+          {"model_sha256", hash_of(model)}};
 }
 
 void say_summary(const training_job& job, const run_outcome& outcome, const milestone& model) {
-  say(fmt::format("{} accuracy {:.4f} after {} and {}, in {}{}.", headline(job, outcome.end),
-                  model.accuracy, format_count(model.step, "step"),
+  say(fmt::format("{} {} after {} and {}, in {}{}.", headline(job, outcome.end),
+score_text(outcome.model.task, model.accuracy, model.loss), format_count(model.step, "step"),
                   format_count(model.syncs, "synchronisation"), format_time(model.elapsed),
                   job.cluster.emulated() ? " (emulated)" : ""));
+  if (!model.by_node.empty()) {
+    say_weakest("node", node_scores(outcome.model.task, model));
+    say_weakest("class", class_scores(outcome, model));
+  }
   if (job.settings.compression.kind != compressor_kind::none ||
       job.settings.download != compressor_kind::none) {
     say_compression(model.traffic);
   }
   const auto sent = static_cast<double>(total(model.traffic.up) + total(model.traffic.down) +
-                                        model.monitor_bytes);
-  const auto every_step = 2.0 * sizeof(float) * static_cast<double>(job.model.layout.size()) *
+                                        model.monitor_bytes + model.file_bytes);
+  const auto every_step = 2.0 * sizeof(float) * static_cast<double>(outcome.model.layout.size()) *
                           job.cluster.count(node_role::worker) * static_cast<double>(model.step);
   auto line = fmt::format("Sent {} ({} on the wire).", format_bytes(sent),
                           format_bytes(static_cast<double>(outcome.wire_bytes)));

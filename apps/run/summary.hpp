@@ -14,6 +14,17 @@ struct comings_and_goings {
 /// An empty reason is left out.
 nlohmann::ordered_json fields_of(const membership_change& change, const std::string& reason = "");
 
+/// "lenet5 (61,706 parameters, 10 classes)".
+std::string label_of(const graph& model);
+
+/// "accuracy 0.8812" for a classifier, else "loss 1.532".
+std::string score_text(task_kind task, double accuracy, double loss);
+
+/// Null for regression.
+nlohmann::ordered_json accuracy_field(task_kind task, double accuracy);
+
+nlohmann::ordered_json node_scores(task_kind task, const milestone& model);
+
 nlohmann::ordered_json bytes_of(const milestone& model, std::uint64_t wire_bytes);
 
 /// What `summary.json` holds and `--json` prints. `model` is the outcome's result.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/compress/packed_block.hpp"
+#include "core/engine/learner.hpp"
 #include "core/graph/layout.hpp"
 #include "core/schedule/problem.hpp"
 #include "core/sync/timing/profile.hpp"
@@ -33,6 +34,17 @@ struct round_plan {
   std::uint32_t state_batch = 1;
   bool pull = true;  ///< Whether the shards send the model. They do so once for each number.
   bool new_monitor = false;  ///< A member lacks ξ, so all start again from the seed's.
+  bool score = false;  ///< The worker is to score the model before it trains.
+  std::vector<float> statistics;  ///< Batch normalisation's, as last committed.
+};
+
+/// Statistics travel in one control message.
+inline constexpr std::size_t max_statistics = 450'000;
+
+/// Worker to coordinator: how the model that `round` began with does on its own test set.
+struct worker_score {
+  std::uint64_t round = 0;
+  score result;
 };
 
 /// Worker to coordinator: the monitor's states for consecutive steps.
@@ -56,6 +68,7 @@ struct round_report {
   seconds busy{};  ///< A step without its waits.
   seconds pace{};  ///< A step with its wait for verdicts, but not for the model.
   double residue_norm = 0;
+  std::vector<float> statistics;
 };
 
 /// Worker to every shard: the plan that it follows from now on, and the figures behind it.
@@ -172,9 +185,8 @@ enum class state_part : std::uint8_t {
   monitor_model,  ///< The global model that the linear monitor saw last.
   direction,      ///< ξ
   reached_model,  ///< The model that met the target.
-  statistics,     ///< Batch normalisation's.
 };
-inline constexpr auto last_state_part = state_part::statistics;
+inline constexpr auto last_state_part = state_part::reached_model;
 
 /// Coordinator to shards and workers: save what you held when `round` began. A worker that is in
 /// that round gives it up.
@@ -191,8 +203,8 @@ struct state_run {
   payload traffic;
 };
 
-/// Shard to coordinator: all of its state has come back.
-struct share_restored {};
+/// Shard to coordinator: it holds the model, and all of its state has come back if any was to.
+struct share_ready {};
 
 /// Worker to coordinator: its state is on its disk, unless there is an error.
 struct state_saved {

@@ -9,6 +9,7 @@
 
 #include "core/sync/coordinator/scorekeeper.hpp"
 #include "core/sync/protocol.hpp"
+#include "core/sync/setup.hpp"
 
 // What checkpoints hold. Data positions and random streams are not among it, since both are
 // functions of the seed and the step.
@@ -36,6 +37,7 @@ struct run_manifest {
   std::uint64_t scored_step = 0;     ///< Of the last model that was due for a score.
   std::optional<milestone> reached;  ///< The model that met the target.
   std::vector<saved_worker> workers;
+  data_terms terms;
 };
 
 /// Everything in a worker's state but its arrays.

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "core/compress/compressor.hpp"
+#include "core/data/options.hpp"
 #include "core/data/split.hpp"
-#include "core/graph/builtin.hpp"
 #include "core/monitor/monitor.hpp"
 #include "core/optimize/optimizer.hpp"
 #include "core/schedule/planner.hpp"
@@ -19,7 +19,6 @@ enum class strategy_kind : std::uint8_t { fda, sync, fedavg, fedavgm, fedadam };
 /// What workers and shards must know to play their part in a round.
 struct training_settings {
   std::uint64_t seed = 0;
-  model_request model;
   std::uint32_t batch = 32;
   optimizer_settings optimizer;
   strategy_kind strategy = strategy_kind::fda;
@@ -41,7 +40,9 @@ struct data_assignment {
   bool holds_out_test = true;  ///< False where the job names a test set of its own.
   split_settings split;
   std::uint32_t share = 0;
-  std::uint32_t shares = 1;
+  std::uint32_t shares = 1;  ///< Zero: the source stays as it is.
+  std::string test;
+  data_options options;
 };
 
 /// When rounds end. Only the coordinator needs this.

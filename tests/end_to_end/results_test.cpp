@@ -90,8 +90,8 @@ BOOST_AUTO_TEST_CASE(the_printed_summary_is_the_stored_one_and_has_every_promise
 BOOST_AUTO_TEST_CASE(every_example_job_runs) {
   int examples = 0;
   for (const auto& entry : std::filesystem::directory_iterator(COVEY_SOURCE_DIR "/apps/jobs")) {
-    // The pipeline's tests run the inference jobs.
-    if (entry.path().extension() != ".toml" ||
+    // Other suites run the inference jobs, and the one that needs a user's files.
+    if (entry.path().extension() != ".toml" || entry.path().stem() == "fine-tune" ||
         read_file(entry).find("[infer]") != std::string::npos)
       continue;
     BOOST_TEST_INFO_SCOPE(entry.path());

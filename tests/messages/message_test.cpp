@@ -28,7 +28,6 @@ Content round_trip(const Content& content) {
 std::vector<message> examples() {
   const training_settings settings{
       1,
-      {"mlp", {2, 3, 4}, 5, {6, 7}},
       8,
       {optimizer_kind::nesterov, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, rate_schedule::cosine, 9, 0.7, 10},
       strategy_kind::fedadam,
@@ -44,14 +43,18 @@ std::vector<message> examples() {
   const std::vector blocks{pack_dense(3, std::array{1.0F, 2.0F, 3.0F})};
   const transfer_stamp stamp{instant(seconds(4)), {5, seconds(6)}};
   const payload traffic{{{{1, 2}, {3, 4}}}, {{{5, 6}, {7, 8}}}};
-  const data_assignment data{"/data", false, {split_kind::label, 0.1, 2, 0.3, 4}, 5, 6};
+  const preprocessing preparation{1, 2, true, channel_order::bgr, {3}, {4}};
+  const data_options options{task_kind::next_token, "y", {"id"}, preparation, {true, true}, 5,
+                             sample_shape{6, 7, 8}, {"cat"}, {"x"}};
+  const data_terms terms{options, preparation, 9};
+  const data_assignment data{"/data", false, {split_kind::label, 0.1, 2, 0.3, 4}, 5, 6, "/test", options};
   return {credit{1},
           ping{seconds(2)},
           pong{seconds(3)},
           hello{9, "0.9", "shed", "id", true},
           refusal{"full"},
           worker_assignment{"shed", 2, settings, data, 3, 4.5, limits, "/state", 5, 6},
-          server_assignment{"gate", 2, settings, "::", limits, {limits, limits}, 3},
+          server_assignment{"gate", 2, settings, "::", limits, {limits, limits}, 3, true},
           worker_ready{1, "hash", seconds(2), true},
           server_ready{7000},
           run_start{1, {{"host", 2, limits}}, 3},
@@ -59,10 +62,10 @@ std::vector<message> examples() {
           failure{"why", true},
           stop{},
           farewell{seconds(1), 2, seconds(3), seconds(4)},
-          round_plan{round, 1, 2, 3, 4, false, true},
+          round_plan{round, 1, 2, 3, 4, false, true, true, {5}},
           monitor_states{round, 1, {2, 3}},
           verdict{round, 1, true},
-          round_report{round, 1, seconds(2), seconds(3), 4},
+          round_report{round, 1, seconds(2), seconds(3), 4, {5}},
           schedule_change{1, {{2, 3}, {4, 1}}, 5, 6, seconds(7), seconds(8)},
           update_run{round, blocks, stamp},
           model_run{1, blocks, stamp},
@@ -73,9 +76,13 @@ std::vector<message> examples() {
           rejection{1, 2, "NaN"},
           save_order{1, 2},
           state_run{1, state_part::residue, blocks, traffic},
-          share_restored{},
+          share_ready{},
           state_saved{1, "full"},
           keep_order{{1, 2}},
+          data_report{"/data", terms, 1, 2, {3, 4}, 5},
+          model_order{{"mlp", {2, 3, 4}, 5, {6, 7}, task_kind::regression, nullptr, {"fc"}, true, true}, terms, 8},
+          file_run{blocks},
+          worker_score{1, {2, 3, 4, {{5, 6}}}},
           snapshot_run{1, blocks, traffic},
           pipeline_message(input_end{1})};
 }
@@ -146,6 +153,12 @@ BOOST_AUTO_TEST_CASE(the_largest_batch_of_sketches_fits_in_a_message) {
       .values = std::vector(max_state_batch * state_size(monitor_kind::sketch), 0.1F)};
   BOOST_TEST(encode(states).size() <= max_message_bytes);
   BOOST_TEST((round_trip(states).values == states.values));
+}
+
+BOOST_AUTO_TEST_CASE(the_most_statistics_fit_in_a_message) {
+  const round_plan plan{.statistics = std::vector(max_statistics, 0.1F)};
+  BOOST_TEST(encode(plan).size() <= max_message_bytes);
+  BOOST_TEST((round_trip(plan).statistics == plan.statistics));
 }
 
 BOOST_AUTO_TEST_CASE(a_truncated_message_is_refused) {

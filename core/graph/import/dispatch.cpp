@@ -62,12 +62,12 @@ void require_rules(const document& file) {
     views.erase("");
   }
   if (lacking.empty()) return;
-  std::string lines;
+  std::string list;
   for (const auto& [type, names] : lacking)
-    lines += fmt::format("\n  {} (node \"{}\"{}){}", type, names.front(),
-                         names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "",
-                         advice_on(type));
-  throw input_error("these operators cannot be trained:{}", lines);
+    list += fmt::format("{} {} (node \"{}\"{}){}", list.empty() ? "" : ";", type, names.front(),
+                        names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "",
+                        advice_on(type));
+  throw input_error("these operators cannot be trained:{}", list);
 }
 
 void translate(translation& state, const body& nodes) {

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
+#include "core/maths/vector.hpp"
 #include "core/sync/coordinator/lag.hpp"
 
 namespace covey {
@@ -45,6 +46,7 @@ round_keeper::round_keeper(const training_settings& settings, const round_rules&
     tuner_.emplace(rules.theta, theta_);
   }
   plan_.new_monitor = origin.new_monitor;
+  plan_.statistics = origin.statistics;
   open(origin.number, origin.step, round_trip);
 }
 
@@ -114,6 +116,10 @@ std::optional<verdict> round_keeper::on_states(std::uint32_t rank, const monitor
 void round_keeper::on_report(std::uint32_t rank, const round_report& report) {
   if (report.round != plan_.round || paused_) return;
   if (!std::isfinite(report.loss)) throw protocol_error("it reported a loss of NaN");
+  if (!over() && report.statistics.size() != plan_.statistics.size()) {
+    throw protocol_error("its statistics are of another model");
+  }
+  if (!all_finite(report.statistics)) throw protocol_error("its statistics hold NaN or infinity");
   if (!std::exchange(reports_[seat_of(rank)], report)) ++reported_;
 }
 
@@ -131,13 +137,18 @@ round_record round_keeper::commit(seconds round_trip) {
                       .end = end_,
                       .variance = reading_.estimate,
                       .theta = theta_,
-                      .lag = plan_.lag};
+                      .lag = plan_.lag,
+                      .statistics_bytes = reports_.size() * plan_.statistics.size() * sizeof(float)};
+  std::ranges::fill(plan_.statistics, 0.0F);
   for (auto& worker : workers_) worker.holds_model = false;
   for (std::size_t seat = 0; seat < reports_.size(); ++seat) {
     const auto& who = order_.members[seat];
     const auto report = reports_[seat].value_or(round_report{});
     record.loss += who.weight * report.loss;
     record.residue_norm += who.weight * report.residue_norm;
+    for (std::size_t at = 0; at < report.statistics.size(); ++at) {
+      plan_.statistics[at] += who.weight * report.statistics[at];
+    }
     record.pace = std::max(record.pace, report.pace);
     workers_[who.rank].holds_model = true;
     workers_[who.rank].newcomer = false;

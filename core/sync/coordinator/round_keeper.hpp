@@ -27,6 +27,7 @@ struct round_origin {
   std::optional<double> theta;  ///< Counts only where Θ is tuned.
   std::uint64_t monitor_bytes = 0;
   bool new_monitor = false;
+  std::vector<float> statistics;
 };
 
 /// What a worker's coming or going means for the open round.
@@ -51,6 +52,7 @@ struct round_record {
   std::uint32_t lag = 0;
   seconds pace{};           ///< The slowest member's.
   double residue_norm = 0;  ///< A weighted mean over the members.
+  std::uint64_t statistics_bytes = 0;  ///< In each direction.
 };
 
 /// The coordinator's side of a round, for every strategy: who trains, when the round ends, and
@@ -101,6 +103,10 @@ public:
   double variance() const { return reading_.estimate; }
   double theta() const { return theta_; }
   std::uint32_t lag() const { return plan_.lag; }
+
+  /// Batch normalisation's: the weighted mean of the members' at the last commit.
+  const std::vector<float>& statistics() const { return plan_.statistics; }
+
   std::uint64_t monitor_bytes() const { return monitor_bytes_; }
 
 private:

@@ -50,6 +50,7 @@ milestone scorekeeper::record(milestone scored, const score& result) {
   const auto samples = static_cast<double>(result.samples);
   scored.accuracy = static_cast<double>(result.correct) / samples;
   scored.loss = result.loss / samples;
+  scored.by_class = result.by_class;
   judge(scored);
   return scored;
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/engine/learner.hpp"
@@ -11,6 +12,13 @@
 #include "core/sync/settings.hpp"
 
 namespace covey {
+
+struct node_score {
+  std::string node;
+  std::uint64_t samples = 0;
+  double accuracy = 0;
+  double loss = 0;
+};
 
 /// A committed model, and what the run had spent when it was committed.
 struct milestone {
@@ -26,6 +34,15 @@ struct milestone {
   std::shared_ptr<const std::vector<float>> model;
   double accuracy = 0;
   double loss = 0;
+  std::vector<class_score> by_class;
+  std::vector<node_score> by_node;  ///< Empty where the coordinator scored it.
+  std::vector<float> statistics;
+  std::uint64_t file_bytes = 0;  ///< Of the model's file, summed over the workers that got it.
+};
+
+struct evaluated {
+  milestone model;
+  score result;
 };
 
 /// Decides which committed models are evaluated, puts each together from the shards' snapshots,
@@ -48,6 +65,9 @@ public:
 
   /// Returns the milestone with its score filled in.
   milestone record(milestone scored, const score& result);
+
+  /// Nobody was left to score the oldest model that is asked for.
+  void abandon() { --backlog_; }
 
   /// Models that are asked for and not yet scored.
   std::size_t backlog() const { return backlog_; }

@@ -38,7 +38,7 @@ std::vector<layer_profile> time_layers(const graph& model, std::size_t batch_siz
   random_stream random(0, purpose::shuffle);
   std::vector<float> inputs(batch_size * model.input.size());
   std::ranges::generate(inputs, [&] { return static_cast<float>(random.uniform()); });
-  const std::vector<std::int32_t> labels(batch_size);
+  const std::vector<std::int32_t> labels(model.task == task_kind::next_token ? inputs.size() : batch_size);
 
   layer_clock clock(model.layout.layers.size());
   const auto enough = now() + seconds(1);

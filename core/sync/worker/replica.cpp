@@ -102,11 +102,29 @@ void replica::settle(std::uint64_t round) {
   }
 }
 
+void replica::take_statistics() {
+  const auto own = bench_.model().statistics();
+  if (plan_.statistics.size() != own.size()) throw protocol_error("a plan is for another model");
+  std::ranges::copy(plan_.statistics, own.begin());
+}
+
+/// No later order cuts this short, since the coordinator counts on an answer.
+void replica::score_model() {
+  if (std::exchange(scored_round_, plan_.round.number) == plan_.round.number) return;
+  exchange_.pull(layers_ - 1);
+  const auto result = timer_.idle([&] { return bench_.test([&] { return inbox_.closed(); }); });
+  if (inbox_.closed()) throw run_stopped();
+  outbox_.send(worker_score{plan_.round.number, result});
+  last_start_.reset();
+}
+
 void replica::train_round() {
   if (plan_.start != step_) last_start_.reset();  // It sat out some rounds.
   step_ = plan_.start;
   end_ = plan_.limit;
   exchange_.begin_round(plan_);
+  take_statistics();
+  if (plan_.score) score_model();
   if (step_ == end_) {
     exchange_.pull(layers_ - 1);
     return outbox_.send(round_report{plan_.round});
@@ -122,11 +140,13 @@ void replica::train_round() {
 
   const auto steps = static_cast<double>(end_ - plan_.start);
   const auto busy = timer_.busy() - busy_before;
+  const auto statistics = bench_.model().statistics();
   outbox_.send(round_report{.round = plan_.round,
                             .loss = loss_sum_ / steps,
                             .busy = busy / steps,
                             .pace = (busy + verdict_waits_) / steps,
-                            .residue_norm = exchange_.residue_norm()});
+                            .residue_norm = exchange_.residue_norm(),
+ .statistics = {statistics.begin(), statistics.end()}});
   offer_profile();
 }
 

@@ -35,6 +35,8 @@ private:
   void obey(const save_order& order);
   void settle(std::uint64_t round);
   state_arrays arrays();
+  void take_statistics();
+  void score_model();
   void train_round();
   void take_step();
   void watch_variance();
@@ -60,6 +62,7 @@ private:
 
   round_plan plan_;
   bool unsettled_ = false;  ///< It has trained in that round, and not heard what came of it.
+  std::optional<std::uint64_t> scored_round_;
   std::uint64_t step_ = 0;
   std::uint64_t end_ = 0;
   monitor_states states_;

@@ -58,7 +58,7 @@ void replica_inbox::wait_until_closed() {
 
 replica_order replica_inbox::wait_for_order() {
   const auto lock = wait_until([&] { return !orders_.empty(); });
-  const auto order = orders_.front();
+  auto order = std::move(orders_.front());
   orders_.pop_front();
   has_orders_ = !orders_.empty();
   return order;

@@ -31,6 +31,7 @@ public:
   void put(model_run run);
   void put(schedule_change change);
   void close();
+  bool closed() const { return closed_; }
 
   replica_order wait_for_order();
 

@@ -14,6 +14,7 @@ public:
   // To the coordinator.
   virtual void send(monitor_states states) = 0;
   virtual void send(const round_report& report) = 0;
+  virtual void send(const worker_score& answer) = 0;
 
   virtual void send(std::uint32_t shard, update_run update) = 0;
 

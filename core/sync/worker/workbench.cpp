@@ -3,57 +3,63 @@
 #include <algorithm>
 
 #include "core/engine/executor.hpp"
-#include "core/error.hpp"
 #include "core/maths/sha256.hpp"
+#include "core/sync/scoring.hpp"
 #include "core/sync/timing/running_median.hpp"
 
 namespace covey {
+namespace {
 
-void require_fit(const dataset& samples, const std::string& source, const model_request& model) {
-  if (const auto shape = samples.shape(); shape != model.input) {
-    throw input_error("{} has images of {}x{}x{}, but the model takes {}x{}x{}", source,
-                      shape.channels, shape.height, shape.width, model.input.channels,
-                      model.input.height, model.input.width);
+seconds median_time(const std::function<void()>& work) {
+  constexpr int most_runs = 9;
+  work();  // The first run touches fresh memory.
+  const auto enough = now() + seconds(0.1);
+  running_median times;
+  for (int run = 0; run == 0 || (run < most_runs && now() < enough); ++run) {
+    const auto started = now();
+    work();
+    times.add(now() - started);
   }
-  if (samples.classes() > model.classes) {
-    throw input_error("{} has {} classes, but the model has {} outputs; set model.classes", source,
-                      samples.classes(), model.classes);
-  }
+  return times.value();
 }
 
-data_part load_share(const data_assignment& data, const model_request& model) {
-  const auto whole = data.holds_out_test ? load_source(data.source, data.split.seed).train
-                                         : load_training(data.source);
-  require_fit(*whole.samples, data.source, model);
-  return split(whole, data.split, data.shares).at(data.share);
-}
+}  // namespace
 
-workbench::workbench(const training_settings& settings, const data_assignment& data,
-                     std::uint32_t rank, std::uint32_t threads)
-    : workbench(settings, load_share(data, settings.model), rank, threads) {}
-
-workbench::workbench(const training_settings& settings, const data_part& share, std::uint32_t rank,
-                     std::uint32_t threads)
-    : graph_(builtin_model(settings.model)),
-      samples_(share.indices.size()),
-      batches_(share, settings.batch, settings.seed, rank),
-      learner_(make_learner(graph_, settings.batch, static_cast<int>(threads))) {
-  std::ranges::copy(initial_parameters(graph_, settings.seed), learner_->parameters().begin());
+workbench::workbench(const training_settings& settings, trainable_model start,
+                     const data_source& data, std::uint32_t rank, std::uint32_t threads)
+    : settings_(settings),
+      layout_(start.model.layout),
+      samples_(data.train.indices.size()),
+      tests_(data.test),
+      batches_(data.train, settings.batch, settings.seed, rank),
+      learner_(make_learner(start.model, settings.batch, static_cast<int>(threads))) {
+  std::ranges::copy(start.parameters, learner_->parameters().begin());
+  std::ranges::copy(start.statistics, learner_->statistics().begin());
 }
 
 std::string workbench::model_hash() { return sha256_hex(std::as_bytes(learner_->parameters())); }
 
+score workbench::test(const std::function<bool()>& cancelled) {
+  return score_on(*learner_, tests_, settings_.batch, cancelled);
+}
+
 seconds workbench::time_a_step() {
-  constexpr int most_steps = 9;
-  const auto enough = now() + seconds(0.1);
   layer_hooks none;
-  running_median times;
-  for (int step = 0; step < most_steps && now() < enough; ++step) {
-    const auto started = now();
-    learner_->step(batches_.at(0), 0, none);
-    times.add(now() - started);
-  }
-  return times.value();
+  const auto samples = batches_.at(0);
+  const auto passes = median_time([&] { learner_->step(samples, 0, none); });
+  return settings_.strategy == strategy_kind::sync ? passes : passes + time_an_update();
+}
+
+/// The optimiser's, scaled up from a part of the model.
+seconds workbench::time_an_update() const {
+  const auto size = std::min<std::size_t>(layout_.size(), 1 << 18);
+  std::vector<float> parameters(size);
+  optimizer trial(settings_.optimizer, size);
+  const auto time = median_time([&] {
+    trial.begin_step(1);
+    trial.update(0, parameters, learner_->gradients().first(size));
+  });
+  return time * static_cast<double>(layout_.size()) / static_cast<double>(size);
 }
 
 }  // namespace covey

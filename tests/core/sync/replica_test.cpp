@@ -4,8 +4,7 @@
 
 #include <numeric>
 
-#include "tests/support/idx_writer.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "core/graph/model.hpp"
 
 namespace covey {
 namespace {
@@ -14,15 +13,15 @@ namespace {
 /// states, `r` for a report, and a digit for the lowest layer in a run of blocks.
 struct lone_replica : replica_outbox {
   std::string run(strategy_kind strategy, schedule_kind schedule, const round_plan& plan) {
-    const training_settings settings{.model = {"mlp", {1, 2, 2}, 2, {3, 3}},
-                                     .batch = 2,
+    const training_settings settings{                                     .batch = 2,
                                      .optimizer = {.total_steps = 100},
                                      .strategy = strategy,
                                      .schedule = schedule};
     std::vector<std::uint8_t> pixels(8);
     std::iota(pixels.begin(), pixels.end(), 100);
-    testing::write_idx(folder.path(), "train", {1, 2, 2}, pixels, std::vector<std::uint8_t>{0, 1});
-    workbench bench(settings, {folder.path(), false}, 0, 1);
+    const data_part samples{
+        std::make_shared<dataset>(sample_shape{1, 2, 2}, pixels, std::vector{0, 1}), {0, 1}};
+    workbench bench(settings, load_model({"mlp", {1, 2, 2}, 2, {3, 3}}, 0), {samples, samples}, 0, 1);
     inbox.put(one_plan = plan);
     replica(settings, 0, 1, bench, inbox, *this).run();
     return trace;
@@ -45,11 +44,11 @@ struct lone_replica : replica_outbox {
     for (const auto& block : update.blocks)
       bytes.insert(bytes.end(), block.bytes.begin(), block.bytes.end());
   }
+  void send(const worker_score& answer) override { trace += answer.result.samples == 2 ? 'e' : '?'; }
   void send(const schedule_change&) override {}
   void send(step_profile) override {}
   void save(const worker_manifest&, const state_arrays&) override {}
 
-  testing::scratch_folder folder;
   replica_inbox inbox;
   std::string trace;
   round_plan one_plan;
@@ -59,8 +58,8 @@ struct lone_replica : replica_outbox {
   verdict ruling{{}, 1, true};
 };
 
-constexpr round_plan one_step{.limit = 1, .pull = false};
-constexpr round_plan lag_of_two{.limit = 100, .lag = 2, .pull = false};
+const round_plan one_step{.limit = 1, .pull = false};
+const round_plan lag_of_two{.limit = 100, .lag = 2, .pull = false};
 
 }  // namespace
 
@@ -90,6 +89,12 @@ BOOST_AUTO_TEST_CASE(a_round_that_is_run_again_gives_the_same_update) {
   BOOST_TEST(run(strategy_kind::fedavg, schedule_kind::sequential, {.limit = 3, .pull = false}) ==
              "0r0r");
   BOOST_TEST((updates.at(0) == updates.at(1)));
+}
+
+BOOST_AUTO_TEST_CASE(a_model_is_scored_before_it_is_trained_and_only_once) {
+  reports_left = 2;
+  BOOST_TEST(run(strategy_kind::sync, schedule_kind::sequential,
+                 {.limit = 1, .pull = false, .score = true}) == "e0r0r");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

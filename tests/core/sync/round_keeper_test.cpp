@@ -176,6 +176,18 @@ BOOST_AUTO_TEST_CASE(nothing_is_committed_below_the_quorum) {
   BOOST_TEST(finish_round(rounds).end == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(statistics_are_averaged_by_the_workers_samples) {
+  round_keeper rounds({.optimizer = {.total_steps = 9}, .strategy = strategy_kind::sync}, {},
+                      {{10}, {30}}, {}, 1, {.statistics = {0, 1}});
+  BOOST_CHECK_THROW(rounds.on_report(0, {.statistics = {1}}), protocol_error);
+  BOOST_CHECK_THROW(rounds.on_report(0, {.statistics = {1, std::nanf("")}}), protocol_error);
+  rounds.on_report(0, {.statistics = {4, 8}});
+  rounds.on_report(1, {.statistics = {8, 4}});
+  rounds.on_folded({});
+  rounds.commit({});
+  BOOST_TEST((rounds.plan_for({}).statistics == std::vector{7.0F, 5.0F}));
+}
+
 BOOST_AUTO_TEST_CASE(a_loss_that_is_not_a_number_is_refused) {
   BOOST_CHECK_THROW(keeper_of({}).on_report(0, {.loss = std::nan("")}), protocol_error);
 }

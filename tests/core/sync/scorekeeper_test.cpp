@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/sync/coordinator/checkpoint_keeper.hpp"
+#include "core/sync/coordinator/score_poll.hpp"
 #include "tests/core/sync/layouts.hpp"
 
 namespace covey {
@@ -79,6 +80,21 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_waits_for_shards_workers_and_earlier_scores) {
     keeper.close();
     BOOST_TEST(!keeper.lacks(committed));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_poll_waits_for_every_worker_that_is_not_lost) {
+  score_poll poll;
+  poll.open(7, {{0, "gate"}, {1, "shed"}, {2, "barn"}});
+  poll.on_model({.syncs = 7});
+  poll.on_score(2, {7, {3, 1, 6}});
+  poll.on_score(0, {7, {1, 2, 4}});
+  poll.on_score(1, {6, {9, 9, 9}});
+  poll.lose(0);
+  BOOST_TEST(!poll.next().has_value());
+  poll.lose(1);
+  const auto whole = poll.next().value_or(evaluated{});
+  BOOST_TEST((whole.result.correct == 3U && whole.result.samples == 10U));
+  BOOST_TEST((whole.model.by_node.at(1).node == "barn" && whole.model.by_node.at(1).loss == 0.5));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,200 @@
+#include "apps/run/check_training.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <iostream>
+#include <map>
+
+#include "apps/job/preparation.hpp"
+#include "apps/run/forecast.hpp"
+#include "apps/run/launcher.hpp"
+#include "apps/run/summary.hpp"
+#include "apps/terminal.hpp"
+#include "core/sync/worker/worker_memory.hpp"
+
+namespace covey {
+namespace {
+
+using json = nlohmann::ordered_json;
+
+constexpr std::size_t most_classes_shown = 12;
+
+rehearsal_outcome rehearse(const training_job& job) {
+  launcher nodes(job.cluster);
+  auto run = start_rehearsal(nodes.actors(), job, nodes.take_listener(), say);
+  nodes.supervise({
+      .ended = [&](auto time) { return run.outcome.wait_for(time) == std::future_status::ready; },
+      .interrupted = [&] { run.abort({"the check was interrupted"}); },
+      .cannot_launch = run.abort,
+      .casualty = run.casualty,
+  });
+  return run.outcome.get();
+}
+
+/// By the number of threads.
+using memory_needs = std::map<std::uint32_t, std::uint64_t>;
+
+memory_needs check_memory(const training_job& job, rehearsal_outcome& found) {
+  memory_needs needs;
+  for (auto& node : found.nodes) {
+    if (!found.model || !node.data) continue;
+    auto& need = needs[node.spec.threads];
+    if (need == 0) need = worker_memory(found.model->network(), job.settings, node.spec.threads);
+    const auto room = node.spec.memory.value_or(node.data->free_memory);
+    if (node.trouble || room == 0 || need <= room) continue;
+    node.trouble = {fmt::format("it needs about {} of memory, and has {}; try a smaller data.batch",
+                                format_bytes(static_cast<double>(need)),
+                                format_bytes(static_cast<double>(room))),
+                    true};
+  }
+  return needs;
+}
+
+/// Only the classes that it has samples of. None unless the task is classification.
+json classes_of(const data_report& data) {
+  auto classes = json::object();
+  if (data.terms.task() != task_kind::classification) return classes;
+  const auto& names = data.terms.options.classes;
+  for (std::size_t at = 0; at < std::min(names.size(), data.class_counts.size()); ++at) {
+    if (data.class_counts[at] > 0) classes[names[at]] = data.class_counts[at];
+  }
+  return classes;
+}
+
+json json_of(const node_finding& node, const memory_needs& needs) {
+  json entry{{"name", node.spec.name},
+             {"role", node.spec.role == node_role::worker ? "worker" : "server"},
+             {"reachable", node.version.has_value()},
+             {"version", node.version ? json(*node.version) : json()},
+             {"error", node.trouble ? json(node.trouble->reason) : json()}};
+  if (!node.data) return entry;
+  const auto need = needs.find(node.spec.threads);
+  entry.update({{"data", node.data->origin},
+                {"samples", node.data->samples},
+                {"classes", classes_of(*node.data)},
+                {"memory_bytes", need != needs.end() ? json(need->second) : json()},
+                {"free_memory_bytes", node.data->free_memory},
+                {"step_ms", node.step > seconds::zero() ? json(milliseconds(node.step)) : json()}});
+  return entry;
+}
+
+json json_of(const agreed_model& model) {
+  const auto& network = model.network();
+  const auto& input = network.input;
+  return {{"name", network.name},
+          {"task", name_of(network.task)},
+          {"input", {input.channels, input.height, input.width}},
+          {"outputs", network.classes},
+          {"layers", network.layout.layers.size()},
+          {"parameters", network.layout.size()},
+          {"classes", model.order.terms.options.classes},
+          {"warnings", model.start.warnings}};
+}
+
+json report_of(const rehearsal_outcome& found, const memory_needs& needs,
+               const std::optional<forecast>& time) {
+  json report{{"model", found.model ? json_of(*found.model) : json()}, {"nodes", json::array()}};
+  for (const auto& node : found.nodes) report["nodes"].push_back(json_of(node, needs));
+  report["steps"] = time && time->steps ? json(*time->steps) : json();
+  report["predicted_step_ms"] = time ? json(milliseconds(time->step)) : json();
+  report["predicted_seconds"] = time ? json(time->total.count()) : json();
+  report["error"] = found.cause ? json(found.cause->reason) : json();
+  return report;
+}
+
+std::string class_line(const data_report& data) {
+  const auto classes = classes_of(data);
+  std::vector<std::string> entries;
+  for (const auto& [name, count] : classes.items()) {
+    if (entries.size() == most_classes_shown) break;
+    entries.push_back(fmt::format("{} ({})", name, format_count(count.get<std::uint64_t>())));
+  }
+  if (classes.size() > entries.size()) {
+    entries.push_back(fmt::format("and {} more", classes.size() - entries.size()));
+  }
+  return entries.empty() ? "" : fmt::format(", classes {}", fmt::join(entries, ", "));
+}
+
+void print_line(const std::string& line) { std::cout << printable(line) << '\n'; }
+
+void print_node(const node_finding& node, const memory_needs& needs) {
+  const auto state = node.version ? "covey " + *node.version : "not reached";
+  print_line(fmt::format("Node \"{}\": {}", node.spec.name, state));
+  if (!node.data) return;
+  const auto& data = *node.data;
+  print_line(fmt::format("  {} in {}{}", format_count(data.samples, "sample"), data.origin,
+                         class_line(data)));
+  if (node.step == seconds::zero()) return;
+  print_line(fmt::format("  a step takes {:.3g} ms and about {} of memory, of {} free",
+                         milliseconds(node.step),
+                         format_bytes(static_cast<double>(needs.at(node.spec.threads))),
+                         format_bytes(static_cast<double>(data.free_memory))));
+}
+
+void print_findings(const training_job& job, const rehearsal_outcome& found,
+                    const memory_needs& needs, const std::optional<forecast>& time) {
+  if (found.model) {
+    const auto& network = found.model->network();
+    const auto& input = network.input;
+    print_line(fmt::format("Model {}: {} on inputs of {} x {} x {}, in {}", label_of(network),
+                           name_of(network.task), input.channels, input.height, input.width,
+                           format_count(network.layout.layers.size(), "layer")));
+  }
+  for (const auto& node : found.nodes) print_node(node, needs);
+  if (!time) return;
+  print_line(found.own_data ? fmt::format("The coordinator scores on {}.",
+                                          format_count(found.own_data->tests, "test sample"))
+                            : "The workers score on their own test sets.");
+  print_line(fmt::format("{} should take about {}{}.",
+                         time->steps ? format_count(*time->steps, "step") : "The job",
+                         format_time(time->total),
+                         job.stop.accuracy || job.stop.loss ? ", if the target does not come first" : ""));
+  if (!time->counts_transfers) {
+    print_line(fmt::format("That leaves out transfers: up to {} for each worker and round.",
+                           format_bytes(time->round_bytes)));
+  }
+}
+
+int say_troubles(const rehearsal_outcome& found) {
+  int status = 0;
+  const auto complain = [&](const std::string& reason, bool bad_input) {
+    say("error: " + reason);
+    status = std::max(status, bad_input ? exit_bad_input : exit_failed);
+  };
+  for (const auto& node : found.nodes) {
+    if (!node.trouble) continue;
+    const auto named = fmt::format("node \"{}\"", node.spec.name);
+    const auto& reason = node.trouble->reason;
+    complain(reason.starts_with(named) ? reason : fmt::format("{}: {}", named, reason),
+             node.trouble->bad_input);
+  }
+  if (found.cause) complain(found.cause->reason, found.cause->bad_input);
+  return status;
+}
+
+}  // namespace
+
+int check_training(const job_arguments& arguments, bool as_json) {
+  const auto request = read_training_job(arguments.file, arguments.overrides);
+  const auto job = open_model(request);
+  for (const auto& warning : request.warnings) say("warning: " + warning);
+  auto found = rehearse(job);
+  if (found.model) {
+    for (const auto& warning : found.model->start.warnings) say("warning: " + warning);
+  }
+  const auto needs = check_memory(job, found);
+  const auto time = forecast_of(job, found);
+  if (as_json) {
+    std::cout << report_of(found, needs, time).dump(2, ' ', false, json::error_handler_t::replace)
+              << '\n';
+  } else {
+    print_findings(job, found, needs, time);
+  }
+  std::cout.flush();
+  return say_troubles(found);
+}
+
+}  // namespace covey

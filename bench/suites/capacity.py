@@ -1,0 +1,144 @@
+"""A 600 MB tensor, the coordinator's memory by workers and by rounds, and idle CPU."""
+
+import json
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from bench import report
+from bench.runs import PROGRAM, Job, toml_value
+
+MB = 1e6
+ROUNDS = 10_000
+BASE: Job = {"model.source": "mlp", "optimizer.name": "sgd", "strategy.name": "sync"}
+TEN_MEGABYTES: Job = {**BASE, "model.hidden": [1570, 1570], "data.batch": 1}
+MODEL_BYTES = 10 * MB
+
+
+def status_bytes(process: int, field: str) -> int:
+    """Zero once the process has ended."""
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
+
+
+def cpu_seconds(process: int) -> float:
+    threads = Path(f"/proc/{process}/task").iterdir()
+    return sum(int((each / "schedstat").read_text().split()[0]) for each in threads) / 1e9
+
+
+class Coordinator:
+    """A run on a small table of random features, so that data takes no memory to speak of."""
+
+    def __init__(self, scratch: Path, job: Job) -> None:
+        self.out = Path(tempfile.mkdtemp(dir=scratch))
+        command = [str(PROGRAM), "train", "--out", str(self.out)]
+        for key, value in {"data.source": str(scratch / "data.npz"), **job}.items():
+            command += ["--set", f"{key}={toml_value(value)}"]
+        self.errors = self.out / "errors"
+        with self.errors.open("w") as errors:
+            self.process = subprocess.Popen(command, stderr=errors)
+
+    def address(self) -> str:
+        while "--join " not in (said := self.errors.read_text()):
+            if self.process.poll() is not None:
+                raise RuntimeError(said)
+            time.sleep(0.05)
+        return said.split("--join ")[1].split()[0]
+
+    def step(self) -> int:
+        log = self.out / "metrics.jsonl"
+        lines = log.read_text().split("\n")[:-1] if log.exists() else []
+        return max((json.loads(line).get("step", 0) for line in lines[-20:]), default=0)
+
+    def watch(self) -> tuple[float, list[tuple[int, int]]]:
+        """Until the end: the peak of resident memory, and readings of it by step."""
+        peak, readings = 0, []
+        while self.process.poll() is None:
+            peak = max(peak, status_bytes(self.process.pid, "VmHWM"))
+            readings.append((self.step(), status_bytes(self.process.pid, "VmRSS")))
+            time.sleep(0.1)
+        if self.process.returncode != 0:
+            raise RuntimeError(self.errors.read_text())
+        return peak, readings
+
+
+def measure_idle(scratch: Path) -> float:
+    """Returns the coordinator's idle size."""
+    job = {**BASE, "model.hidden": [2], "cluster.launch": "join", "cluster.workers": 2}
+    waiting = Coordinator(scratch, job)
+    node = [str(PROGRAM), "node", "--join", waiting.address()]
+    seconds = 10
+
+    def shares(*processes: subprocess.Popen[bytes]) -> list[float]:
+        time.sleep(2)
+        before = [cpu_seconds(each.pid) for each in processes]
+        time.sleep(seconds)
+        after = [cpu_seconds(each.pid) for each in processes]
+        return [100 * (b - a) / seconds for a, b in zip(before, after, strict=True)]
+
+    with waiting.process, subprocess.Popen(node, stderr=subprocess.DEVNULL) as joined:
+        try:
+            coordinator, member = shares(waiting.process, joined)
+            size = status_bytes(waiting.process.pid, "VmRSS")
+            waiting.process.kill()
+            (dialling,) = shares(joined)
+        finally:
+            waiting.process.kill()
+            joined.kill()
+    report.target("% of a core, a coordinator that waits", coordinator, most=1)
+    report.target("% of a core, a node that has joined", member, most=1)
+    report.target("% of a core, a node that nobody answers", dialling, most=1)
+    return size
+
+
+def measure_workers(scratch: Path, idle: float) -> None:
+    rows = []
+    for strategy in ("sync", "fedavg"):
+        for workers in (5, 60):
+            job = {**TEN_MEGABYTES, "strategy.name": strategy, "cluster.workers": workers}
+            if strategy == "fedavg":
+                job |= {"strategy.period": 1, "strategy.compress": "adacomp"}
+            peak, _ = Coordinator(scratch, {**job, "stop.steps": 4, "cluster.timeout": 60}).watch()
+            label = "fedavg with adacomp" if strategy == "fedavg" else strategy
+            rows.append((label, workers, peak / MB, (peak - idle) / MODEL_BYTES))
+    report.table(
+        f"The coordinator's peak with a 10 MB model; idle, it has {idle / MB:.0f} MB",
+        ["Strategy", "Workers", "MB", "Models beyond idle"],
+        rows,
+    )
+    report.target("models beyond idle", max(row[3] for row in rows), most=12)
+
+
+def measure_rounds(scratch: Path) -> None:
+    job = {**TEN_MEGABYTES, "cluster.workers": 2, "stop.steps": ROUNDS}
+    _, readings = Coordinator(scratch, job).watch()
+    early, late = (
+        float(np.median([size for step, size in readings if start <= step < start + ROUNDS // 5]))
+        for start in (ROUNDS // 10, 3 * ROUNDS // 4)
+    )
+    print(f"median MB in rounds 1,000-3,000: {early / MB:.1f}; in 7,500-9,500: {late / MB:.1f}")
+    report.target("growth, in models", (late - early) / MODEL_BYTES, most=0.5)
+
+
+def measure_tensor(scratch: Path) -> None:
+    side = 12_248
+    job = {**BASE, "model.hidden": [side, side], "cluster.workers": 2, "stop.steps": 2}
+    run = Coordinator(scratch, job)
+    peak, _ = run.watch()
+    summary = json.loads((run.out / "summary.json").read_text())
+    print(f"one tensor of {4 * side**2 / MB:.0f} MB: the coordinator's peak is {peak / MB:,.0f} MB")
+    report.target("models sent up", summary["bytes"]["up"] / (4 * summary["parameters"]), least=4)
+    report.target("workers dropped", len(summary["left"]), most=0)
+
+
+def run() -> None:
+    with tempfile.TemporaryDirectory(prefix="covey-bench-") as name:
+        scratch = Path(name)
+        features = np.random.default_rng(0).normal(size=(320, 16)).astype(np.float32)
+        np.savez(scratch / "data.npz", x=features, y=features[:, :4].argmax(axis=1))
+        measure_workers(scratch, measure_idle(scratch))
+        measure_tensor(scratch)
+        measure_rounds(scratch)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/data/classes.hpp"
+#include "core/graph/draft.hpp"
+#include "core/sync/setup.hpp"
+
+// One model for everybody's data. What does not fit is an `input_error`.
+
+namespace covey {
+
+struct data_holder {
+  std::string node;
+  data_report report;
+};
+
+/// What a job says of its model, before any data is seen.
+struct model_wish {
+  model_request request;
+  class_list classes;  ///< Those that its file was trained on, if it tells.
+};
+
+struct agreed_model {
+  model_order order;
+  trainable_model start;
+
+  const graph& network() const { return start.model; }
+};
+
+/// The first holder decides the samples' shape, and the classes are those of all. There must be one.
+agreed_model agree(const model_wish& wish, std::uint64_t seed, std::span<const data_holder> holders);
+
+/// For terms that were agreed before.
+agreed_model fit_model(const model_wish& wish, std::uint64_t seed, data_terms terms);
+
+/// Equal for models whose flat buffers mean the same.
+std::string describe(const agreed_model& model);
+
+}  // namespace covey

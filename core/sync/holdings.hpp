@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/data/source.hpp"
+#include "core/sync/settings.hpp"
+#include "core/sync/setup.hpp"
+
+namespace covey {
+
+/// The samples that one node has for a job. Whatever is wrong with them is an `input_error`.
+class holdings {
+public:
+  /// `data` must name a source, or a test set, or both.
+  explicit holdings(data_assignment data);
+
+  data_report report() const;
+
+  /// Makes the samples look as the cluster has agreed. Files are read again only if they must be.
+  void conform(const data_terms& agreed);
+
+  /// A part that the node does not have is empty.
+  const data_source& parts() const { return parts_; }
+
+private:
+  void load();
+  const dataset& any_samples() const;
+
+  data_assignment data_;
+  data_source parts_;
+};
+
+}  // namespace covey

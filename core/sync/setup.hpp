@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/compress/packed_block.hpp"
+#include "core/data/options.hpp"
+#include "core/graph/request.hpp"
+
+// What nodes say before the first round, to agree on the data and the model.
+
+namespace covey {
+
+inline constexpr std::array task_names{"classification", "regression", "next-token"};
+
+inline const char* name_of(task_kind task) { return task_names.at(static_cast<std::size_t>(task)); }
+
+/// How samples reach a model, and what their labels mean.
+struct data_terms {
+  data_options options;       ///< With the task, the shape, the classes and the columns.
+  preprocessing preparation;  ///< As an exported model states it.
+  std::uint64_t outputs = 0;  ///< That a model needs.
+
+  task_kind task() const { return options.task.value_or(task_kind::classification); }
+};
+
+/// Worker to coordinator: what it has found on its machine.
+struct data_report {
+  std::string origin;
+  data_terms terms;
+  std::uint64_t samples = 0;
+  std::uint64_t tests = 0;
+  std::vector<std::uint64_t> class_counts;  ///< Of the samples, by the classes of `terms`.
+  std::uint64_t free_memory = 0;            ///< Bytes; zero if unknown.
+};
+
+/// Coordinator to workers and servers. The model's file, if it has one, follows in `file_run`s.
+struct model_order {
+  model_request model;
+  data_terms terms;
+  std::uint64_t file_bytes = 0;
+};
+
+/// The file's next bytes.
+struct file_run {
+  std::vector<packed_block> blocks;
+};
+
+}  // namespace covey
