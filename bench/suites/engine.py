@@ -44,7 +44,8 @@ def covey(name: str, threads: int) -> dict[str, Any]:
 
 
 def run() -> None:
-    times, memory, gains = [], [], []
+    times: list[tuple[Any, ...]] = []
+    memory, gains = [], []
     for name in BATCHES:
         ours = [covey(name, threads) for threads in THREADS]
         tuned = [pytorch(name, layout, True) for layout in ("contiguous", "channels_last")]

@@ -21,7 +21,7 @@ std::string advice_on(const std::string& type) {
   if (type == "Loop" || type == "Scan" || type.find("Sequence") != std::string::npos)
     return "; from PyTorch, export with dynamo=False";
   if (type == "Bernoulli" || type.starts_with("Random"))
-    return "; put stochastic depth and noise in eval() before the export";
+    return "; put stochastic depth, Dropout2d and noise in eval() before the export";
   return "";
 }
 

@@ -21,7 +21,7 @@ def save(name: str, text: str, opset: int = 17, **weights: Any) -> Path:
     header = f'<ir_version: 8, opset_import: ["" : {opset}], producer_name: "pytorch">'
     model = parser.parse_model(f"{header} g {text}")
     for key, given in weights.items():
-        values = np.float32(given) if isinstance(given, float) else np.asarray(given)
+        values = np.asarray(given, "f" if isinstance(given, float) else None)
         if isinstance(given, tuple):
             values = RANDOM.uniform(0.1 if key.endswith("var") else -0.6, 0.6, given).astype("f")
         model.graph.initializer.append(numpy_helper.from_array(values, key))
@@ -152,7 +152,7 @@ def write_sequences() -> None:
         y = MatMul(e, head)
     }"""
     sizes = {"table": (5, 3), "lstm__weight_ih_l0": (8, 3), "r": (1, 8, 2), "head": (2, 5)}
-    sound("text", text, **sizes, zero=[0], one=[1])
+    sound("text", text, 17, **sizes, zero=[0], one=[1])
 
 
 def write_folded() -> None:
@@ -189,7 +189,7 @@ def write_refused() -> None:
 
     (FOLDER / "inner").mkdir()
     for name in ("external", "short", "missing"):
-        where = {"save_as_external_data": True, "location": f"{name}.data", "size_threshold": 100}
+        where: Any = {"save_as_external_data": True, "location": f"{name}.data", "size_threshold": 100}
         onnx.save(onnx.load(FOLDER / "residual.onnx"), FOLDER / f"{name}.onnx", **where)
     (FOLDER / "short.data").write_bytes((FOLDER / "short.data").read_bytes()[:-1])
     (FOLDER / "missing.data").unlink()
