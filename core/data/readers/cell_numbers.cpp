@@ -52,14 +52,20 @@ void cell_numbers::check(const std::string& file, char separator) const {
         "with one decimal mark and no thousands separators",
         file, comma_.line, comma_.example, point_.example, point_.line);
   }
-  // Semicolons are used where the decimal mark is a comma.
-  const auto& unusual = separator == ';' ? point_ : comma_;
-  if (unusual.line != 0 && !unusual.surely_decimal) {
+  // Commas between cells go with decimal points, and semicolons with decimal commas.
+  const bool has_points = point_.line != 0;
+  const auto& used = has_points ? point_ : comma_;
+  if (used.line != 0 && !used.surely_decimal && separator != (has_points ? ',' : ';')) {
     throw input_error(
         "{}:{}: ambiguous: \"{}\" may have decimals or thousands; save the table with commas "
         "between cells, decimal points and no thousands separators",
-        file, unusual.line, unusual.example);
+        file, used.line, used.example);
   }
+}
+
+bool resembles_number(std::string_view cell) {
+  return cell.find_first_of("0123456789") != std::string_view::npos &&
+         cell.find_first_not_of("0123456789.,' +-%$€£\u00a0\u202f") == std::string_view::npos;
 }
 
 bool is_missing(std::string_view cell) {

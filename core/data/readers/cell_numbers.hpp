@@ -27,6 +27,9 @@ private:
   mark_use comma_;
 };
 
+/// Such as "2,250.25", "$5" and "12%", which are not read as numbers.
+bool resembles_number(std::string_view cell);
+
 /// The ways in which programs write that a value is absent.
 bool is_missing(std::string_view cell);
 

@@ -32,7 +32,8 @@ public:
       feature_columns_.push_back(column);
       data_.columns.push_back(name);
     }
-    if (data_.columns.empty()) throw input_error("{}: data.ignore leaves no features", data_.origin);
+    if (data_.columns.empty())
+      throw input_error("{}: data.ignore leaves no features", data_.origin);
   }
 
   stored_data run() {
@@ -96,7 +97,8 @@ private:
       // pandas and R write the rows' own names in a first column without a heading.
       if (named ? !present : column > 0 && present && !row.cells[column].empty()) {
         throw input_error("{}: the row has {} cells, which do not match the {} names of the header",
-                          at(row.line), row.cells.size(), names.size() - std::ranges::count(names, ""));
+                          at(row.line), row.cells.size(),
+                          names.size() - std::ranges::count(names, ""));
       }
     }
   }
@@ -111,7 +113,7 @@ private:
                       header_.names[column], cell,
                       is_missing(cell) ? "a missing value (NaN); fill it or remove the row"
                       : number         ? "not a finite float32"
-                                       : "not a number; encode the column, or name it in data.ignore");
+                               : "not a number; encode the column, or name it in data.ignore");
   }
 
   void add_label(const std::string& cell, std::uint64_t line) {
@@ -130,9 +132,11 @@ private:
 
   void check_words() const {
     const auto& [line, word] = first_word_;
-    if (task_ ? task_ == task_kind::regression : word_labels_ * rarest_words < data_.size) {
+    const bool is_slip = word_labels_ * rarest_words < data_.size || resembles_number(word) ||
+                         many_fractions(answers_);
+    if (task_ ? task_ == task_kind::regression : is_slip) {
       throw input_error(
-          "{}: the label {:?} is not a number, as the others are; if it is a class, set data.task "
+          "{}: the label {:?} is not a plain number; if it is a class, set data.task "
           "= \"classification\"",
           at(line), word);
     }
