@@ -1,4 +1,4 @@
-"""A pretrained ResNet-18, fine-tuned on three nodes' own pictures, beside PyTorch on all of them."""
+"""A pretrained ResNet-18, fine-tuned on three nodes' own pictures, beside PyTorch on them all."""
 
 import gzip
 import tempfile
@@ -13,7 +13,18 @@ from bench.runs import ROOT, Job, train
 
 FOLDERS = ROOT / "build" / "bench" / "finetune"
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
-CLASSES = ("top", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "boot")
+CLASSES = (
+    "top",
+    "trouser",
+    "pullover",
+    "dress",
+    "coat",
+    "sandal",
+    "shirt",
+    "sneaker",
+    "bag",
+    "boot",
+)
 # Each node's share of the first training pictures, and a class of which it gets none.
 NODES = {
     "shop": (range(3000), "sandal"),
@@ -75,23 +86,38 @@ def job_for(model: Path) -> Job:
     }
 
 
-def run() -> None:
+def pretrained() -> Any:
     import timm
+
+    return timm.create_model("resnet18.a1_in1k", pretrained=True)
+
+
+def covey_summary() -> dict[str, Any]:
+    import torch
+
+    with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
+        model = Path(scratch, "resnet18.onnx")
+        trainable.export(pretrained(), torch.zeros(1, 3, SIDE, SIDE), model, "legacy")
+        return train(job_for(model)).summary
+
+
+def pytorch_accuracy() -> float:
+    """After as many steps, each on as many pictures as the three nodes take together."""
     import torch
 
     from bench.peers.pytorch_training import fit, score
 
-    prepare()
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    net: Any = timm.create_model("resnet18.a1_in1k", pretrained=True)
-    with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
-        model = Path(scratch, "resnet18.onnx")
-        trainable.export(net, torch.zeros(1, 3, SIDE, SIDE), model, "legacy")
-        ours = train(job_for(model)).summary
+    net = pretrained()
     net.reset_classifier(len(CLASSES))
     fit(net, pooled(*NODES), STEPS, len(NODES) * BATCH, RATE)
-    _, theirs = score(net, pooled("test"))
+    return score(net, pooled("test"))[1]
+
+
+def run() -> None:
+    prepare()
+    ours, theirs = covey_summary(), pytorch_accuracy()
     report.table(
         f"resnet18.a1_in1k on Fashion-MNIST as {SIDE} x {SIDE} pictures, {STEPS} steps",
         ["Run", "Accuracy, %", "Synchronisations"],

@@ -116,7 +116,9 @@ def run() -> None:
     rows, slowdowns, growths = [], [], []
     for name, (write, count) in FORMATS.items():
         usual, tenfold = measure(write, count), measure(write, 10 * count)
-        pairs = [f"{report.cell(a)} → {report.cell(b)}" for a, b in zip(usual, tenfold, strict=True)]
+        pairs = [
+            f"{report.cell(a)} → {report.cell(b)}" for a, b in zip(usual, tenfold, strict=True)
+        ]
         rows.append((name, f"{count:,} → {10 * count:,}", *pairs))
         slowdowns.append(tenfold[1] / usual[1])
         growths.append(tenfold[2] / usual[2])
