@@ -35,6 +35,8 @@ std::vector<std::string> command_for(const std::string& source) {
   add({"-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info"});
   if (is_live(source) && source.starts_with("/dev/")) add({"-f", "v4l2"});
   if (source.starts_with("rtsp")) add({"-rtsp_flags", "prefer_tcp"});
+  // By default ffmpeg studies five seconds of a stream before it gives the first picture.
+  if (is_live(source)) add({"-analyzeduration", "500000"});
   add({"-i", is_live(source) ? source : "file:" + source});
   add({"-map", "0:v:0", "-vf", "settb=AVTB,showinfo=checksum=0", "-vsync", "passthrough"});
   add({"-f", "image2pipe", "-c:v", "ppm", "-pix_fmt", "rgb24", "-threads", "1"});
