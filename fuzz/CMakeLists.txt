@@ -11,27 +11,31 @@ file(GLOB_RECURSE ordinary CONFIGURE_DEPENDS
 
 set(checks -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_compile_options(-gline-tables-only -D_GLIBCXX_ASSERTIONS ${checks})
+add_compile_options(-include ${root}/messages/capnp_for_clang.hpp)
 add_link_options(${checks})
 include_directories(${root} SYSTEM ${built}/messages)
 add_compile_definitions(COVEY_VERSION="0")
 
 add_library(driver OBJECT driver.cpp)
-target_precompile_headers(driver PRIVATE
-  <algorithm> <chrono> <filesystem> <fstream> <functional> <map> <variant> <vector> <fmt/format.h>)
 
 # fuzz_target(NAME DECODERS patterns... [LIBRARIES system-libraries...])
+# Most of the time goes into headers, so the files of a folder are compiled as one, and the target's
+# own with the last of them.
 function(fuzz_target name)
   cmake_parse_arguments(arg "" "" "DECODERS;LIBRARIES" ${ARGN})
-  set(sources ${name}.cpp)
+  add_executable(fuzz_${name})
   foreach(pattern ${arg_DECODERS})
     file(GLOB found CONFIGURE_DEPENDS ${root}/${pattern}.cpp)
     if(NOT found)
       message(FATAL_ERROR "There is no ${pattern}.cpp to fuzz")
     endif()
-    list(APPEND sources ${found})
+    cmake_path(GET pattern PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${found} ${name}.cpp PROPERTIES UNITY_GROUP ${group})
+    target_sources(fuzz_${name} PRIVATE ${found})
   endforeach()
-  add_executable(fuzz_${name} ${sources})
-  target_precompile_headers(fuzz_${name} REUSE_FROM driver)
+  target_sources(fuzz_${name} PRIVATE ${name}.cpp)
+  set_target_properties(fuzz_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_link_libraries(fuzz_${name}
     driver "$<LINK_GROUP:RESCAN,${ordinary}>" ${arg_LIBRARIES} fmt)
 endfunction()
@@ -50,3 +54,6 @@ fuzz_target(checkpoints
 fuzz_target(pictures
   DECODERS core/formats/picture core/formats/jpeg core/formats/png
   LIBRARIES exif jpeg png stb)
+fuzz_target(data
+  DECODERS core/data/readers/* core/data/dataset core/data/input_file core/formats/np[yz]
+  LIBRARIES csv exif jpeg png zip z)

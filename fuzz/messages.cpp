@@ -17,13 +17,24 @@ void add_one_of_each(std::vector<message>& all, const std::variant<Types...>& /*
 std::vector<std::string> seeds() {
   static constexpr std::byte values[8]{};
   const std::vector<packed_block> blocks(2, {1, block_format::dense, values});
-  std::vector<message> all{hello{.version = "1", .name = "shed"},
-                           monitor_states{.values = {1, 2}},
-                           run_start{.servers = {{"gate", 1}}},
-                           update_run{.blocks = blocks},
-                           model_run{.blocks = blocks},
-                           snapshot_run{.blocks = blocks},
-                           pipeline_message(dial_order{{{1, "gate", 2}}})};
+  const std::string hash(64, 'a');
+  std::vector<message> all{
+      hello{.version = "1", .name = "shed"},
+      monitor_states{.values = {1, 2}},
+      run_start{.servers = {{"gate", 1}}},
+      update_run{.blocks = blocks},
+      model_run{.blocks = blocks},
+      snapshot_run{.blocks = blocks},
+      pipeline_message(station_assignment{.index = 1,
+                                          .limits = {{}, {}},
+                                          .input = {{"a.npy"}},
+                                          .model_inputs = {{"x", element_type::float32, {1, 2}}}}),
+      pipeline_message(station_order{.stages = {{{hash, 1}, {0}, {{1, {1}}}}}, .direct = {1}}),
+      pipeline_message(probe_order{{hash, 1}}),
+      pipeline_message(file_request{hash}),
+      pipeline_message(file_part{hash, 0, {values}}),
+      pipeline_message(tensor_part{.shape = {2}, .bytes = {values}}),
+      pipeline_message(dial_order{{{1, "gate", 2}}})};
   add_one_of_each(all, message());
   add_one_of_each(all, pipeline_message());
   std::vector<std::string> sound;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr unsigned formats = 3;
 
-std::size_t block_size(unsigned code) { return 1 + code * code; }
+std::size_t block_size(unsigned code) { return 1 + 4 * code; }
 
 }  // namespace
 
