@@ -41,7 +41,7 @@ class FragileCluster:
 
     def spawn(self, host: int, *arguments: Any) -> subprocess.Popen[bytes]:
         """`ip netns exec` becomes the program, so signals reach it."""
-        command = [*self.net.inside(self.net.hosts[host]), PROGRAM, *arguments]
+        command = [*self.net.inside(self.net.hosts[host]), str(PROGRAM), *map(str, arguments)]
         home = {"XDG_CACHE_HOME": str(self.folder), "XDG_STATE_HOME": str(self.folder)}
         with open(self.folder / f"log-{host}", "a") as log:
             process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | home)
