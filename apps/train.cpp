@@ -1,7 +1,9 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <iostream>
 
 #include "actors/training/job_model.hpp"
@@ -26,6 +28,14 @@ struct train_arguments : job_arguments {
 
 /// A server that is lost this often in a row, with no checkpoint in between, ends the run.
 constexpr int most_replacements = 3;
+
+/// Links, shards and snapshots take turns at needing memory, each on its own thread. With one heap
+/// they reuse each other's. Inline workers would contend for it.
+void share_one_heap(const topology& cluster) {
+  if (std::ranges::count(cluster.nodes, launch_kind::in_process, &node_spec::launch) == 0) {
+    mallopt(M_ARENA_MAX, 1);
+  }
+}
 
 void find_checkpoint(training_job& job) {
   job.resumed = newest_checkpoint(job.checkpoints.folder, job.checkpoints.identity,
@@ -109,6 +119,7 @@ int train(const train_arguments& arguments) {
   if (arguments.resume && file.empty() && fs::exists(out / "job.toml")) file = out / "job.toml";
   const auto request = read_training_job(file, arguments.overrides);
   auto job = open_model(request);
+  share_one_heap(job.cluster);
   check_local_data(job);
   if (arguments.resume) {
     job.checkpoints.folder = fs::absolute(out / checkpoint_folder);

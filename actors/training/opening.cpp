@@ -34,6 +34,7 @@ void coordinator::agree_on_model() {
     job_.rounds.theta = *job_.theta_per_parameter * static_cast<double>(network.layout.size());
   }
   job_.checkpoints.identity["model"] = describe(*model_);
+  job_.rounds.ends_with_all = !own;
   outcome_.model = network;
   outcome_.terms = model_->order.terms;
 

@@ -14,6 +14,7 @@ data_assignment training_job::own_data_of(const node_spec& node) const {
   auto own = data;
   own.source = node.data;
   own.test = node.test;
+  own.holds_out_test = data.test.empty() && (data.source.empty() || default_data);
   own.split.kind = split_kind::iid;
   return own;
 }

@@ -30,21 +30,34 @@ void check_split(const training_job& job, const data_part& whole) {
   if (sharing > 0) split(whole, job.data.split, sharing);
 }
 
-}  // namespace
+void require_data(const training_job& job) {
+  for (const auto& node : job.cluster.nodes) {
+    if (node.role != node_role::worker || node.launch == launch_kind::join) continue;
+    if (node.data.empty() && job.data.source.empty()) {
+      throw input_error("node \"{}\" has no data; give it its own, or set data.source", node.name);
+    }
+  }
+}
 
-training_job open_model(job_request request) {
-  auto job = std::move(request.job);
-  if (!request.model_file) return job;
+void open_model_file(training_job& job, const std::string& file) {
   auto& model = job.model.request;
-  model.file = read_model_file(*request.model_file);
-  auto summary = summarise_model(*request.model_file, *model.file);
+  model.file = read_model_file(file);
+  auto summary = summarise_model(file, *model.file);
   auto& options = job.data.options;
   options.shape = summary.input;
-  if (model.initialise) return job;
+  if (model.initialise) return;
   auto notes = notes_in(summary.metadata);
   inherit(options.preparation, notes.preparation);
   options.columns = std::move(notes.columns);
   job.model.classes = std::move(notes.class_names);
+}
+
+}  // namespace
+
+training_job open_model(job_request request) {
+  auto job = std::move(request.job);
+  if (request.model_file) open_model_file(job, *request.model_file);
+  require_data(job);
   return job;
 }
 
@@ -64,9 +77,6 @@ void check_local_data(training_job& job) {
   bool knows_all = true;
   for (const auto& node : job.cluster.nodes) {
     if (node.role != node_role::worker) continue;
-    if (node.data.empty() && job.data.source.empty() && node.launch != launch_kind::join) {
-      throw input_error("node \"{}\" has no data; give it its own, or set data.source", node.name);
-    }
     knows_all = knows_all && !node.is_remote();
     if (!node.is_remote() && !node.data.empty()) load(node.name, job.own_data_of(node));
   }

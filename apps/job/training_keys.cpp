@@ -40,8 +40,10 @@ void read_model(const section& job, job_request& request) {
   const auto keys = job.table("model");
   auto& model = request.job.model.request;
   if (names_a_file(keys)) {
-    request.model_file = keys.path("source");
-    model.name = std::filesystem::path(request.model_file.value_or("")).filename();
+    std::filesystem::path file = keys.path("source").value_or("");
+    if (std::error_code unreadable; is_directory(file, unreadable)) file /= "model.onnx";
+    request.model_file = file;
+    model.name = file.filename();
   } else {
     auto names = builtin_model_names();
     const std::size_t usual = std::ranges::find(names, "lenet5") - names.begin();

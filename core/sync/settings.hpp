@@ -54,6 +54,7 @@ struct round_rules {
   std::optional<std::uint64_t> max_round;
   std::optional<std::uint64_t> period;  ///< Unset: one local epoch.
   double sample = 1;                    ///< The share of workers that train in a round.
+  bool ends_with_all = false;  ///< Whatever the sample, all get the final model, to score it.
 };
 
 struct stop_rules {

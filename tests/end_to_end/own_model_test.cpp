@@ -146,6 +146,17 @@ BOOST_AUTO_TEST_CASE(nodes_with_different_letters_learn_one_language) {
   BOOST_TEST(summary.at("accuracy") == 1);
 }
 
+BOOST_AUTO_TEST_CASE(every_worker_scores_the_final_model_though_few_are_sampled) {
+  job = folder.write("few.toml", R"(
+    model = {source = "mlp", hidden = [16]}
+    strategy = {name = "fedavg", period = 2, sample = 0.25}
+    stop = {steps = 10, evaluate_every = 2}
+    node = [{count = 4, launch = "inline", data = "data"}])");
+  auto run = start();
+  BOOST_TEST(run.finish().at("by_node").size() == 4U);
+  BOOST_TEST(run.events("evaluation").at(0).at("by_node").size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_node_without_data_is_never_handed_the_default_beside_one_that_has_some) {
   job = folder.write("bare.toml", R"(
     model = {source = "mlp", hidden = [16]}

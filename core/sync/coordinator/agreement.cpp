@@ -41,6 +41,10 @@ void require_room(const agreed_model& model, std::span<const data_holder> holder
   const auto& terms = model.order.terms;
   const auto outputs = model.network().classes;
   const bool regression = terms.task() == task_kind::regression;
+  if (terms.task() == task_kind::classification && outputs == 1 && terms.outputs == 1) {
+    throw input_error("{} has only one class, so there is nothing to tell apart",
+                      holders.front().report.origin);
+  }
   if (regression ? terms.outputs == outputs : terms.outputs <= outputs) return;
   const auto* noun = regression ? "targets" : "classes";
   const auto found = std::ranges::find(holders, terms.outputs,
@@ -81,6 +85,12 @@ agreed_model agree(const model_wish& wish, std::uint64_t seed,
   auto model = fit_model(wish, seed, std::move(terms));
   require_room(model, holders);
   use_spare_outputs(model);
+  for (const auto& [node, report] : holders) {
+    if (report.terms.task() == model.network().task) continue;
+    model.start.warnings.push_back(fmt::format(
+        "the labels in {} are taken as a regression's targets, since those in {} have fractions",
+        report.origin, leader_of(holders).report.origin));
+  }
   return model;
 }
 

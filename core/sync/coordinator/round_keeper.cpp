@@ -208,7 +208,7 @@ std::vector<std::uint32_t> round_keeper::draw_ranks() const {
   for (std::uint32_t rank = 0; rank < workers_.size(); ++rank) {
     if (workers_[rank].present) ranks.push_back(rank);
   }
-  if (rules_.sample < 1 && !ranks.empty()) {
+  if (rules_.sample < 1 && !ranks.empty() && !(over() && rules_.ends_with_all)) {
     random_stream(settings_.seed, purpose::sampling, plan_.round.number).shuffle(std::span(ranks));
     ranks.resize(std::max(1L, std::lround(rules_.sample * static_cast<double>(ranks.size()))));
     std::ranges::sort(ranks);
