@@ -45,8 +45,9 @@ BOOST_FIXTURE_TEST_SUITE(own_models, fine_tuning)
 BOOST_AUTO_TEST_CASE(each_nodes_score_is_that_of_the_exported_model_in_onnx_runtime) {
   auto run = start(settings());
   const auto summary = run.finish();
-  const auto peer = json::parse(output_of({python(), training_case, "score", run.out() / "model.onnx",
-                                           folder / "gate", folder / "shed", folder / "barn"}));
+  const auto peer =
+      json::parse(output_of({python(), training_case, "score", run.out() / "model.onnx",
+                             folder / "gate", folder / "shed", folder / "barn"}));
   double pooled = 0;
   for (std::size_t node = 0; node < 3; ++node) {
     const auto& reported = summary.at("by_node").at(node);
@@ -76,7 +77,8 @@ BOOST_AUTO_TEST_CASE(an_interrupted_run_is_scored_and_resumes_to_the_same_model_
 
   const auto last_step = fmt::format("stop.steps={}", int{stopped.at("steps")} + 10);
   const words resume{program(), "train", "--resume", "--set", last_step};
-  training other(resume + words{"--set", "model.source=" + (folder / "other.onnx").string()}, run.out());
+  training other(resume + words{"--set", "model.source=" + (folder / "other.onnx").string()},
+                 run.out());
   BOOST_TEST(other.wait() == 2);
   BOOST_TEST(contains(other.errors(), "its model is file "));
   BOOST_TEST(training(resume, run.out()).finish().at("model_sha256") ==
@@ -91,10 +93,11 @@ BOOST_AUTO_TEST_CASE(check_reports_every_node_and_every_unsupported_operator) {
   BOOST_TEST(report.at("nodes").at(1).at("classes") == json({{"bee", 40}, {"cat", 40}}));
   BOOST_TEST(report.at("predicted_seconds") > 0);
 
-  auto troubled = check({"cluster.timeout=1",
-                         fmt::format("node=[{{name='a', data='{0}/absent'}}, {{name='b', launch='join'}},"
-                                     "{{name='c', data='{0}/gate', memory='1MB'}}]",
-                                     folder.path().string())});
+  auto troubled =
+      check({"cluster.timeout=1",
+             fmt::format("node=[{{name='a', data='{0}/absent'}}, {{name='b', launch='join'}},"
+                         "{{name='c', data='{0}/gate', memory='1MB'}}]",
+                         folder.path().string())});
   BOOST_TEST(troubled.wait() == 2);
   for (const auto* part : {"absent: no such file", "\"b\": it has not joined", "\"c\": it needs"}) {
     BOOST_TEST(contains(troubled.errors(), part));
@@ -140,10 +143,14 @@ BOOST_AUTO_TEST_CASE(nodes_with_different_letters_learn_one_language) {
     optimizer = {rate = 0.01}
     stop = {steps = 150}
     node = [{data = "a.txt"}, {data = "x.txt"}])");
-  const auto summary = train();
+  auto run = start();
+  const auto summary = run.finish();
   BOOST_TEST(summary.at("task") == "next-token");
   BOOST_TEST(summary.at("by_node").size() == 2U);
   BOOST_TEST(summary.at("accuracy") == 1);
+  const auto profile =
+      json::parse(output_of({program(), "profile", run.out() / "model.onnx", "--json"}));
+  BOOST_TEST(profile.at("parameters") == summary.at("parameters"));
 }
 
 BOOST_AUTO_TEST_CASE(every_worker_scores_the_final_model_though_few_are_sampled) {

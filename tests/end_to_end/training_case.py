@@ -1,5 +1,5 @@
-"""`write FOLDER` makes a small ONNX model and three nodes' pictures. `score MODEL FOLDER...` runs an
-exported model in ONNX Runtime on each folder's test pictures, prepared as its metadata says."""
+"""`write FOLDER` makes a small ONNX model and three nodes' pictures. `score MODEL FOLDER...` runs
+an exported model in ONNX Runtime on each folder's test pictures, prepared as it asks."""
 
 import json
 import sys

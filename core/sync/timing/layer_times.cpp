@@ -37,8 +37,12 @@ std::vector<layer_profile> time_layers(const graph& model, std::size_t batch_siz
   std::ranges::copy(initial_parameters(model, 0), learner->parameters().begin());
   random_stream random(0, purpose::shuffle);
   std::vector<float> inputs(batch_size * model.input.size());
-  std::ranges::generate(inputs, [&] { return static_cast<float>(random.uniform()); });
-  const std::vector<std::int32_t> labels(model.task == task_kind::next_token ? inputs.size() : batch_size);
+  // An embedding takes only whole numbers, and every one has a token 0.
+  if (std::ranges::count(model.operations, "Gather", &operation::type) == 0) {
+    std::ranges::generate(inputs, [&] { return static_cast<float>(random.uniform()); });
+  }
+  const std::vector<std::int32_t> labels(model.task == task_kind::next_token ? inputs.size()
+                                                                             : batch_size);
 
   layer_clock clock(model.layout.layers.size());
   const auto enough = now() + seconds(1);
