@@ -51,7 +51,6 @@ def main() -> None:
     parser.add_argument("--threads", type=int, nargs="+", default=[1])
     parser.add_argument("--steps", type=int, default=4)
     parser.add_argument("--layout", choices=LAYOUTS, default="contiguous")
-    parser.add_argument("--compile", action="store_true", help="with torch.compile")
     given = parser.parse_args()
 
     torch.set_flush_denormal(True)
@@ -62,8 +61,6 @@ def main() -> None:
     model: Any = vgg16s(*given.shape[1:3]) if given.model == "vgg16s" else module(given.model)
     model = model.to(memory_format=LAYOUTS[given.layout])
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, fused=True)
-    if given.compile:
-        model = torch.compile(model)
 
     def step() -> float:
         start = time.perf_counter()

@@ -189,7 +189,11 @@ def write_refused() -> None:
 
     (FOLDER / "inner").mkdir()
     for name in ("external", "short", "missing"):
-        where: Any = {"save_as_external_data": True, "location": f"{name}.data", "size_threshold": 100}
+        where: Any = {
+            "save_as_external_data": True,
+            "location": f"{name}.data",
+            "size_threshold": 100,
+        }
         onnx.save(onnx.load(FOLDER / "residual.onnx"), FOLDER / f"{name}.onnx", **where)
     (FOLDER / "short.data").write_bytes((FOLDER / "short.data").read_bytes()[:-1])
     (FOLDER / "missing.data").unlink()
