@@ -10,3 +10,5 @@ covey_library(messages LAYER messages
   PUBLIC covey_sync covey_tensors
   PRIVATE CapnProto::capnp ZLIB::ZLIB)
 target_include_directories(covey_messages SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# Each codec has its own overloads of the same few names.
+set_target_properties(covey_messages PROPERTIES UNITY_BUILD OFF)

@@ -3,6 +3,8 @@ find_package(rapidcheck REQUIRED)
 
 # Tests compile in half the time without the optimiser. A file that computes much asks for it.
 add_compile_options(-O0)
+# In a unity build GCC takes a test's file for a header, and objects to its local fixtures.
+add_compile_options(-Wno-subobject-linkage)
 
 covey_layer(tests)
 covey_library(test_support LAYER tests

@@ -10,7 +10,7 @@
 namespace covey {
 namespace {
 
-constexpr std::size_t entries = 2;
+constexpr std::size_t linear_entries = 2;
 
 /// The state is |u|^2 and <ξ, u>. Any unit ξ is safe; the global model's last change is a good one,
 /// since the workers tend to go on that way together.
@@ -27,7 +27,7 @@ public:
                std::span<float> state) override {
     require_size(model.size(), direction_.size());
     require_size(global.size(), direction_.size());
-    require_size(state.size(), entries);
+    require_size(state.size(), linear_entries);
     const auto sums =
         kernels().measure_drift(model.data(), global.data(), direction_.data(), model.size());
     state[0] = norm_entry(sums.norm_squared);
@@ -60,12 +60,12 @@ double projection_squared(std::span<const double> mean_state) {
   return mean_state[1] * mean_state[1];
 }
 
-std::unique_ptr<monitor> make(std::span<const float> initial_global, std::uint64_t seed) {
+std::unique_ptr<monitor> make_linear(std::span<const float> initial_global, std::uint64_t seed) {
   return std::make_unique<linear_monitor>(initial_global, seed);
 }
 
 }  // namespace
 
-constinit const monitor_method linear_method{entries, projection_squared, make};
+constinit const monitor_method linear_method{linear_entries, projection_squared, make_linear};
 
 }  // namespace covey

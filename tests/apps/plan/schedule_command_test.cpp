@@ -13,7 +13,7 @@ using namespace covey::testing;
 
 namespace {
 
-constexpr std::string_view example = R"({"overhead": 1,
+constexpr std::string_view schedule_example = R"({"overhead": 1,
  "pull": [1, 1, 6], "forward": [4, 4, 1],
  "backward": [4, 4, 1], "push": [1, 1, 6]})";
 
@@ -22,7 +22,7 @@ constexpr std::string_view answer =
     "\n";
 
 std::string replaced(std::string_view from, std::string_view to) {
-  return with_change(example, from, to);
+  return with_change(schedule_example, from, to);
 }
 
 std::string uniform_problem(std::size_t layers, double overhead, double time) {
@@ -31,13 +31,13 @@ std::string uniform_problem(std::size_t layers, double overhead, double time) {
       fmt::format("[{}]", fmt::join(std::vector(layers, time), ",")));
 }
 
-using command = file_command<plan_arguments, plan_schedule_command>;
+using schedule_command = file_command<plan_arguments, plan_schedule_command>;
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(plan_schedule, command)
+BOOST_FIXTURE_TEST_SUITE(plan_schedule, schedule_command)
 
-BOOST_AUTO_TEST_CASE(the_example_gives_its_answer) { BOOST_TEST(run(example) == answer); }
+BOOST_AUTO_TEST_CASE(the_example_gives_its_answer) { BOOST_TEST(run(schedule_example) == answer); }
 
 BOOST_AUTO_TEST_CASE(a_file_saved_on_windows_gives_the_same_answer) {
   BOOST_TEST(run("\xef\xbb\xbf" + replaced("\n", "\r\n") + "\r\n") == answer);
@@ -79,9 +79,9 @@ BOOST_AUTO_TEST_CASE(text_that_is_not_json_is_refused_with_its_cause) {
   refuses(replaced("6", "1e999"), ":2: 1e999 is not a finite number");
   refuses(replaced("6", "NaN"), ":2: NaN is not a finite number");
   refuses(replaced("6", "Infinity"), ":2: Infinity is not a finite number");
-  refuses(std::string(example) + '\0', " is binary, not JSON text");
+  refuses(std::string(schedule_example) + '\0', " is binary, not JSON text");
   std::string wide;
-  for (const char letter : example) wide += {letter, '\0'};
+  for (const char letter : schedule_example) wide += {letter, '\0'};
   refuses(wide, " is UTF-16 text; save it as UTF-8");
   refuses("\xff\xfe" + wide, " is UTF-16 text; save it as UTF-8");
 }

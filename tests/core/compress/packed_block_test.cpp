@@ -55,7 +55,7 @@ constexpr auto minus_two = "00000000000000000000000 00000001 1 ";
 constexpr auto one = "00000000000000000000000 11111110 0 ";
 constexpr auto infinity = "00000000000000000000000 11111111 0 ";
 
-std::size_t any_size() {
+std::size_t any_block_size() {
   return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(1, *rc::gen::element(20, 3000)));
 }
 
@@ -98,7 +98,7 @@ BOOST_AUTO_TEST_CASE(the_bytes_are_those_of_the_format) {
 
 BOOST_AUTO_TEST_CASE(unpacking_signs_adds_what_was_packed_times_the_weight) {
   BOOST_TEST(rc::check([] {
-    const auto values = random_floats(any_size(), 1);
+    const auto values = random_floats(any_block_size(), 1);
     const auto chosen = any_positions(values.size());
     const float negative = *rc::gen::element(0.0F, 3.0F, 5.0F);
     const auto block = encode_signs(0, {chosen, 3, negative}, values);
@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(unpacking_signs_adds_what_was_packed_times_the_weight) {
 BOOST_AUTO_TEST_CASE(an_exact_block_is_the_smaller_format_and_restores_every_bit) {
   BOOST_TEST(rc::check([] {
     constexpr std::array odd{-0.0F, 1e-42F, std::numeric_limits<float>::quiet_NaN(), 9.0F};
-    auto model = random_floats(any_size(), 1);
+    auto model = random_floats(any_block_size(), 1);
     for (std::size_t i = 0; i < model.size(); i += 3) model[i] = 0;
     auto after = model;
     const auto changed = any_positions(model.size());
@@ -162,7 +162,7 @@ BOOST_AUTO_TEST_CASE(a_patch_is_no_update) {
 
 BOOST_AUTO_TEST_CASE(a_shortened_or_lengthened_block_is_refused) {
   BOOST_TEST(rc::check([](std::uint8_t extra) {
-    const auto size = any_size();
+    const auto size = any_block_size();
     const auto block = any_sparse_block(size);
     auto content = bytes_of(block);
     content.push_back(extra);
@@ -175,7 +175,7 @@ BOOST_AUTO_TEST_CASE(a_shortened_or_lengthened_block_is_refused) {
 BOOST_AUTO_TEST_CASE(flipped_bits_are_refused_or_stay_within_the_block) {
   BOOST_TEST(rc::check([](std::uint64_t seed) {
     constexpr std::size_t margin = 4096;
-    const auto size = any_size();
+    const auto size = any_block_size();
     const auto block = any_sparse_block(size);
     std::mt19937_64 engine(seed);
     for (int trial = 0; trial < 50; ++trial) {
