@@ -12,7 +12,6 @@ from bench import report
 from bench.runs import PROGRAM, Job, toml_value
 
 MB = 1e6
-ROUNDS = 10_000
 BASE: Job = {"model.source": "mlp", "optimizer.name": "sgd", "strategy.name": "sync"}
 TEN_MEGABYTES: Job = {**BASE, "model.hidden": [1570, 1570], "data.batch": 1}
 MODEL_BYTES = 10 * MB
@@ -113,14 +112,22 @@ def measure_workers(scratch: Path, idle: float) -> None:
 
 
 def measure_rounds(scratch: Path) -> None:
-    job = {**TEN_MEGABYTES, "cluster.workers": 2, "stop.steps": ROUNDS}
-    _, readings = Coordinator(scratch, job).watch()
-    early, late = (
-        float(np.median([size for step, size in readings if start <= step < start + ROUNDS // 5]))
-        for start in (ROUNDS // 10, 3 * ROUNDS // 4)
+    """The smaller model takes the many rounds: it shows a leak as well, at a tenth the cost."""
+    rows = []
+    for megabytes, side, rounds in ((1, 490, 10_000), (10, 1570, 1000)):
+        job = {**TEN_MEGABYTES, "model.hidden": [side, side], "cluster.workers": 2}
+        _, readings = Coordinator(scratch, {**job, "stop.steps": rounds}).watch()
+        early, late = (
+            float(np.median([size for step, size in readings if 0 <= step / rounds - start < 0.2]))
+            for start in (0.2, 0.75)
+        )
+        rows.append((megabytes, rounds, early / MB, late / MB))
+    report.table(
+        "The coordinator's median MB, by how far the run is",
+        ["Model MB", "Rounds", "At 20 to 40%", "At 75 to 95%"],
+        rows,
     )
-    print(f"median MB in rounds 1,000-3,000: {early / MB:.1f}; in 7,500-9,500: {late / MB:.1f}")
-    report.target("growth, in models", (late - early) / MODEL_BYTES, most=0.5)
+    report.target("late over early", max(row[3] / row[2] for row in rows), most=1.1)
 
 
 def measure_tensor(scratch: Path) -> None:
