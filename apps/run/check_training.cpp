@@ -128,7 +128,7 @@ void print_node(const node_finding& node, const memory_needs& needs) {
   print_line(fmt::format("  {} in {}{}", format_count(data.samples, "sample"), data.origin,
                          class_line(data)));
   if (node.step == seconds::zero()) return;
-  print_line(fmt::format("  a step takes {:.3g} ms and about {} of memory, of {} free",
+  print_line(fmt::format("  a step takes {:.2f} ms and about {} of memory, of {} free",
                          milliseconds(node.step),
                          format_bytes(static_cast<double>(needs.at(node.spec.threads))),
                          format_bytes(static_cast<double>(data.free_memory))));
