@@ -36,6 +36,9 @@ MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 BATCH = 32
 STEPS = 200
 RATE = 0.002
+# The mean of three Adam steps on small batches is shorter than one on their union.
+NODE_RATE = 0.0035
+THETA = 15
 
 
 def write_pictures(part: str, chosen: range, folder: Path, without: str = "") -> None:
@@ -78,7 +81,8 @@ def job_for(model: Path) -> Job:
         "data.mean": MEAN,
         "data.std": STD,
         "data.batch": BATCH,
-        "optimizer.rate": RATE,
+        "strategy.theta": THETA,
+        "optimizer.rate": NODE_RATE,
         "optimizer.schedule": "cosine",
         "stop.steps": STEPS,
         "stop.evaluate_every": STEPS,
