@@ -37,8 +37,8 @@ BATCH = 32
 STEPS = 200
 RATE = 0.002
 # The mean of three Adam steps on small batches is shorter than one on their union.
-NODE_RATE = 0.0035
-THETA = 15
+NODE_RATE = 0.006
+THETA = 60
 
 
 def write_pictures(part: str, chosen: range, folder: Path, without: str = "") -> None:
