@@ -61,6 +61,25 @@ placement cut_placement(const partition_problem& problem, const std::vector<std:
                     std::ceil(*shortfall / 1e6));
 }
 
+/// A node may lack even the memory to run a stage that has no weights.
+void settle_overdrafts(partition_problem& problem, bool heeds_memory) {
+  double most = -no_limit;
+  for (const auto& node : problem.nodes) {
+    if (node.rate > 0) most = std::max(most, node.memory);
+  }
+  const auto overdraft = heeds_memory ? std::max(0.0, -most) : 0;
+  for (auto& node : problem.nodes) {
+    node.memory += overdraft;
+    if (node.memory < 0 && heeds_memory) {
+      node.rate = 0;
+      node.layer_seconds.clear();
+    }
+    node.memory = std::max(0.0, node.memory);
+  }
+  if (overdraft > 0)
+    refuse_for_memory(overdraft + memory_shortfall(problem).value_or(0), problem.max_splits);
+}
+
 placement search(const partition_problem& problem, seconds limit, pipeline_plan& plan) {
   if (const auto shortfall = memory_shortfall(problem); shortfall && *shortfall > 0) {
     refuse_for_memory(*shortfall, problem.max_splits);
@@ -157,6 +176,7 @@ pipeline_plan make_plan(const model_outline& model, const cluster_figures& figur
   const bool heeds_memory = rules.kind == placement_kind::optimal ||
                             rules.kind == placement_kind::single ||
                             rules.kind == placement_kind::replicate;
+  settle_overdrafts(problem, heeds_memory);
   for (int tries = 1;; ++tries) {
     auto plan = rules.kind == placement_kind::replicate ? plan_replicas(problem, rules)
                                                         : plan_stages(problem, figures, rules);

@@ -1,4 +1,4 @@
-"""Writes a model with skip connections and two outputs, items for it, and ONNX Runtime's answers."""
+"""Writes a model with skip connections and two outputs, items, and ONNX Runtime's answers."""
 
 import sys
 from pathlib import Path

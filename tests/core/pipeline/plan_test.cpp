@@ -62,6 +62,13 @@ BOOST_FIXTURE_TEST_CASE(memory_forces_a_split_that_does_not_pay_or_is_missed_by_
   });
 }
 
+BOOST_FIXTURE_TEST_CASE(a_node_too_small_for_the_runtime_is_left_out, chain) {
+  figures.nodes[1].memory = 1'000'000;
+  const auto stages = plan().lanes.at(0);
+  BOOST_TEST(stages.size() == 1U);
+  BOOST_TEST(stages.at(0).node == 2U);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_node_that_stays_slow_loses_layers_but_one_slow_moment_changes_nothing,
                         chain) {
   pace_watch watch;
