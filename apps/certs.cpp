@@ -38,8 +38,9 @@ int make_certificates(const certs_arguments& arguments) {
       say(fmt::format("Kept {}.", folder.string()));
     }
   }
-  say(fmt::format(R"(Set cluster.tls = "{}" in the job, and copy each node's folder to its machine.)",
-                  arguments.folder));
+  say(fmt::format(
+      R"(Set cluster.tls = "{}" in the job, and copy each node's folder to its machine.)",
+      arguments.folder));
   return 0;
 }
 

@@ -18,9 +18,12 @@ int check(const check_arguments& arguments) {
 
 command check_command() {
   const auto to = std::make_shared<check_arguments>();
-  return {"check", "Try a job's nodes, model and data, and predict how it will run",
+  return {"check",
+          "Try a job's nodes, model and data, and predict how it will run",
           "covey check job.toml",
-          {to->file_option(), to->set_option(), {"--json", "", "Print the findings as JSON", &to->json}},
+          {to->file_option(),
+           to->set_option(),
+           {"--json", "", "Print the findings as JSON", &to->json}},
           [to] { return check(*to); }};
 }
 

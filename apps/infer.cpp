@@ -35,7 +35,7 @@ public:
     folder_.log(event);
   }
 
-  void finished(item_result result) override {
+  void finished(item_result&& result) override {
     if (!result.facts.error.empty()) {
       say(fmt::format("warning: item {}: {}", result.facts.number, result.facts.error));
     }

@@ -21,7 +21,8 @@ command certs_command();
 namespace {
 
 std::vector<command> all_commands() {
-  return {train_command(), infer_command(), serve_command(), check_command(), node_command(), profile_command(), plan_command(), certs_command()};
+  return {train_command(), infer_command(),   serve_command(), check_command(),
+          node_command(),  profile_command(), plan_command(),  certs_command()};
 }
 
 template <class Value>

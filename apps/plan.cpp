@@ -19,7 +19,9 @@ command schedule_command() {
 
 command partition_command() {
   const auto to = std::make_shared<partition_arguments>();
-  return {"partition", "Place a model's layers on nodes", "covey plan partition problem.json --seconds 5",
+  return {"partition",
+          "Place a model's layers on nodes",
+          "covey plan partition problem.json --seconds 5",
           {{"FILE", "", "The layers, tensors, nodes and links, as JSON", &to->file, true},
            {"--json", "", "Print the placement as JSON", &to->json},
            {"--seconds", "LIMIT", "Stop searching after this long (default: 10)", &to->seconds}},

@@ -53,10 +53,10 @@ graph file_model(model_request request) {
   const auto summary = summarise_model(request.name, *request.file);
   if (request.input.size() == 0 && summary.input.size() == 0) {
     if (!summary.tokens) {
-    throw input_error("{}: its input has a free axis; give a sample's shape with --input",
-                      request.name);
-}
-request.input = usual_text;
+      throw input_error("{}: its input has a free axis; give a sample's shape with --input",
+                        request.name);
+    }
+    request.input = usual_text;
   }
   if (summary.tokens) {
     auto by_token = request;
@@ -103,14 +103,14 @@ void print_table(const model_layout& layout, const std::vector<layer_profile>& t
   std::size_t width = 10;
   for (const auto& layer : layout.layers) width = std::max(width, layer.name.size());
   const auto print_row = [&](std::string_view name, std::string_view kind, std::size_t parameters,
-                            const layer_profile& time) {
+                             const layer_profile& time) {
     fmt::print("{:<{}} {:<13} {:>11} {:>9} {:>11.3f} {:>12.3f}\n", printable(name), width, kind,
                format_count(parameters),
                format_bytes(static_cast<double>(parameters * sizeof(float))),
                milliseconds(time.forward), milliseconds(time.backward));
   };
-  fmt::print("{:<{}} {:<13} {:>11} {:>9} {:>11} {:>12}\n", "layer", width, "kind", "parameters", "size",
-             "forward ms", "backward ms");
+  fmt::print("{:<{}} {:<13} {:>11} {:>9} {:>11} {:>12}\n", "layer", width, "kind", "parameters",
+             "size", "forward ms", "backward ms");
   layer_profile total;
   for (std::size_t at = 0; at < times.size(); ++at) {
     const auto& layer = layout.layers[at];
@@ -139,15 +139,16 @@ int profile(const profile_arguments& arguments) {
 
 command profile_command() {
   const auto to = std::make_shared<profile_arguments>();
-  return {"profile",
-          "Time a model's layers on this machine",
-          "covey profile vgg16s --batch 16",
-          {{"MODEL", "", "A built-in model or an .onnx file", &to->model, true},
-{"--input", "SHAPE", "A sample's, such as 3x224x224 (default: the model's own)", &to->input},
-           {"--batch", "N", "Samples in a step (default: 32)", &to->batch, false, 1 << 16},
-           {"--threads", "N", "Threads for compute (default: 1)", &to->threads},
-           {"--json", "", "Print the table as JSON", &to->json}},
-          [to] { return profile(*to); }};
+  return {
+      "profile",
+      "Time a model's layers on this machine",
+      "covey profile vgg16s --batch 16",
+      {{"MODEL", "", "A built-in model or an .onnx file", &to->model, true},
+       {"--input", "SHAPE", "A sample's, such as 3x224x224 (default: the model's own)", &to->input},
+       {"--batch", "N", "Samples in a step (default: 32)", &to->batch, false, 1 << 16},
+       {"--threads", "N", "Threads for compute (default: 1)", &to->threads},
+       {"--json", "", "Print the table as JSON", &to->json}},
+      [to] { return profile(*to); }};
 }
 
 }  // namespace covey

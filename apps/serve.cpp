@@ -36,7 +36,7 @@ public:
     if (!greeting_.empty()) say(std::exchange(greeting_, {}));
   }
 
-  void finished(item_result result) override { queue_->answer(std::move(result)); }
+  void finished(item_result&& result) override { queue_->answer(std::move(result)); }
 
   /// Returns once the requests that are under way have their answers.
   void stop() {

@@ -67,7 +67,8 @@ std::string format_count(std::uint64_t count, std::string_view noun) {
 std::string format_bytes(double bytes) {
   if (bytes < 1000) return fmt::format("{:.0f} B", bytes);
   for (const auto* unit : {"kB", "MB", "GB"}) {
-    if ((bytes /= 1000) < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
+    bytes /= 1000;
+    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
   }
   return fmt::format("{:.1f} TB", bytes / 1000);
 }

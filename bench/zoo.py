@@ -52,7 +52,7 @@ def export(name: str, exporter: str, path: str) -> None:
         # Exporters merge equal tensors, which trained networks do not have.
         for parameter in network.parameters():
             if parameter.dim() == 1:
-                parameter += 0.05 * torch.randn_like(parameter)
+                parameter.add_(0.05 * torch.randn_like(parameter))
         # Statistics taken from one batch keep activations from vanishing or exploding.
         for module in network.modules():
             if isinstance(module, torch.nn.BatchNorm2d):

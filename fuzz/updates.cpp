@@ -18,7 +18,7 @@ std::size_t block_size(unsigned code) { return 1 + 4 * code; }
 
 std::vector<std::string> seeds() {
   std::vector<std::string> all;
-  for (const char code : {3, 20}) {
+  for (const char code : {char{3}, char{20}}) {
     std::vector<float> values(block_size(code), 1);
     values[4] = -2;
     constexpr std::array<std::uint32_t, 3> positions{0, 4, 9};

@@ -97,10 +97,10 @@ milestone read(stored::Milestone::Reader in) {
                 .wire_bytes = in.getWireBytes(),
                 .accuracy = in.getAccuracy(),
                 .loss = in.getLoss(),
-.by_class = read_scores(in.getByClass()),
-.by_node = read_all(in.getByNode(), read_node),
-.statistics = read_numbers(in.getStatistics()),
-.file_bytes = in.getFileBytes()};
+                .by_class = read_scores(in.getByClass()),
+                .by_node = read_all(in.getByNode(), read_node),
+                .statistics = read_numbers(in.getStatistics()),
+                .file_bytes = in.getFileBytes()};
   const auto counts = in.getTraffic();
   for (unsigned kind = 0; kind < layer_kinds && kind < counts.size() / 4; ++kind) {
     out.traffic.up[kind] = {counts[4 * kind], counts[4 * kind + 1]};
@@ -133,7 +133,7 @@ run_manifest read(stored::RunManifest::Reader in) {
                    .new_monitor = in.getNewMonitor(),
                    .scored_step = in.getScoredStep(),
                    .workers = read_all(in.getWorkers(), read_worker),
-.terms = read_terms(in.getTerms())};
+                   .terms = read_terms(in.getTerms())};
   if (in.hasReached()) out.reached = read(in.getReached());
   for (const auto entry : in.getIdentity()) out.identity[entry.getKey()] = entry.getValue().cStr();
   return out;

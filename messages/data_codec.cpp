@@ -64,7 +64,8 @@ void write_scores(capnp::List<schema::ClassScore>::Builder out,
 }
 
 std::vector<std::string> read_names(capnp::List<capnp::Text>::Reader in) {
-  return read_all(in, [](capnp::Text::Reader name) { return std::string(name.begin(), name.end()); });
+  return read_all(in,
+                  [](capnp::Text::Reader name) { return std::string(name.begin(), name.end()); });
 }
 
 sample_shape read_shape(schema::Shape::Reader in) {

@@ -33,24 +33,24 @@ optimizer_settings read(schema::Optimizer::Reader in) {
 model_order read(schema::ModelOrder::Reader in) {
   // By itself, since GCC 12 destroys an aggregate twice if one that it is nested in then throws.
   model_request model{.name = in.getName(),
-           .input = read_shape(in.getInput()),
-           .classes = in.getClasses(),
-           .hidden = read_numbers(in.getHidden()),
-           .task = enumerator(in.getTaskKind(), task_kind::next_token),
-           .freeze = read_names(in.getFreeze()),
-           .initialise = in.getInitialise(),
-           .freeze_statistics = in.getFreezeStatistics()};
- return {std::move(model),          read_terms(in.getTerms()),
-          in.getFileBytes()};
+                      .input = read_shape(in.getInput()),
+                      .classes = in.getClasses(),
+                      .hidden = read_numbers(in.getHidden()),
+                      .task = enumerator(in.getTaskKind(), task_kind::next_token),
+                      .freeze = read_names(in.getFreeze()),
+                      .initialise = in.getInitialise(),
+                      .freeze_statistics = in.getFreezeStatistics()};
+  return {std::move(model), read_terms(in.getTerms()), in.getFileBytes()};
 }
 
 data_report read(schema::DataReport::Reader in) {
-  return {in.getOrigin(), read_terms(in.getTerms()), in.getSamples(), in.getTests(),
-          read_numbers(in.getClassCounts()), in.getFreeMemory()};
+  return {in.getOrigin(), read_terms(in.getTerms()),         in.getSamples(),
+          in.getTests(),  read_numbers(in.getClassCounts()), in.getFreeMemory()};
 }
 
 worker_score read(schema::WorkerScore::Reader in) {
-  return {in.getRound(), {in.getLoss(), in.getCorrect(), in.getSamples(), read_scores(in.getByClass())}};
+  return {in.getRound(),
+          {in.getLoss(), in.getCorrect(), in.getSamples(), read_scores(in.getByClass())}};
 }
 
 training_settings read(schema::TrainingSettings::Reader in) {
@@ -75,8 +75,8 @@ data_assignment read(schema::DataAssignment::Reader in) {
                     in.getLabel(), in.getAlpha(), in.getSeed()},
           .share = in.getShare(),
           .shares = in.getShares(),
-.test = in.getTest(),
-.options = read_options(in.getOptions())};
+          .test = in.getTest(),
+          .options = read_options(in.getOptions())};
 }
 
 payload read(capnp::List<schema::Traffic>::Reader in) {
@@ -129,7 +129,7 @@ server_assignment read(schema::ServerAssignment::Reader in) {
           .to_coordinator = read_limits(in.getToCoordinator()),
           .to_workers = read_all(in.getToWorkers(), read_limits),
           .first_round = in.getFirstRound(),
-.restores = in.getRestores()};
+          .restores = in.getRestores()};
 }
 
 worker_ready read(schema::WorkerReady::Reader in) {
@@ -154,8 +154,9 @@ farewell read(schema::Farewell::Reader in) {
 }
 
 round_plan read(schema::RoundPlan::Reader in) {
-  return {round_of(in),       in.getStart(), in.getLimit(),     in.getLag(),
-          in.getStateBatch(), in.getPull(),  in.getNewMonitor(), in.getScore(), read_numbers(in.getStatistics())};
+  return {round_of(in),       in.getStart(),      in.getLimit(),
+          in.getLag(),        in.getStateBatch(), in.getPull(),
+          in.getNewMonitor(), in.getScore(),      read_numbers(in.getStatistics())};
 }
 
 monitor_states read(schema::MonitorStates::Reader in) {
@@ -167,8 +168,8 @@ verdict read(schema::Verdict::Reader in) {
 }
 
 round_report read(schema::RoundReport::Reader in) {
-  return {round_of(in), in.getLoss(), seconds(in.getBusy()), seconds(in.getPace()),
-          in.getResidueNorm(), read_numbers(in.getStatistics())};
+  return {round_of(in),          in.getLoss(),        seconds(in.getBusy()),
+          seconds(in.getPace()), in.getResidueNorm(), read_numbers(in.getStatistics())};
 }
 
 schedule_change read(schema::ScheduleChange::Reader in) {

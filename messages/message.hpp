@@ -30,7 +30,8 @@ using message =
                  worker_ready, server_ready, run_start, attach, failure, stop, farewell, round_plan,
                  monitor_states, verdict, round_report, schedule_change, update_run, model_run,
                  shard_order, share_folded, snapshot_request, snapshot_run, server_lost, rejection,
-                 save_order, state_run, share_ready, state_saved, keep_order, data_report, model_order, file_run, worker_score, pipeline_message>;
+                 save_order, state_run, share_ready, state_saved, keep_order, data_report,
+                 model_order, file_run, worker_score, pipeline_message>;
 
 /// Control messages are small, and overtake bulk. Bulk carries blocks, and needs credit.
 enum class lane : std::uint8_t { control, bulk };

@@ -97,11 +97,12 @@ admission read(schema::Admission::Reader in) {
 }
 
 item_notice read(schema::ItemNotice::Reader in) {
-  if (in.getRows() == 0 || in.getRows() > in.getBatch()) throw protocol_error("an item has {} rows of {}", in.getRows(), in.getBatch());
+  if (in.getRows() == 0 || in.getRows() > in.getBatch())
+    throw protocol_error("an item has {} rows of {}", in.getRows(), in.getBatch());
   return {in.getItem(),
           {.number = in.getNumber(),
            .rows = in.getRows(),
- .batch = in.getBatch(),
+           .batch = in.getBatch(),
            .name = in.getName(),
            .time = in.getHasTime() ? std::optional(seconds(in.getTime())) : std::nullopt,
            .error = in.getError()}};

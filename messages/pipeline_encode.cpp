@@ -68,9 +68,9 @@ void write(envelope to, const layer_timings& in) { to.setLayerTimings(list_of(in
 void write(envelope to, const stages_loaded& in) { to.setStagesLoaded(in.generation); }
 
 void write(envelope to, const input_end& in) {
- auto out = to.initInputEnd();
- out.setItems(in.items);
- out.setError(in.error);
+  auto out = to.initInputEnd();
+  out.setItems(in.items);
+  out.setError(in.error);
 }
 
 void write(envelope to, const station_assignment& in) {

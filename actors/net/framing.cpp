@@ -72,7 +72,8 @@ void frame_reader::feed(std::span<const std::byte> bytes, const listener& on_chu
     const auto body = bytes.first(std::min(body_left_, bytes.size()));
     partial.insert(partial.end(), body.begin(), body.end());
     bytes = bytes.subspan(body.size());
-    if ((body_left_ -= body.size()) > 0) continue;
+    body_left_ -= body.size();
+    if (body_left_ > 0) continue;
 
     const auto header = std::exchange(header_, 0);
     header_filled_ = 0;

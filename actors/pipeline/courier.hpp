@@ -34,5 +34,3 @@ inline tensor_sender courier(std::uint32_t self, std::vector<link> links, tensor
 }
 
 }  // namespace covey
-
-

@@ -65,7 +65,8 @@ void crew::assign(const station_seat& seat) {
                           .listens = spec.listens,
                           .listen_host = spec.is_remote() ? "" : job_.cluster.listen.host,
                           .limits = {job_.cluster.limits(spec.name, coordinator_name)}};
-  for (const auto& peer : seats_) task.limits.push_back(job_.cluster.limits(spec.name, peer.spec.name));
+  for (const auto& peer : seats_)
+    task.limits.push_back(job_.cluster.limits(spec.name, peer.spec.name));
   if (seat.index == job_.source) {
     task.input = job_.input;
     task.model_inputs = job_.model->inputs();

@@ -16,7 +16,8 @@ void fetcher::fetch(std::vector<file_id> files, continuation then) {
 
 void fetcher::on(const file_part& part) {
   // Parts of a download that was given up may still be on their way.
-  if (!download_ || part.sha256 != download_->file().sha256 || part.offset != download_->received()) {
+  if (!download_ || part.sha256 != download_->file().sha256 ||
+      part.offset != download_->received()) {
     return;
   }
   if (!download_->append(part.bytes.view)) return ask_ahead(*download_);

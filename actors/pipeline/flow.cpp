@@ -9,7 +9,8 @@ flow::flow(const pipeline_job& job, crew& stations, pipeline_observer& observer,
   const auto say = [parent = std::move(parent)](pipeline_message news) {
     caf::anon_send(parent, upward{std::move(news)});
   };
-  feeder_ = std::make_unique<feeder>(feeder::hooks{[items = job.items] { return items; }, say, say});
+  feeder_ =
+      std::make_unique<feeder>(feeder::hooks{[items = job.items] { return items; }, say, say});
 }
 
 void flow::seek_sample() {
@@ -24,11 +25,14 @@ void flow::seek_sample() {
 
 std::optional<std::vector<tensor_value>> flow::take_sample() { return ledger_.recall_first(); }
 
-void flow::deploy(const pipeline_plan& plan, const std::vector<station_order>& orders, file_shelf files, const model_outline& model) {
+void flow::deploy(const pipeline_plan& plan, const std::vector<station_order>& orders,
+                  file_shelf files, const model_outline& model) {
   pause();
   files_ = std::move(files);
   tensors_.begin(orders[hub].generation);
-  rules_ = {orders[hub].generation, plan.window, plan.lane_rates,
+  rules_ = {orders[hub].generation,
+            plan.window,
+            plan.lane_rates,
             {model.outputs.begin(), model.outputs.end()}};
   order(hub, orders[hub]);
   for (const auto* seat : crew_.present()) {

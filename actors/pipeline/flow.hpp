@@ -8,8 +8,9 @@
 
 namespace covey {
 
-/// The hub's side of the traffic: it hands out a generation's orders and files, admits items, passes
-/// tensors on, and gathers results. Generation 0 has no stages: it brings one item to the hub.
+/// The hub's side of the traffic: it hands out a generation's orders and files, admits items,
+/// passes tensors on, and gathers results. Generation 0 has no stages: it brings one item to the
+/// hub.
 class flow {
 public:
   /// The references must outlive the flow. The hub's own source speaks to `parent` and `here`.
@@ -23,8 +24,12 @@ public:
   std::optional<std::vector<tensor_value>> take_sample();
 
   /// Items flow again once every station has loaded its part.
-  void deploy(const pipeline_plan& plan, const std::vector<station_order>& orders, file_shelf files, const model_outline& model);
-  void pause() { ledger_.pause(); loading_.clear(); }
+  void deploy(const pipeline_plan& plan, const std::vector<station_order>& orders, file_shelf files,
+              const model_outline& model);
+  void pause() {
+    ledger_.pause();
+    loading_.clear();
+  }
 
   /// Reads no more, but finishes what was read.
   void close() { ledger_.close(); }

@@ -24,8 +24,8 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::summons)
 namespace covey {
 namespace {
 
-using pipeline_actor =
-    link_owner::extend_with<planner_client>::extend_with<tensor_receiver>::extend<caf::reacts_to<summons>>;
+using pipeline_actor = link_owner::extend_with<planner_client>::extend_with<
+    tensor_receiver>::extend<caf::reacts_to<summons>>;
 
 constexpr std::chrono::seconds parting_time{10};
 
@@ -137,7 +137,8 @@ public:
     const auto& rates = figures_.bytes_per_second[station];
     if (lost.peer == hub || lost.peer >= rates.size() || rates[lost.peer] == 0) return;
     unlink(station, lost.peer);
-    const bool idle = outcome_.plan && !planning_ && !(has_part(*outcome_.plan, station) && has_part(*outcome_.plan, lost.peer));
+    const bool idle = outcome_.plan && !planning_ &&
+                      !(has_part(*outcome_.plan, station) && has_part(*outcome_.plan, lost.peer));
     if (phase_ == phase::flowing && !idle) plan_afresh();
   }
 
@@ -301,8 +302,9 @@ pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle lis
                             pipeline_observer& observer) {
   const auto promise = std::make_shared<std::promise<pipeline_outcome>>();
   auto outcome = promise->get_future();
-  const auto handle = actors.system().spawn(
-      [job = std::move(job), &observer, promise](pipeline_actor::pointer self) -> pipeline_actor::behavior_type {
+  const auto handle =
+      actors.system().spawn([job = std::move(job), &observer, promise](
+                                pipeline_actor::pointer self) -> pipeline_actor::behavior_type {
         const auto state = std::make_shared<pipeline>(self, job, observer, std::move(*promise));
         return {[=](received& mail) { state->hear(mail); },
                 [=](const link_lost& loss) { state->hear(loss); },

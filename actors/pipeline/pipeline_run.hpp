@@ -30,7 +30,9 @@ struct pipeline_job {
   /// Ends with the plan. Nodes that have `flops_per_second` are then only described, not awaited.
   bool plans_only = false;
 
-  const std::string& name_of(std::uint32_t station) const { return cluster.nodes[station - 1].name; }
+  const std::string& name_of(std::uint32_t station) const {
+    return cluster.nodes[station - 1].name;
+  }
   bool describes(const node_spec& node) const { return plans_only && node.flops_per_second; }
 };
 
@@ -44,7 +46,7 @@ public:
   /// The plan's stages are loaded, and items flow.
   virtual void running() {}
   /// Once for each item, in the order of the input.
-  virtual void finished(item_result /*result*/) {}
+  virtual void finished(item_result&& /*result*/) {}
 };
 
 struct pipeline_outcome {
@@ -65,8 +67,8 @@ struct pipeline_run {
   std::function<void(failure)> casualty;
 };
 
-/// Starts the pipeline actor, which waits on `listener` for the job's nodes. Launching them is up to
-/// the caller. `observer` must live until the outcome is ready.
+/// Starts the pipeline actor, which waits on `listener` for the job's nodes. Launching them is up
+/// to the caller. `observer` must live until the outcome is ready.
 pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle listener,
                             pipeline_observer& observer);
 

@@ -46,7 +46,8 @@ struct planner {
     auto plan = make_plan(outline, request.figures, rules);
     plan_answer answer{request.generation};
     if (request.to_beat &&
-        plan.throughput < least_gain_from_moving * throughput_of(outline, request.figures, *request.to_beat)) {
+        plan.throughput <
+            least_gain_from_moving * throughput_of(outline, request.figures, *request.to_beat)) {
       return answer;
     }
     std::map<std::pair<std::size_t, std::size_t>, file_id> packed;  // Replicas share one.
@@ -55,7 +56,8 @@ struct planner {
       if (fresh) file->second = shelve(answer.files, model->package(run));
       return file->second;
     };
-    if (packs) answer.orders = orders_for(outline, request.figures, plan, request.generation, package_of);
+    if (packs)
+      answer.orders = orders_for(outline, request.figures, plan, request.generation, package_of);
     answer.plan = std::move(plan);
     return answer;
   }
@@ -65,12 +67,13 @@ struct planner {
 
 planner_actor spawn_planner(caf::actor_system& system, const pipeline_job& job,
                             planner_client client) {
-  return system.spawn<caf::detached>([work = planner{job.model, job.rules, !job.plans_only},
-                                      client = std::move(client)]() -> planner_actor::behavior_type {
-    return {[=](const planner_request& request) {
-      reporting_to(client, [&] { caf::anon_send(client, std::visit(work, request)); });
-    }};
-  });
+  return system.spawn<caf::detached>(
+      [work = planner{job.model, job.rules, !job.plans_only},
+       client = std::move(client)]() -> planner_actor::behavior_type {
+        return {[=](const planner_request& request) {
+          reporting_to(client, [&] { caf::anon_send(client, std::visit(work, request)); });
+        }};
+      });
 }
 
 }  // namespace covey

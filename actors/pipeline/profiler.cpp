@@ -15,8 +15,9 @@ bool is_measure(double value) { return std::isfinite(value) && value >= 0; }
 
 }  // namespace
 
-cluster_profiler::cluster_profiler(const pipeline_job& job, crew& stations, cluster_figures& figures)
-    : job_(job), crew_(stations), figures_(figures) {
+cluster_profiler::cluster_profiler(const pipeline_job& job, crew& stations,
+                                   cluster_figures& figures)
+    : crew_(stations), figures_(figures) {
   figures.source = job.source;
   figures.nodes = {{std::string(coordinator_name)}};
   for (const auto& spec : job.cluster.nodes) {
@@ -121,7 +122,8 @@ bool cluster_profiler::measure_layers(const model_outline& model, const file_id&
 }
 
 bool cluster_profiler::on(station_seat& from, const layer_timings& timings) {
-  if (timings.layer_seconds.size() != layers_ || !std::ranges::all_of(timings.layer_seconds, is_measure)) {
+  if (timings.layer_seconds.size() != layers_ ||
+      !std::ranges::all_of(timings.layer_seconds, is_measure)) {
     throw protocol_error("its times for the layers make no sense");
   }
   const bool last = heard(from.index, answer::layers);
@@ -135,8 +137,8 @@ bool cluster_profiler::on(station_seat& from, const layer_timings& timings) {
 
 /// Nodes on this machine would only disturb each other, so one times the layers for all its like.
 const station_seat& cluster_profiler::timer_of(const station_seat& seat) const {
-  if (seat.spec.is_remote()) return seat;
   return *std::ranges::find_if(crew_.seats(), [&](const station_seat& other) {
+    if (seat.spec.is_remote()) return &other == &seat;
     return !other.described && !other.spec.is_remote() && other.spec.threads == seat.spec.threads;
   });
 }

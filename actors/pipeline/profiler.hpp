@@ -35,7 +35,6 @@ private:
   bool next_round();
   const station_seat& timer_of(const station_seat& seat) const;
 
-  const pipeline_job& job_;
   crew& crew_;
   cluster_figures& figures_;
   link_gauge gauge_;

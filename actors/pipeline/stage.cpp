@@ -23,8 +23,7 @@ class stages {
 public:
   stages(const station_assignment& task, std::shared_ptr<const std::atomic<std::uint32_t>> latest,
          link coordinator)
-      :
-        threads_(static_cast<int>(task.threads)),
+      : threads_(static_cast<int>(task.threads)),
         slowdown_(task.slowdown),
         latest_(std::move(latest)),
         coordinator_(std::move(coordinator)) {}
@@ -47,7 +46,8 @@ public:
     send_ = std::move(setup.send);
     clock_ = stage_clock(packages_.size(), slowdown_);
     // The old go before the new come, or the node would hold both.
-    std::erase_if(sessions_, [&](auto& old) { return std::ranges::count(packages_, old.first) == 0; });
+    std::erase_if(sessions_,
+                  [&](auto& old) { return std::ranges::count(packages_, old.first) == 0; });
     malloc_trim(0);
     for (const auto& package : packages_) sessions_.try_emplace(package, package, threads_);
     send(coordinator_, stages_loaded{generation_});
@@ -110,14 +110,16 @@ private:
 stage_actor spawn_stages(caf::actor_system& system, const station_assignment& task,
                          std::shared_ptr<const std::atomic<std::uint32_t>> latest, link coordinator,
                          parent_actor parent) {
-  return system.spawn<caf::detached>(
-      [task, latest = std::move(latest), coordinator = std::move(coordinator),
-       parent = std::move(parent)]() -> stage_actor::behavior_type {
-        const auto state = std::make_shared<stages>(task, latest, coordinator);
-        const auto hear = [state, parent](auto& mail) { reporting_to(parent, [&] { state->on(mail); }); };
-        return {[hear](tensor_arrival& mail) { hear(mail); }, [hear](stage_setup& mail) { hear(mail); },
-                [hear](probe_task& mail) { hear(mail); }};
-      });
+  return system.spawn<caf::detached>([task, latest = std::move(latest),
+                                      coordinator = std::move(coordinator),
+                                      parent = std::move(parent)]() -> stage_actor::behavior_type {
+    const auto state = std::make_shared<stages>(task, latest, coordinator);
+    const auto hear = [state, parent](auto& mail) {
+      reporting_to(parent, [&] { state->on(mail); });
+    };
+    return {[hear](tensor_arrival& mail) { hear(mail); }, [hear](stage_setup& mail) { hear(mail); },
+            [hear](probe_task& mail) { hear(mail); }};
+  });
 }
 
 }  // namespace covey

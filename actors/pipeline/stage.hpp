@@ -26,11 +26,12 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::probe_task)
 
 namespace covey {
 
-using stage_actor = tensor_receiver::extend<caf::reacts_to<stage_setup>, caf::reacts_to<probe_task>>;
+using stage_actor =
+    tensor_receiver::extend<caf::reacts_to<stage_setup>, caf::reacts_to<probe_task>>;
 
-/// Starts the actor that computes for a station, on a thread of its own: it profiles the layers, and
-/// runs the station's stages, one item at a time. It skips what is queued for a generation other
-/// than `latest`.
+/// Starts the actor that computes for a station, on a thread of its own: it profiles the layers,
+/// and runs the station's stages, one item at a time. It skips what is queued for a generation
+/// other than `latest`.
 stage_actor spawn_stages(caf::actor_system& system, const station_assignment& task,
                          std::shared_ptr<const std::atomic<std::uint32_t>> latest, link coordinator,
                          parent_actor parent);

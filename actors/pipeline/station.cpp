@@ -68,8 +68,9 @@ public:
   }
 
   void hear(const dial_outcome& outcome) {
-    const auto& socket = outcome.connection;
-    peers_.dialled(outcome.peer, socket ? open_link(self_->system(), std::move(*socket), self_) : link());
+    if (!outcome.connection) return peers_.dialled(outcome.peer, {});
+    socket_handle socket(outcome.connection->release());
+    peers_.dialled(outcome.peer, open_link(self_->system(), std::move(socket), self_));
   }
 
   void on(const link&, const dial_order& order) {
@@ -154,7 +155,8 @@ private:
   }
 
   std::uint16_t listen() {
-    const auto& host = task_.listen_host.empty() ? coordinator_.meter().local.host : task_.listen_host;
+    const auto& host =
+        task_.listen_host.empty() ? coordinator_.meter().local.host : task_.listen_host;
     auto listener = listen_on({host, 0});
     const auto port = local_endpoint(listener.get()).port;
     accept_links(self_->system(), std::move(listener), self_);
@@ -187,17 +189,18 @@ private:
 
 link_owner spawn_station(caf::actor_system& system, station_assignment task, link coordinator,
                          parent_actor parent) {
-  return system.spawn([task = std::move(task), coordinator = std::move(coordinator),
-                       parent = std::move(parent)](
-                          station_actor::pointer self) -> station_actor::behavior_type {
-    std::shared_ptr<station> state;
-    reporting_to(parent, [&] { state = std::make_shared<station>(self, task, coordinator, parent); });
-    const auto hear = [state, parent](auto& mail) {
-      if (state) reporting_to(parent, [&] { state->hear(mail); });
-    };
-    return {[hear](received& mail) { hear(mail); }, [hear](link_lost& loss) { hear(loss); },
-            [hear](dial_outcome& outcome) { hear(outcome); }};
-  });
+  return system.spawn(
+      [task = std::move(task), coordinator = std::move(coordinator),
+       parent = std::move(parent)](station_actor::pointer self) -> station_actor::behavior_type {
+        std::shared_ptr<station> state;
+        reporting_to(parent,
+                     [&] { state = std::make_shared<station>(self, task, coordinator, parent); });
+        const auto hear = [state, parent](auto& mail) {
+          if (state) reporting_to(parent, [&] { state->hear(mail); });
+        };
+        return {[hear](received& mail) { hear(mail); }, [hear](link_lost& loss) { hear(loss); },
+                [hear](dial_outcome& outcome) { hear(outcome); }};
+      });
 }
 
 }  // namespace covey

@@ -5,10 +5,11 @@
 
 namespace covey {
 
-checkpointer::checkpointer(const training_job& job, const agreed_model& model, roster& nodes, const scorekeeper& scores,
-                           run_observer& observer, archivist_actor archivist)
+checkpointer::checkpointer(const training_job& job, const agreed_model& model, roster& nodes,
+                           const scorekeeper& scores, run_observer& observer,
+                           archivist_actor archivist)
     : job_(job),
- model_(model),
+      model_(model),
       nodes_(nodes),
       scores_(scores),
       observer_(observer),
@@ -29,7 +30,7 @@ save_order checkpointer::begin(const milestone& committed, bool new_monitor) {
                         .identity = job_.checkpoints.identity,
                         .committed = committed,
                         .new_monitor = new_monitor,
-.terms = model_.order.terms};
+                        .terms = model_.order.terms};
   const save_order order{stamp_, committed.syncs};
   for (const auto& worker : nodes_.workers()) {
     manifest.workers.push_back({worker.spec.name, worker.samples, worker.share, worker.training});

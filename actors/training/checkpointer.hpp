@@ -10,8 +10,8 @@ namespace covey {
 /// archivist, and has old states removed. The references must outlive it.
 class checkpointer {
 public:
-  checkpointer(const training_job& job, const agreed_model& model, roster& nodes, const scorekeeper& scores,
-               run_observer& observer, archivist_actor archivist);
+  checkpointer(const training_job& job, const agreed_model& model, roster& nodes,
+               const scorekeeper& scores, run_observer& observer, archivist_actor archivist);
 
   const checkpoint_keeper& keeper() const { return keeper_; }
 

@@ -155,8 +155,8 @@ void coordinator::commit() {
                 .monitor_bytes = rounds_->monitor_bytes(),
                 .wire_bytes = roster_.wire_bytes(),
                 .traffic = committed_.traffic + averaged,
-.statistics = rounds_->statistics(),
-.file_bytes = committed_.file_bytes};
+                .statistics = rounds_->statistics(),
+                .file_bytes = committed_.file_bytes};
   const bool scored = (rounds_->over() || scores_->due(round.end)) && expect_score();
   // A worker must get the order to save before its plan, which that order would otherwise cancel.
   const bool saves = checkpoints_->keeper().due(committed_) && !rounds_->over();

@@ -61,7 +61,9 @@ public:
   void on(seat& worker, const round_report& report);
   void on(seat& worker, update_run& update);
   void on(seat& worker, schedule_change& change);
-  void on(seat& worker, const state_saved& answer) { if (checkpoints_) checkpoints_->on(worker, answer); }
+  void on(seat& worker, const state_saved& answer) {
+    if (checkpoints_) checkpoints_->on(worker, answer);
+  }
   void on(seat& worker, const server_lost& loss);
   void on(seat& worker, const failure& cause);
   void on(seat& node, const farewell& parting);
@@ -71,7 +73,9 @@ public:
   void on(shard_at shard, const share_folded& folded);
   void on(shard_at shard, const rejection& fault);
   void on(shard_at shard, const snapshot_run& run);
-  void on(shard_at shard, state_run& run) { if (checkpoints_) checkpoints_->on(shard.index, std::move(run)); }
+  void on(shard_at shard, state_run& run) {
+    if (checkpoints_) checkpoints_->on(shard.index, std::move(run));
+  }
   void on(shard_at shard, const failure& cause);
   void on(shard_at shard, const farewell& parting);
 
@@ -134,7 +138,8 @@ private:
   std::promise<run_outcome> promise_;
   roster roster_;
   std::optional<agreed_model> model_;
-  std::optional<scorekeeper> scores_;  ///< Made with the model, as are the checkpointer and evaluator.
+  std::optional<scorekeeper>
+      scores_;  ///< Made with the model, as are the checkpointer and evaluator.
   score_poll poll_;
   std::unique_ptr<round_keeper> rounds_;
   std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();

@@ -18,7 +18,8 @@ void coordinator::greet(const link& from, const hello& greeting) {
   if (place.spec.launch == launch_kind::join) {
     observer_.noted(fmt::format("node \"{}\" joined from {}", place.spec.name, address));
   }
-  if (greeting.has_data && job_.data.holds_out_test && !job_.data.source.empty() && !job_.default_data) {
+  if (greeting.has_data && job_.data.holds_out_test && !job_.data.source.empty() &&
+      !job_.default_data) {
     observer_.noted(fmt::format(
         "warning: it brings its own data, but without data.test the model is scored on {}",
         job_.data.source));

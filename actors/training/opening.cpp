@@ -84,9 +84,12 @@ void coordinator::on(shard_at, share_ready) {
 void coordinator::start_training() {
   round_origin origin{.statistics = model_->start.statistics};
   if (job_.resumed) {
-    origin = {committed_.syncs,         committed_.step,
-              committed_.theta,         committed_.monitor_bytes,
-              job_.resumed->manifest.new_monitor, committed_.statistics};
+    origin = {committed_.syncs,
+              committed_.step,
+              committed_.theta,
+              committed_.monitor_bytes,
+              job_.resumed->manifest.new_monitor,
+              committed_.statistics};
   }
   rounds_ = std::make_unique<round_keeper>(job_.settings, job_.rounds, roster_.facts(initial_hash_),
                                            roster_.round_trip(), roster_.quorum(), origin);

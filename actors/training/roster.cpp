@@ -95,7 +95,8 @@ std::optional<refusal> roster::check_data(const seat& place, const hello& greeti
   if (!place.works()) return std::nullopt;
   if (!has_own_data(place.spec, greeting)) {
     if (data_.source.empty()) return refusal{lacks_data};
-    if (dealt_ && !place.share) return refusal{"its place has no share of the data; give it --data"};
+    if (dealt_ && !place.share)
+      return refusal{"its place has no share of the data; give it --data"};
   } else if (job_.default_data && !data_.source.empty()) {
     if (dealt_ || !job_.may_forgo_data()) {
       return refusal{fmt::format(

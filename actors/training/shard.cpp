@@ -15,8 +15,8 @@ constexpr std::size_t lead_budget = 16 << 20;
 
 class shard {
 public:
-  shard(server_assignment task, std::shared_ptr<network_interface> interface,
-        link coordinator, parent_actor parent)
+  shard(server_assignment task, std::shared_ptr<network_interface> interface, link coordinator,
+        parent_actor parent)
       : task_(std::move(task)),
         interface_(std::move(interface)),
         coordinator_(std::move(coordinator)),

@@ -9,8 +9,8 @@
 #include "core/sync/holdings.hpp"
 #include "core/sync/model_delivery.hpp"
 #include "core/sync/worker/replica.hpp"
-#include "core/sync/worker/worker_memory.hpp"
 #include "core/sync/worker/workbench.hpp"
+#include "core/sync/worker/worker_memory.hpp"
 #include "messages/checkpoint_file.hpp"
 #include "messages/checkpoint_folder.hpp"
 

@@ -6,7 +6,8 @@ namespace covey {
 
 void read_preparation(const section& keys, preprocessing& preparation) {
   if (const auto size = keys.numbers("resize", {1, 1 << 14}); !size.empty()) {
-    if (size.size() > 2 || std::trunc(size.front()) != size.front() || std::trunc(size.back()) != size.back()) {
+    if (size.size() > 2 || std::trunc(size.front()) != size.front() ||
+        std::trunc(size.back()) != size.back()) {
       keys.refuse("resize", "must be [height, width], or one whole number for both");
     }
     preparation.height = static_cast<std::size_t>(size.front());

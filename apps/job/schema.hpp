@@ -15,7 +15,9 @@ inline const std::map<std::string_view, name_list>& job_keys() {
        {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "checkpoint",
         "cluster", "network", "node", "link", "infer", "serve"}},
       {"model", {"source", "classes", "hidden", "freeze", "initialise", "freeze_statistics"}},
-      {"data", {"source", "test", "batch", "split", "split_seed", "share", "label", "alpha", "task", "target", "ignore", "length", "resize", "letterbox", "channels", "mean", "std", "augment"}},
+      {"data",
+       {"source", "test", "batch", "split", "split_seed", "share", "label", "alpha", "task",
+        "target", "ignore", "length", "resize", "letterbox", "channels", "mean", "std", "augment"}},
       {"optimizer",
        {"name", "rate", "momentum", "beta1", "beta2", "epsilon", "weight_decay", "schedule",
         "decay_every", "decay_factor"}},
@@ -34,8 +36,8 @@ inline const std::map<std::string_view, name_list>& job_keys() {
         "address"}},
       {"network", {"bandwidth", "latency"}},
       {"node",
-       {"name", "launch", "role", "count", "data", "test", "threads", "slowdown", "bandwidth", "host",
-        "memory", "pin", "gflops", "listens", "program", "tls"}},
+       {"name", "launch", "role", "count", "data", "test", "threads", "slowdown", "bandwidth",
+        "host", "memory", "pin", "gflops", "listens", "program", "tls"}},
       {"link", {"from", "to", "bandwidth", "latency"}},
   };
   return keys;

@@ -8,8 +8,8 @@
 
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/document.hpp"
-#include "apps/job/section.hpp"
 #include "apps/job/preprocessing_keys.hpp"
+#include "apps/job/section.hpp"
 #include "core/error.hpp"
 #include "core/graph/builtin.hpp"
 #include "core/sync/coordinator/lag.hpp"
@@ -24,12 +24,11 @@ constexpr bounds fraction{0, 1, false};
 constexpr bounds below_one{0, 1, true, false};
 
 /// What a resumed run may not change, since a checkpoint would mean something else.
-constexpr std::array lasting_keys{"seed", "data.task", "data.target", "data.ignore", "data.length", "data.resize", "data.letterbox", "data.channels", "data.mean", "data.std", "model.initialise",
-                                  "optimizer.name",
-                                  "strategy.name",
-                                  "strategy.monitor",
-                                  "strategy.compress",
-                                  "strategy.compress_download"};
+constexpr std::array lasting_keys{
+    "seed",          "data.task",        "data.target",       "data.ignore",
+    "data.length",   "data.resize",      "data.letterbox",    "data.channels",
+    "data.mean",     "data.std",         "model.initialise",  "optimizer.name",
+    "strategy.name", "strategy.monitor", "strategy.compress", "strategy.compress_download"};
 
 bool names_a_file(const section& keys) {
   if (!keys.has_text("source")) return false;

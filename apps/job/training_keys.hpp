@@ -12,7 +12,7 @@ namespace covey {
 struct job_request {
   training_job job;
   std::optional<std::string> model_file;  ///< Not read yet.
-  std::string resolved;                       ///< TOML for the same job, with every default.
+  std::string resolved;                   ///< TOML for the same job, with every default.
   std::vector<std::string> warnings;
 };
 

@@ -24,7 +24,9 @@ json report_of(const pipeline_job& job, const pipeline_plan& plan) {
   const auto break_even = plan.break_even_bytes_per_second;
   report["break_even_bytes_per_second"] = break_even ? json(*break_even) : json();
   for (const auto& layer : job.model->outline().layers) {
-    report["layers"].push_back({{"name", layer.name}, {"type", layer.type}, {"flops", layer.flops},
+    report["layers"].push_back({{"name", layer.name},
+                                {"type", layer.type},
+                                {"flops", layer.flops},
                                 {"weight_bytes", layer.weight_bytes}});
   }
   return report;
@@ -46,7 +48,8 @@ int check_pipeline(const job_arguments& arguments, bool as_json) {
   news_only narrator(job);
   const auto outcome = run_pipeline(request, nodes, narrator, [] {});
   if (outcome.plan && as_json) {
-    std::cout << report_of(job, *outcome.plan).dump(2, ' ', false, json::error_handler_t::replace) << '\n';
+    std::cout << report_of(job, *outcome.plan).dump(2, ' ', false, json::error_handler_t::replace)
+              << '\n';
   } else if (outcome.plan) {
     for (const auto& line : plan_lines(job, *outcome.plan)) std::cout << printable(line) << '\n';
   }

@@ -13,7 +13,8 @@ namespace covey {
 /// the order of the items, so first in is first answered. Any thread may call.
 class request_queue : public item_source {
 public:
-  /// Blocks. Throws `input_error` if the model refuses the inputs, and something else after `close`.
+  /// Blocks. Throws `input_error` if the model refuses the inputs, and something else after
+  /// `close`.
   std::vector<tensor_value> ask(std::vector<tensor_value> inputs);
 
   void answer(item_result result);

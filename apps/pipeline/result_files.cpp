@@ -67,7 +67,7 @@ json identity_of(const input_item& facts, std::uint64_t number) {
 }
 
 void write_line(std::ostream& out, const json& line, std::string_view what) {
-  out << line.dump(-1, ' ', false, json::error_handler_t::replace) << std::endl;
+  out << line.dump(-1, ' ', false, json::error_handler_t::replace) << '\n' << std::flush;
   if (!out)
     throw std::system_error(errno, std::generic_category(), fmt::format("cannot write {}", what));
 }

@@ -148,10 +148,10 @@ void print_findings(const training_job& job, const rehearsal_outcome& found,
   print_line(found.own_data ? fmt::format("The coordinator scores on {}.",
                                           format_count(found.own_data->tests, "test sample"))
                             : "The workers score on their own test sets.");
-  print_line(fmt::format("{} should take about {}{}.",
-                         time->steps ? format_count(*time->steps, "step") : "The job",
-                         format_time(time->total),
-                         job.stop.accuracy || job.stop.loss ? ", if the target does not come first" : ""));
+  print_line(fmt::format(
+      "{} should take about {}{}.", time->steps ? format_count(*time->steps, "step") : "The job",
+      format_time(time->total),
+      job.stop.accuracy || job.stop.loss ? ", if the target does not come first" : ""));
   if (!time->counts_transfers) {
     print_line(fmt::format("That leaves out transfers: up to {} for each worker and round.",
                            format_bytes(time->round_bytes)));

@@ -21,7 +21,8 @@ seconds compute_time(const std::vector<node_finding>& workers) {
 seconds transfer_time(const training_job& job, const std::vector<node_finding>& workers,
                       double bytes) {
   const auto time = [](double size, double rate) { return seconds(rate > 0 ? size / rate : 0); };
-  const auto sharing = static_cast<double>(workers.size()) * job.rounds.sample / job.settings.servers;
+  const auto sharing =
+      static_cast<double>(workers.size()) * job.rounds.sample / job.settings.servers;
   auto longest = time(bytes * sharing, job.cluster.bytes_per_second.value_or(0));
   for (const auto& worker : workers) {
     const auto limits = job.cluster.limits(worker.spec.name, coordinator_name);
@@ -50,7 +51,8 @@ std::optional<forecast> forecast_of(const training_job& job, const rehearsal_out
                           settings.compression.kind == compressor_kind::none;
   if (time.counts_transfers) {
     const auto epoch = planned_steps({.epochs = 1}, facts, settings.batch);
-    const auto period = settings.strategy == strategy_kind::sync ? 1 : job.rounds.period.value_or(epoch);
+    const auto period =
+        settings.strategy == strategy_kind::sync ? 1 : job.rounds.period.value_or(epoch);
     time.step += transfer / static_cast<double>(period);
   }
   time.total = job.stop.time.value_or(seconds::max());

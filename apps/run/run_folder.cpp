@@ -59,7 +59,8 @@ bool run_folder::claim(const fs::path& folder) {
   std::error_code error;
   created_ = fs::create_directories(folder, error);
   if (error) throw input_error("cannot create the folder {}: {}", folder.string(), error.message());
-  for (const auto* name : {"model.onnx", "model.safetensors", "summary.json", "metrics.jsonl", checkpoint_folder}) {
+  for (const auto* name :
+       {"model.onnx", "model.safetensors", "summary.json", "metrics.jsonl", checkpoint_folder}) {
     if (fs::exists(folder / name, error)) return false;
   }
   const int file =
@@ -77,7 +78,8 @@ bool run_folder::claim(const fs::path& folder) {
 void run_folder::log(const nlohmann::ordered_json& event) {
   used_ = true;
   if (!metrics_.is_open()) metrics_.open(path_ / "metrics.jsonl", std::ios::app);
-  metrics_ << event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << std::endl;
+  metrics_ << event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n'
+           << std::flush;
   if (!metrics_) fail_to_write(path_ / "metrics.jsonl");
 }
 

@@ -68,8 +68,9 @@ void say_weakest(const char* key, json scores) {
   const auto figure = [&](const json& each) {
     return each.at(by_loss ? "loss" : "accuracy").get<double>();
   };
-  std::ranges::stable_sort(scores.get_ref<json::array_t&>(), {},
-                           [&](const json& each) { return by_loss ? -figure(each) : figure(each); });
+  std::ranges::stable_sort(scores.get_ref<json::array_t&>(), {}, [&](const json& each) {
+    return by_loss ? -figure(each) : figure(each);
+  });
   std::vector<std::string> entries;
   for (const auto& each : scores) {
     if (entries.size() == most) break;
@@ -103,9 +104,9 @@ json fields_of(const membership_change& change, const std::string& reason) {
 
 std::string label_of(const graph& model) {
   constexpr std::array nouns{"classes", "outputs", "tokens"};
-  return fmt::format("{} ({} parameters, {} {})", model.name, format_count(model.layout.size()),
-                     model.classes,
-                     model.classes == 1 ? "output" : nouns.at(static_cast<std::size_t>(model.task)));
+  return fmt::format(
+      "{} ({} parameters, {} {})", model.name, format_count(model.layout.size()), model.classes,
+      model.classes == 1 ? "output" : nouns.at(static_cast<std::size_t>(model.task)));
 }
 
 std::string score_text(task_kind task, double accuracy, double loss) {
@@ -173,9 +174,9 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
 
 void say_summary(const training_job& job, const run_outcome& outcome, const milestone& model) {
   say(fmt::format("{} {} after {} and {}, in {}{}.", headline(job, outcome.end),
-score_text(outcome.model.task, model.accuracy, model.loss), format_count(model.step, "step"),
-                  format_count(model.syncs, "synchronisation"), format_time(model.elapsed),
-                  job.cluster.emulated() ? " (emulated)" : ""));
+                  score_text(outcome.model.task, model.accuracy, model.loss),
+                  format_count(model.step, "step"), format_count(model.syncs, "synchronisation"),
+                  format_time(model.elapsed), job.cluster.emulated() ? " (emulated)" : ""));
   if (!model.by_node.empty()) {
     say_weakest("node", node_scores(outcome.model.task, model));
     say_weakest("class", class_scores(outcome, model));

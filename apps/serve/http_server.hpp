@@ -62,7 +62,8 @@ public:
   /// exception with 500.
   using handler = std::function<http_reply(http_request&)>;
 
-  /// Throws `input_error` if it cannot listen, lacks a token, or cannot use the certificate and key.
+  /// Throws `input_error` if it cannot listen, lacks a token, or cannot use the certificate and
+  /// key.
   http_server(http_settings settings, handler answer);
 
   /// Lets requests under way finish.

@@ -54,7 +54,8 @@ private:
 
   bool wait_for(short event, instant deadline) const;
 
-  /// After a call that would have `event` next and gave `result`: waits until it is worth repeating.
+  /// After a call that would have `event` next and gave `result`: waits until it is worth
+  /// repeating.
   bool may_repeat(ssize_t result, short event, instant deadline) const;
 
   int socket_;

@@ -10,7 +10,7 @@ Samples = tuple[torch.Tensor, torch.Tensor]
 
 def batches(count: int, size: int) -> Iterator[torch.Tensor]:
     while True:
-        yield from torch.randperm(count)[: count - count % size].split(size)
+        yield from torch.split(torch.randperm(count)[: count - count % size], size)
 
 
 def fit(net: nn.Module, samples: Samples, steps: int, batch: int, rate: float) -> None:
@@ -31,6 +31,6 @@ def score(net: nn.Module, samples: Samples) -> tuple[float, float]:
     inputs, labels = samples[0], samples[1].flatten()
     net.eval()
     with torch.no_grad():
-        scores = torch.cat([net(some).flatten(0, -2) for some in inputs.split(200)])
+        scores = torch.cat([net(some).flatten(0, -2) for some in torch.split(inputs, 200)])
     right = scores.argmax(1) == labels
     return float(nn.functional.cross_entropy(scores, labels)), float(right.float().mean())

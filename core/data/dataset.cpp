@@ -40,11 +40,13 @@ std::vector<std::uint64_t> counts_in(const stored_data& stored) {
 input_error unknown_class(const stored_data& stored, std::size_t label, const std::string& name,
                           std::size_t classes) {
   if (stored.task == task_kind::next_token) {
-    return input_error("{}: its character {:?} is not among the model's {}", stored.origin, name, classes);
+    return input_error("{}: its character {:?} is not among the model's {}", stored.origin, name,
+                       classes);
   }
   const auto first = std::ranges::find(stored.labels, static_cast<std::int32_t>(label));
-  return input_error("{}: sample {}: label {:?} is out of range: it is not among the model's {} classes",
-                     stored.origin, first - stored.labels.begin(), name, classes);
+  return input_error(
+      "{}: sample {}: label {:?} is out of range: it is not among the model's {} classes",
+      stored.origin, first - stored.labels.begin(), name, classes);
 }
 
 }  // namespace

@@ -12,8 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using file_version = std::tuple<fs::path, std::uintmax_t, fs::file_time_type>;
-using cache_key = std::tuple<std::vector<file_version>, std::vector<std::string>,
-                             std::optional<task_kind>, std::string, std::vector<std::string>, std::size_t>;
+using cache_key =
+    std::tuple<std::vector<file_version>, std::vector<std::string>, std::optional<task_kind>,
+               std::string, std::vector<std::string>, std::size_t>;
 
 /// A file that cannot be examined cannot be read either, and the reader says why.
 file_version version_of(const fs::path& file) {
@@ -45,13 +46,17 @@ std::shared_ptr<slot> slot_for(const cache_key& key) {
 
 std::shared_ptr<const dataset> read_shared(const data_format& format, const part_files& files,
                                            const data_options& options) {
-  data_options reading{.task = options.task, .target = options.target, .ignore = options.ignore, .length = options.length};
+  data_options reading{.task = options.task,
+                       .target = options.target,
+                       .ignore = options.ignore,
+                       .length = options.length};
   if (&format == &text_format && reading.length == 0 && options.shape) {
-reading.length = options.shape->size();}
+    reading.length = options.shape->size();
+  }
   std::vector<file_version> versions(files.paths.size());
   std::ranges::transform(files.paths, versions.begin(), version_of);
-  const auto shared =
-      slot_for({versions, files.members, reading.task, reading.target, reading.ignore, reading.length});
+  const auto shared = slot_for(
+      {versions, files.members, reading.task, reading.target, reading.ignore, reading.length});
 
   const std::lock_guard lock(shared->reading);
   if (!shared->stored) shared->stored = std::make_unique<stored_data>(format.read(files, reading));

@@ -117,7 +117,10 @@ sample_shape fit_model(const std::string& origin, sample_shape own, sample_shape
 }  // namespace
 
 sample_view view_of(const stored_data& stored, const data_options& options) {
-  sample_view view{.shape = stored.shape, .read = stored.read, .costly = stored.shape.size() >= costly_sample, .columns = stored.columns};
+  sample_view view{.shape = stored.shape,
+                   .read = stored.read,
+                   .costly = stored.shape.size() >= costly_sample,
+                   .columns = stored.columns};
   const bool is_pictures = stored.decode || stored.of_pixels;
   if (is_pictures || options.preparation.height > 0) fit_pictures(stored, options, view);
   if (!stored.columns.empty() && !options.columns.empty() && options.columns != stored.columns) {

@@ -37,7 +37,7 @@ void share_out(std::size_t count, const Work& work) {
 }
 
 template <class Work, class... Arguments>
-COVEY_WIDE_VECTORS void call_wide(Work work, Arguments... arguments) {
+COVEY_WIDE_VECTORS void call_wide(const Work& work, Arguments... arguments) {
   work(arguments...);
 }
 

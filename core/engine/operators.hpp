@@ -54,7 +54,7 @@ struct site {
 
   template <class T>
   T attribute_or(const std::string& key, T usual) const {
-    return op.attributes.contains(key) ? op.get<T>(key) : usual;
+    return op.attributes.contains(key) ? op.get<T>(key) : std::move(usual);
   }
 };
 

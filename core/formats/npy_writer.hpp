@@ -14,7 +14,8 @@ class npy_writer {
 public:
   /// Replaces the file. Throws `input_error` if it cannot.
   explicit npy_writer(std::filesystem::path file);
-  npy_writer(npy_writer&&) = default;
+  npy_writer(const npy_writer&) = delete;
+  npy_writer& operator=(const npy_writer&) = delete;
   ~npy_writer();
 
   /// Throws `input_error`, and writes nothing, if the type or a later axis differs from the first

@@ -218,7 +218,7 @@ private:
     if (op.type == "Gemm" && dimensions.size() > 1) return write_product(op, std::move(inputs));
 
     auto attributes = op.attributes;
-    const auto take = [&]<class T>(const char* key, T) {
+    const auto take = [&]<class T>(const char* key, const T&) {
       return std::get<T>(attributes.extract(key).mapped());
     };
     if (op.type == "Gather" ||

@@ -69,7 +69,7 @@ Result get(Function function, Args... args) {
 
 template <class Object, class Release>
 std::shared_ptr<Object> own(Object* object, Release release) {
-  return {object, release};
+  return {object, std::move(release)};
 }
 
 /// Never released, since values may be in use on other threads while the process exits.

@@ -7,7 +7,7 @@
 namespace covey {
 
 /// What a random stream is for. The numbers are part of what makes a seed reproducible.
-enum class purpose : std::uint64_t {
+enum class purpose : std::uint8_t {
   initialisation = 1,
   split = 2,
   shuffle = 3,

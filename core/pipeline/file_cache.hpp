@@ -14,7 +14,8 @@ std::filesystem::path usual_cache_folder();
 class file_cache {
 public:
   /// Beyond `capacity` bytes, the files that have lain unused for longest are removed.
-  explicit file_cache(std::filesystem::path folder, std::uint64_t capacity = std::uint64_t{4} << 30);
+  explicit file_cache(std::filesystem::path folder,
+                      std::uint64_t capacity = std::uint64_t{4} << 30);
 
   std::filesystem::path path_of(const file_id& file) const { return folder_ / file.sha256; }
 

@@ -58,7 +58,7 @@ private:
     std::string failure;
     std::optional<std::uint32_t> lane;  ///< Unset unless it is under way in this generation.
     bool settled = false;               ///< It needs no more from the stages.
-    bool was_sample = false;  ///< It has waited for the first plan, which is no latency.
+    bool was_sample = false;            ///< It has waited for the first plan, which is no latency.
     instant began;
     instant ended;
   };

@@ -16,7 +16,8 @@ inline constexpr std::size_t pipeline_link_window = 4 << 20;
 std::uint64_t idle_memory();
 
 /// Of the weights of a node's stages, with their packed copies.
-std::uint64_t weight_memory(const model_outline& model, const pipeline_plan& plan, std::size_t node);
+std::uint64_t weight_memory(const model_outline& model, const pipeline_plan& plan,
+                            std::size_t node);
 
 /// At most, for each node, with activations and full queues. Zero for one that has no stage.
 std::vector<std::uint64_t> node_memory(const model_outline& model, const pipeline_plan& plan,

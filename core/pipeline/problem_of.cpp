@@ -21,8 +21,9 @@ std::size_t layer_named(const model_outline& model, const std::string& pin) {
   std::size_t index = 0;
   const auto [end, error] = std::from_chars(pin.data(), pin.data() + pin.size(), index);
   if (error == std::errc() && *end == 0 && index < model.layers.size()) return index;
-  throw input_error(R"(the model has no layer "{}" to pin; they run from 0, "{}", to {}, "{}")", pin,
-                    model.layers.front().name, model.layers.size() - 1, model.layers.back().name);
+  throw input_error(R"(the model has no layer "{}" to pin; they run from 0, "{}", to {}, "{}")",
+                    pin, model.layers.front().name, model.layers.size() - 1,
+                    model.layers.back().name);
 }
 
 void pin_layers(partition_problem& problem, const model_outline& model,
@@ -31,7 +32,8 @@ void pin_layers(partition_problem& problem, const model_outline& model,
     const auto& given = figures.nodes[node];
     for (const auto& name : given.pins) {
       auto& pin = problem.layers[layer_named(model, name)].pin;
-      if (pin.value_or(node) != node) throw input_error("layer \"{}\" is pinned to two nodes", name);
+      if (pin.value_or(node) != node)
+        throw input_error("layer \"{}\" is pinned to two nodes", name);
       if (given.layer_seconds.empty()) {
         throw input_error(R"(layer "{}" is pinned to "{}", which has left)", name, given.name);
       }
@@ -83,7 +85,8 @@ void keep_fusions(partition_problem& problem, const model_outline& model) {
   if (std::ranges::any_of(problem.layers, [](const auto& layer) { return !!layer.pin; })) return;
   for (auto& tensor : problem.tensors) {
     const bool to_next_alone = tensor.from && tensor.to == std::vector{*tensor.from + 1};
-    if (to_next_alone && !tensor.is_result && model.layers[tensor.to.front()].fused) tensor.bytes = no_limit;
+    if (to_next_alone && !tensor.is_result && model.layers[tensor.to.front()].fused)
+      tensor.bytes = no_limit;
   }
 }
 

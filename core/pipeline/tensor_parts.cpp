@@ -42,7 +42,8 @@ std::optional<labelled_tensor> tensor_assembler::add(const tensor_part& part) {
     throw protocol_error("a part of tensor {} came out of turn", part.label.tensor);
   }
   std::ranges::copy(part.bytes.view, whole.bytes.get() + whole.filled);
-  if ((whole.filled += part.bytes.view.size()) < size) return std::nullopt;
+  whole.filled += part.bytes.view.size();
+  if (whole.filled < size) return std::nullopt;
   labelled_tensor done{part.label, {part.type, part.shape, {whole.bytes.get(), size}, whole.bytes}};
   partials_.erase(key);
   return done;

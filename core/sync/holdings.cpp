@@ -40,7 +40,8 @@ holdings::holdings(data_assignment data) : data_(std::move(data)) { load(); }
 
 void holdings::load() {
   parts_ = load_parts(data_);
-  if (data_.shares > 0) parts_.train = split(parts_.train, data_.split, data_.shares).at(data_.share);
+  if (data_.shares > 0)
+    parts_.train = split(parts_.train, data_.split, data_.shares).at(data_.share);
 }
 
 const dataset& holdings::any_samples() const {
@@ -49,11 +50,12 @@ const dataset& holdings::any_samples() const {
 
 data_report holdings::report() const {
   const auto& samples = any_samples();
-  data_report found{.origin = data_.source.empty() ? data_.test : data_.source,
-                    .terms = {samples.settled(), samples.notes().preparation, samples.classes()},
-                    .samples = parts_.train.indices.size(),
-                    .tests = parts_.test.indices.size(),
-                    .class_counts = class_counts(parts_.train.samples ? parts_.train : parts_.test)};
+  data_report found{
+      .origin = data_.source.empty() ? data_.test : data_.source,
+      .terms = {samples.settled(), samples.notes().preparation, samples.classes()},
+      .samples = parts_.train.indices.size(),
+      .tests = parts_.test.indices.size(),
+      .class_counts = class_counts(parts_.train.samples ? parts_.train : parts_.test)};
   found.terms.options.classes = samples.class_names();
   return found;
 }

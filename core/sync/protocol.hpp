@@ -33,8 +33,8 @@ struct round_plan {
   std::uint32_t lag = 0;
   std::uint32_t state_batch = 1;
   bool pull = true;  ///< Whether the shards send the model. They do so once for each number.
-  bool new_monitor = false;  ///< A member lacks ξ, so all start again from the seed's.
-  bool score = false;  ///< The worker is to score the model before it trains.
+  bool new_monitor = false;       ///< A member lacks ξ, so all start again from the seed's.
+  bool score = false;             ///< The worker is to score the model before it trains.
   std::vector<float> statistics;  ///< Batch normalisation's, as last committed.
 };
 

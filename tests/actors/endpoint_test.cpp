@@ -37,7 +37,8 @@ BOOST_AUTO_TEST_CASE(only_this_machines_own_addresses_are_loopback) {
   for (const auto* host : {"127.0.0.1", "127.8.9.1", "::1", "::ffff:127.0.0.1", "localhost"}) {
     BOOST_TEST(is_loopback(host), host);
   }
-  for (const auto* host : {"0.0.0.0", "::", "::12", "10.127.0.1", "localhost.example", "127.example"}) {
+  for (const auto* host :
+       {"0.0.0.0", "::", "::12", "10.127.0.1", "localhost.example", "127.example"}) {
     BOOST_TEST(!is_loopback(host), host);
   }
 }

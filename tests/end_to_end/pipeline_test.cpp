@@ -175,9 +175,10 @@ BOOST_AUTO_TEST_CASE(the_stock_client_gets_right_answers_from_a_served_pipeline)
   process server(
       command("serve", {"cluster.workers=2", "infer.placement=[3]", "serve.listen=127.0.0.1:0"}));
   const auto address = server.await_line("Serving \"model\" at http://");
-  BOOST_TEST(contains(output_of({python(), COVEY_SOURCE_DIR "/tests/apps/serve/stock_client.py",
-                                 address, "model", case_folder() / "model.onnx"}),
-                      "96 answers agree"));
+  BOOST_TEST(
+      contains(output_of({python(), fs::path(COVEY_SOURCE_DIR) / "tests/apps/serve/stock_client.py",
+                          address, "model", case_folder() / "model.onnx"}),
+               "96 answers agree"));
   kill(server.id(), SIGINT);
   BOOST_TEST(server.wait() == 0);
 }
@@ -186,7 +187,7 @@ BOOST_AUTO_TEST_CASE(the_example_pipeline_runs_a_model_that_was_just_trained) {
   auto trained = start({"data.source=fashion-mnist", "stop.steps=1"});
   trained.finish();
   training run({"env", "XDG_CACHE_HOME=" + folder.path().string(), program(), "infer",
-                COVEY_SOURCE_DIR "/apps/jobs/pipeline.toml", "--set",
+                fs::path(COVEY_SOURCE_DIR) / "apps/jobs/pipeline.toml", "--set",
                 "model.source=" + trained.out().string()},
                folder / "example");
   BOOST_TEST(run.finish().at("items") == 10'000);

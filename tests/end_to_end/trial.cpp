@@ -94,7 +94,10 @@ training trial::start(const words& settings, const words& launcher) {
 }
 
 process trial::join(const std::string& address, const words& options, const words& launcher) {
-  return process(launcher + words{program(), "node", "--join", address, "--allow", std::filesystem::temp_directory_path()} + options);
+  return process(launcher +
+                 words{program(), "node", "--join", address, "--allow",
+                       std::filesystem::temp_directory_path()} +
+                 options);
 }
 
 }  // namespace covey::testing

@@ -293,8 +293,8 @@ BOOST_AUTO_TEST_CASE(a_transfer_that_takes_longer_than_the_timeout_is_not_taken_
   // At this rate a single chunk is under way for three seconds.
   auto run =
       start({"cluster.workers=1", "cluster.timeout=1", "stop.steps=1", "strategy.name=fedavg",
-             "link=[{from='worker-1', to='coordinator', bandwidth='10kbit'}, "
-             "{from='coordinator', to='worker-1', bandwidth='1Gbit'}]"});
+             ("link=[{from='worker-1', to='coordinator', bandwidth='10kbit'}, "
+              "{from='coordinator', to='worker-1', bandwidth='1Gbit'}]")});
   BOOST_TEST(run.finish().at("seconds") > 3);
   BOOST_TEST(!contains(run.errors(), "silent"));
 }
@@ -304,7 +304,7 @@ BOOST_AUTO_TEST_CASE(a_node_that_stays_serves_one_job_after_another) {
   const auto address = first.await_address();
   auto node = join(address, {"--stay"});
   const auto hash = first.finish().at("model_sha256");
-  BOOST_TEST(model_hash({shed_joins, "cluster.listen=" + address}) == hash);
+  BOOST_TEST(model_hash({shed_joins, "cluster.listen=" + address}) == hash.get<std::string>());
   BOOST_TEST(!node.ended());
 }
 

@@ -90,7 +90,8 @@ process::~process() {
 std::vector<pid_t> process::children() const {
   std::vector<pid_t> found;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    const pid_t other = std::atoi(entry.path().filename().c_str());
+    const pid_t other =
+        static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
     if (other > 0 && status_of(other).parent == id_) found.push_back(other);
   }
   return found;

@@ -35,8 +35,7 @@ std::optional<float> cell_numbers::parse(std::string_view cell, std::uint64_t li
   if (has_comma) digits = with_point.assign(digits).replace(mark, 1, ".");
 
   double value = HUGE_VAL;
-  const auto* last = digits.data() + digits.size();
-  if (std::from_chars(digits.data(), last, value).ptr != last) return {};
+  if (std::from_chars(digits.begin(), digits.end(), value).ptr != digits.end()) return {};
   if (mark < digits.size()) {
     auto& use = has_comma ? comma_ : point_;
     if (use.line == 0) use = {line, std::string(cell)};

@@ -84,7 +84,7 @@ struct planes {
                                           : rows.size * columns.size;
         for (std::size_t i = 0; i < depth; ++i)
           visit(window{output++, corner + i, row_step, depth, rows.size, columns.size,
-                                    static_cast<float>(std::max<std::size_t>(count, 1))});
+                       static_cast<float>(std::max<std::size_t>(count, 1))});
       }
   }
 };

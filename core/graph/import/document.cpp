@@ -94,7 +94,8 @@ body read_body(const onnx::GraphProto& in, int outputs, document& file) {
   body made;
   for (const auto& output : in.output()) made.outputs.push_back(output.name());
   std::set<std::string> needed(made.outputs.begin(), made.outputs.begin() + outputs);
-  for (auto next = in.node().rbegin(); next != in.node().rend(); ++next) {
+  for (auto at = in.node_size(); at-- > 0;) {
+    const auto* next = &in.node(at);
     const auto is_needed = [&](const auto& name) { return !name.empty() && needed.contains(name); };
     if (std::ranges::none_of(next->output(), is_needed)) continue;
     node read{

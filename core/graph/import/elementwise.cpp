@@ -90,7 +90,7 @@ value power(const site& at) {
   const float exponent = at.fixed(1).scalar();
   if (exponent == 0.5F) return applied(at, base, "Sqrt");
   if (exponent == 1) return base;
-  const auto square = combined(at, "Mul", base, base);
+  auto square = combined(at, "Mul", base, base);
   if (exponent == 2) return square;
   if (exponent == 3) return combined(at, "Mul", square, base);
   throw input_error("only the exponents 0.5, 1, 2 and 3 are supported");

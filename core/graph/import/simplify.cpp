@@ -144,9 +144,11 @@ private:
 std::vector<int> count_readers(const graph& model, std::size_t output) {
   std::vector<int> readers(model.tensors.size());
   readers[output] = 1;
-  for (auto op = model.operations.rbegin(); op != model.operations.rend(); ++op)
-    if (readers[op->output] > 0)
-      for (const auto input : op->inputs) ++readers[input];
+  for (auto at = model.operations.size(); at-- > 0;) {
+    const auto& op = model.operations[at];
+    if (readers[op.output] == 0) continue;
+    for (const auto input : op.inputs) ++readers[input];
+  }
   return readers;
 }
 

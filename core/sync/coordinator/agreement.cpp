@@ -119,8 +119,9 @@ std::string describe(const agreed_model& model) {
     return sha256_hex(std::as_bytes(std::span(text))).substr(0, 12);
   };
   const auto& file = model.order.model.file;
-  return fmt::format("{} ({} parameters, structure {})", file ? "file " + hash(*file) : network.name,
-                     network.layout.size(), hash(structure));
+  return fmt::format("{} ({} parameters, structure {})",
+                     file ? "file " + hash(*file) : network.name, network.layout.size(),
+                     hash(structure));
 }
 
 }  // namespace covey

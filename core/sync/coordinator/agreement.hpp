@@ -29,8 +29,10 @@ struct agreed_model {
   const graph& network() const { return start.model; }
 };
 
-/// The first holder decides the samples' shape, and the classes are those of all. There must be one.
-agreed_model agree(const model_wish& wish, std::uint64_t seed, std::span<const data_holder> holders);
+/// The first holder decides the samples' shape, and the classes are those of all. There must be
+/// one.
+agreed_model agree(const model_wish& wish, std::uint64_t seed,
+                   std::span<const data_holder> holders);
 
 /// For terms that were agreed before.
 agreed_model fit_model(const model_wish& wish, std::uint64_t seed, data_terms terms);

@@ -132,13 +132,14 @@ bool round_keeper::complete() const {
 }
 
 round_record round_keeper::commit(seconds round_trip) {
-  round_record record{.number = plan_.round.number,
-                      .start = plan_.start,
-                      .end = end_,
-                      .variance = reading_.estimate,
-                      .theta = theta_,
-                      .lag = plan_.lag,
-                      .statistics_bytes = reports_.size() * plan_.statistics.size() * sizeof(float)};
+  round_record record{
+      .number = plan_.round.number,
+      .start = plan_.start,
+      .end = end_,
+      .variance = reading_.estimate,
+      .theta = theta_,
+      .lag = plan_.lag,
+      .statistics_bytes = reports_.size() * plan_.statistics.size() * sizeof(float)};
   std::ranges::fill(plan_.statistics, 0.0F);
   for (auto& worker : workers_) worker.holds_model = false;
   for (std::size_t seat = 0; seat < reports_.size(); ++seat) {

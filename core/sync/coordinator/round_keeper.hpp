@@ -50,8 +50,8 @@ struct round_record {
   double variance = 0;  ///< H when the round was ruled over, under FDA.
   double theta = 0;
   std::uint32_t lag = 0;
-  seconds pace{};           ///< The slowest member's.
-  double residue_norm = 0;  ///< A weighted mean over the members.
+  seconds pace{};                      ///< The slowest member's.
+  double residue_norm = 0;             ///< A weighted mean over the members.
   std::uint64_t statistics_bytes = 0;  ///< In each direction.
 };
 

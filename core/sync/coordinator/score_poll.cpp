@@ -42,8 +42,9 @@ std::optional<evaluated> score_poll::next() {
     add_score(whole.result, part);
     if (part.samples == 0) continue;
     const auto samples = static_cast<double>(part.samples);
-    whole.model.by_node.push_back(
-        {each.node, part.samples, static_cast<double>(part.correct) / samples, part.loss / samples});
+    whole.model.by_node.push_back({each.node, part.samples,
+                                   static_cast<double>(part.correct) / samples,
+                                   part.loss / samples});
   }
   polls_.erase(polls_.begin());
   return whole;

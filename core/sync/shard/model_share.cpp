@@ -187,7 +187,8 @@ bool model_share::restore(std::uint64_t round, const state_run& run) {
   for (const auto& block : run.blocks) {
     apply_download(block, find(block.index).local.of(array_of(run.part)));
   }
-  if ((restored_ += run.blocks.size()) < parts_.size() * owned_.size()) return false;
+  restored_ += run.blocks.size();
+  if (restored_ < parts_.size() * owned_.size()) return false;
   optimizer_.state().updates = round;
   // Under an exact download the two models are equal, and only one was saved.
   if (std::ranges::find(parts_, state_part::server_model) == parts_.end()) {

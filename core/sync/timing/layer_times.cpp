@@ -50,6 +50,7 @@ std::vector<layer_profile> time_layers(const graph& model, std::size_t batch_siz
     learner->step({inputs, labels}, step, clock);
   }
   std::vector<layer_profile> times;
+  times.reserve(clock.forward.size());
   for (std::size_t at = 0; at < clock.forward.size(); ++at) {
     times.push_back({.forward = clock.forward[at].value(), .backward = clock.backward[at].value()});
   }

@@ -99,7 +99,8 @@ void exchange::push_layer(std::size_t layer, std::uint64_t step) {
     }
     const auto& packed = runs_[where.shard].blocks.emplace_back(uplink_.pack(index, where, update));
     sizes_[layer].push_bytes += static_cast<double>(packed.bytes.size());
-    if ((run_bytes_[where.shard] += packed.bytes.size()) >= max_run_bytes) flush(where.shard);
+    run_bytes_[where.shard] += packed.bytes.size();
+    if (run_bytes_[where.shard] >= max_run_bytes) flush(where.shard);
   }
   timer_.lap(activity::pack, layer);
 }

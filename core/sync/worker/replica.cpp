@@ -146,7 +146,7 @@ void replica::train_round() {
                             .busy = busy / steps,
                             .pace = (busy + verdict_waits_) / steps,
                             .residue_norm = exchange_.residue_norm(),
- .statistics = {statistics.begin(), statistics.end()}});
+                            .statistics = {statistics.begin(), statistics.end()}});
   offer_profile();
 }
 

@@ -72,8 +72,11 @@ BOOST_AUTO_TEST_CASE(samples_are_normalised_by_channel_and_must_fit_the_model) {
   const auto values = values_of(*samples, 0);
   BOOST_TEST(values[8] == (8 / 255.0F - 1) * 2);
   BOOST_TEST(values[17] == (17 / 255.0F - 2) * 2);
-  expect_refusal([] { load("uint8", {.shape = sample_shape{1, 28, 28}}); },
-                 {"3 x 2 x 4", "1 x 28 x 28"});
+  expect_refusal(
+      [] {
+        load("uint8", {.shape = sample_shape{1, 28, 28}});
+      },
+      {"3 x 2 x 4", "1 x 28 x 28"});
 }
 
 BOOST_AUTO_TEST_CASE(bad_arrays_are_refused_with_the_cause) {
@@ -142,11 +145,11 @@ BOOST_AUTO_TEST_CASE(a_batch_that_was_read_ahead_is_the_one_that_is_read_on_dema
 BOOST_AUTO_TEST_CASE(flips_and_crops_move_the_picture_by_up_to_an_eighth_of_its_side) {
   std::vector<std::uint8_t> pixels(64);
   pixels[2 * 8 + 1] = 255;
-  auto stored = std::make_shared<stored_data>(stored_data{
-      .size = 1,
-      .shape = {1, 8, 8},
-      .read = pixel_reader(bytes_in_memory({pixels.begin(), pixels.end()}), 0, 64),
-      .labels = {0}});
+  auto stored = std::make_shared<stored_data>(
+      stored_data{.size = 1,
+                  .shape = {1, 8, 8},
+                  .read = pixel_reader(bytes_in_memory({pixels.begin(), pixels.end()}), 0, 64),
+                  .labels = {0}});
   const data_options options{.augment = {.flip = true, .crop = true}};
   batch_source source({std::make_shared<dataset>(stored, options), {0}}, 1, 0, 0);
   std::set<std::ptrdiff_t> places;
@@ -180,7 +183,11 @@ BOOST_AUTO_TEST_CASE(cifar_10_joins_its_batches_and_cifar_100_takes_the_fine_lab
 
 BOOST_AUTO_TEST_CASE(a_text_is_labelled_with_its_next_characters_and_tested_on_its_end) {
   const testing::scratch_folder folder;
-  const auto file = folder.write("book.txt", "ab\r\né" "baab" "bbbb" "a");
+  const auto file = folder.write("book.txt",
+                                 "ab\r\né"
+                                 "baab"
+                                 "bbbb"
+                                 "a");
   const auto source = load_source(file, 0, {.length = 3});
   BOOST_TEST(source.train.samples->class_names() == (class_list{"\n", "a", "b", "é"}));
   BOOST_TEST(source.test.indices == std::vector<std::uint32_t>{2});

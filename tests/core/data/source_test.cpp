@@ -177,7 +177,9 @@ BOOST_AUTO_TEST_CASE(a_folders_only_part_serves_for_either_use) {
 BOOST_AUTO_TEST_CASE(loads_at_once_share_one_copy_that_goes_with_its_last_holder) {
   add("train", 50'000);
   std::vector<std::future<data_part>> loads(32);
-  for (auto& each : loads) { each = std::async(std::launch::async, [&] { return load_training(folder / "."); }); }
+  for (auto& each : loads) {
+    each = std::async(std::launch::async, [&] { return load_training(folder / "."); });
+  }
   auto first = load_training(folder / images_name).samples;
   for (auto& each : loads) BOOST_TEST(each.get().samples == first);
   const std::weak_ptr watcher = first;

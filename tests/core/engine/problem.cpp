@@ -25,7 +25,8 @@ problem::problem(graph structure, std::size_t batch_size)
   for (float& value : inputs)
     value = model.task == task_kind::next_token ? static_cast<float>(random.below(model.classes))
                                                 : around_zero();
-  const auto outputs = batch_size * volume(model.tensors[model.operations.back().output].dimensions);
+  const auto outputs =
+      batch_size * volume(model.tensors[model.operations.back().output].dimensions);
   if (model.task == task_kind::regression) {
     targets.resize(outputs);
   } else {
@@ -36,7 +37,9 @@ problem::problem(graph structure, std::size_t batch_size)
 }
 
 batch problem::first(std::size_t count) const {
-  const auto start = [&](const auto& all) { return std::span(all).first(all.size() / size * count); };
+  const auto start = [&](const auto& all) {
+    return std::span(all).first(all.size() / size * count);
+  };
   return {start(inputs), start(labels), start(targets)};
 }
 
@@ -46,7 +49,9 @@ std::unique_ptr<learner> problem::start(int threads) const {
   return fresh;
 }
 
-std::vector<double> widened(std::span<const float> values) { return {values.begin(), values.end()}; }
+std::vector<double> widened(std::span<const float> values) {
+  return {values.begin(), values.end()};
+}
 
 double largest_error(std::span<const float> actual, std::span<const double> expected) {
   constexpr double infinity = std::numeric_limits<double>::infinity();

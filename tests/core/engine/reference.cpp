@@ -41,7 +41,10 @@ struct table {
     position p{};
     for (double& value : values) {
       visit(p, value);
-      for (auto axis = rank; axis-- > 0 && ++p[axis] == size[axis];) p[axis] = 0;
+      for (auto axis = rank; axis-- > 0;) {
+        if (++p[axis] < size[axis]) break;
+        p[axis] = 0;
+      }
     }
   }
 };
@@ -74,7 +77,8 @@ std::function<double(double)> activation(const operation& op) {
   if (op.type == "Clip")
     return [a = real("min"), b = real("max")](double x) { return std::clamp(x, a, b); };
   if (op.type == "HardSigmoid")
-    return [a = real("alpha"), b = real("beta")](double x) { return std::clamp(a * x + b, 0.0, 1.0); };
+    return
+        [a = real("alpha"), b = real("beta")](double x) { return std::clamp(a * x + b, 0.0, 1.0); };
   if (op.type != "Gelu") throw std::invalid_argument("the reference has no " + op.type);
   if (op.get<number>("approximate") == 0)
     return [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; };
@@ -106,8 +110,9 @@ struct definition {
           const auto column = p[3] * strides[1] + j * steps[1] - pads[1];
           if (!x.holds({0, 0, row, column})) continue;
           for (number c = 0; c < w.size[1]; ++c)
-            sum += w.values[((p[1] * w.size[1] + c) * w.size[2] + i) * w.size[3] + j] *
-                   x.values[((p[0] * x.size[1] + first + c) * x.size[2] + row) * x.size[3] + column];
+            sum +=
+                w.values[((p[1] * w.size[1] + c) * w.size[2] + i) * w.size[3] + j] *
+                x.values[((p[0] * x.size[1] + first + c) * x.size[2] + row) * x.size[3] + column];
         }
       return sum;
     };
@@ -120,7 +125,8 @@ struct definition {
       double sum = 0, count = 0, best = -1e300;
       for (number i = 0; i < window[0]; ++i)
         for (number j = 0; j < window[1]; ++j) {
-          const position q{p[0], p[1], p[2] * strides[0] + i - pads[0], p[3] * strides[1] + j - pads[1]};
+          const position q{p[0], p[1], p[2] * strides[0] + i - pads[0],
+                           p[3] * strides[1] + j - pads[1]};
           const bool in_pads = q[2] < x.size[2] + pads[2] && q[3] < x.size[3] + pads[3];
           if (with_pads ? in_pads : x.holds(q)) ++count;
           if (!x.holds(q)) continue;
@@ -155,8 +161,9 @@ struct definition {
       std::ranges::fill(centre, 0);
       std::ranges::fill(spread, 0);
       inputs[0].for_each([&](const position& p, double v) { centre[p[1]] += v / count; });
-      inputs[0].for_each(
-          [&](const position& p, double v) { spread[p[1]] += std::pow(v - centre[p[1]], 2) / count; });
+      inputs[0].for_each([&](const position& p, double v) {
+        spread[p[1]] += std::pow(v - centre[p[1]], 2) / count;
+      });
     }
     const double kept = op.get<float>("momentum");
     for (std::size_t c = 0; c < means.size(); ++c) {
@@ -187,8 +194,13 @@ struct definition {
       for (number t = 0; t < x.size[1]; ++t) {
         const auto gate = [&, before = hidden](number row) {
           return optional(2, row) + optional(2, 4 * width + row) +
-                 sum_over(x.size[2], [&](number i) { return operands[0]({0, row, i}) * x({n, t, i}); }) +
-                 sum_over(width, [&](number i) { return operands[1]({0, row, i}) * before[i]; });
+                 sum_over(x.size[2],
+                          [&](number i) {
+                            return operands[0]({0, row, i}) * x({n, t, i});
+                          }) +
+                 sum_over(width, [&](number i) {
+                   return operands[1]({0, row, i}) * before[i];
+                 });
         };
         for (number j = 0; j < width; ++j) {
           cell[j] = sigmoid(gate(2 * width + j)) * cell[j] +
@@ -197,7 +209,8 @@ struct definition {
         }
       }
     }
-    return [=, this](const position& p) { return outputs[(p[0] * x.size[1] + p[1]) * width + p[2]]; };
+    return
+        [=, this](const position& p) { return outputs[(p[0] * x.size[1] + p[1]) * width + p[2]]; };
   }
 
   double arithmetic(const position& p) const {
@@ -239,7 +252,8 @@ struct definition {
     if (is("Gemm")) return dense();
     if (is("LSTM")) return lstm();
     if (is("MaxPool", "AveragePool")) return pooling();
-    if (is("GlobalAveragePool")) return [this](auto p) { return mean(p, std::array<number, 2>{2, 3}); };
+    if (is("GlobalAveragePool"))
+      return [this](auto p) { return mean(p, std::array<number, 2>{2, 3}); };
     if (is("ReduceMean")) return [this](auto p) { return mean(p, list("axes")); };
     if (is("LayerNormalization")) return std::bind_front(&definition::layer_normalisation, this);
     if (is("Add", "Sub", "Mul", "Div")) return std::bind_front(&definition::arithmetic, this);
@@ -250,7 +264,8 @@ struct definition {
       return [this](auto p) { return operands[0]({static_cast<number>(x(p)), p[2]}); };
     if (is("Softmax"))
       return [this](auto p) {
-        return 1 / sum_over(x.size[last], [&](number i) { return std::exp(x(moved(p, last, i)) - x(p)); });
+        return 1 / sum_over(x.size[last],
+                            [&](number i) { return std::exp(x(moved(p, last, i)) - x(p)); });
       };
     return [this, function = activation(op)](auto p) { return function(x(p)); };
   }
@@ -296,8 +311,10 @@ reference_pass run_reference(const graph& model, std::span<const double> paramet
     for (const auto index : op.parameters) {
       const auto& [name, dimensions, place, kept] = model.parameters[index];
       const auto values = operands.emplace_back(dimensions).values.begin();
-      if (kept == storage::constant) std::ranges::copy(place.of(std::span(*model.constants)), values);
-      else std::ranges::copy(place.of(kept == storage::trained ? parameters : statistics), values);
+      if (kept == storage::constant)
+        std::ranges::copy(place.of(std::span(*model.constants)), values);
+      else
+        std::ranges::copy(place.of(kept == storage::trained ? parameters : statistics), values);
       if (kept == storage::statistic && training)
         running.push_back(place.of(std::span(result.statistics)));
     }

@@ -9,7 +9,7 @@
 namespace covey {
 namespace {
 
-const auto roughly = boost::test_tools::tolerance(0.01);
+auto roughly() { return boost::test_tools::tolerance(0.01); }
 
 /// Six layers of 100 MB in a row, which each pass on 100 kB, and two nodes that take 10 ms for
 /// each.
@@ -38,7 +38,7 @@ struct chain {
 }  // namespace
 
 BOOST_FIXTURE_TEST_CASE(a_split_pays_until_the_link_is_slower_than_one_node, chain) {
-  BOOST_TEST(plan().throughput == 1 / 0.03, roughly);
+  BOOST_TEST(plan().throughput == 1 / 0.03, roughly());
   BOOST_TEST(plan().break_even_bytes_per_second.value_or(0) == 100'000 / 0.06,
              boost::test_tools::tolerance(0.05));
   set_links(1e6);
@@ -47,7 +47,7 @@ BOOST_FIXTURE_TEST_CASE(a_split_pays_until_the_link_is_slower_than_one_node, cha
 
 BOOST_FIXTURE_TEST_CASE(nodes_without_a_link_are_limited_by_their_way_through_the_hub, chain) {
   figures.bytes_per_second = {{0, 2e6, 2e6}, {2e6, 0, 0}, {2e6, 0, 0}};
-  BOOST_TEST(plan().throughput == 20.0, roughly);
+  BOOST_TEST(plan().throughput == 20.0, roughly());
 }
 
 BOOST_FIXTURE_TEST_CASE(memory_forces_a_split_that_does_not_pay_or_is_missed_by_name, chain) {
@@ -77,7 +77,7 @@ BOOST_FIXTURE_TEST_CASE(a_node_that_stays_slow_loses_layers_but_one_slow_moment_
     BOOST_TEST(!watch.correct(figures, 1, seconds(busy)));
   }
   BOOST_TEST(watch.correct(figures, 1, seconds(0.15)));
-  BOOST_TEST(plan().throughput == 1 / 0.05, roughly);
+  BOOST_TEST(plan().throughput == 1 / 0.05, roughly());
 }
 
 BOOST_AUTO_TEST_CASE(a_slowed_stage_takes_a_multiple_of_its_least_time_and_items_queue_for_it) {

@@ -80,8 +80,8 @@ BOOST_AUTO_TEST_SUITE(shards)
 
 BOOST_AUTO_TEST_CASE(blocks_tile_the_model_and_never_span_two_tensors) {
   const block_map blocks(testing::layout_of({{35'000, 7}, {16'000}}), 2);
-  std::vector<std::size_t> ends;
-  for (std::uint32_t at = 0; at < blocks.size(); ++at) ends.push_back(blocks[at].range.end());
+  std::vector<std::size_t> ends(blocks.size());
+  for (std::uint32_t at = 0; at < blocks.size(); ++at) ends[at] = blocks[at].range.end();
   BOOST_TEST(ends == std::vector<std::size_t>({16'000, 32'000, 35'000, 35'007, 51'007}),
              per_element());
   BOOST_TEST(blocks.first_of(1) == 4U);

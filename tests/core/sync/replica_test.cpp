@@ -13,15 +13,14 @@ namespace {
 /// states, `r` for a report, and a digit for the lowest layer in a run of blocks.
 struct lone_replica : replica_outbox {
   std::string run(strategy_kind strategy, schedule_kind schedule, const round_plan& plan) {
-    const training_settings settings{                                     .batch = 2,
-                                     .optimizer = {.total_steps = 100},
-                                     .strategy = strategy,
-                                     .schedule = schedule};
+    const training_settings settings{
+        .batch = 2, .optimizer = {.total_steps = 100}, .strategy = strategy, .schedule = schedule};
     std::vector<std::uint8_t> pixels(8);
     std::iota(pixels.begin(), pixels.end(), 100);
     const data_part samples{
         std::make_shared<dataset>(sample_shape{1, 2, 2}, pixels, std::vector{0, 1}), {0, 1}};
-    workbench bench(settings, load_model({"mlp", {1, 2, 2}, 2, {3, 3}}, 0), {samples, samples}, 0, 1);
+    workbench bench(settings, load_model({"mlp", {1, 2, 2}, 2, {3, 3}}, 0), {samples, samples}, 0,
+                    1);
     inbox.put(one_plan = plan);
     replica(settings, 0, 1, bench, inbox, *this).run();
     return trace;
@@ -44,7 +43,9 @@ struct lone_replica : replica_outbox {
     for (const auto& block : update.blocks)
       bytes.insert(bytes.end(), block.bytes.begin(), block.bytes.end());
   }
-  void send(const worker_score& answer) override { trace += answer.result.samples == 2 ? 'e' : '?'; }
+  void send(const worker_score& answer) override {
+    trace += answer.result.samples == 2 ? 'e' : '?';
+  }
   void send(const schedule_change&) override {}
   void send(step_profile) override {}
   void save(const worker_manifest&, const state_arrays&) override {}
