@@ -8,8 +8,11 @@ from pathlib import Path
 
 from bench.runs import PROGRAM, ROOT, Job, Run, train
 
-DEEP_STACK: Job = {"model.source": "mlp", "model.hidden": [64] * 100, "data.batch": 128}
-"""101 layers, of which all but the first have about 4,000 parameters."""
+WIRE_OVER_PAYLOAD = 1514 / 1448
+
+DEEP_STACK: Job = {"model.source": "mlp", "model.hidden": [64] * 100, "data.batch": 512}
+"""101 layers, of which all but the first have about 4,000 parameters. The batch is large so that
+the slowdown can be small: it also multiplies what a transfer does to the real core's caches."""
 
 
 @cache

@@ -73,9 +73,13 @@ private:
   std::vector<tensor_value> compute(const stage_run& ready, instant since) {
     stage_clock::run timed{.stage = ready.stage, .ready = since, .began = now()};
     for (const auto& input : ready.inputs) timed.input_bytes += input.bytes.size();
-    const auto cpu_before = thread_cpu_time();
-    auto outputs = sessions_.at(packages_[ready.stage]).run(ready.inputs);
-    timed.cpu = thread_cpu_time() - cpu_before;
+    timed.cpu = seconds::max();
+    std::vector<tensor_value> outputs;
+    for (auto runs = clock_.runs_wanted(ready.stage); runs > 0; --runs) {
+      const auto cpu_before = thread_cpu_time();
+      outputs = sessions_.at(packages_[ready.stage]).run(ready.inputs);
+      timed.cpu = std::min(timed.cpu, thread_cpu_time() - cpu_before);
+    }
     timed.ended = now();
     for (const auto due = clock_.note(timed); now() < due && !outdated();) {
       std::this_thread::sleep_for(std::min(longest_sleep, due - now()));

@@ -31,7 +31,9 @@ def compare_emulator() -> None:
 
 def follow_a_drop() -> None:
     mbit, drop_after = 240, 40
-    job = timed({**DEEP_STACK, "strategy.name": "sync", "node": [{"slowdown": 20}]}, 70)
+    job = timed(
+        {**DEEP_STACK, "data.batch": 128, "strategy.name": "sync", "node": [{"slowdown": 20}]}, 70
+    )
 
     with network(workers=1) as net:
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bench import report
 from bench.runs import Job, train
-from bench.suites.schedules import WIRE_OVER_PAYLOAD
+from bench.timing import WIRE_OVER_PAYLOAD
 from bench.trainable import CLASSES, MODELS, exported
 
 STEPS = 8  # Five of them warm up.

@@ -5,13 +5,12 @@ from statistics import median
 
 from bench import report
 from bench.runs import Job, Run
-from bench.timing import DEEP_STACK, micro_ms, step_ms, time_steps
+from bench.timing import DEEP_STACK, WIRE_OVER_PAYLOAD, micro_ms, step_ms, time_steps
 
 SCHEDULES = ("sequential", "layerwise", "ibatch", "dynacomm")
 REPEATS = 3
 # Transfer time over compute time, and one-way latency as a share of compute time.
 SWEEP = ((0.25, 0.0), (1.0, 0.0), (4.0, 0.0), (1.0, 0.05), (1.0, 0.25))
-WIRE_OVER_PAYLOAD = 1514 / 1448
 
 
 @dataclass
@@ -23,7 +22,7 @@ class Case:
 # The workers are slowed, so that they leave the cores to the network and the shard.
 CASES = {
     "vgg16s": Case({"model.source": "vgg16s", "data.batch": 8, "node": [{"slowdown": 4}]}, 12),
-    "deep stack": Case({**DEEP_STACK, "node": [{"slowdown": 20}]}, 20),
+    "deep stack": Case({**DEEP_STACK, "node": [{"slowdown": 5}]}, 16),
 }
 
 

@@ -23,6 +23,10 @@ public:
     seconds cpu{};
   };
 
+  /// How often to run the next item. A core that sleeps between items is cold, which a busy device
+  /// is not, so a slowed stage finds its least time by repeating its first item.
+  int runs_wanted(std::size_t stage) const { return slowdown_ > 1 && !stages_[stage].warm ? 8 : 1; }
+
   /// When the device would have finished, which is in the past unless it is slowed.
   instant note(const run& done);
 
