@@ -11,7 +11,7 @@ from bench.pipelines import inference, random_items, results_in, stream
 from bench.runs import PROGRAM
 
 # Numbers of nodes, and the MB that each may have.
-CLUSTERS = ((3, 165), (6, 140))
+CLUSTERS = ((3, 162), (6, 150))
 ITEMS = 100_000
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -166,10 +167,8 @@ void compare(pipeline_plan& plan, const partition_problem& problem, const placem
   }
 }
 
-}  // namespace
-
-pipeline_plan make_plan(const model_outline& model, const cluster_figures& figures,
-                        const placement_rules& rules) {
+pipeline_plan plan_within_memory(const model_outline& model, const cluster_figures& figures,
+                                 const placement_rules& rules) {
   auto problem = problem_of(model, figures);
   problem.max_splits = rules.max_splits;
   if (rules.kind == placement_kind::optimal) keep_fusions(problem, model);
@@ -198,6 +197,26 @@ pipeline_plan make_plan(const model_outline& model, const cluster_figures& figur
     if (!fits) continue;
     compare(plan, problem, rules);
     return plan;
+  }
+}
+
+}  // namespace
+
+pipeline_plan make_plan(const model_outline& model, const cluster_figures& figures,
+                        const placement_rules& rules) {
+  // Every stage brings queues and activations, so fewer may fit where the fastest placements do
+  // not.
+  const bool may_shrink =
+      rules.kind == placement_kind::optimal &&
+      std::ranges::any_of(figures.nodes, [](auto& node) { return !!node.memory; });
+  std::exception_ptr refusal;
+  for (auto fewer = rules;; --fewer.max_splits) {
+    try {
+      return plan_within_memory(model, figures, fewer);
+    } catch (const input_error&) {
+      if (!refusal) refusal = std::current_exception();
+      if (!may_shrink || fewer.max_splits == 0) std::rethrow_exception(refusal);
+    }
   }
 }
 
