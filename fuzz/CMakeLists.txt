@@ -12,17 +12,21 @@ file(GLOB_RECURSE ordinary CONFIGURE_DEPENDS
 set(checks -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_compile_options(-gline-tables-only -D_GLIBCXX_ASSERTIONS ${checks})
 add_compile_options(-include ${root}/messages/capnp_for_clang.hpp)
-add_link_options(${checks})
+# An ordinary unit holds a whole folder, so it may bring a second copy of a decoder, which must lose
+# to the instrumented one, and may need any library.
+add_link_options(${checks} LINKER:--allow-multiple-definition,--as-needed)
+set(system_libraries
+  caf_io caf_core capnp kj ssl crypto csv exif jpeg png stb zip z onnx_proto protobuf dnnl -l:libgomp.so.1 fmt)
 include_directories(${root} SYSTEM ${built}/messages)
 add_compile_definitions(COVEY_VERSION="0")
 
 add_library(driver OBJECT driver.cpp)
 
-# fuzz_target(NAME DECODERS patterns... [LIBRARIES system-libraries...])
+# fuzz_target(NAME DECODERS patterns...)
 # Most of the time goes into headers, so the files of a folder are compiled as one, and the target's
 # own with the last of them.
 function(fuzz_target name)
-  cmake_parse_arguments(arg "" "" "DECODERS;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg "" "" DECODERS ${ARGN})
   add_executable(fuzz_${name})
   foreach(pattern ${arg_DECODERS})
     file(GLOB found CONFIGURE_DEPENDS ${root}/${pattern}.cpp)
@@ -37,23 +41,18 @@ function(fuzz_target name)
   target_sources(fuzz_${name} PRIVATE ${name}.cpp)
   set_target_properties(fuzz_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_link_libraries(fuzz_${name}
-    driver "$<LINK_GROUP:RESCAN,${ordinary}>" ${arg_LIBRARIES} fmt)
+    driver "$<LINK_GROUP:RESCAN,${ordinary}>" ${system_libraries})
 endfunction()
 
 fuzz_target(frames
-  DECODERS actors/net/channel actors/net/framing
-  LIBRARIES capnp kj ssl crypto)
+  DECODERS actors/net/channel actors/net/framing)
 fuzz_target(messages
-  DECODERS messages/*decode
-  LIBRARIES capnp kj)
+  DECODERS messages/*decode)
 fuzz_target(updates
   DECODERS core/compress/packed_block core/compress/sparse_format)
 fuzz_target(checkpoints
-  DECODERS messages/checkpoint_file messages/checkpoint_record
-  LIBRARIES capnp kj z)
+  DECODERS messages/checkpoint_file messages/checkpoint_record)
 fuzz_target(pictures
-  DECODERS core/formats/picture core/formats/jpeg core/formats/png
-  LIBRARIES exif jpeg png stb)
+  DECODERS core/formats/picture core/formats/jpeg core/formats/png)
 fuzz_target(data
-  DECODERS core/data/readers/* core/data/dataset core/data/input_file core/formats/np[yz]
-  LIBRARIES csv exif jpeg png zip z)
+  DECODERS core/data/readers/* core/data/dataset core/data/input_file core/formats/np[yz])
