@@ -53,8 +53,8 @@ struct site {
   array gradient(std::size_t index) const;
 
   template <class T>
-  T attribute_or(const std::string& key, T usual) const {
-    return op.attributes.contains(key) ? op.get<T>(key) : std::move(usual);
+  T attribute_or(const std::string& key, const T& usual) const {
+    return op.attributes.contains(key) ? op.get<T>(key) : usual;
   }
 };
 
