@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/error.hpp"
@@ -54,6 +55,17 @@ void freeze(graph& model, const model_request& request) {
   }
 }
 
+/// A new head on trained layers starts within ±1 / √fan-in, as PyTorch's does. Glorot's range is
+/// over twice that, and its first gradients would disturb what those layers have learnt.
+void narrow_head(const operation& op, const parameter& weights, std::span<float> values) {
+  if (op.type != "Conv" && op.type != "Gemm") return;
+  const bool outputs_last = op.type == "Gemm" && op.get<std::int64_t>("transB") == 0;
+  const auto fan_in = values.size() / weights.dimensions[outputs_last ? 1 : 0];
+  const auto [least, most] = std::ranges::minmax(values);
+  const auto factor = 1 / (std::max(-least, most) * std::sqrt(static_cast<float>(fan_in)));
+  for (float& value : values) value *= factor;
+}
+
 }  // namespace
 
 trainable_model settle(draft given, const model_request& request, std::uint64_t seed) {
@@ -63,6 +75,8 @@ trainable_model settle(draft given, const model_request& request, std::uint64_t 
     if (request.initialise && model.parameters[index].kept != storage::constant)
       given.values[index] = std::vector<float>();
   freeze(model, request);
+  const bool pretrained =
+      !request.initialise && !std::ranges::all_of(given.values, &std::vector<float>::empty);
 
   std::vector<float> constants(lay_out(model));
   if (model.layout.layers.empty())
@@ -78,10 +92,10 @@ trainable_model settle(draft given, const model_request& request, std::uint64_t 
                                                           : constants;
       const auto values = std::move(given.values[op.parameters[slot]]);
       const auto place = operand.place.of(std::span(buffer));
-      if (values.empty())
-        draw_parameter(model, op, slot, seed, place);
-      else
-        std::ranges::copy(values, place.begin());
+      std::ranges::copy(values, place.begin());
+      if (!values.empty()) continue;
+      draw_parameter(model, op, slot, seed, place);
+      if (pretrained && slot == 0) narrow_head(op, operand, place);
     }
   if (!constants.empty())
     model.constants = std::make_shared<const std::vector<float>>(std::move(constants));

@@ -132,6 +132,10 @@ BOOST_AUTO_TEST_CASE(a_new_head_leaves_the_other_weights_as_they_were) {
   const auto renewed = load("residual", {.classes = 7});
   BOOST_TEST(outputs_for(renewed, floats_in("residual.inputs")).size() == samples * 7);
   BOOST_TEST(values_named(renewed, "fc.bias") == std::vector<float>(7));
+  const auto head = values_named(renewed, "fc.weight");
+  const auto [least, most] = std::ranges::minmax(head);
+  const auto fan_in = static_cast<float>(head.size()) / 7;
+  BOOST_TEST(std::abs(std::max(-least, most) * std::sqrt(fan_in) - 1) < 1e-5);
   BOOST_TEST(values_named(renewed, "conv.weight") == values_named(load("residual"), "conv.weight"));
   check_mentions(renewed.warnings.at(0), {"fc.weight", "7 outputs in place of 4"});
 }
