@@ -10,7 +10,7 @@ find_package(OpenSSL REQUIRED)
 
 covey_layer(actors)
 covey_library(endpoint LAYER actors SOURCES net/endpoint.cpp PUBLIC covey_core_headers)
-covey_sources(sources . net pipeline training)
+covey_sources(sources . inspection net pipeline training)
 list(REMOVE_ITEM sources net/endpoint.cpp)
 covey_library(actors LAYER actors
   SOURCES ${sources}

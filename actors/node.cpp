@@ -1,6 +1,7 @@
 #include "actors/node.hpp"
 
 #include "actors/data_access.hpp"
+#include "actors/inspection/inspector.hpp"
 #include "actors/pipeline/station.hpp"
 #include "actors/shell.hpp"
 #include "actors/training/shard.hpp"
@@ -19,11 +20,20 @@ public:
       : self_(self),
         options_(std::move(options)),
         left_(std::move(left)),
-        coordinator_(open_link_to_coordinator(self->system(), std::move(connection), self)) {
+        coordinator_(open_link_to_coordinator(self->system(), std::move(connection), self,
+                                              spawn_inspector(self->system(), board_))) {
+    gauge_->show("joined", "the other nodes");
     coordinator_.send(hello{.version = COVEY_VERSION,
                             .name = options_.name,
                             .machine = machine_identity(),
                             .has_data = !options_.data.empty()});
+  }
+
+  const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
+
+  void hear(received& mail) {
+    heard_bytes_ = mail.bytes;
+    reporting_to(self_, [&] { dispatch(*this, mail.from, mail.content); });
   }
 
   void on(const link&, refusal& answer) {
@@ -37,7 +47,7 @@ public:
     if (!options_.is_coordinators_own) task.state_folder = options_.state;
     if (!task.data.test.empty()) task.data.test = allowed(task.data.test);
     task.threads = options_.threads.value_or(task.threads);
-    role_ = spawn_worker(self_->system(), std::move(task), coordinator_, self_);
+    role_ = spawn_worker(self_->system(), std::move(task), board_, coordinator_, self_);
   }
 
   void on(const link&, server_assignment& task) {
@@ -46,9 +56,8 @@ public:
         task.listen_host.empty() ? coordinator_.meter().local.host : task.listen_host;
     auto listener = listen_on({host, 0});
     const auto port = local_endpoint(listener.get()).port;
-    auto interface = std::make_shared<network_interface>();
-    coordinator_.configure(task.to_coordinator, interface, 0);
-    role_ = spawn_shard(self_->system(), task, std::move(interface), coordinator_, self_);
+    coordinator_.configure(task.to_coordinator, board_, 0);
+    role_ = spawn_shard(self_->system(), task, board_, coordinator_, self_);
     accept_links(self_->system(), std::move(listener), role_);
     coordinator_.send(server_ready{port});
   }
@@ -64,13 +73,14 @@ public:
       sources = {options_.data};
     }
     task->threads = options_.threads.value_or(task->threads);
-    role_ = spawn_station(self_->system(), std::move(*task), coordinator_, self_);
+    role_ = spawn_station(self_->system(), std::move(*task), board_, coordinator_, self_);
   }
 
   void on(const link&, failure& cause) { trouble_ = std::move(cause); }
 
   void on(const link& from, stop& order) {
     stopped_ = true;
+    coordinator_.send(board_->report({}));  // From here, so that it comes before the farewell.
     if (role_) return on<stop>(from, order);
     coordinator_.send(farewell{});
   }
@@ -78,16 +88,16 @@ public:
   template <class Content>
   void on(const link& from, Content& content) {
     if (!role_) throw protocol_error("a message came before the assignment");
-    caf::anon_send(role_, received{from, std::move(content)});
+    caf::anon_send(role_, received{from, std::move(content), heard_bytes_});
   }
 
-  void on(upward& news) {
+  void hear(upward& news) {
     const auto* cause = std::get_if<failure>(&news.content);
     if (cause != nullptr && !stopped_ && !trouble_) trouble_ = *cause;
     coordinator_.send(std::move(news.content));
   }
 
-  void on(const link_lost& loss) {
+  void hear(const link_lost& loss) {
     if (stopped_ || trouble_) return leave(departure_kind::ended);
     if (loss.refused) {
       const auto address = to_string(loss.from.meter().remote);
@@ -102,6 +112,7 @@ private:
   void take_place(std::string_view role, const std::string& name) {
     if (role_) throw protocol_error("a second assignment came");
     name_ = name;
+    gauge_->show("placed");
     if (options_.announce) options_.announce(fmt::format("{} \"{}\"", role, name));
   }
 
@@ -124,6 +135,9 @@ private:
   node_actor::pointer self_;
   node_options options_;
   std::promise<departure> left_;
+  board_ptr board_ = std::make_shared<node_board>();
+  std::shared_ptr<actor_gauge> gauge_ = board_->add_actor("node");
+  std::size_t heard_bytes_ = 0;
   link coordinator_;
   link_owner role_;
   std::string name_;
@@ -141,11 +155,8 @@ std::future<departure> start_node(runtime& actors, socket_handle connection, nod
   actors.system().spawn([=, options = std::move(options)](
                             node_actor::pointer self) -> node_actor::behavior_type {
     const auto state = std::make_shared<node>(self, std::move(*socket), options, std::move(*left));
-    return {[=](received& mail) {
-              reporting_to(self, [&] { dispatch(*state, mail.from, mail.content); });
-            },
-            [=](const link_lost& loss) { state->on(loss); },
-            [=](upward& news) { state->on(news); }};
+    return gauged<received, link_lost, upward>(self, state->gauge(),
+                                               [state](auto& mail) { state->hear(mail); });
   });
   return future;
 }

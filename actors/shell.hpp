@@ -49,6 +49,18 @@ void reporting_to(const parent_actor& parent, Handler handler) {
   }
 }
 
+/// A behaviour that passes each kind of `Mail` to `handler`, and counts that on the gauge.
+template <class... Mail, class Self, class Handler>
+typename Self::behavior_type gauged(Self* self, const std::shared_ptr<actor_gauge>& gauge,
+                                    const Handler& handler) {
+  return {[self, gauge, handler](Mail& mail) {
+    std::size_t bytes = 0;
+    if constexpr (std::is_same_v<Mail, received>) bytes = mail.bytes;
+    const actor_gauge::turn turn(*gauge, self->mailbox().size(), bytes);
+    handler(mail);
+  }...};
+}
+
 }  // namespace covey
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::upward)

@@ -29,7 +29,8 @@ link_limits topology::limits(std::string_view node, std::string_view peer) const
        {own, interface_rate(*this, peer), pair_between(*this, node, peer).bytes_per_second}) {
     if (rate && (slowest == 0 || *rate < slowest)) slowest = *rate;
   }
-  return {own.value_or(0), slowest, pair_between(*this, peer, node).latency.value_or(latency)};
+  return {own.value_or(0), slowest, pair_between(*this, peer, node).latency.value_or(latency),
+          std::string(peer)};
 }
 
 bool topology::emulated() const {

@@ -1,17 +1,20 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(prometheus-cpp REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 covey_layer(apps)
 covey_library(text_file LAYER apps SOURCES text_file.cpp PUBLIC covey_core_headers)
 add_subdirectory(plan)
 add_subdirectory(serve)
-covey_sources(sources . job pipeline run)
+add_subdirectory(web)
+covey_sources(sources . job pipeline report run watch)
 list(REMOVE_ITEM sources main.cpp text_file.cpp)
 covey_library(apps LAYER apps
   SOURCES ${sources}
   PUBLIC covey_actors covey_serve
-  PRIVATE covey_maths covey_plan covey_text_file nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  PRIVATE covey_maths covey_plan covey_text_file covey_web nlohmann_json::nlohmann_json
+          prometheus-cpp::core tomlplusplus::tomlplusplus)
 
 target_compile_options(covey_apps PRIVATE -O1)
 

@@ -45,4 +45,22 @@ struct job_arguments {
   option set_option() { return {"--set", "KEY=VALUE", "Override a key of the job", &overrides}; }
 };
 
+/// And those that run it.
+struct run_arguments : job_arguments {
+  std::string trace;
+  bool quiet = false;
+  bool verbose = false;
+
+  /// `options`, between those of the job and those of the run.
+  std::vector<option> around(std::vector<option> options) {
+    options.insert(options.begin(), {file_option(), set_option()});
+    options.insert(
+        options.end(),
+        {{"--trace", "FILE", "Write every node's compute and transfers, for Perfetto", &trace},
+         {"-q,--quiet", "", "Print only warnings and errors", &quiet},
+         {"-v,--verbose", "", "Print every event too", &verbose}});
+    return options;
+  }
+};
+
 }  // namespace covey

@@ -1,10 +1,8 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include <iostream>
 
-#include "apps/pipeline/item_tally.hpp"
+#include "apps/json.hpp"
 #include "apps/pipeline/plan_report.hpp"
 #include "apps/pipeline/result_files.hpp"
 #include "apps/pipeline/running.hpp"
@@ -15,48 +13,35 @@
 namespace covey {
 namespace {
 
-using json = nlohmann::ordered_json;
-
-struct infer_arguments : job_arguments {
+struct infer_arguments : run_arguments {
   std::string out;
   bool json = false;
 };
 
 class inference_chronicle : public pipeline_narrator {
 public:
-  inference_chronicle(const inference_job& request, run_folder& folder)
-      : pipeline_narrator(request.job), folder_(folder), results_(request, folder.path()) {}
-
-  void planned(const pipeline_plan& plan) override {
-    pipeline_narrator::planned(plan);
-    if (!std::exchange(started_, true)) folder_.log({{"event", "start"}, {"format", run_format}});
-    json event{{"event", "placement"}, {"items", tally_.items()}};
-    event.update(plan_json(job(), plan));
-    folder_.log(event);
-  }
+  inference_chronicle(const inference_job& request, run_folder& folder, run_history& history)
+      : pipeline_narrator(request, history), folder_(folder), results_(request, folder.path()) {}
 
   void finished(item_result&& result) override {
     if (!result.facts.error.empty()) {
       say(fmt::format("warning: item {}: {}", result.facts.number, result.facts.error));
     }
     results_.add(result);
-    const auto time = now();
-    tally_.add(result, time);
-    if (time < last_status_ + seconds(0.1)) return;
-    last_status_ = time;
-    show_status(fmt::format("{}  {:.1f} a second", format_count(tally_.items(), "item"),
-                            tally_.throughput().value_or(0)));
+    count(result, true);
   }
 
-  const item_tally& tally() const { return tally_; }
   result_files& results() { return results_; }
 
 private:
+  void log(const json& event) override {
+    if (!std::exchange(started_, true)) folder_.log({{"event", "start"}, {"format", run_format}});
+    folder_.log(event);
+  }
+
   run_folder& folder_;
   result_files results_;
-  item_tally tally_;
   bool started_ = false;
-  instant last_status_;
 };
 
 json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const pipeline_plan& plan,
@@ -103,6 +88,7 @@ void say_summary(const pipeline_job& job, const item_tally& tally) {
 }
 
 int infer(const infer_arguments& arguments) {
+  set_verbosity(arguments.quiet, arguments.verbose);
   auto request = read_inference_job(arguments);
   auto& job = request.job;
   if (job.input.sources.empty() && job.source == hub) {
@@ -112,23 +98,26 @@ int infer(const infer_arguments& arguments) {
     throw input_error("--json and infer.output = \"-\" both want standard output; name a file");
   }
   open_local_input(job);
+  observatory watchers(request.dashboard, arguments.trace);
   launcher nodes(job.cluster);
   run_folder folder(arguments.out, request.resolved);
   if (!request.output && (request.live() || request.top > 0)) {
     request.output = arguments.json ? (folder.path() / "results.jsonl").string() : "-";
   }
 
-  inference_chronicle chronicle(request, folder);
-  const auto outcome = run_pipeline(request, nodes, chronicle, [] {
+  inference_chronicle chronicle(request, folder, watchers.history());
+  const auto outcome = run_pipeline(request, nodes, chronicle, watchers, [] {
     say("Finishing the items that are under way. Ctrl-C again gives them up.");
   });
   const auto arrays = chronicle.results().finish();
+  const auto busy = busy_json(watchers.finish(), chronicle.tally().elapsed());
   if (outcome.plan) {
-    const auto summary = summarise(job, outcome, *outcome.plan, chronicle.tally())
-                             .dump(2, ' ', false, json::error_handler_t::replace) +
-                         '\n';
+    auto fields = summarise(job, outcome, *outcome.plan, chronicle.tally());
+    fields["busy"] = busy;
+    const auto summary = json_text(fields, 2) + '\n';
     folder.store("summary.json", summary);
     say_summary(job, chronicle.tally());
+    if (!busy.empty()) say(busy_line(busy));
     for (const auto& file : arrays) say("The results are in " + file.string());
     if (arguments.json) std::cout << summary << std::flush;
   }
@@ -139,14 +128,12 @@ int infer(const infer_arguments& arguments) {
 
 command infer_command() {
   const auto to = std::make_shared<infer_arguments>();
-  return {"infer",
-          "Run an ONNX model as a pipeline across nodes",
-          "covey infer --set model.source=model.onnx --set infer.input=photos --set infer.top=3",
-          {to->file_option(),
-           to->set_option(),
-           {"--out", "DIR", "Where results go (default: the next free runs/NNN)", &to->out},
-           {"--json", "", "Print the summary as JSON", &to->json}},
-          [to] { return infer(*to); }};
+  return {
+      "infer", "Run an ONNX model as a pipeline across nodes",
+      "covey infer --set model.source=model.onnx --set infer.input=photos --set infer.top=3",
+      to->around({{"--out", "DIR", "Where results go (default: the next free runs/NNN)", &to->out},
+                  {"--json", "", "Print the summary as JSON", &to->json}}),
+      [to] { return infer(*to); }};
 }
 
 }  // namespace covey

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include <csignal>
+#include <cstdlib>
 #include <type_traits>
 
 #include "apps/command.hpp"
@@ -14,6 +15,8 @@ command infer_command();
 command serve_command();
 command check_command();
 command node_command();
+command inspect_command();
+command report_command();
 command profile_command();
 command plan_command();
 command certs_command();
@@ -21,8 +24,8 @@ command certs_command();
 namespace {
 
 std::vector<command> all_commands() {
-  return {train_command(), infer_command(),   serve_command(), check_command(),
-          node_command(),  profile_command(), plan_command(),  certs_command()};
+  return {train_command(),   infer_command(),  serve_command(),   check_command(), node_command(),
+          inspect_command(), report_command(), profile_command(), plan_command(),  certs_command()};
 }
 
 template <class Value>
@@ -90,6 +93,8 @@ int run(int count, char** arguments) {
 
 int main(int count, char** arguments) {
   std::signal(SIGPIPE, SIG_IGN);
+  // The makers' builds of ONNX Runtime report to them otherwise. Here, no thread can be reading it.
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   try {
     return covey::run(count, arguments);
   } catch (const covey::input_error& error) {

@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <iostream>
 #include <sstream>
 
 #include "apps/command.hpp"
+#include "apps/json.hpp"
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 #include "core/graph/model.hpp"
@@ -83,10 +82,10 @@ graph model_of(const profile_arguments& arguments) {
 
 void print_json(const profile_arguments& arguments, const model_layout& layout,
                 const std::vector<layer_profile>& times) {
-  nlohmann::ordered_json report{{"model", arguments.model},
-                                {"batch", arguments.batch_size()},
-                                {"threads", arguments.thread_count()},
-                                {"parameters", layout.size()}};
+  json report{{"model", arguments.model},
+              {"batch", arguments.batch_size()},
+              {"threads", arguments.thread_count()},
+              {"parameters", layout.size()}};
   for (std::size_t at = 0; at < times.size(); ++at) {
     const auto& layer = layout.layers[at];
     report["layers"].push_back({{"name", layer.name},
@@ -96,7 +95,7 @@ void print_json(const profile_arguments& arguments, const model_layout& layout,
                                 {"forward_ms", milliseconds(times[at].forward)},
                                 {"backward_ms", milliseconds(times[at].backward)}});
   }
-  std::cout << report.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+  std::cout << json_text(report, 2) << '\n';
 }
 
 void print_table(const model_layout& layout, const std::vector<layer_profile>& times) {

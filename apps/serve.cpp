@@ -13,8 +13,8 @@ namespace {
 
 class serving : public pipeline_narrator {
 public:
-  serving(const inference_job& request, std::shared_ptr<request_queue> queue)
-      : pipeline_narrator(request.job), queue_(std::move(queue)) {
+  serving(const inference_job& request, std::shared_ptr<request_queue> queue, run_history& history)
+      : pipeline_narrator(request, history), queue_(std::move(queue)) {
     const auto& model = *request.job.model;
     server_ = std::make_unique<inference_server>(
         request.server,
@@ -36,7 +36,10 @@ public:
     if (!greeting_.empty()) say(std::exchange(greeting_, {}));
   }
 
-  void finished(item_result&& result) override { queue_->answer(std::move(result)); }
+  void finished(item_result&& result) override {
+    count(result, false);
+    queue_->answer(std::move(result));
+  }
 
   /// Returns once the requests that are under way have their answers.
   void stop() {
@@ -59,7 +62,8 @@ std::vector<tensor_value> sample_of(pipeline_job& job) {
   return item ? item->inputs : std::vector<tensor_value>();
 }
 
-int serve(const job_arguments& arguments) {
+int serve(const run_arguments& arguments) {
+  set_verbosity(arguments.quiet, arguments.verbose);
   auto request = read_inference_job(arguments);
   if (const char* token = std::getenv(token_variable)) request.server.token = token;
   auto& job = request.job;
@@ -68,12 +72,14 @@ int serve(const job_arguments& arguments) {
   const auto queue = std::make_shared<request_queue>();
   job.items = queue;
 
-  serving server(request, queue);
+  observatory watchers(request.dashboard, arguments.trace);
+  serving server(request, queue, watchers.history());
   launcher nodes(job.cluster);
-  auto outcome = run_pipeline(request, nodes, server, [&] {
+  auto outcome = run_pipeline(request, nodes, server, watchers, [&] {
     say("Answering the requests that are under way. Ctrl-C again gives them up.");
     server.stop();
   });
+  watchers.finish();
   outcome.interrupted = false;  // That is how a server ends.
   return exit_status(outcome);
 }
@@ -81,12 +87,10 @@ int serve(const job_arguments& arguments) {
 }  // namespace
 
 command serve_command() {
-  const auto to = std::make_shared<job_arguments>();
-  return {"serve",
-          "Offer a pipeline over HTTP, with the Open Inference Protocol",
+  const auto to = std::make_shared<run_arguments>();
+  return {"serve", "Offer a pipeline over HTTP, with the Open Inference Protocol",
           "covey serve --set model.source=model.onnx --set serve.listen=127.0.0.1:8000",
-          {to->file_option(), to->set_option()},
-          [to] { return serve(*to); }};
+          to->around({}), [to] { return serve(*to); }};
 }
 
 }  // namespace covey

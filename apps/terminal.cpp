@@ -4,56 +4,175 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
+
+#include "core/error.hpp"
 
 namespace covey {
 namespace {
 
 constexpr std::string_view clear_line = "\r\x1b[K";
+constexpr seconds line_interval_in_a_pipe{2};
+
+std::atomic<bool> quietly = false;
+std::atomic<bool> verbosely = false;
 
 std::mutex screen_mutex;
 std::string status;
+std::optional<instant> last_progress;
 
 void write_error(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-/// A line that wrapped could not be rewritten.
-std::string_view fit_to_screen(std::string_view line) {
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool takes_escapes(int descriptor) { return isatty(descriptor) != 0 && variable("TERM") != "dumb"; }
+
+winsize screen_of(int descriptor) {
   winsize size{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return line;
-  unsigned columns = 0;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    const bool starts_letter = (static_cast<unsigned char>(line[at]) & 0xc0) != 0x80;
-    if (starts_letter && ++columns == size.ws_col) return line.substr(0, at);
+  const bool known =
+      ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && size.ws_row > 0;
+  return known ? size : winsize{.ws_row = 24, .ws_col = 80};
+}
+
+bool continues_letter(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
+
+std::size_t letters_in(std::string_view text) {
+  return text.size() - std::ranges::count_if(text, continues_letter);
+}
+
+/// A line that wrapped could not be rewritten. Colours take no room, and all are kept.
+std::string fitted(std::string_view line, std::size_t columns) {
+  std::string part;
+  std::size_t letters = 0;
+  bool in_escape = false;
+  for (const char byte : line) {
+    in_escape = in_escape || byte == '\x1b';
+    if (!in_escape && !continues_letter(byte)) ++letters;
+    if (in_escape || letters < columns) part += byte;
+    in_escape = in_escape && byte != 'm';
   }
-  return line;
+  return part;
+}
+
+std::string bar(double share, std::size_t width) {
+  const auto done = static_cast<std::size_t>(share * static_cast<double>(width));
+  std::string full;
+  std::string empty;
+  for (std::size_t at = 0; at < width; ++at) at < done ? full += "━" : empty += "─";
+  return takes_colour(STDERR_FILENO) ? painted(ink::cyan, full) + painted(ink::dim, empty)
+                                     : full + empty;
+}
+
+/// The bytes of the first letter; zero if it is a control character, or is no UTF-8.
+std::size_t plain_letter(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text.front());
+  if (first < 0x80) return first >= 0x20 && first != 0x7f ? 1 : 0;
+  const std::size_t length = first < 0xc2   ? 0
+                             : first < 0xe0 ? 2
+                             : first < 0xf0 ? 3
+                             : first < 0xf5 ? 4
+                                            : 0;
+  if (length == 0 || length > text.size()) return 0;
+  std::uint32_t code = first & (0x7fU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if (!continues_letter(byte)) return 0;
+    code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
+  }
+  const std::uint32_t least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
+  return code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
 }
 
 }  // namespace
 
+void set_verbosity(bool quiet, bool verbose) {
+  if (quiet && verbose) throw input_error("--quiet and --verbose contradict each other");
+  quietly = quiet;
+  verbosely = verbose;
+}
+
+bool is_verbose() { return verbosely; }
+
 std::string printable(std::string_view text) {
   std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    result += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  while (!text.empty()) {
+    const auto length = plain_letter(text);
+    result += length > 0 ? std::string(text.substr(0, length))
+                         : fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return result;
 }
 
-void say(std::string_view line) {
-  const std::scoped_lock lock(screen_mutex);
-  write_error(fmt::format("{}{}\n{}", status.empty() ? "" : clear_line, printable(line), status));
+bool takes_colour(int descriptor) {
+  return takes_escapes(descriptor) && variable("NO_COLOR").empty();
 }
 
-void show_status(std::string_view line) {
-  if (!on_terminal()) return;
+std::string painted(ink colour, std::string_view text) {
+  return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
+}
+
+void say(std::string_view line) {
+  const bool error = line.starts_with("error:");
+  const bool trouble = error || line.starts_with("warning:");
+  if (quietly && !trouble) return;
+  auto text = printable(line);
+  if ((trouble || line.starts_with("Hint:")) && takes_colour(STDERR_FILENO)) {
+    const auto label = text.find(':') + 1;
+    text.replace(0, label,
+                 painted(error     ? ink::red
+                         : trouble ? ink::yellow
+                                   : ink::cyan,
+                         text.substr(0, label)));
+  }
   const std::scoped_lock lock(screen_mutex);
-  status = fit_to_screen(line);
+  write_error(fmt::format("{}{}\n{}", status.empty() ? "" : clear_line, text, status));
+}
+
+void show_progress(std::string_view line, std::optional<double> share) {
+  if (quietly) return;
+  const std::scoped_lock lock(screen_mutex);
+  if (!takes_escapes(STDERR_FILENO)) {
+    if (!last_progress) last_progress = now();
+    if (now() < *last_progress + line_interval_in_a_pipe) return;
+    last_progress = now();
+    return write_error(printable(line) + '\n');
+  }
+  const std::size_t columns = screen_of(STDERR_FILENO).ws_col;
+  status = printable(line);
+  if (share) {
+    const auto done = std::clamp(*share, 0.0, 1.0);
+    const auto room = columns - std::min(columns, letters_in(status) + 8);
+    status =
+        fmt::format("{} {:>3.0f}%  {}", bar(done, std::clamp<std::size_t>(room / 8 * 8, 8, 24)),
+                    std::floor(100 * done), status);
+  }
+  status = fitted(status, columns);
   write_error(fmt::format("{}{}", clear_line, status));
 }
 
-bool on_terminal() { return isatty(STDERR_FILENO) != 0; }
+void clear_progress() {
+  const std::scoped_lock lock(screen_mutex);
+  if (!status.empty()) write_error(std::string(clear_line));
+  status.clear();
+}
+
+std::string screenful(const std::vector<std::string>& lines, int descriptor) {
+  const auto screen = screen_of(descriptor);
+  const std::size_t room = std::max(screen.ws_row - 1, 2);
+  const auto shown = lines.size() <= room ? lines.size() : room - 1;
+  std::string text = "\x1b[H";
+  for (std::size_t at = 0; at < shown; ++at) text += fitted(lines[at], screen.ws_col) + "\x1b[K\n";
+  if (shown < lines.size()) text += fmt::format("and {} more lines\x1b[K\n", lines.size() - shown);
+  return text + "\x1b[J";
+}
 
 std::string format_count(std::uint64_t count) {
   if (count < 1000) return std::to_string(count);

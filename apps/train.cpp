@@ -1,18 +1,18 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <iostream>
 
 #include "actors/training/job_model.hpp"
 #include "apps/command.hpp"
 #include "apps/job/preparation.hpp"
+#include "apps/json.hpp"
 #include "apps/run/chronicle.hpp"
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/terminal.hpp"
+#include "apps/watch/observatory.hpp"
 #include "core/error.hpp"
 #include "core/graph/onnx_export.hpp"
 #include "core/graph/safetensors.hpp"
@@ -20,7 +20,7 @@
 namespace covey {
 namespace {
 
-struct train_arguments : job_arguments {
+struct train_arguments : run_arguments {
   std::string out;
   bool json = false;
   bool resume = false;
@@ -47,10 +47,12 @@ void find_checkpoint(training_job& job) {
 }
 
 run_outcome run_once(training_job& job, launcher& nodes, run_observer& observer,
-                     bool& interrupted) {
+                     observatory& watchers, bool& interrupted) {
   auto listener = nodes.take_listener();
   job.cluster.listen.port = local_endpoint(listener.get()).port;  // Where nodes will come back.
-  auto training = start_training(nodes.actors(), job, std::move(listener), observer);
+  auto training =
+      start_training(nodes.actors(), job, std::move(listener), observer, watchers.window());
+  watchers.announce(nodes.inspect_line());
   nodes.supervise({
       .ended =
           [&](auto time) { return training.outcome.wait_for(time) == std::future_status::ready; },
@@ -67,12 +69,13 @@ run_outcome run_once(training_job& job, launcher& nodes, run_observer& observer,
 }
 
 /// A lost server takes part of the model with it, so all nodes begin again from a checkpoint.
-run_outcome run(training_job& job, std::optional<launcher>& nodes, run_observer& observer) {
+run_outcome run(training_job& job, std::optional<launcher>& nodes, run_observer& observer,
+                observatory& watchers) {
   const auto stamp = [&] { return job.resumed ? job.resumed->manifest.stamp : 0; };
   for (int replacements = 0;; ++replacements) {
     bool interrupted = false;
     auto outcome =
-        run_once(job, nodes ? *nodes : nodes.emplace(job.cluster), observer, interrupted);
+        run_once(job, nodes ? *nodes : nodes.emplace(job.cluster), observer, watchers, interrupted);
     nodes.reset();
     if (!outcome.lost_server || interrupted) return outcome;
     observer.left(outcome.lost_server->first, outcome.lost_server->second);
@@ -99,9 +102,7 @@ void store_results(const training_job& job, const run_outcome& outcome, const mi
                                          metadata_of(notes_of(outcome))));
   folder.store("model.safetensors",
                export_safetensors(outcome.model, *model.model, model.statistics));
-  const auto summary = summarise(job, outcome, model, history.changes())
-                           .dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
-                       '\n';
+  const auto summary = json_text(summarise(job, outcome, model, history.changes()), 2) + '\n';
   folder.store("summary.json", summary);
   say_summary(job, outcome, model);
   for (const auto& gap : safetensors_gaps(outcome.model)) {
@@ -113,6 +114,7 @@ void store_results(const training_job& job, const run_outcome& outcome, const mi
 
 int train(const train_arguments& arguments) {
   namespace fs = std::filesystem;
+  set_verbosity(arguments.quiet, arguments.verbose);
   const fs::path out = arguments.out;
   if (arguments.resume && out.empty()) throw input_error("--resume needs --out, the run's folder");
   auto file = arguments.file;
@@ -125,16 +127,19 @@ int train(const train_arguments& arguments) {
     job.checkpoints.folder = fs::absolute(out / checkpoint_folder);
     find_checkpoint(job);  // Before the folder is touched, since it may refuse the job.
   }
+  observatory watchers(request.dashboard, arguments.trace);
   std::optional<launcher> nodes(std::in_place, job.cluster);
   run_folder folder(out, request.resolved, arguments.resume);
   job.checkpoints.folder = fs::absolute(folder.path() / checkpoint_folder);
 
   for (const auto& warning : request.warnings) say("warning: " + warning);
 
-  chronicle observer(job, folder);
-  const auto outcome = run(job, nodes, observer);
+  chronicle observer(job, folder, watchers.history());
+  const auto outcome = run(job, nodes, observer, watchers);
   if (outcome.result)
     store_results(job, outcome, *outcome.result, observer, folder, arguments.json);
+  observer.close();
+  watchers.finish();
   if (outcome.cause) {
     say("error: " + outcome.cause->reason);
     return outcome.cause->bad_input ? exit_bad_input : exit_failed;
@@ -146,15 +151,14 @@ int train(const train_arguments& arguments) {
 
 command train_command() {
   const auto to = std::make_shared<train_arguments>();
-  return {"train",
-          "Train a model across nodes",
-          "covey train job.toml --set stop.accuracy=0.88 --out run",
-          {to->file_option(),
-           to->set_option(),
-           {"--out", "DIR", "Where results go (default: the next free runs/NNN)", &to->out},
+  return {
+      "train", "Train a model across nodes",
+      "covey train job.toml --set stop.accuracy=0.88 --out run",
+      to->around(
+          {{"--out", "DIR", "Where results go (default: the next free runs/NNN)", &to->out},
            {"--json", "", "Print the summary as JSON", &to->json},
-           {"--resume", "", "Continue the run in --out from its newest checkpoint", &to->resume}},
-          [to] { return train(*to); }};
+           {"--resume", "", "Continue the run in --out from its newest checkpoint", &to->resume}}),
+      [to] { return train(*to); }};
 }
 
 }  // namespace covey

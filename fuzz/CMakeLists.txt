@@ -47,7 +47,7 @@ endfunction()
 fuzz_target(frames
   DECODERS actors/net/channel actors/net/framing)
 fuzz_target(messages
-  DECODERS messages/*decode)
+  DECODERS messages/*decode messages/inspection_codec)
 fuzz_target(updates
   DECODERS core/compress/packed_block core/compress/sparse_format)
 fuzz_target(checkpoints

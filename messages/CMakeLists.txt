@@ -3,7 +3,7 @@ find_package(ZLIB REQUIRED)
 
 covey_layer(messages)
 capnp_generate_cpp(schema_sources schema_headers checkpoint.capnp covey.capnp data.capnp
-  limits.capnp pipeline.capnp)
+  inspection.capnp limits.capnp pipeline.capnp)
 covey_sources(sources .)
 covey_library(messages LAYER messages
   SOURCES ${sources} ${schema_sources}

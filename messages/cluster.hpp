@@ -19,11 +19,12 @@ inline constexpr std::uint32_t protocol_version = 1;
 /// Ranks are below this.
 inline constexpr std::uint32_t max_workers = 4096;
 
-/// The emulation at one end of a link. A rate of zero is no limit.
+/// The emulation at one end of a link, and who is at the other. A rate of zero is no limit.
 struct link_limits {
   double interface_bytes_per_second = 0;  ///< Shared by the node's links, in each direction.
   double send_bytes_per_second = 0;       ///< The slowest part of the way to the peer.
   seconds receive_latency{};
+  std::string peer;
 };
 
 struct hello {

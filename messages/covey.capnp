@@ -6,6 +6,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
 using Samples = import "data.capnp";
+using Inspection = import "inspection.capnp";
 using import "limits.capnp".LinkLimits;
 using import "pipeline.capnp".PipelineMessage;
 
@@ -58,6 +59,9 @@ struct Envelope {
     modelOrder @34 :ModelOrder;
     fileRun @35 :BlockRun;
     workerScore @36 :WorkerScore;
+
+    inspectionRequest @37 :Inspection.InspectionRequest;
+    nodeReport @38 :Inspection.NodeReport;
   }
 }
 
@@ -237,6 +241,7 @@ struct RoundReport {
   pace @4 :Float64;
   residueNorm @5 :Float64;
   statistics @6 :List(Float32);
+  download @7 :Float64;
 }
 
 struct ScheduleChange {

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "covey.capnp.h"
 #include "messages/data_codec.hpp"
+#include "messages/inspection_codec.hpp"
 #include "messages/message.hpp"
 #include "messages/pipeline_codec.hpp"
 
@@ -168,8 +169,13 @@ verdict read(schema::Verdict::Reader in) {
 }
 
 round_report read(schema::RoundReport::Reader in) {
-  return {round_of(in),          in.getLoss(),        seconds(in.getBusy()),
-          seconds(in.getPace()), in.getResidueNorm(), read_numbers(in.getStatistics())};
+  return {round_of(in),
+          in.getLoss(),
+          seconds(in.getBusy()),
+          seconds(in.getPace()),
+          in.getResidueNorm(),
+          read_numbers(in.getStatistics()),
+          seconds(in.getDownload())};
 }
 
 schedule_change read(schema::ScheduleChange::Reader in) {
@@ -201,6 +207,10 @@ state_run read(schema::StateRun::Reader in, const owner_ptr* owner) {
   const auto run = in.getRun();
   return {in.getStamp(), enumerator(in.getPartKind(), last_state_part), read_blocks(run, owner),
           read(run.getTraffic())};
+}
+
+inspection_request read(schema::InspectionRequest::Reader in) {
+  return {in.getHasRound() ? std::optional(in.getRound()) : std::nullopt, in.getTrace()};
 }
 
 message read(schema::Envelope::Reader in, const owner_ptr* owner) {
@@ -241,6 +251,8 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::MODEL_ORDER: return read(in.getModelOrder());
     case kind::FILE_RUN: return file_run{read_blocks(in.getFileRun(), owner)};
     case kind::WORKER_SCORE: return read(in.getWorkerScore());
+    case kind::INSPECTION_REQUEST: return read(in.getInspectionRequest());
+    case kind::NODE_REPORT: return read_report(in.getNodeReport());
     case kind::UPDATE_RUN: {
       const auto run = in.getUpdateRun();
       return update_run{round_of(run), read_blocks(run, owner), read_stamp(run)};

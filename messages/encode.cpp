@@ -6,6 +6,7 @@
 
 #include "covey.capnp.h"
 #include "messages/data_codec.hpp"
+#include "messages/inspection_codec.hpp"
 #include "messages/message.hpp"
 #include "messages/pipeline_codec.hpp"
 
@@ -125,6 +126,15 @@ void write(envelope to, const stop&) { to.setStop(); }
 void write(envelope to, const snapshot_request&) { to.setSnapshotRequest(); }
 
 void write(envelope to, const pipeline_message& in) { write_pipeline(to.initPipeline(), in); }
+
+void write(envelope to, const node_report& in) { write_report(to.initNodeReport(), in); }
+
+void write(envelope to, const inspection_request& in) {
+  auto out = to.initInspectionRequest();
+  out.setHasRound(in.round.has_value());
+  out.setRound(in.round.value_or(0));
+  out.setTrace(in.trace);
+}
 
 void write(envelope to, const hello& in) {
   auto out = to.initHello();
@@ -263,6 +273,7 @@ void write(envelope to, const round_report& in) {
   out.setBusy(in.busy.count());
   out.setPace(in.pace.count());
   out.setResidueNorm(in.residue_norm);
+  out.setDownload(in.download.count());
   if (in.statistics.empty()) return;
   out.setStatistics(kj::arrayPtr(in.statistics.data(), in.statistics.size()));
 }

@@ -41,13 +41,14 @@ auto read_numbers(List list) {
 }
 
 inline link_limits read_limits(schema::LinkLimits::Reader in) {
-  return {in.getInterfaceRate(), in.getSendRate(), seconds(in.getReceiveLatency())};
+  return {in.getInterfaceRate(), in.getSendRate(), seconds(in.getReceiveLatency()), in.getPeer()};
 }
 
 inline void write_limits(schema::LinkLimits::Builder out, const link_limits& in) {
   out.setInterfaceRate(in.interface_bytes_per_second);
   out.setSendRate(in.send_bytes_per_second);
   out.setReceiveLatency(in.receive_latency.count());
+  out.setPeer(in.peer);
 }
 
 }  // namespace covey

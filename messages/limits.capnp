@@ -7,4 +7,5 @@ struct LinkLimits {
   interfaceRate @0 :Float64;
   sendRate @1 :Float64;
   receiveLatency @2 :Float64;
+  peer @3 :Text;
 }

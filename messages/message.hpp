@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/sync/protocol.hpp"
+#include "core/watch/report.hpp"
 #include "messages/cluster.hpp"
 #include "messages/pipeline.hpp"
 
@@ -31,7 +32,8 @@ using message =
                  monitor_states, verdict, round_report, schedule_change, update_run, model_run,
                  shard_order, share_folded, snapshot_request, snapshot_run, server_lost, rejection,
                  save_order, state_run, share_ready, state_saved, keep_order, data_report,
-                 model_order, file_run, worker_score, pipeline_message>;
+                 model_order, file_run, worker_score, pipeline_message, inspection_request,
+                 node_report>;
 
 /// Control messages are small, and overtake bulk. Bulk carries blocks, and needs credit.
 enum class lane : std::uint8_t { control, bulk };

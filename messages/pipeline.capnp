@@ -118,6 +118,8 @@ struct StationOrder {
     package @0 :FileId;
     inputs @1 :List(UInt32);
     outputs @2 :List(Route);
+    firstLayer @3 :UInt32;
+    lastLayer @4 :UInt32;
   }
   generation @0 :UInt32;
   stages @1 :List(Stage);
@@ -158,6 +160,7 @@ struct TensorPart {
   shape @6 :List(Int64);
   offset @7 :UInt64;
   bytes @8 :Data;
+  queued @9 :Float64;
 }
 
 struct ItemFailure {

@@ -84,7 +84,8 @@ probe_order read(schema::ProbeOrder::Reader in) {
 }
 
 stage_task read_stage(schema::StationOrder::Stage::Reader in) {
-  return {read_file(in.getPackage()), read_numbers(in.getInputs()), read_routes(in.getOutputs())};
+  return {read_file(in.getPackage()), read_numbers(in.getInputs()), read_routes(in.getOutputs()),
+          in.getFirstLayer(), in.getLastLayer()};
 }
 
 station_order read(schema::StationOrder::Reader in) {
@@ -136,7 +137,8 @@ tensor_part read(schema::TensorPart::Reader in, const owner_ptr* owner) {
           .type = read_type(in.getType()),
           .shape = read_numbers(in.getShape()),
           .offset = in.getOffset(),
-          .bytes = read_bytes(in.getBytes(), owner)};
+          .bytes = read_bytes(in.getBytes(), owner),
+          .queued = instant(seconds(in.getQueued()))};
 }
 
 }  // namespace

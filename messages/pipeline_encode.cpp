@@ -30,6 +30,8 @@ void write_route(schema::Route::Builder out, const route& in) {
 }
 
 void write_stage(schema::StationOrder::Stage::Builder out, const stage_task& in) {
+  out.setFirstLayer(in.first_layer);
+  out.setLastLayer(in.last_layer);
   write_file(out.initPackage(), in.package);
   out.setInputs(list_of(in.inputs));
   write_all(out.initOutputs(in.outputs.size()), in.outputs, write_route);
@@ -177,6 +179,7 @@ void write(envelope to, const tensor_part& in) {
   out.setShape(list_of(in.shape));
   out.setOffset(in.offset);
   out.setBytes(data_of(in.bytes));
+  out.setQueued(in.queued.time_since_epoch().count());
 }
 
 void write(envelope to, const item_failure& in) {

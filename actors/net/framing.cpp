@@ -12,6 +12,9 @@ constexpr std::uint32_t bulk_bit = 1;
 constexpr std::uint32_t last_bit = 2;
 constexpr int length_shift = 2;
 
+/// A run of blocks ends with the block that takes it past `max_run_bytes`.
+constexpr std::size_t usual_bulk_bytes = max_run_bytes + max_chunk_bytes;
+
 /// More than any memory, and far from overflow.
 constexpr std::int64_t max_credit = std::int64_t{1} << 60;
 
@@ -67,6 +70,8 @@ void frame_reader::feed(std::span<const std::byte> bytes, const listener& on_chu
       if (partial_[header_ & bulk_bit].size() + body_left_ > max_message_bytes) {
         throw protocol_error("a message is longer than {} bytes", max_message_bytes);
       }
+      // Growing a chunk at a time would copy most of a run twice more.
+      if (body_left_ == max_chunk_bytes) partial_[header_ & bulk_bit].reserve(usual_bulk_bytes);
     }
     auto& partial = partial_[header_ & bulk_bit];
     const auto body = bytes.first(std::min(body_left_, bytes.size()));

@@ -41,6 +41,8 @@ public:
   void queue(message content, instant when);
   void add_credit(std::uint64_t bytes);
 
+  std::size_t waiting() const { return lanes_[0].waiting.size() + lanes_[1].waiting.size(); }
+
   /// Control comes first. Bulk may begin a message while any credit is left.
   std::optional<chunk> take(std::size_t most);
 

@@ -1,418 +1,28 @@
 #include "actors/net/link.hpp"
 
-#include <caf/io/broker.hpp>
 #include <caf/io/middleman.hpp>
 #include <caf/io/system_messages.hpp>
 #include <caf/send.hpp>
 
-#include <algorithm>
-#include <deque>
-#include <utility>
-
-#include "actors/net/channel.hpp"
-#include "actors/net/framing.hpp"
-#include "actors/net/waiting_room.hpp"
+#include "actors/net/link_broker.hpp"
 #include "actors/runtime.hpp"
-#include "core/error.hpp"
 
 namespace covey {
 namespace {
 
-struct outgoing {
-  message content;
-  instant queued;
-};
-
-struct configuration {
-  link_emulation emulation;
-  std::size_t window = 0;
-};
-
-/// Somebody has finished with a bulk message of this size.
-struct released {
-  std::size_t bytes = 0;
-};
-
-/// One from an earlier series was set under another timeout, and is ignored.
-struct heartbeat {
-  unsigned series = 0;
-};
-
-enum class alarm : std::uint8_t { departure, arrival, close };
-
-}  // namespace
-}  // namespace covey
-
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::outgoing)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::configuration)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::released)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::heartbeat)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::alarm)
-
-namespace covey {
-namespace {
-
-/// However short the timeout is, since pings overtake bulk and could fill a slow link.
-constexpr seconds ping_interval{1};
 constexpr std::chrono::seconds sweep_interval{1};
-
-/// For a handshake and a greeting, however short the timeout is.
-constexpr seconds least_time_for_strangers{3};
-constexpr std::size_t read_bytes_for_strangers = 2 << 10;
-
-/// The bytes of a bulk message. Dropping them returns their credit.
-struct credited_bytes {
-  std::vector<std::byte> bytes;
-  caf::actor_addr link;
-
-  ~credited_bytes() {
-    if (const auto broker = caf::actor_cast<caf::actor>(link)) {
-      caf::anon_send(broker, released{bytes.size()});
-    }
-  }
-};
-
-transfer_stamp* stamp_in(message& content) {
-  if (auto* update = std::get_if<update_run>(&content)) return &update->stamp;
-  auto* model = std::get_if<model_run>(&content);
-  return model != nullptr ? &model->stamp : nullptr;
-}
-
-class link_state {
-public:
-  link_state(caf::io::broker* self, int descriptor, std::shared_ptr<link_meter> meter,
-             link_owner owner, link_end end, std::shared_ptr<waiting_room> room)
-      : self_(self),
-        descriptor_(descriptor),
-        connection_(caf::io::connection_handle::from_int(descriptor)),
-        meter_(std::move(meter)),
-        owner_(std::move(owner)),
-        end_(end),
-        room_(std::move(room)),
-        channel_(policy_of(self->system()), end, [this](auto bytes) { put_on_wire(bytes); }) {
-    tune_connection(descriptor);
-    read_at_most(stranger_ ? read_bytes_for_strangers : max_chunk_bytes);
-    self->ack_writes(connection_, true);
-    self->monitor(owner_);
-    if (stranger_) {
-      room_->enter(descriptor, std::max(channel_.timeout(), least_time_for_strangers));
-    } else {
-      on(heartbeat{series_});
-    }
-  }
-
-  void on(outgoing& out) {
-    if (auto* stamp = stamp_in(out.content)) {
-      meter_->note_handover(now() - out.queued);
-      *stamp = {stamp->queued == instant() ? out.queued : stamp->queued, meter_->sample().pulled};
-    }
-    if (auto* refused = std::get_if<refusal>(&out.content)) return turn_away(refused->reason);
-    writer_.queue(std::move(out.content), out.queued);
-    pump();
-  }
-
-  void on(configuration& settings) {
-    emulation_ = std::move(settings.emulation);
-    configured_ = now();
-    meter_->forget_round_trips();
-    say(ping{now().time_since_epoch()});
-    if (settings.window > window_) say(credit{settings.window - window_});
-    window_ = std::max(window_, settings.window);
-  }
-
-  void on(released freed) {
-    held_ -= freed.bytes;
-    owed_ += freed.bytes;
-    if (owed_ >= window_ / 4) say(credit{std::exchange(owed_, 0)});
-  }
-
-  /// Silence is counted in this node's own heartbeats, so that waking from a pause does not
-  /// condemn the peer.
-  void on(heartbeat beat) {
-    if (beat.series != series_) return;
-    const auto timeout = channel_.timeout();
-    if (silence_ >= timeout) {
-      return lose(fmt::format("it has been silent for {:g} s", timeout.count()));
-    }
-    const auto interval = std::min(timeout / 10, ping_interval);
-    silence_ += interval;
-    if (channel_.is_open()) show_life(interval);
-    flush();
-    self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(interval), beat);
-  }
-
-  void on(alarm which) {
-    switch (which) {
-      case alarm::departure:
-        if (paced_) write(*std::exchange(paced_, std::nullopt));
-        return pump();
-      case alarm::arrival:
-        return guarded([&] { deliver_first(); });
-      case alarm::close:
-        return close();
-    }
-  }
-
-  void on(const caf::io::new_data_msg& data) {
-    if (parting_) return;
-    silence_ = {};
-    meter_->count(data.buf.size());
-    const auto on_chunk = [&](lane from, auto size, auto whole) {
-      admit(from, size, std::move(whole));
-    };
-    guarded([&] {
-      channel_.receive(
-          std::as_bytes(std::span(data.buf)), [&] { on_open(); },
-          [&](std::span<const std::byte> content) { reader_.feed(content, on_chunk); });
-      if (stranger_ && meter_->bytes() > waiting_room::max_bytes) {
-        throw protocol_error("it did not introduce itself");
-      }
-    });
-    flush();
-  }
-
-  void on(const caf::io::data_transferred_msg& progress) {
-    unwritten_ -= progress.written;
-    pump();
-    if (parting_ && unwritten_ == 0 && !paced_) lose(*parting_);
-  }
-
-  void on(const caf::io::connection_closed_msg&) {
-    guarded([&] {
-      while (!arriving_.empty()) deliver_first();
-    });
-    lose(parting_.value_or("the connection was closed"));
-  }
-
-  void close() {
-    if (std::exchange(closed_, true)) return;
-    if (self_->valid(connection_)) sever(descriptor_);
-    if (stranger_) room_->leave(descriptor_);
-    self_->demonitor(owner_.address());
-    owner_ = nullptr;
-    self_->quit();
-  }
-
-private:
-  struct arrival {
-    lane from;
-    std::vector<std::byte> bytes;
-    instant due;
-  };
-
-  link handle() const { return {caf::actor_cast<caf::actor>(self_), meter_}; }
-
-  void read_at_most(std::size_t bytes) {
-    self_->configure_read(connection_, caf::io::receive_policy::at_most(bytes));
-  }
-
-  void on_open() {
-    if (end_ == link_end::accepts) return;
-    if (end_ == link_end::dials_coordinator)
-      policy_of(self_->system()).timeout = channel_.timeout();
-    on(heartbeat{++series_});
-  }
-
-  void show_life(seconds interval) {
-    const bool pings = until_ping_ <= seconds::zero();
-    until_ping_ = (pings ? ping_interval : until_ping_) - interval;
-    if (pings) say(ping{now().time_since_epoch()});
-    if (!pings || paced_) channel_.send(sign_of_life, {});
-  }
-
-  /// Until now it had no timer and no buffer to speak of, and the owner knew nothing of it.
-  void welcome() {
-    stranger_ = false;
-    room_->leave(descriptor_);
-    read_at_most(max_chunk_bytes);
-    on(heartbeat{series_});
-  }
-
-  /// A node is who its certificate says. The coordinator's serves all nodes that it starts itself.
-  bool vouch_for(hello& greeting) {
-    const auto& certified = channel_.certified_name();
-    if (!certified || *certified == coordinator_name) return true;
-    if (greeting.name.empty()) greeting.name = *certified;
-    if (greeting.name == *certified) return true;
-    const auto reason =
-        fmt::format(R"(its certificate is for "{}", not for "{}")", *certified, greeting.name);
-    warn(reason);
-    turn_away(reason);
-    return false;
-  }
-
-  void warn(std::string_view reason) const {
-    if (!room_) return;
-    room_->warn(fmt::format("refused a connection from {}: {}", meter_->remote.host, reason));
-  }
-
-  void turn_away(const std::string& reason) {
-    say(refusal{reason});
-    parting_ = "it was refused";
-  }
-
-  void say(message content) {
-    writer_.queue(std::move(content), now());
-    pump();
-  }
-
-  void set_alarm(alarm which, instant when) {
-    self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(when - now()), which);
-  }
-
-  /// Hands the socket little at a time, since nothing can overtake what it has.
-  void pump() {
-    while (!closed_ && channel_.is_open() && !paced_ && unwritten_ < 2 * max_chunk_bytes) {
-      const auto next = writer_.take(emulation_.chunk_bytes());
-      if (!next) return;
-      const auto time = now();
-      if (const auto due = emulation_.depart(next->size(), next->queued, time); due > time) {
-        paced_ = next;
-        set_alarm(alarm::departure, due);
-      } else {
-        write(*next);
-      }
-    }
-  }
-
-  void write(const chunk& piece) {
-    channel_.send(piece.header, piece.body);
-    flush();
-  }
-
-  void put_on_wire(std::span<const std::byte> bytes) {
-    if (closed_) return;
-    self_->write(connection_, bytes.size(), bytes.data());
-    unwritten_ += bytes.size();
-    meter_->count(bytes.size());
-  }
-
-  void flush() { self_->flush(connection_); }
-
-  void admit(lane from, std::size_t size, std::optional<std::vector<std::byte>> whole) {
-    const auto time = now();
-    const auto due = emulation_.arrive(size, time);
-    if (!whole || parting_) return;
-    if (from == lane::bulk) {
-      if (held_ + owed_ >= window_) throw protocol_error("it sent bulk without credit");
-      held_ += whole->size();
-    }
-    arriving_.push_back({from, std::move(*whole), due});
-    if (due > time || arriving_.size() > 1) {
-      set_alarm(alarm::arrival, due);
-    } else {
-      deliver_first();
-    }
-  }
-
-  void deliver_first() {
-    auto [from, bytes, due] = std::move(arriving_.front());
-    arriving_.pop_front();
-    const auto arrived = due - emulation_.latency();
-    if (from == lane::control) return deliver(decode(from, bytes, nullptr), arrived);
-    auto owner = std::make_shared<credited_bytes>();
-    owner->bytes = std::move(bytes);
-    owner->link = self_->address();
-    auto content = decode(from, owner->bytes, owner);
-    if (const auto* stamp = stamp_in(content)) {
-      meter_->note_transfer(*stamp, owner->bytes.size(), arrived);
-    }
-    deliver(std::move(content), arrived);
-  }
-
-  void deliver(message content, instant arrived) {
-    if (const auto* more = std::get_if<credit>(&content)) {
-      writer_.add_credit(more->bytes);
-      pump();
-    } else if (const auto* question = std::get_if<ping>(&content)) {
-      meter_->note_peer_clock(instant(question->sent), arrived);
-      say(pong{question->sent});
-    } else if (const auto* answer = std::get_if<pong>(&content)) {
-      if (const instant sent(answer->sent); sent >= configured_)
-        meter_->note_round_trip(now() - sent);
-    } else if (auto* greeting = std::get_if<hello>(&content); !greeting || vouch_for(*greeting)) {
-      if (stranger_) welcome();
-      caf::anon_send(owner_, received{handle(), std::move(content)});
-    }
-  }
-
-  template <class Action>
-  void guarded(Action action) {
-    try {
-      action();
-    } catch (const std::exception& error) {
-      if (stranger_) warn(error.what());
-      refused_ = !channel_.is_open();
-      parting_ = error.what();
-      if (!refused_ || unwritten_ == 0) lose(error.what());
-    }
-  }
-
-  void lose(std::string reason) {
-    if (!closed_ && !stranger_)
-      caf::anon_send(owner_, link_lost{handle(), std::move(reason), refused_});
-    close();
-  }
-
-  caf::io::broker* self_;
-  int descriptor_;
-  caf::io::connection_handle connection_;
-  std::shared_ptr<link_meter> meter_;
-  link_owner owner_;
-  link_end end_;
-  std::shared_ptr<waiting_room> room_;  ///< Null at the end that dialled.
-  link_emulation emulation_;
-  bool stranger_ = room_ != nullptr;
-  bool refused_ = false;
-  std::optional<std::string> parting_;  ///< Why it ends as soon as its last words are out.
-  bool closed_ = false;
-
-  frame_writer writer_;
-  std::optional<chunk> paced_;
-  std::size_t unwritten_ = 0;
-
-  frame_reader reader_;
-  std::deque<arrival> arriving_;
-  std::size_t window_ = initial_credit;
-  std::size_t held_ = 0;  ///< Bulk that somebody here still holds.
-  std::size_t owed_ = 0;  ///< Credit that is free again and has not been returned.
-
-  seconds silence_{};
-  seconds until_ping_{};
-  unsigned series_ = 0;
-  instant configured_;
-
-  channel channel_;  ///< Last, since it writes as it is made.
-};
-
-caf::behavior serve(caf::io::broker* self, caf::io::connection_handle connection,
-                    const std::shared_ptr<link_meter>& meter, const link_owner& owner, link_end end,
-                    const std::shared_ptr<waiting_room>& room) {
-  const auto state = std::make_shared<link_state>(self, static_cast<int>(connection.id()), meter,
-                                                  owner, end, room);
-  self->set_down_handler([state](const caf::down_msg&) { state->close(); });
-  return {[state](outgoing& out) { state->on(out); },
-          [state](configuration& settings) { state->on(settings); },
-          [state](released freed) { state->on(freed); },
-          [state](heartbeat beat) { state->on(beat); },
-          [state](alarm which) { state->on(which); },
-          [state](const caf::io::new_data_msg& data) { state->on(data); },
-          [state](const caf::io::data_transferred_msg& progress) { state->on(progress); },
-          [state](const caf::io::connection_closed_msg& end) { state->on(end); }};
-}
 
 std::shared_ptr<link_meter> meter_for(int descriptor) {
   return std::make_shared<link_meter>(local_endpoint(descriptor), remote_endpoint(descriptor));
 }
 
-link dial_link(caf::actor_system& system, socket_handle connection, const link_owner& owner,
-               link_end end) {
-  auto meter = meter_for(connection.get());
+link dial_link(caf::actor_system& system, socket_handle connection, link_setup setup) {
+  setup.meter = meter_for(connection.get());
   auto broker = system.middleman().spawn_broker(
-      [descriptor = connection.release(), meter, owner, end](caf::io::broker* self) {
-        return serve(self, self->add_scribe(descriptor), meter, owner, end, nullptr);
+      [descriptor = connection.release(), setup](caf::io::broker* self) {
+        return serve_link(self, self->add_scribe(descriptor), setup);
       });
-  return {std::move(broker), std::move(meter)};
+  return {std::move(broker), std::move(setup.meter)};
 }
 
 }  // namespace
@@ -421,33 +31,37 @@ void link::send(message content) const {
   caf::anon_send(broker_, outgoing{std::move(content), now()});
 }
 
-void link::configure(const link_limits& limits, std::shared_ptr<network_interface> interface,
-                     std::size_t window) const {
-  caf::anon_send(broker_, configuration{{limits, std::move(interface)}, window});
+void link::configure(const link_limits& limits, board_ptr board, std::size_t window) const {
+  link_emulation emulation(limits, board->interface);
+  caf::anon_send(broker_,
+                 link_configuration{std::move(emulation), window, std::move(board), limits.peer});
 }
 
-void link::close() const { caf::anon_send(broker_, alarm::close); }
+void link::close() const { caf::anon_send(broker_, link_alarm::close); }
 
 link open_link(caf::actor_system& system, socket_handle connection, const link_owner& owner) {
-  return dial_link(system, std::move(connection), owner, link_end::dials);
+  return dial_link(system, std::move(connection), {.owner = owner});
 }
 
 link open_link_to_coordinator(caf::actor_system& system, socket_handle connection,
-                              const link_owner& owner) {
-  return dial_link(system, std::move(connection), owner, link_end::dials_coordinator);
+                              const link_owner& owner, const link_owner& inspector) {
+  return dial_link(system, std::move(connection),
+                   {nullptr, owner, inspector, link_end::dials_coordinator});
 }
 
-void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner) {
+void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner,
+                  const link_owner& inspector) {
   system.middleman().spawn_broker(
-      [descriptor = listener.release(), owner](caf::io::broker* self) -> caf::behavior {
+      [descriptor = listener.release(), owner, inspector](caf::io::broker* self) -> caf::behavior {
         self->add_doorman(descriptor);
         self->monitor(owner);
         self->set_down_handler([self](const caf::down_msg&) { self->quit(); });
         const auto room = std::make_shared<waiting_room>(sever, policy_of(self->system()).warn);
         self->send(self, heartbeat{});
-        return {[self, owner, room](const caf::io::new_connection_msg& arrived) {
+        return {[self, owner, inspector, room](const caf::io::new_connection_msg& arrived) {
                   const auto meter = meter_for(static_cast<int>(arrived.handle.id()));
-                  self->fork(serve, arrived.handle, meter, owner, link_end::accepts, room);
+                  self->fork(serve_link, arrived.handle,
+                             link_setup{meter, owner, inspector, link_end::accepts, room});
                 },
                 [self, room](heartbeat beat) {
                   room->pass(sweep_interval);

@@ -7,8 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "actors/net/emulation.hpp"
-#include "actors/net/link_meter.hpp"
+#include "actors/inspection/node_board.hpp"
 #include "actors/net/socket.hpp"
 #include "messages/message.hpp"
 
@@ -25,10 +24,9 @@ public:
   /// Messages of one lane arrive in the order in which they were sent. A `refusal` ends the link.
   void send(message content) const;
 
-  /// From now on, emulate these limits, and let the peer have `window` bytes of bulk that nobody
-  /// here has finished with.
-  void configure(const link_limits& limits, std::shared_ptr<network_interface> interface,
-                 std::size_t window) const;
+  /// From now on, belong to that node, emulate these limits, and let the peer have `window` bytes
+  /// of bulk that nobody here has finished with.
+  void configure(const link_limits& limits, board_ptr board, std::size_t window) const;
 
   /// Drops whatever is still queued, and tells the owner nothing.
   void close() const;
@@ -46,6 +44,7 @@ private:
 struct received {
   link from;
   message content;
+  std::size_t bytes = 0;  ///< As it was encoded.
 };
 
 /// The peer hung up, fell silent, or sent nonsense.
@@ -63,12 +62,16 @@ using link_owner = caf::typed_actor<caf::reacts_to<received>, caf::reacts_to<lin
 link open_link(caf::actor_system& system, socket_handle connection, const link_owner& owner);
 
 /// With TLS the peer must hold the coordinator's certificate. Its timeout becomes this runtime's.
+/// An `inspection_request` goes to `inspector`, if there is one.
 link open_link_to_coordinator(caf::actor_system& system, socket_handle connection,
-                              const link_owner& owner);
+                              const link_owner& owner, const link_owner& inspector = {});
 
 /// Opens a link for each connection. The owner learns of it from its first message, and should
-/// close it if that is not welcome. With TLS, the name in a `hello` is a certified one.
-void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner);
+/// close it if that is not welcome. With TLS, the name in a `hello` is a certified one. An
+/// `inspector` gets a first message that is an `inspection_request`, and later ones that are
+/// `node_report`s.
+void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner,
+                  const link_owner& inspector = {});
 
 }  // namespace covey
 

@@ -22,19 +22,27 @@ public:
 
   const endpoint local;
   const endpoint remote;
+  std::atomic<bool> closed = false;
 
   /// Both ways, framing and heartbeats included.
-  std::uint64_t bytes() const { return bytes_; }
+  std::uint64_t bytes() const { return sent_ + received_; }
   link_sample sample() const;
 
-  void count(std::size_t bytes) { bytes_ += bytes; }
+  /// Without the peer's name.
+  link_report report() const;
+
+  void count_sent(std::size_t bytes) { sent_ += bytes; }
+  void count_received(std::size_t bytes) { received_ += bytes; }
+  /// The link has handled a message, and has `queued` ones to send.
+  void note_turn(instant began, instant ended, std::size_t queued);
   void note_round_trip(seconds time);
   void forget_round_trips();
   void note_handover(seconds time);
 
   /// A small message, sent at a time on the peer's clock. Arrivals leave emulated latency out.
   void note_peer_clock(instant sent, instant arrived);
-  void note_transfer(const transfer_stamp& stamp, std::size_t bytes, instant arrived);
+  /// Returns when the transfer began.
+  instant note_transfer(const transfer_stamp& stamp, std::size_t bytes, instant arrived);
 
 private:
   /// Queueing only ever adds to a delay, so the least of the latest few is the delay itself.
@@ -46,7 +54,10 @@ private:
     std::deque<seconds> values_;
   };
 
-  std::atomic<std::uint64_t> bytes_ = 0;
+  void update_rates(instant time);
+
+  std::atomic<std::uint64_t> sent_ = 0;
+  std::atomic<std::uint64_t> received_ = 0;
   mutable std::mutex mutex_;
   link_sample sample_;
   recent_least round_trips_;
@@ -54,6 +65,9 @@ private:
   recent_least offsets_;
   seconds offset_{};  ///< This clock minus the peer's, plus the time of flight.
   instant last_arrival_;
+  link_report report_;  ///< Its bytes are those of `rated_`.
+  instant rated_ = now();
+  transfer_totals long_transfers_;  ///< Since then. Short ones say little of the bandwidth.
 };
 
 }  // namespace covey

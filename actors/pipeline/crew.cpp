@@ -8,7 +8,7 @@
 
 namespace covey {
 
-crew::crew(const pipeline_job& job) : job_(job) {
+crew::crew(const pipeline_job& job, board_ptr board) : job_(job), board_(std::move(board)) {
   std::random_device random;
   run_ = std::uint64_t{random()} << 32 | random();
   for (const auto& spec : job.cluster.nodes) {
@@ -71,7 +71,7 @@ void crew::assign(const station_seat& seat) {
     task.input = job_.input;
     task.model_inputs = job_.model->inputs();
   }
-  seat.connection.configure(job_.cluster.limits(coordinator_name, spec.name), interface_,
+  seat.connection.configure(job_.cluster.limits(coordinator_name, spec.name), board_,
                             pipeline_link_window);
   seat.tell(std::move(task));
 }

@@ -27,7 +27,7 @@ struct station_seat {
 class crew {
 public:
   /// `job` must outlive the crew.
-  explicit crew(const pipeline_job& job);
+  crew(const pipeline_job& job, board_ptr board);
 
   std::variant<station_seat*, refusal> admit(const link& from, const hello& greeting);
   void vacate(station_seat& seat);
@@ -50,10 +50,10 @@ public:
 
 private:
   const pipeline_job& job_;
+  board_ptr board_;
   std::vector<station_seat> seats_;
   std::map<link, station_seat*> by_link_;
   std::uint64_t run_;
-  std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
 };
 
 }  // namespace covey

@@ -13,7 +13,7 @@ namespace covey {
 class peers {
 public:
   /// `task` must outlive this.
-  peers(const station_assignment& task, link coordinator);
+  peers(const station_assignment& task, board_ptr board, link coordinator);
 
   /// So many dials are under way.
   void expect(std::size_t dials) { unanswered_ = dials; }
@@ -42,8 +42,8 @@ private:
   void answered();
 
   const station_assignment& task_;
+  board_ptr board_;
   link coordinator_;
-  std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
   std::map<link, std::uint32_t> greeted_;  ///< Dialled, and not answered yet.
   std::map<link, std::uint32_t> known_;
   std::vector<link> dialled_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "actors/inspection/inspector.hpp"
 #include "actors/pipeline/flow.hpp"
 #include "actors/pipeline/profiler.hpp"
 #include "core/pipeline/pace_watch.hpp"
@@ -42,17 +43,33 @@ enum class phase : std::uint8_t {
 class pipeline {
 public:
   pipeline(pipeline_actor::pointer self, pipeline_job job, pipeline_observer& observer,
-           std::promise<pipeline_outcome> outcome)
+           chief_inspector inspector, std::promise<pipeline_outcome> outcome)
       : self_(self),
         job_(std::move(job)),
         observer_(observer),
         promise_(std::move(outcome)),
-        crew_(job_),
+        inspector_(std::move(inspector)),
+        crew_(job_, inspector_.board()),
         profiler_(job_, crew_, figures_),
         flow_(job_, crew_, observer, self, self),
-        planner_(spawn_planner(self->system(), job_, self)) {
+        planner_(spawn_planner(self->system(), inspector_.board(), job_, self)) {
     outcome_.peak_memory.resize(figures_.nodes.size());
     guarded(nullptr, [&] { begin_if_complete(); });
+    display();
+  }
+
+  const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
+
+  void display() {
+    constexpr std::array phases{"gathering", "gauging", "sampling", "surveying",
+                                "timing",    "flowing", "parting"};
+    constexpr std::array awaited{"its nodes",   "the links' figures", "the first item",
+                                 "the planner", "the layers' times",  "results",
+                                 "farewells"};
+    const auto at = static_cast<std::size_t>(phase_);
+    gauge_->show(phases.at(at), planning_ ? "the planner" : awaited.at(at));
+    gauge_->set("plans", static_cast<double>(outcome_.plans));
+    gauge_->set("wire_bytes", static_cast<double>(crew_.wire_bytes()));
   }
 
   void hear(received& mail) {
@@ -65,7 +82,7 @@ public:
     auto* from = crew_.find(loss.from);
     if (from == nullptr || from->gone) return;
     if (phase_ == phase::gathering) return crew_.vacate(*from);
-    guarded(nullptr, [&] { on(*from, failure{"it is lost: " + loss.reason}); });
+    guarded(nullptr, [&] { on(*from, failure{loss.reason}); });
   }
 
   /// From the planner, and from the hub's own source.
@@ -116,7 +133,7 @@ public:
     if (phase_ != phase::flowing || from.index == job_.source || crew_.present().empty()) {
       return part(failure{news, cause.bad_input});
     }
-    observer_.noted(news + "; planning again without it");
+    observer_.left(from.spec.name, cause.reason);
     outcome_.left.push_back(from.spec.name);
     figures_.nodes[from.index].layer_seconds.clear();
     for (std::uint32_t peer = 0; peer < figures_.nodes.size(); ++peer) unlink(from.index, peer);
@@ -185,7 +202,10 @@ private:
       observer_.noted(fmt::format("refused a node at {}: {}", address, refused->reason));
       return mail.from.send(*refused);
     }
-    if (const auto& spec = std::get<station_seat*>(answer)->spec; spec.is_remote()) {
+    const auto& spec = std::get<station_seat*>(answer)->spec;
+    inspector_.enrol(spec, mail.from);
+    observer_.joined(spec.name);
+    if (spec.is_remote()) {
       observer_.noted(fmt::format("node \"{}\" joined from {}", spec.name, address));
     }
     begin_if_complete();
@@ -272,6 +292,7 @@ private:
   void finish() {
     if (std::exchange(finished_, true)) return;
     outcome_.wire_bytes = crew_.wire_bytes();
+    inspector_.dismiss();
     self_->send_exit(planner_, caf::exit_reason::user_shutdown);
     promise_.set_value(outcome_);
     self_->quit();
@@ -281,6 +302,8 @@ private:
   pipeline_job job_;
   pipeline_observer& observer_;
   std::promise<pipeline_outcome> promise_;
+  chief_inspector inspector_;
+  std::shared_ptr<actor_gauge> gauge_ = inspector_.board()->add_actor("pipeline");
   crew crew_;
   cluster_figures figures_;
   cluster_profiler profiler_;
@@ -299,21 +322,21 @@ private:
 }  // namespace
 
 pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle listener,
-                            pipeline_observer& observer) {
+                            pipeline_observer& observer, lookout& window) {
+  const chief_inspector inspector(actors.system(), job.cluster, window);
   const auto promise = std::make_shared<std::promise<pipeline_outcome>>();
   auto outcome = promise->get_future();
-  const auto handle =
-      actors.system().spawn([job = std::move(job), &observer, promise](
-                                pipeline_actor::pointer self) -> pipeline_actor::behavior_type {
-        const auto state = std::make_shared<pipeline>(self, job, observer, std::move(*promise));
-        return {[=](received& mail) { state->hear(mail); },
-                [=](const link_lost& loss) { state->hear(loss); },
-                [=](upward& news) { state->hear(news); },
-                [=](planner_answer& answer) { state->hear(answer); },
-                [=](const tensor_arrival& arrival) { state->hear(arrival); },
-                [=](const summons& call) { state->hear(call); }};
+  const auto handle = actors.system().spawn(
+      [job = std::move(job), &observer, inspector, promise](pipeline_actor::pointer self) {
+        const auto state =
+            std::make_shared<pipeline>(self, job, observer, inspector, std::move(*promise));
+        return gauged<received, link_lost, upward, planner_answer, tensor_arrival, summons>(
+            self, state->gauge(), [state](auto& mail) {
+              state->hear(mail);
+              state->display();
+            });
       });
-  accept_links(actors.system(), std::move(listener), handle);
+  accept_links(actors.system(), std::move(listener), handle, inspector.actor());
   return {std::move(outcome),
           [handle](std::optional<failure> cause) {
             caf::anon_send(handle, summons{summons::kind::abort, std::move(cause)});

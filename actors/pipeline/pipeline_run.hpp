@@ -4,6 +4,7 @@
 #include <future>
 #include <optional>
 
+#include "actors/inspection/lookout.hpp"
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
 #include "actors/topology.hpp"
@@ -42,6 +43,8 @@ public:
   virtual ~pipeline_observer() = default;
   /// News for the user that is no failure.
   virtual void noted(const std::string& text) = 0;
+  virtual void joined(const std::string& /*node*/) {}
+  virtual void left(const std::string& node, const std::string& reason) = 0;
   virtual void planned(const pipeline_plan& plan) = 0;
   /// The plan's stages are loaded, and items flow.
   virtual void running() {}
@@ -68,8 +71,9 @@ struct pipeline_run {
 };
 
 /// Starts the pipeline actor, which waits on `listener` for the job's nodes. Launching them is up
-/// to the caller. `observer` must live until the outcome is ready.
+/// to the caller. `observer` must live until the outcome is ready, and `window` as long as
+/// `actors`.
 pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle listener,
-                            pipeline_observer& observer);
+                            pipeline_observer& observer, lookout& window);
 
 }  // namespace covey

@@ -1,5 +1,6 @@
 #include "actors/pipeline/stage.hpp"
 
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -21,12 +22,18 @@ constexpr seconds longest_sleep{0.1};
 
 class stages {
 public:
-  stages(const station_assignment& task, std::shared_ptr<const std::atomic<std::uint32_t>> latest,
-         link coordinator)
-      : threads_(static_cast<int>(task.threads)),
+  stages(const board_ptr& node, const station_assignment& task,
+         std::shared_ptr<const std::atomic<std::uint32_t>> latest, link coordinator)
+      : gauge_(node->add_actor("stage")),
+        spans_(node->spans),
+        threads_(static_cast<int>(task.threads)),
         slowdown_(task.slowdown),
         latest_(std::move(latest)),
-        coordinator_(std::move(coordinator)) {}
+        coordinator_(std::move(coordinator)) {
+    gauge_->show("", "a plan");
+  }
+
+  const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
   void on(const probe_task& task) {
     std::vector<char> probe(std::filesystem::file_size(task.probe));
@@ -50,10 +57,12 @@ public:
                   [&](auto& old) { return std::ranges::count(packages_, old.first) == 0; });
     malloc_trim(0);
     for (const auto& package : packages_) sessions_.try_emplace(package, package, threads_);
+    show_layers();
     send(coordinator_, stages_loaded{generation_});
   }
 
-  void on(const tensor_arrival& arrival) {
+  /// `queued` more are in the mailbox.
+  void on(const tensor_arrival& arrival, std::size_t queued) {
     if (arrival.tensor.label.generation != generation_ || outdated()) return;
     for (auto& ready : board_.put(arrival.tensor)) {
       try {
@@ -62,6 +71,7 @@ public:
         send(coordinator_, item_failure{generation_, ready.item, error.what()});
       }
     }
+    gauge_->set("queue", static_cast<double>(board_.waiting() + queued));
     if (const auto pace = clock_.take_pace(now())) {
       send(coordinator_, pace_report{generation_, *pace, peak_memory()});
     }
@@ -69,6 +79,15 @@ public:
 
 private:
   bool outdated() const { return generation_ != *latest_; }
+
+  void show_layers() const {
+    std::vector<std::string> runs;
+    for (const auto& task : board_.stages())
+      runs.push_back(fmt::format("{}-{}", task.first_layer, task.last_layer));
+    gauge_->set("layers", runs.empty() ? "none" : fmt::format("{}", fmt::join(runs, ", ")));
+    gauge_->set("queue", 0.0);
+    gauge_->show("", runs.empty() ? "a plan" : "a tensor");
+  }
 
   std::vector<tensor_value> compute(const stage_run& ready, instant since) {
     stage_clock::run timed{.stage = ready.stage, .ready = since, .began = now()};
@@ -84,6 +103,12 @@ private:
     for (const auto due = clock_.note(timed); now() < due && !outdated();) {
       std::this_thread::sleep_for(std::min(longest_sleep, due - now()));
     }
+    const auto& task = board_.stages()[ready.stage];
+    const auto ended = now();
+    spans_->trace(
+        {span_kind::stage, timed.began, ended, 0, ready.item, task.first_layer, task.last_layer});
+    gauge_->set("runs", static_cast<double>(++runs_));
+    gauge_->set("compute_seconds", (computed_ += ended - timed.began).count());
     return outputs;
   }
 
@@ -96,6 +121,10 @@ private:
     }
   }
 
+  std::shared_ptr<actor_gauge> gauge_;
+  std::shared_ptr<span_log> spans_;
+  std::uint64_t runs_ = 0;
+  seconds computed_{};
   int threads_;
   double slowdown_;
   std::shared_ptr<const std::atomic<std::uint32_t>> latest_;
@@ -111,18 +140,23 @@ private:
 
 }  // namespace
 
-stage_actor spawn_stages(caf::actor_system& system, const station_assignment& task,
+stage_actor spawn_stages(caf::actor_system& system, const board_ptr& board,
+                         const station_assignment& task,
                          std::shared_ptr<const std::atomic<std::uint32_t>> latest, link coordinator,
                          parent_actor parent) {
-  return system.spawn<caf::detached>([task, latest = std::move(latest),
-                                      coordinator = std::move(coordinator),
-                                      parent = std::move(parent)]() -> stage_actor::behavior_type {
-    const auto state = std::make_shared<stages>(task, latest, coordinator);
-    const auto hear = [state, parent](auto& mail) {
-      reporting_to(parent, [&] { state->on(mail); });
-    };
-    return {[hear](tensor_arrival& mail) { hear(mail); }, [hear](stage_setup& mail) { hear(mail); },
-            [hear](probe_task& mail) { hear(mail); }};
+  const auto state =
+      std::make_shared<stages>(board, task, std::move(latest), std::move(coordinator));
+  return system.spawn<caf::detached>([state,
+                                      parent = std::move(parent)](stage_actor::pointer self) {
+    return gauged<tensor_arrival, stage_setup, probe_task>(self, state->gauge(), [=](auto& mail) {
+      reporting_to(parent, [&] {
+        if constexpr (std::is_same_v<decltype(mail), tensor_arrival&>) {
+          state->on(mail, self->mailbox().size());
+        } else {
+          state->on(mail);
+        }
+      });
+    });
   });
 }
 

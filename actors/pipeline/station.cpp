@@ -32,17 +32,17 @@ constexpr std::uint32_t no_generation = UINT32_MAX;
 
 class station {
 public:
-  station(station_actor::pointer self, station_assignment task, link coordinator,
-          parent_actor parent)
+  station(station_actor::pointer self, station_assignment task, const board_ptr& board,
+          link coordinator, parent_actor parent)
       : self_(self),
         task_(std::move(task)),
         coordinator_(std::move(coordinator)),
         parent_(std::move(parent)),
-        peers_(task_, coordinator_),
+        peers_(task_, board, coordinator_),
         files_(coordinator_) {
     send(coordinator_, station_ready{task_.listens ? listen() : std::uint16_t{0}});
     if (!task_.model_inputs.empty()) start_feeder();
-    stages_ = spawn_stages(self->system(), task_, generation_, coordinator_, parent_);
+    stages_ = spawn_stages(self->system(), board, task_, generation_, coordinator_, parent_);
   }
 
   ~station() {
@@ -187,19 +187,19 @@ private:
 
 }  // namespace
 
-link_owner spawn_station(caf::actor_system& system, station_assignment task, link coordinator,
-                         parent_actor parent) {
+link_owner spawn_station(caf::actor_system& system, station_assignment task, board_ptr board,
+                         link coordinator, parent_actor parent) {
   return system.spawn(
-      [task = std::move(task), coordinator = std::move(coordinator),
+      [task = std::move(task), board = std::move(board), coordinator = std::move(coordinator),
        parent = std::move(parent)](station_actor::pointer self) -> station_actor::behavior_type {
         std::shared_ptr<station> state;
-        reporting_to(parent,
-                     [&] { state = std::make_shared<station>(self, task, coordinator, parent); });
+        reporting_to(parent, [&] {
+          state = std::make_shared<station>(self, task, board, coordinator, parent);
+        });
         const auto hear = [state, parent](auto& mail) {
           if (state) reporting_to(parent, [&] { state->hear(mail); });
         };
-        return {[hear](received& mail) { hear(mail); }, [hear](link_lost& loss) { hear(loss); },
-                [hear](dial_outcome& outcome) { hear(outcome); }};
+        return gauged<received, link_lost, dial_outcome>(self, board->add_actor("station"), hear);
       });
 }
 

@@ -57,12 +57,14 @@ private:
 
 }  // namespace
 
-archivist_actor spawn_archivist(caf::actor_system& system, archive_client client) {
-  return system.spawn<caf::detached>(
-      [client = std::move(client)]() -> archivist_actor::behavior_type {
-        const auto state = std::make_shared<archivist>(client);
-        return {[state](archive_task& task) { state->hear(task); }};
-      });
+archivist_actor spawn_archivist(caf::actor_system& system, const board_ptr& board,
+                                archive_client client) {
+  return system.spawn<caf::detached>([gauge = board->add_actor("archivist"),
+                                      client = std::move(client)](archivist_actor::pointer self) {
+    gauge->show("", "a checkpoint");
+    const auto state = std::make_shared<archivist>(client);
+    return gauged<archive_task>(self, gauge, [state](auto& task) { state->hear(task); });
+  });
 }
 
 }  // namespace covey

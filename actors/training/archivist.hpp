@@ -35,6 +35,7 @@ using archivist_actor = caf::typed_actor<caf::reacts_to<archive_task>>;
 using archive_client = caf::typed_actor<caf::reacts_to<archived>>;
 
 /// Starts an actor that writes the coordinator's checkpoints, on a thread of its own.
-archivist_actor spawn_archivist(caf::actor_system& system, archive_client client);
+archivist_actor spawn_archivist(caf::actor_system& system, const board_ptr& board,
+                                archive_client client);
 
 }  // namespace covey

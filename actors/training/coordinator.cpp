@@ -14,17 +14,19 @@ constexpr std::size_t max_backlog = 2;
 }  // namespace
 
 coordinator::coordinator(coordinator_actor::pointer self, training_job job, run_observer& observer,
-                         std::promise<run_outcome> outcome)
+                         chief_inspector inspector, std::promise<run_outcome> outcome)
     : self_(self),
       job_(std::move(job)),
       observer_(observer),
       promise_(std::move(outcome)),
+      inspector_(std::move(inspector)),
       roster_(job_),
-      archivist_(spawn_archivist(self->system(), self)) {
+      archivist_(spawn_archivist(self->system(), board_, self)) {
   if (job_.resumed) committed_ = job_.resumed->manifest.committed;
 }
 
 void coordinator::hear(received& mail) {
+  heard_bytes_ = mail.bytes;
   auto* from = roster_.find(mail.from);
   guarded(from, [&] {
     if (from == nullptr) {
@@ -51,6 +53,7 @@ void coordinator::hear(coordinator_tick) {
   if (phase_ == phase::parting && now() > parting_deadline_) return finish();
   guarded(nullptr, [&] {
     drop_stranded();
+    display();
     if (phase_ != phase::training) return;
     if (out_of_time()) rounds_->wind_down();
     if (rounds_->paused()) return out_of_time() ? stop_training(run_end::time) : void();
@@ -89,6 +92,7 @@ void coordinator::advance() {
   }
   // A last round whose members have all left is complete as soon as it opens.
   while (phase_ == phase::training && rounds_->complete()) {
+    time_.on_complete(now());
     if (rounds_->over()) {
       const bool early = committed_.step < job_.settings.optimizer.total_steps;
       stop_training(early ? run_end::time : run_end::steps);
@@ -112,6 +116,7 @@ void coordinator::advance() {
 void coordinator::on(seat& worker, const monitor_states& states) {
   if (phase_ != phase::training) return;
   if (const auto ruling = rounds_->on_states(worker.index, states, now())) {
+    observer_.measured(rounds_->step(), rounds_->variance(), rounds_->theta());
     for (const auto& who : rounds_->order().members) {
       roster_.worker(who.rank).connection.send(*ruling);
     }
@@ -119,7 +124,9 @@ void coordinator::on(seat& worker, const monitor_states& states) {
 }
 
 void coordinator::on(seat& worker, const round_report& report) {
-  if (phase_ == phase::training) rounds_->on_report(worker.index, report);
+  if (phase_ != phase::training) return;
+  rounds_->on_report(worker.index, report);
+  if (report.round == rounds_->order().round) time_.on_report(worker.index, report, now());
 }
 
 void coordinator::on(seat& worker, update_run& update) { forward(worker, std::move(update)); }
@@ -132,16 +139,19 @@ void coordinator::on(seat& worker, schedule_change& change) {
 void coordinator::forward(const seat& worker, message content) {
   if (!worker.training) throw protocol_error("it began before it was told to");
   if (phase_ != phase::training) return;
-  caf::anon_send(shard_, received{worker.connection, std::move(content)});
+  caf::anon_send(shard_, received{worker.connection, std::move(content), heard_bytes_});
 }
 
-void coordinator::on(shard_at, const share_folded& folded) {
+void coordinator::on(shard_at shard, const share_folded& folded) {
+  shard_traffic_[shard.index] = folded.traffic;
   if (phase_ == phase::training) rounds_->on_folded(folded);
 }
 
 void coordinator::commit() {
   if (out_of_time()) rounds_->wind_down();
   const auto round = rounds_->commit(roster_.round_trip());
+  time_.commit(round.end - round.start, now());
+  inspector_.committed(round.number);
   const tally statistics{round.statistics_bytes, round.statistics_bytes};
   payload averaged;
   constexpr auto kind = static_cast<std::size_t>(layer_kind::normalisation);
@@ -194,24 +204,20 @@ void coordinator::begin_checkpoint() {
 }
 
 training_run start_training(runtime& actors, training_job job, socket_handle listener,
-                            run_observer& observer) {
+                            run_observer& observer, lookout& window) {
+  const chief_inspector inspector(actors.system(), job.cluster, window);
   const auto promise = std::make_shared<std::promise<run_outcome>>();
   auto outcome = promise->get_future();
   const auto handle = actors.system().spawn(
-      [job = std::move(job), &observer,
-       promise](coordinator_actor::pointer self) -> coordinator_actor::behavior_type {
-        const auto state = std::make_shared<coordinator>(self, job, observer, std::move(*promise));
+      [job = std::move(job), &observer, inspector, promise](coordinator_actor::pointer self) {
+        const auto state =
+            std::make_shared<coordinator>(self, job, observer, inspector, std::move(*promise));
         state->hear(coordinator_tick{});
-        return {[=](received& mail) { state->hear(mail); },
-                [=](const link_lost& loss) { state->hear(loss); },
-                [=](upward& news) { state->hear(news); },
-                [=](evaluated& answer) { state->hear(answer); },
-                [=](const archived& answer) { state->hear(answer); },
-                [=](coordinator_tick beat) { state->hear(beat); },
-                [=](const abort_request& request) { state->hear(request); },
-                [=](const casualty_report& report) { state->hear(report); }};
+        return gauged<received, link_lost, upward, evaluated, archived, coordinator_tick,
+                      abort_request, casualty_report>(self, state->gauge(),
+                                                      [state](auto& mail) { state->hear(mail); });
       });
-  accept_links(actors.system(), std::move(listener), handle);
+  accept_links(actors.system(), std::move(listener), handle, inspector.actor());
   return {std::move(outcome),
           [handle](std::optional<failure> cause) {
             caf::anon_send(handle, abort_request{std::move(cause)});

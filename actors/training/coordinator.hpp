@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/inspection/inspector.hpp"
 #include "actors/training/checkpointer.hpp"
 #include "actors/training/evaluator.hpp"
 #include "actors/training/roster.hpp"
@@ -31,7 +32,7 @@ using coordinator_actor = link_owner::extend_with<evaluation_client, archive_cli
     caf::reacts_to<casualty_report>>;
 
 /// The state of the coordinator's actor. Its jobs have a file each: opening.cpp, membership.cpp,
-/// scores.cpp and ending.cpp, with the rounds in coordinator.cpp.
+/// scores.cpp, display.cpp and ending.cpp, with the rounds in coordinator.cpp.
 class coordinator {
 public:
   /// A shard as a sender. The one on this node has no seat.
@@ -41,7 +42,9 @@ public:
   };
 
   coordinator(coordinator_actor::pointer self, training_job job, run_observer& observer,
-              std::promise<run_outcome> outcome);
+              chief_inspector inspector, std::promise<run_outcome> outcome);
+
+  const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
   void hear(received& mail);
   void hear(const link_lost& loss);
@@ -124,6 +127,10 @@ private:
   void follow(round_change change);
   void lose_server(seat& server, const std::string& reason);
 
+  // For inspectors.
+  void display();
+  std::string awaited();
+
   // The end.
   void end_early(const std::optional<failure>& cause);
   void stop_training(run_end end);
@@ -136,6 +143,9 @@ private:
   training_job job_;
   run_observer& observer_;
   std::promise<run_outcome> promise_;
+  chief_inspector inspector_;
+  board_ptr board_ = inspector_.board();
+  std::shared_ptr<actor_gauge> gauge_ = board_->add_actor("coordinator");
   roster roster_;
   std::optional<agreed_model> model_;
   std::optional<scorekeeper>
@@ -147,7 +157,9 @@ private:
   archivist_actor archivist_;
   std::optional<checkpointer> checkpoints_;
   link_owner shard_;
-  std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
+  std::size_t heard_bytes_ = 0;  ///< Of the message in hand.
+  std::map<std::uint32_t, payload> shard_traffic_;
+  time_account time_;
 
   phase phase_ = phase::gathering;
   instant started_ = now();  ///< Of the gathering, and then of the training.

@@ -56,6 +56,7 @@ void coordinator::stop_training(run_end end) {
 void coordinator::part() {
   if (std::exchange(phase_, phase::parting) == phase::parting) return;
   parting_deadline_ = now() + parting_time;
+  outcome_.round_trip = roster_.round_trip();
   *cancelled_ = true;
   for (auto& worker : roster_.workers()) send_stop(worker);
 }
@@ -84,6 +85,10 @@ void coordinator::see_off() {
 void coordinator::finish() {
   if (std::exchange(finished_, true)) return;
   outcome_.pace = roster_.pace();
+  outcome_.time = time_.split();
+  for (const auto& worker : roster_.workers()) outcome_.worker_names.push_back(worker.spec.name);
+  display();
+  inspector_.dismiss();
   if (scores_) outcome_.result = scores_->result();
   outcome_.wire_bytes = roster_.wire_bytes();
   if (shard_) self_->send_exit(shard_, caf::exit_reason::user_shutdown);

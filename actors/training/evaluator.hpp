@@ -15,8 +15,8 @@ using evaluation_client = parent_actor::extend<caf::reacts_to<evaluated>>;
 
 /// Starts an actor, on a thread of its own, that scores models on `tests` in the order given. It
 /// gives up what it is doing once `cancelled` is set.
-evaluator_actor spawn_evaluator(caf::actor_system& system, graph model, data_part tests,
-                                std::shared_ptr<const std::atomic<bool>> cancelled,
+evaluator_actor spawn_evaluator(caf::actor_system& system, const board_ptr& board, graph model,
+                                data_part tests, std::shared_ptr<const std::atomic<bool>> cancelled,
                                 evaluation_client client);
 
 }  // namespace covey

@@ -15,6 +15,7 @@ void coordinator::greet(const link& from, const hello& greeting) {
     return from.send(*refused);
   }
   auto& place = *std::get<seat*>(answer);
+  inspector_.enrol(place.spec, from);
   if (place.spec.launch == launch_kind::join) {
     observer_.noted(fmt::format("node \"{}\" joined from {}", place.spec.name, address));
   }
@@ -31,8 +32,7 @@ void coordinator::greet(const link& from, const hello& greeting) {
 }
 
 void coordinator::assign(seat& worker) {
-  worker.connection.configure(job_.cluster.limits(coordinator_name, worker.spec.name), interface_,
-                              0);
+  worker.connection.configure(job_.cluster.limits(coordinator_name, worker.spec.name), board_, 0);
   worker.connection.send(roster_.assignment_for(worker, phase_ < phase::training));
 }
 
@@ -139,6 +139,7 @@ void coordinator::drop(seat& worker, const std::string& reason) {
 
 void coordinator::follow(round_change change) {
   if (change == round_change::rerun) {
+    time_.open(now());
     tell_shards(rounds_->order());
     send_plans();
   } else if (change == round_change::pause) {

@@ -46,7 +46,8 @@ void coordinator::agree_on_model() {
   checkpoints_.emplace(job_, *model_, roster_, *scores_, observer_, archivist_);
   if (own) {
     own->conform(outcome_.terms);
-    evaluator_ = spawn_evaluator(self_->system(), network, own->parts().test, cancelled_, self_);
+    evaluator_ =
+        spawn_evaluator(self_->system(), board_, network, own->parts().test, cancelled_, self_);
   }
   for (const auto& worker : roster_.workers()) {
     if (worker.data) send_model(worker);
@@ -60,12 +61,12 @@ void coordinator::open_shards() {
   if (!job_.resumed) initial_hash_ = sha256_hex(std::as_bytes(std::span(initial)));
   job_.settings.optimizer.total_steps =
       planned_steps(job_.stop, roster_.facts(initial_hash_), job_.settings.batch);
-  shard_ = spawn_shard(self_->system(), roster_.server_assignment_for(nullptr), interface_, {},
-                       self_, &model_->start);
+  shard_ = spawn_shard(self_->system(), roster_.server_assignment_for(nullptr), board_, {}, self_,
+                       &model_->start);
   initial = std::vector<float>();
   for (const auto& server : roster_.servers()) {
     const auto limits = job_.cluster.limits(coordinator_name, server.spec.name);
-    server.connection.configure(limits, interface_, snapshot_window);
+    server.connection.configure(limits, board_, snapshot_window);
     server.connection.send(roster_.server_assignment_for(&server));
     send_model(server);
   }
@@ -101,6 +102,7 @@ void coordinator::start_training() {
   observer_.started(job_.resumed ? &committed_ : nullptr);
   phase_ = phase::training;
   started_ = now() - committed_.elapsed;
+  time_.open(now());
   for (auto& worker : roster_.workers()) {
     if (worker.ready) induct(worker);
     if (!job_.resumed || worker.index >= job_.resumed->manifest.workers.size()) continue;

@@ -75,6 +75,7 @@ public:
   }
 
   void on(seat& worker, data_report& report) { finding_of(worker).data = worker.data = report; }
+  void on(seat&, const node_report&) {}
   void on(seat& node, const farewell&) { roster_.vacate(node); }
 
   void on(seat& worker, const worker_ready& ready) {

@@ -15,37 +15,33 @@ constexpr std::size_t lead_budget = 16 << 20;
 
 class shard {
 public:
-  shard(server_assignment task, std::shared_ptr<network_interface> interface, link coordinator,
-        parent_actor parent)
+  shard(server_assignment task, board_ptr board, link coordinator, parent_actor parent)
       : task_(std::move(task)),
-        interface_(std::move(interface)),
+        board_(std::move(board)),
         coordinator_(std::move(coordinator)),
-        parent_(std::move(parent)) {}
+        parent_(std::move(parent)) {
+    gauge_->show("", "the model");
+  }
+
+  const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
   void open(const trainable_model& start) {
     share_.emplace(task_.settings, block_map(start.model.layout, task_.settings.servers),
                    task_.shard, start.parameters,
                    [this](std::uint32_t rank, model_run run) { send(rank, std::move(run)); });
+    gauge_->set("parameters", static_cast<double>(share_->parameters()));
     if (!task_.restores) say(share_ready{});
   }
 
-  /// Whether the link belongs to the run, or is asking to.
-  bool knows(const received& mail) const {
-    return mail.from == coordinator_ || ranks_.contains(mail.from) ||
-           (share_ && std::holds_alternative<attach>(mail.content));
+  void hear(received& mail) {
+    if (!knows(mail)) return mail.from.close();
+    const auto began = now();
+    reporting_to(parent_, [&] { handle(mail); });
+    if (share_) show_turn(began);
   }
 
-  /// A worker that talks nonsense is the coordinator's to drop, and no failure of this shard.
-  void hear(received& mail) {
-    try {
-      dispatch(*this, mail.from, mail.content);
-    } catch (const bad_update& error) {
-      reject(error.rank, error.what());
-    } catch (const protocol_error& error) {
-      if (mail.from == coordinator_) throw;
-      reject(ranks_.at(mail.from), error.what());
-    }
-  }
+  /// The worker at the other end reports it, if that is still alive.
+  void hear(const link_lost&) {}
 
   void on(const link& from, model_order& order) {
     if (from == coordinator_) build(delivery_.put(std::move(order)));
@@ -63,7 +59,7 @@ public:
     known = {from, worker.ticket};
     ranks_[from] = worker.rank;
     const auto& limits = task_.to_workers;
-    from.configure(worker.rank < limits.size() ? limits[worker.rank] : link_limits{}, interface_,
+    from.configure(worker.rank < limits.size() ? limits[worker.rank] : link_limits{}, board_,
                    lead_budget / std::max<std::size_t>(1, limits.size()));
     share().attach(worker.rank, worker.ticket);
   }
@@ -108,6 +104,35 @@ private:
     std::uint32_t ticket = 0;
   };
 
+  /// Whether the link belongs to the run, or is asking to.
+  bool knows(const received& mail) const {
+    return mail.from == coordinator_ || ranks_.contains(mail.from) ||
+           (share_ && std::holds_alternative<attach>(mail.content));
+  }
+
+  /// A worker that talks nonsense is the coordinator's to drop, and no failure of this shard.
+  void handle(received& mail) {
+    try {
+      dispatch(*this, mail.from, mail.content);
+    } catch (const bad_update& error) {
+      reject(error.rank, error.what());
+    } catch (const protocol_error& error) {
+      if (mail.from == coordinator_) throw;
+      reject(ranks_.at(mail.from), error.what());
+    }
+  }
+
+  void show_turn(instant began) const {
+    const auto round = share_->round().number;
+    if (board_->spans->tracing()) board_->spans->trace({span_kind::fold, began, now(), round});
+    gauge_->set("round", static_cast<double>(round + 1));
+    const auto rank = share_->awaited();
+    const auto& known = task_.to_workers;
+    gauge_->show("", !rank                  ? "a commit"
+                     : *rank < known.size() ? std::string_view(known[*rank].peer)
+                                            : "a newcomer");
+  }
+
   void build(const std::optional<model_order>& order) {
     if (order) open(load_model(order->model, task_.settings.seed));
   }
@@ -130,7 +155,8 @@ private:
   void say(message content) const { caf::anon_send(parent_, upward{std::move(content)}); }
 
   server_assignment task_;
-  std::shared_ptr<network_interface> interface_;
+  board_ptr board_;
+  std::shared_ptr<actor_gauge> gauge_ = board_->add_actor("shard");
   link coordinator_;
   parent_actor parent_;
   std::map<std::uint32_t, attachment> workers_;
@@ -142,21 +168,15 @@ private:
 
 }  // namespace
 
-link_owner spawn_shard(caf::actor_system& system, server_assignment task,
-                       std::shared_ptr<network_interface> interface, link coordinator,
-                       parent_actor parent, const trainable_model* start) {
-  auto state = std::make_shared<shard>(std::move(task), std::move(interface),
-                                       std::move(coordinator), parent);
+link_owner spawn_shard(caf::actor_system& system, server_assignment task, board_ptr board,
+                       link coordinator, parent_actor parent, const trainable_model* start) {
+  auto state = std::make_shared<shard>(std::move(task), std::move(board), std::move(coordinator),
+                                       std::move(parent));
   if (start != nullptr) state->open(*start);
-  return system.spawn(
-      [state = std::move(state), parent = std::move(parent)]() -> link_owner::behavior_type {
-        return {[=](received& mail) {
-                  if (!state->knows(mail)) return mail.from.close();
-                  reporting_to(parent, [&] { state->hear(mail); });
-                },
-                // The worker at the other end reports it, if that is still alive.
-                [](const link_lost&) {}};
-      });
+  return system.spawn([state = std::move(state)](link_owner::pointer self) {
+    return gauged<received, link_lost>(self, state->gauge(),
+                                       [state](auto& mail) { state->hear(mail); });
+  });
 }
 
 }  // namespace covey

@@ -6,12 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "actors/inspection/lookout.hpp"
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
 #include "actors/topology.hpp"
 #include "core/sync/coordinator/agreement.hpp"
 #include "core/sync/coordinator/round_keeper.hpp"
 #include "core/sync/coordinator/scorekeeper.hpp"
+#include "core/sync/coordinator/time_account.hpp"
 #include "core/sync/holdings.hpp"
 #include "messages/checkpoint_folder.hpp"
 
@@ -76,6 +78,8 @@ public:
   virtual void paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) = 0;
   virtual void checkpointed(std::uint64_t step) = 0;
   virtual void progressed(const run_progress& progress) = 0;
+  /// FDA has ruled on a step.
+  virtual void measured(std::uint64_t step, double variance, double theta) = 0;
   virtual void committed(const round_record& round, seconds elapsed) = 0;
   virtual void planned(const std::string& worker, const schedule_change& change) = 0;
   virtual void scored(const milestone& model) = 0;
@@ -98,6 +102,9 @@ struct run_outcome {
   data_terms terms;
   std::uint64_t wire_bytes = 0;
   pace_figures pace;
+  time_split time;
+  std::vector<std::string> worker_names;  ///< By rank.
+  seconds round_trip{};                   ///< The longest, or zero on one machine.
   /// Who, and why, if that was the cause. The caller may then resume the run with another.
   std::optional<std::pair<membership_change, std::string>> lost_server;
 };
@@ -111,8 +118,8 @@ struct training_run {
 };
 
 /// Starts the coordinator, which waits on `listener` for the job's nodes. Launching them is up to
-/// the caller. `observer` must live until the outcome is ready.
+/// the caller. `observer` must live until the outcome is ready, and `window` as long as `actors`.
 training_run start_training(runtime& actors, training_job job, socket_handle listener,
-                            run_observer& observer);
+                            run_observer& observer, lookout& window);
 
 }  // namespace covey

@@ -37,9 +37,11 @@ private:
 
 class worker : private replica_outbox {
 public:
-  worker(link_owner::pointer self, worker_assignment task, link coordinator, parent_actor parent)
+  worker(link_owner::pointer self, worker_assignment task, board_ptr board, link coordinator,
+         parent_actor parent)
       : self_(self),
         task_(std::move(task)),
+        board_(std::move(board)),
         parent_(std::move(parent)),
         states_(task_.state_folder, task_.run, task_.rank),
         coordinator_(std::move(coordinator)),
@@ -49,6 +51,12 @@ public:
         }) {}
 
   ~worker() override { halt(); }
+
+  const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
+
+  void hear(received& mail) {
+    reporting_to(parent_, [&] { dispatch(*this, mail.from, mail.content); });
+  }
 
   void on(const link&, model_order& order) { deliver(delivery_.put(std::move(order))); }
   void on(const link&, const file_run& run) { deliver(delivery_.put(run)); }
@@ -60,7 +68,7 @@ public:
   void on(const link&, const keep_order& order) { states_.keep(order.stamps); }
   void on(const link&, stop) { halt(); }
 
-  void on(const link_lost& loss) const {
+  void hear(const link_lost& loss) const {
     strand(fmt::format("it lost the server at {}: {}", to_string(loss.from.meter().remote),
                        loss.reason));
   }
@@ -81,13 +89,16 @@ private:
   // The rest runs on the training thread.
 
   std::optional<workbench> set_up() {
-    coordinator_.configure(task_.to_coordinator, interface_, file_window);
+    coordinator_.configure(task_.to_coordinator, board_, file_window);
+    gauge_->show("reading data");
     holdings data(task_.data);
     auto report = data.report();
     report.free_memory = free_memory();
     coordinator_.send(std::move(report));
+    gauge_->show("waiting", "the model");
     const auto order = model_.take();
     if (!order) return std::nullopt;
+    gauge_->show("building");
     data.conform(order->terms);
     return std::optional<workbench>(std::in_place, task_.settings,
                                     load_model(order->model, task_.settings.seed), data.parts(),
@@ -100,11 +111,13 @@ private:
     auto& bench = *prepared;
     // A worker is sent one model at a time, so room for that much never holds a shard up.
     const auto window = 2 * bench.layout().size() * sizeof(float);
-    coordinator_.configure(task_.to_coordinator, interface_, window);
+    coordinator_.configure(task_.to_coordinator, board_, window);
     auto saved = task_.restore != 0 ? states_.load(task_.restore) : std::nullopt;
     coordinator_.send(worker_ready{bench.samples(), bench.model_hash(),
                                    bench.time_a_step() * task_.slowdown, saved.has_value()});
 
+    gauge_->set("samples", static_cast<double>(bench.samples()));
+    gauge_->show("waiting", "the start");
     const auto start = start_.take();
     if (!start) return {};
     try {
@@ -121,11 +134,12 @@ private:
   farewell run_replica(workbench& bench, std::optional<worker_state> saved) {
     auto& system = self_->home_system();
     const auto record = std::make_shared<planning_record>();
-    const auto scheduler = spawn_scheduler(system, task_.settings.schedule,
+    const auto scheduler = spawn_scheduler(system, board_, task_.settings.schedule,
                                            bench.layout().layers.size(), inbox_, record);
-    profiler_ = spawn_profiler(system, shards_, scheduler, record);
+    profiler_ = spawn_profiler(system, board_, shards_, scheduler, record);
 
-    replica trainer(task_.settings, task_.rank, task_.slowdown, bench, *inbox_, *this);
+    replica trainer(task_.settings, task_.rank, task_.slowdown, bench, *inbox_, *this,
+                    step_recorder(gauge_, board_->spans));
     if (saved) trainer.restore(std::move(*saved));
     trainer.run();
     farewell parting{.step = trainer.median_step(),
@@ -142,7 +156,7 @@ private:
     auto connection = dial({host, server.port}, dial_patience);
     const auto& shard =
         shards_.emplace_back(open_link(self_->home_system(), std::move(connection), owner));
-    shard.configure(server.limits, interface_, window);
+    shard.configure(server.limits, board_, window);
     shard.send(attach{task_.rank, ticket});
   }
 
@@ -183,8 +197,9 @@ private:
 
   link_owner::pointer self_;
   worker_assignment task_;
+  board_ptr board_;
+  std::shared_ptr<actor_gauge> gauge_ = board_->add_actor("worker");
   parent_actor parent_;
-  std::shared_ptr<network_interface> interface_ = std::make_shared<network_interface>();
   state_folder states_;
   link coordinator_;
   std::vector<link> shards_;  ///< The first is on the coordinator's node.
@@ -199,17 +214,15 @@ private:
 
 }  // namespace
 
-link_owner spawn_worker(caf::actor_system& system, worker_assignment task, link coordinator,
-                        parent_actor parent) {
-  return system.spawn(
-      [task = std::move(task), coordinator = std::move(coordinator),
-       parent = std::move(parent)](link_owner::pointer self) -> link_owner::behavior_type {
-        const auto state = std::make_shared<worker>(self, task, coordinator, parent);
-        return {[state, parent](received& mail) {
-                  reporting_to(parent, [&] { dispatch(*state, mail.from, mail.content); });
-                },
-                [state](const link_lost& loss) { state->on(loss); }};
-      });
+link_owner spawn_worker(caf::actor_system& system, worker_assignment task, board_ptr board,
+                        link coordinator, parent_actor parent) {
+  return system.spawn([task = std::move(task), board = std::move(board),
+                       coordinator = std::move(coordinator),
+                       parent = std::move(parent)](link_owner::pointer self) {
+    const auto state = std::make_shared<worker>(self, task, board, coordinator, parent);
+    return gauged<received, link_lost>(self, state->gauge(),
+                                       [state](auto& mail) { state->hear(mail); });
+  });
 }
 
 }  // namespace covey

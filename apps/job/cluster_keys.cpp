@@ -188,6 +188,16 @@ void note_reads(topology& cluster, const section& data) {
 
 }  // namespace
 
+std::optional<http_settings> read_dashboard(const section& job) {
+  const auto keys = job.table("cluster");
+  const auto address = read_endpoint(keys, "http");
+  http_settings settings{.address = address.value_or(endpoint{})};
+  settings.certificate = keys.path("http_certificate").value_or("");
+  settings.key = keys.path("http_key").value_or("");
+  keys.only_if(address.has_value(), {"http_certificate", "http_key"}, "cluster.http");
+  return address ? std::optional(settings) : std::nullopt;
+}
+
 topology read_topology(const section& job, std::uint32_t servers, job_kind kind) {
   const auto keys = job.table("cluster");
   const auto network = job.table("network");

@@ -2,6 +2,7 @@
 
 #include "actors/topology.hpp"
 #include "apps/job/section.hpp"
+#include "apps/serve/http_server.hpp"
 
 namespace covey {
 
@@ -11,5 +12,8 @@ enum class job_kind : std::uint8_t { training, inference };
 /// have a node, local ones are added.
 topology read_topology(const section& job, std::uint32_t servers,
                        job_kind kind = job_kind::training);
+
+/// Unset without `cluster.http`.
+std::optional<http_settings> read_dashboard(const section& job);
 
 }  // namespace covey

@@ -97,12 +97,11 @@ inference_job read_inference_job(const job_arguments& arguments) {
   toml::table resolved;
   inference_job request;
   const section keys(&document, resolved, "", request.warnings);
-  if (const auto version = keys.count("version", {1}, 1); version != 1) {
-    keys.refuse("version", fmt::format("is {}, but this covey reads jobs of version 1", version));
-  }
+  check_version(keys);
   const auto infer = keys.table("infer");
   auto& job = request.job;
   job.cluster = read_topology(keys, 1, job_kind::inference);
+  request.dashboard = read_dashboard(keys);
   job.rules = read_rules(infer);
   job.replans = infer.flag("replan", true);
   infer.only_if(job.rules.kind == placement_kind::optimal, {"max_splits", "plan_seconds", "replan"},

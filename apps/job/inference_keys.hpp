@@ -5,6 +5,7 @@
 
 #include "actors/pipeline/pipeline_run.hpp"
 #include "apps/command.hpp"
+#include "apps/serve/http_server.hpp"
 #include "apps/serve/inference_server.hpp"
 
 namespace covey {
@@ -18,6 +19,7 @@ struct inference_job {
   std::size_t top = 0;
   std::string served_name;
   server_settings server;
+  std::optional<http_settings> dashboard;
   std::string resolved;  ///< TOML for the same job, with every default.
   std::vector<std::string> warnings;
 

@@ -276,4 +276,10 @@ void section::expect(std::string_view key, std::string_view wanted) const {
   refuse(key, fmt::format("must be {}, not {}", wanted, given.str()));
 }
 
+void check_version(const section& job) {
+  if (const auto version = job.count("version", {1}, 1); version != 1) {
+    job.refuse("version", fmt::format("is {}, but this covey reads jobs of version 1", version));
+  }
+}
+
 }  // namespace covey

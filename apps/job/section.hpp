@@ -93,4 +93,7 @@ private:
   std::vector<std::string>* warnings_;
 };
 
+/// Takes the top level of a job, and throws unless this covey reads its `version`.
+void check_version(const section& job);
+
 }  // namespace covey

@@ -235,9 +235,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
   toml::table resolved;
   job_request request;
   const section job(&document, resolved, "", request.warnings);
-  if (const auto version = job.count("version", at_least_one, 1); version != 1) {
-    job.refuse("version", fmt::format("is {}, but this covey reads jobs of version 1", version));
-  }
+  check_version(job);
 
   auto& settings = request.job.settings;
   settings.seed = job.count("seed", non_negative, 0);
@@ -245,6 +243,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
   settings.optimizer = read_optimizer(job);
   read_strategy(job, request);
   read_data(job, request);
+  request.dashboard = read_dashboard(job);
   request.job.stop = read_stop(job, settings.optimizer);
   auto& every = request.job.checkpoints.every;
   every = job.table("checkpoint").count("every", at_least_one, every);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "actors/training/training_run.hpp"
+#include "apps/serve/http_server.hpp"
 
 namespace covey {
 
@@ -12,7 +13,8 @@ namespace covey {
 struct job_request {
   training_job job;
   std::optional<std::string> model_file;  ///< Not read yet.
-  std::string resolved;                   ///< TOML for the same job, with every default.
+  std::optional<http_settings> dashboard;
+  std::string resolved;  ///< TOML for the same job, with every default.
   std::vector<std::string> warnings;
 };
 

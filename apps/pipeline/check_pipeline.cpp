@@ -1,17 +1,14 @@
 #include "apps/pipeline/check_pipeline.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <iostream>
 
+#include "apps/json.hpp"
 #include "apps/pipeline/plan_report.hpp"
 #include "apps/pipeline/running.hpp"
 #include "apps/terminal.hpp"
 
 namespace covey {
 namespace {
-
-using json = nlohmann::ordered_json;
 
 /// The plan is this command's output, so it does not go among the news.
 struct news_only : pipeline_narrator {
@@ -44,12 +41,12 @@ int check_pipeline(const job_arguments& arguments, bool as_json) {
 
   auto at_hand = job.cluster;
   std::erase_if(at_hand.nodes, [&](const node_spec& node) { return job.describes(node); });
+  observatory watchers;
   launcher nodes(std::move(at_hand));
-  news_only narrator(job);
-  const auto outcome = run_pipeline(request, nodes, narrator, [] {});
+  news_only narrator(request, watchers.history());
+  const auto outcome = run_pipeline(request, nodes, narrator, watchers, [] {});
   if (outcome.plan && as_json) {
-    std::cout << report_of(job, *outcome.plan).dump(2, ' ', false, json::error_handler_t::replace)
-              << '\n';
+    std::cout << json_text(report_of(job, *outcome.plan), 2) << '\n';
   } else if (outcome.plan) {
     for (const auto& line : plan_lines(job, *outcome.plan)) std::cout << printable(line) << '\n';
   }

@@ -2,16 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 
+#include "apps/json.hpp"
 #include "apps/terminal.hpp"
 
 namespace covey {
 namespace {
-
-using json = nlohmann::ordered_json;
 
 constexpr double gain_worth_a_word = 1.05;
 
@@ -61,6 +58,12 @@ std::vector<std::string> plan_lines(const pipeline_job& job, const pipeline_plan
                           format_bytes(static_cast<double>(plan.node_memory[node]))));
     }
   }
+  for (auto& line : plan_reasons(job, plan)) lines.push_back(std::move(line));
+  return lines;
+}
+
+std::vector<std::string> plan_reasons(const pipeline_job& job, const pipeline_plan& plan) {
+  std::vector<std::string> lines;
   lines.push_back(fmt::format("Predicted: {} items a second{}, limited by {}.",
                               rate_text(plan.throughput),
                               job.cluster.emulated() ? " (emulated)" : "", plan.bottleneck));

@@ -1,13 +1,12 @@
 #include "apps/pipeline/result_files.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <iostream>
 #include <numeric>
 
+#include "apps/json.hpp"
 #include "core/error.hpp"
 #include "core/formats/npy_writer.hpp"
 
@@ -15,8 +14,6 @@ namespace covey {
 namespace {
 
 namespace fs = std::filesystem;
-using json = nlohmann::ordered_json;
-
 json entry_at(const tensor_value& value, std::size_t index) {
   if (value.type == element_type::int64) return value.as<std::int64_t>()[index];
   if (value.type == element_type::uint64) return value.as<std::uint64_t>()[index];
@@ -67,7 +64,7 @@ json identity_of(const input_item& facts, std::uint64_t number) {
 }
 
 void write_line(std::ostream& out, const json& line, std::string_view what) {
-  out << line.dump(-1, ' ', false, json::error_handler_t::replace) << '\n' << std::flush;
+  out << json_text(line) << '\n' << std::flush;
   if (!out)
     throw std::system_error(errno, std::generic_category(), fmt::format("cannot write {}", what));
 }

@@ -2,32 +2,24 @@
 
 #include <fmt/core.h>
 
-#include "apps/pipeline/plan_report.hpp"
 #include "apps/terminal.hpp"
 #include "core/pipeline/input.hpp"
 
 namespace covey {
-
-void pipeline_narrator::noted(const std::string& text) { say(text); }
-
-void pipeline_narrator::planned(const pipeline_plan& plan) {
-  auto lines = plan_lines(job_, plan);
-  if (lines == told_) return;
-  told_ = std::move(lines);
-  for (const auto& line : told_) say(line);
-}
 
 void open_local_input(pipeline_job& job) {
   if (job.source == hub) job.items = open_input(job.input, job.model->inputs());
 }
 
 pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
-                              pipeline_observer& observer,
+                              pipeline_observer& observer, observatory& watchers,
                               const std::function<void()>& interrupted) {
   for (const auto& warning : request.warnings) say("warning: " + warning);
   say(fmt::format("Planning {} for {}.", request.model_file,
                   format_count(request.job.cluster.nodes.size(), "node")));
-  auto run = start_pipeline(nodes.actors(), request.job, nodes.take_listener(), observer);
+  auto run = start_pipeline(nodes.actors(), request.job, nodes.take_listener(), observer,
+                            watchers.window());
+  if (!request.job.plans_only) watchers.announce(nodes.inspect_line());
   nodes.supervise({
       .ended = [&](auto time) { return run.outcome.wait_for(time) == std::future_status::ready; },
       .interrupted =

@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <iostream>
 #include <map>
 
 #include "apps/job/preparation.hpp"
+#include "apps/json.hpp"
 #include "apps/run/forecast.hpp"
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
@@ -17,8 +16,6 @@
 
 namespace covey {
 namespace {
-
-using json = nlohmann::ordered_json;
 
 constexpr std::size_t most_classes_shown = 12;
 
@@ -188,8 +185,7 @@ int check_training(const job_arguments& arguments, bool as_json) {
   const auto needs = check_memory(job, found);
   const auto time = forecast_of(job, found);
   if (as_json) {
-    std::cout << report_of(found, needs, time).dump(2, ' ', false, json::error_handler_t::replace)
-              << '\n';
+    std::cout << json_text(report_of(found, needs, time), 2) << '\n';
   } else {
     print_findings(job, found, needs, time);
   }

@@ -1,26 +1,42 @@
 #include "apps/run/chronicle.hpp"
 
-#include <utility>
-
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include <utility>
 
+#include "apps/json.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/terminal.hpp"
 
 namespace covey {
 namespace {
 
-constexpr seconds line_interval_in_a_pipe{2};
-
-nlohmann::ordered_json event_of(const char* kind, const nlohmann::ordered_json& fields) {
-  nlohmann::ordered_json event{{"event", kind}};
+json event_of(const char* kind, const json& fields) {
+  json event{{"event", kind}};
   event.update(fields);
   return event;
 }
 
 }  // namespace
+
+chronicle::chronicle(const training_job& job, run_folder& folder, run_history& history)
+    : job_(job), history_(history), journal_(folder, history) {
+  describe("Waiting for the nodes", nullptr);
+}
+
+void chronicle::describe(const std::string& title, const graph* model) {
+  constexpr std::array strategies{"fda", "sync", "fedavg", "fedavgm", "fedadam"};
+  const auto* strategy = strategies.at(static_cast<std::size_t>(job_.settings.strategy));
+  json job{{"kind", "training"},
+           {"title", fmt::format("{} · {}", title, strategy)},
+           {"strategy", strategy},
+           {"emulated", job_.cluster.emulated()}};
+  if (model != nullptr) {
+    job["task"] = name_of(model->task);
+    job["bytes_per_step"] = bytes_per_synchronous_step(job_, *model);
+  }
+  history_.set("job", std::move(job));
+}
 
 void chronicle::noted(const std::string& text) { say(text); }
 
@@ -29,6 +45,7 @@ void chronicle::agreed(const agreed_model& model) {
   for (const auto& warning : model.start.warnings) say("warning: " + warning);
   say(fmt::format("Training {} on {}.", label_of(model.network()),
                   format_count(job_.cluster.count(node_role::worker), "worker")));
+  describe(label_of(model.network()), &model.network());
   last_score_ = task_ == task_kind::classification ? "accuracy -" : "loss -";
 }
 
@@ -37,20 +54,16 @@ void chronicle::started(const milestone* resumed) {
   changes_ = {};
   scored_step_.reset();
   loss_sum_ = loss_steps_ = 0;
-  last_line_ = resumed != nullptr ? resumed->elapsed : seconds();
-  bool begun = false;
-  folder_.sift([&](const auto& event) {
-    begun = true;
-    return recall(event, step);
-  });
-  if (!begun) folder_.log({{"event", "start"}, {"format", run_format}});
+  const auto elapsed = resumed != nullptr ? resumed->elapsed : seconds();
+  const bool begun = journal_.open([&](const json& event) { return recall(event, step); });
+  if (!begun) journal_.log({{"event", "start"}, {"format", run_format}});
   if (begun || resumed != nullptr) {
-    folder_.log({{"event", "resume"}, {"step", step}, {"seconds", last_line_.count()}});
+    journal_.log({{"event", "resume"}, {"step", step}, {"seconds", elapsed.count()}});
   }
 }
 
 /// Whether an earlier event stays. Training beyond `step` is done again, but faults did happen.
-bool chronicle::recall(const nlohmann::ordered_json& event, std::uint64_t step) {
+bool chronicle::recall(const json& event, std::uint64_t step) {
   const auto kind = event.value("event", "");
   const membership_change change{event.value("node", ""), event.value("step", std::uint64_t{0}),
                                  seconds(event.value("seconds", 0.0))};
@@ -65,50 +78,57 @@ bool chronicle::recall(const nlohmann::ordered_json& event, std::uint64_t step) 
 void chronicle::joined(const membership_change& change) {
   say(fmt::format("\"{}\" joins the training at step {}.", change.node, format_count(change.step)));
   changes_.joined.push_back(change);
-  folder_.log(event_of("joined", fields_of(change)));
+  journal_.log(event_of("joined", fields_of(change)));
 }
 
 void chronicle::left(const membership_change& change, const std::string& reason) {
   say(fmt::format("warning: \"{}\" is dropped at step {}: {}", change.node,
                   format_count(change.step), reason));
   changes_.left.emplace_back(change, reason);
-  folder_.log(event_of("left", fields_of(change, reason)));
+  journal_.log(event_of("left", fields_of(change, reason)));
 }
 
 void chronicle::paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) {
-  show_status("");
+  clear_progress();
   say(fmt::format("Below the quorum, with {} of {}. Waiting for more: covey node --join {}",
                   present, format_count(quorum, "worker"), to_string(job_.cluster.listen)));
-  folder_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
+  journal_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
 }
 
 void chronicle::checkpointed(std::uint64_t step) {
-  folder_.log({{"event", "checkpoint"}, {"step", step}});
+  journal_.log({{"event", "checkpoint"}, {"step", step}});
 }
 
 void chronicle::progressed(const run_progress& progress) {
+  json figures{
+      {"step", progress.step}, {"syncs", progress.syncs}, {"seconds", progress.elapsed.count()}};
+  if (job_.stop.steps || job_.stop.epochs) figures["total_steps"] = progress.total_steps;
   auto line = fmt::format("step {}  {}", format_count(progress.step), last_score_);
+  std::optional<double> share;
+  if (const auto left = time_left(progress)) {
+    share = progress.elapsed / (progress.elapsed + *left);
+    figures.update({{"share", *share}, {"seconds_left", left->count()}});
+    // A target may be met at any time before the last step.
+    line += fmt::format("  {}{} left", job_.stop.accuracy || job_.stop.loss ? "≤ " : "",
+                        format_time(*left));
+  }
+  line += fmt::format("  syncs {}  {}", format_count(progress.syncs),
+                      format_bytes(static_cast<double>(progress.wire_bytes)));
   if (job_.settings.strategy == strategy_kind::fda) {
-    line += fmt::format("  var {:.2f}/Θ {:.3g}", progress.variance, progress.theta);
+    line += fmt::format("  H {:.2f}/Θ {:.3g}", progress.variance, progress.theta);
+    figures.update({{"variance", progress.variance}, {"theta", progress.theta}});
   }
-  line += fmt::format("  syncs {}  {}{}", format_count(progress.syncs),
-                      format_bytes(static_cast<double>(progress.wire_bytes)), time_left(progress));
-  if (on_terminal()) {
-    show_status(line);
-  } else if (progress.elapsed >= last_line_ + line_interval_in_a_pipe) {
-    last_line_ = progress.elapsed;
-    say(line);
-  }
+  history_.set("progress", std::move(figures));
+  show_progress(line, share);
 }
 
-std::string chronicle::time_left(const run_progress& progress) const {
-  if (progress.step == 0) return "";
-  auto left = progress.elapsed * static_cast<double>(progress.total_steps - progress.step) /
-              static_cast<double>(progress.step);
-  if (job_.stop.time) left = std::clamp(*job_.stop.time - progress.elapsed, seconds::zero(), left);
-  // A target may be met at any time before the last step.
-  return fmt::format("  {}{} left", job_.stop.accuracy || job_.stop.loss ? "≤ " : "",
-                     format_time(left));
+std::optional<seconds> chronicle::time_left(const run_progress& progress) const {
+  if (progress.step == 0) return std::nullopt;
+  const auto steps_left = progress.total_steps - std::min(progress.step, progress.total_steps);
+  const auto left =
+      progress.elapsed * static_cast<double>(steps_left) / static_cast<double>(progress.step);
+  return job_.stop.time ? std::clamp(*job_.stop.time - progress.elapsed, seconds::zero(), left)
+                        : left;
 }
 
 void chronicle::committed(const round_record& round, seconds elapsed) {
@@ -116,48 +136,48 @@ void chronicle::committed(const round_record& round, seconds elapsed) {
   loss_sum_ += round.loss * steps;
   loss_steps_ += steps;
   if (job_.settings.strategy == strategy_kind::sync) return;  // That would be a line a step.
-  nlohmann::ordered_json event{{"event", "sync"},
-                               {"step", round.end},
-                               {"seconds", elapsed.count()},
-                               {"round", round.number + 1},
-                               {"train_loss", round.loss},
-                               {"step_ms", milliseconds(round.pace)}};
+  json event{{"event", "sync"},
+             {"step", round.end},
+             {"seconds", elapsed.count()},
+             {"round", round.number + 1},
+             {"train_loss", round.loss},
+             {"step_ms", milliseconds(round.pace)}};
   if (job_.settings.strategy == strategy_kind::fda) {
     event.update({{"variance", round.variance}, {"theta", round.theta}, {"lag", round.lag}});
   }
   if (job_.settings.compression.kind != compressor_kind::none)
     event["residue_norm"] = round.residue_norm;
-  folder_.log(event);
+  journal_.log(event);
 }
 
 void chronicle::planned(const std::string& worker, const schedule_change& change) {
-  folder_.log({{"event", "plan"},
-               {"step", change.step},
-               {"worker", worker},
-               {"forward", change.plan.forward},
-               {"backward", change.plan.backward},
-               {"pull_bytes_per_second", change.pull_bytes_per_second},
-               {"push_bytes_per_second", change.push_bytes_per_second},
-               {"overhead_ms", milliseconds(change.overhead)},
-               {"predicted_step_ms", milliseconds(change.predicted_step)}});
+  journal_.log({{"event", "plan"},
+                {"step", change.step},
+                {"worker", worker},
+                {"forward", change.plan.forward},
+                {"backward", change.plan.backward},
+                {"pull_bytes_per_second", change.pull_bytes_per_second},
+                {"push_bytes_per_second", change.push_bytes_per_second},
+                {"overhead_ms", milliseconds(change.overhead)},
+                {"predicted_step_ms", milliseconds(change.predicted_step)}});
 }
 
 void chronicle::scored(const milestone& model) {
   const auto task = task_.value_or(task_kind::classification);
   last_score_ = score_text(task, model.accuracy, model.loss);
   if (std::exchange(scored_step_, model.step) == model.step) return;  // Before it was resumed.
-  nlohmann::ordered_json event{{"event", "evaluation"},
-                               {"step", model.step},
-                               {"seconds", model.elapsed.count()},
-                               {"syncs", model.syncs},
-                               {"accuracy", accuracy_field(task, model.accuracy)},
-                               {"loss", model.loss},
-                               {"bytes", bytes_of(model, model.wire_bytes)}};
+  json event{{"event", "evaluation"},
+             {"step", model.step},
+             {"seconds", model.elapsed.count()},
+             {"syncs", model.syncs},
+             {"accuracy", accuracy_field(task, model.accuracy)},
+             {"loss", model.loss},
+             {"bytes", bytes_of(model, model.wire_bytes)}};
   if (!model.by_node.empty()) event["by_node"] = node_scores(task, model);
   if (loss_steps_ > 0) {
     event["train_loss"] = std::exchange(loss_sum_, 0) / std::exchange(loss_steps_, 0);
   }
-  folder_.log(event);
+  journal_.log(event);
 }
 
 }  // namespace covey

@@ -71,7 +71,7 @@ void launcher::supervise(const supervision& run) {
     if (const auto cause = nodes_.casualty()) run.casualty(*cause);
     launching([&] { nodes_.revive(); });
   }
-  show_status("");
+  clear_progress();
 }
 
 int interrupt_status() { return exit_by_signal + caught_signal; }

@@ -27,6 +27,9 @@ public:
 
   runtime& actors() { return actors_; }
 
+  /// What the user types to inspect the job.
+  std::string inspect_line() const { return inspection_line(cluster_, address_); }
+
   /// For the actor that runs the job. Call it once, before `supervise`.
   socket_handle take_listener() { return std::move(listener_); }
 

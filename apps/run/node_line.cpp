@@ -101,6 +101,12 @@ std::string operator_line(const topology& cluster, const node_spec& node, const 
   return "covey " + for_a_shell(remote_arguments(cluster, node, named));
 }
 
+std::string inspection_line(const topology& cluster, const endpoint& address) {
+  command_line line{"covey", "inspect", to_string(from_this_machine(address))};
+  if (cluster.tls) add_option(line, "--tls", cluster.tls->folder());
+  return for_a_shell(line);
+}
+
 endpoint from_this_machine(endpoint address) {
   if (is_wildcard(address.host)) address.host = address.host == "::" ? "::1" : "127.0.0.1";
   return address;

@@ -20,6 +20,9 @@ command_line ssh_line(const topology& cluster, const node_spec& node, const endp
 /// For the operator of a node that joins to type.
 std::string operator_line(const topology& cluster, const node_spec& node, const endpoint& address);
 
+/// For a user on this machine.
+std::string inspection_line(const topology& cluster, const endpoint& address);
+
 /// The address, with loopback in place of a wildcard.
 endpoint from_this_machine(endpoint address);
 

@@ -4,12 +4,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
 
+#include "apps/json.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -75,20 +74,19 @@ bool run_folder::claim(const fs::path& folder) {
   return true;
 }
 
-void run_folder::log(const nlohmann::ordered_json& event) {
+void run_folder::log(const json& event) {
   used_ = true;
   if (!metrics_.is_open()) metrics_.open(path_ / "metrics.jsonl", std::ios::app);
-  metrics_ << event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n'
-           << std::flush;
+  metrics_ << json_text(event) << '\n' << std::flush;
   if (!metrics_) fail_to_write(path_ / "metrics.jsonl");
 }
 
-void run_folder::sift(const std::function<bool(const nlohmann::ordered_json&)>& keep) {
+void run_folder::sift(const std::function<bool(const json&)>& keep) {
   std::ifstream earlier(path_ / "metrics.jsonl");
   if (!earlier) return;
   std::string kept;
   for (std::string line; std::getline(earlier, line);) {
-    const auto event = nlohmann::ordered_json::parse(line, nullptr, false);
+    const auto event = json::parse(line, nullptr, false);
     if (event.is_object() && keep(event)) kept += line + '\n';
   }
   metrics_ = {};
@@ -97,8 +95,12 @@ void run_folder::sift(const std::function<bool(const nlohmann::ordered_json&)>& 
 
 void run_folder::store(std::string_view name, std::string_view content) {
   used_ = true;
-  const auto target = path_ / name;
-  const auto partial = path_ / fmt::format(".{}.partial", name);
+  store_whole(path_ / name, content);
+}
+
+void store_whole(const fs::path& target, std::string_view content) {
+  const auto partial =
+      target.parent_path() / fmt::format(".{}.partial", target.filename().string());
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(partial.c_str(), "wbe"),
                                                              std::fclose);
   if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||

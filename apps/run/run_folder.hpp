@@ -17,6 +17,9 @@ inline constexpr int run_format = 1;
 
 inline constexpr auto checkpoint_folder = "checkpoints";
 
+/// The file appears whole or not at all. Throws `std::system_error`.
+void store_whole(const std::filesystem::path& target, std::string_view content);
+
 /// The folder in which a run leaves its results.
 class run_folder {
 public:
@@ -40,7 +43,7 @@ public:
   /// or that were cut short.
   void sift(const std::function<bool(const nlohmann::ordered_json&)>& keep);
 
-  /// The file appears whole or not at all.
+  /// With `store_whole`.
   void store(std::string_view name, std::string_view content);
 
 private:

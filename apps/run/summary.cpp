@@ -2,20 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "apps/json.hpp"
 #include "apps/run/run_folder.hpp"
+#include "apps/run/time_report.hpp"
 #include "apps/terminal.hpp"
 #include "core/maths/sha256.hpp"
 
 namespace covey {
 namespace {
-
-using json = nlohmann::ordered_json;
 
 json milliseconds_if_known(seconds time) {
   return time > seconds::zero() ? json(milliseconds(time)) : json();
@@ -136,6 +134,11 @@ json bytes_of(const milestone& model, std::uint64_t wire_bytes) {
           {"wire", wire_bytes}};
 }
 
+double bytes_per_synchronous_step(const training_job& job, const graph& model) {
+  return 2.0 * sizeof(float) * static_cast<double>(model.layout.size()) *
+         job.cluster.count(node_role::worker);
+}
+
 json summarise(const training_job& job, const run_outcome& outcome, const milestone& model,
                const comings_and_goings& changes) {
   auto left = json::array();
@@ -165,6 +168,7 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
           {"compression", compression_of(model.traffic)},
           {"residue_norm", model.residue_norm},
           {"seconds", model.elapsed.count()},
+          {"time", time_json(outcome)},
           {"step_ms", milliseconds_if_known(outcome.pace.step)},
           {"predicted_step_ms", milliseconds_if_known(outcome.pace.predicted_step)},
           {"planning_seconds", outcome.pace.planning_time.count()},
@@ -187,8 +191,8 @@ void say_summary(const training_job& job, const run_outcome& outcome, const mile
   }
   const auto sent = static_cast<double>(total(model.traffic.up) + total(model.traffic.down) +
                                         model.monitor_bytes + model.file_bytes);
-  const auto every_step = 2.0 * sizeof(float) * static_cast<double>(outcome.model.layout.size()) *
-                          job.cluster.count(node_role::worker) * static_cast<double>(model.step);
+  const auto every_step =
+      bytes_per_synchronous_step(job, outcome.model) * static_cast<double>(model.step);
   auto line = fmt::format("Sent {} ({} on the wire).", format_bytes(sent),
                           format_bytes(static_cast<double>(outcome.wire_bytes)));
   if (sent > 0 && every_step >= 1.5 * sent) {
@@ -196,6 +200,7 @@ void say_summary(const training_job& job, const run_outcome& outcome, const mile
                         format_bytes(every_step), format_count(std::lround(every_step / sent)));
   }
   say(line);
+  for (const auto& each : time_lines(job, outcome)) say(each);
 }
 
 }  // namespace covey

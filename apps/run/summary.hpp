@@ -27,6 +27,9 @@ nlohmann::ordered_json node_scores(task_kind task, const milestone& model);
 
 nlohmann::ordered_json bytes_of(const milestone& model, std::uint64_t wire_bytes);
 
+/// The payload of a step under `sync`, without compression.
+double bytes_per_synchronous_step(const training_job& job, const graph& model);
+
 /// What `summary.json` holds and `--json` prints. `model` is the outcome's result.
 nlohmann::ordered_json summarise(const training_job& job, const run_outcome& outcome,
                                  const milestone& model, const comings_and_goings& changes);

@@ -108,6 +108,8 @@ public:
     return item;
   }
 
+  std::optional<std::uint64_t> size() const override { return leader().items(); }
+
 private:
   const array_feed& leader() const {
     const auto found = std::ranges::find(feeds_, false, &array_feed::is_scalar);

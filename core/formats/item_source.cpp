@@ -39,6 +39,8 @@ public:
     return item;
   }
 
+  std::optional<std::uint64_t> size() const override { return files_->size(); }
+
 private:
   std::shared_ptr<const file_list> files_;
   picture_input input_;
@@ -48,8 +50,13 @@ private:
 /// Numbers run on across sources and passes.
 class chained_items final : public item_source {
 public:
-  chained_items(std::vector<opener> openers, std::uint64_t passes)
-      : openers_(std::move(openers)), passes_(passes) {}
+  chained_items(std::vector<opener> openers, std::uint64_t passes,
+                std::optional<std::uint64_t> pass_size)
+      : openers_(std::move(openers)), passes_(passes), pass_size_(pass_size) {}
+
+  std::optional<std::uint64_t> size() const override {
+    return pass_size_ ? std::optional(*pass_size_ * passes_) : std::nullopt;
+  }
 
   std::optional<input_item> next() override {
     while (auto* source = current()) {
@@ -83,6 +90,7 @@ private:
 
   std::vector<opener> openers_;
   std::uint64_t passes_;
+  std::optional<std::uint64_t> pass_size_;
   std::uint64_t opened_ = 0;
   std::uint64_t first_number_ = 0;
   std::uint64_t next_number_ = 0;
@@ -114,6 +122,11 @@ public:
     return std::move(openers_);
   }
 
+  /// Of all sources together, once they are finished. A video does not tell its own.
+  std::optional<std::uint64_t> size() const {
+    return has_video_ ? std::nullopt : std::optional(size_);
+  }
+
 private:
   void add_folder(const std::string& folder) {
     if (auto files = pictures_in(folder); !files.empty()) {
@@ -135,6 +148,7 @@ private:
   }
 
   void add_pictures(file_list files, const std::string& source) {
+    size_ += files.size();
     push([files = std::make_shared<const file_list>(std::move(files)),
           input = picture_input(inputs_, settings_.preparation, source)] {
       return std::make_unique<picture_items>(files, input);
@@ -142,6 +156,7 @@ private:
   }
 
   void add_video(const std::string& source) {
+    has_video_ = true;
     push([source,
           input = picture_input(inputs_, settings_.preparation, without_credentials(source)),
           drop_stale = settings_.drop_stale] { return open_video(source, input, drop_stale); });
@@ -161,7 +176,7 @@ private:
     openers_.emplace_back(
         [files = std::exchange(waiting_arrays_, {}), inputs = inputs_,
          preparation = settings_.preparation] { return open_arrays(files, inputs, preparation); });
-    openers_.back()();
+    size_ += openers_.back()()->size().value_or(0);
   }
 
   void push(opener source) {
@@ -173,6 +188,8 @@ private:
   const std::vector<tensor_spec>& inputs_;
   file_list waiting_arrays_;  ///< Until there is one for each input.
   std::vector<opener> openers_;
+  std::uint64_t size_ = 0;
+  bool has_video_ = false;
 };
 
 }  // namespace
@@ -194,7 +211,8 @@ std::unique_ptr<item_source> open_items(const input_settings& settings,
     }
     sources.add(source);
   }
-  return std::make_unique<chained_items>(sources.finish(), settings.repeat);
+  auto openers = sources.finish();
+  return std::make_unique<chained_items>(std::move(openers), settings.repeat, sources.size());
 }
 
 }  // namespace covey

@@ -38,6 +38,9 @@ public:
   /// Blocks. Empty at the end, and after `close`. Throws `input_error` where it cannot go on.
   virtual std::optional<input_item> next() = 0;
 
+  /// How many items there are in all, if that is known. Call it before `next`.
+  virtual std::optional<std::uint64_t> size() const { return std::nullopt; }
+
   /// Any thread may call it, to make a blocked `next` return.
   virtual void close() {}
 };

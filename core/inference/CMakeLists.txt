@@ -1,9 +1,8 @@
 include(${PROJECT_SOURCE_DIR}/cmake/onnxruntime.cmake)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 covey_sources(sources .)
 covey_library(inference LAYER core
   SOURCES ${sources}
   PUBLIC covey_tensors
-  PRIVATE covey_onnxruntime nlohmann_json::nlohmann_json onnx_proto OpenSSL::Crypto)
+  PRIVATE covey_maths covey_onnxruntime nlohmann_json::nlohmann_json onnx_proto)

@@ -1,8 +1,6 @@
 #include "core/inference/package.hpp"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
@@ -14,6 +12,7 @@
 
 #include "core/error.hpp"
 #include "core/inference/stored_tensors.hpp"
+#include "core/maths/sha256.hpp"
 
 namespace covey {
 namespace {
@@ -61,18 +60,9 @@ public:
   std::string sha256() const override {
     const std::scoped_lock lock(hashing_);
     if (!sha256_.empty()) return sha256_;
-    const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(),
-                                                                  EVP_MD_CTX_free);
-    const auto check = [](int status) {
-      if (status != 1) throw std::runtime_error("OpenSSL could not hash a stage's package");
-    };
-    check(EVP_DigestInit_ex(hash.get(), EVP_sha256(), nullptr));
-    for_each_chunk(*this, [&](auto bytes) {
-      check(EVP_DigestUpdate(hash.get(), bytes.data(), bytes.size()));
-    });
-    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-    check(EVP_DigestFinal_ex(hash.get(), digest.data(), nullptr));
-    return sha256_ = fmt::format("{:02x}", fmt::join(digest, ""));
+    sha256_stream hash;
+    for_each_chunk(*this, [&](auto bytes) { hash.add(bytes); });
+    return sha256_ = hash.hex();
   }
 
   void read(std::uint64_t offset, std::span<std::byte> out) const override {

@@ -34,6 +34,8 @@ public:
     return input_item{{owning(element_type::float32, shape_, std::move(pixels))}, number_++};
   }
 
+  std::optional<std::uint64_t> size() const override { return items_; }
+
 private:
   data_part part_;
   std::uint64_t items_;

@@ -40,7 +40,9 @@ std::vector<station_order> orders_for(const model_outline& model, const cluster_
       const auto ports = ports_of(model, stage.layers);
       orders[stage.node].stages.push_back({package_of(stage.layers),
                                            {ports.inputs.begin(), ports.inputs.end()},
-                                           routes_of(model, stages, ports.outputs)});
+                                           routes_of(model, stages, ports.outputs),
+                                           static_cast<std::uint32_t>(stage.layers.first),
+                                           static_cast<std::uint32_t>(stage.layers.last)});
     }
   }
   for (std::uint32_t node = 0; node < orders.size(); ++node) {

@@ -116,6 +116,9 @@ pipeline_plan plan_stages(const partition_problem& problem, const cluster_figure
   plan.lanes = {stages_of(problem, nodes)};
   plan.lane_rates = {cost.throughput};
   plan.bottleneck = describe(cost.bottleneck, names);
+  plan.limiting_nodes = {static_cast<std::uint32_t>(cost.bottleneck.node)};
+  if (cost.bottleneck.kind == resource_kind::link)
+    plan.limiting_nodes.push_back(cost.bottleneck.peer);
   // An item for each stage and each link to work on, and as many again to absorb jitter.
   const auto stages = plan.lanes.front().size();
   plan.window = rules.fresh_items ? stages + 1 : 3 * stages + 1;

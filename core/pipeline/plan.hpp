@@ -53,6 +53,7 @@ struct pipeline_plan {
   std::vector<std::uint64_t> node_memory;
   double throughput = 0;
   std::string bottleneck;
+  std::vector<std::uint32_t> limiting_nodes;  ///< The node that it names, or both ends of its link.
 
   std::optional<double> bound;  ///< From a search: no placement within `max_splits` is faster.
   std::optional<double> single_throughput;  ///< Unset where no node can hold the whole model.

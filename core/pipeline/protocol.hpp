@@ -44,6 +44,8 @@ struct stage_task {
   file_id package;
   std::vector<std::uint32_t> inputs;  ///< Tensors. Both lists are in the order of the ports.
   std::vector<route> outputs;
+  std::uint32_t first_layer = 0;
+  std::uint32_t last_layer = 0;
 };
 
 /// Pipeline to station: its part in a generation.
@@ -94,6 +96,7 @@ struct tensor_part {
   tensor_shape shape;
   std::uint64_t offset = 0;
   shared_bytes bytes;
+  instant queued;  ///< On the sender's clock. Its link sets this.
 };
 
 /// Station to pipeline: the model refused this item.

@@ -69,6 +69,7 @@ struct round_report {
   seconds pace{};  ///< A step with its wait for verdicts, but not for the model.
   double residue_norm = 0;
   std::vector<float> statistics;
+  seconds download{};  ///< Its whole wait for the model.
 };
 
 /// Worker to every shard: the plan that it follows from now on, and the figures behind it.

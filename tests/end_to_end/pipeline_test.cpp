@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "tests/end_to_end/trial.hpp"
+#include "tests/end_to_end/watching.hpp"
 
 namespace covey::testing {
 namespace {
@@ -127,6 +127,31 @@ BOOST_AUTO_TEST_CASE(a_second_run_takes_its_weights_from_the_cache) {
   const auto first = files();
   BOOST_TEST(first.size() >= 2U);
   BOOST_TEST(files() == first);
+}
+
+BOOST_AUTO_TEST_CASE(the_dashboard_the_metrics_and_the_trace_follow_a_pipeline) {
+  training run(
+      command("infer", {"node=[{count=3, slowdown=200}]", "infer.placement=even",
+                        "infer.repeat=1000000", "cluster.http=127.0.0.1:0", "cluster.timeout=30"}) +
+          words{"--trace", folder / "trace.json"},
+      folder / "out");
+  const auto url = run.await_line("The dashboard is at ");
+  const auto address = inspection_address(run);
+  wait_until("a stage", [&] {
+    return contains(output_of({program(), "inspect", address}), "layers 0-");
+  });
+  const auto cluster = inspect(address);
+  BOOST_TEST(actor_of(cluster, "coordinator", "pipeline").at("state") == "flowing");
+  const auto victim = entry_of(cluster.at("nodes"), "name", "worker-2").at("pid").dump();
+  const auto layers = browse({"dashboard", url, "worker-2", victim}).at("layers");
+  BOOST_TEST((layers.size() == 8 && layers.at(1) == "<script>alert(1)</script>\"\n"), layers);
+  BOOST_TEST(contains(checked_metrics(url), R"(covey_node_up{node="worker-2"} 0)"));
+
+  kill(run.id(), SIGINT);
+  BOOST_TEST(run.finish(128 + SIGINT).at("busy").at(0).at("compute") > 0);
+  const auto events = json::parse(read_file(folder / "trace.json")).at("traceEvents");
+  BOOST_TEST(entry_of(events, "name", "stage").at("dur") > 0);
+  BOOST_TEST(entry_of(events, "name", "tensor").at("args").at("bytes") > 0);
 }
 
 BOOST_AUTO_TEST_CASE(no_result_is_lost_or_doubled_when_one_node_dies_and_another_freezes) {

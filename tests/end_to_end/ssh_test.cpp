@@ -15,7 +15,7 @@ using boost::unit_test::precondition;
 /// The system's, or else the one that ./dev test unpacks.
 std::string sshd() {
   const std::string installed = "/usr/sbin/sshd";
-  return fs::exists(installed) ? installed : COVEY_SOURCE_DIR "/build/openssh" + installed;
+  return fs::exists(installed) ? installed : COVEY_SOURCE_DIR "/build/unpacked" + installed;
 }
 
 boost::test_tools::assertion_result can_run_sshd(boost::unit_test::test_unit_id test) {

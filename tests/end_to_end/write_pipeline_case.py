@@ -28,6 +28,7 @@ weights = [
 for name, batch in {"model": "N", "fours": "4"}.items():
     model = onnx.parser.parse_model(TEXT.replace("BATCH", batch))
     model.graph.initializer.extend(weights)
+    model.graph.node[1].name = '<script>alert(1)</script>"\n'
     onnx.save(model, folder / f"{name}.onnx")
 
 pixels = random.integers(0, 256, (10, 8, 8, 3), np.uint8)

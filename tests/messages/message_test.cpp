@@ -37,7 +37,7 @@ std::vector<message> examples() {
       schedule_kind::ibatch,
       {compressor_kind::dryden, 12, 13, 0.9},
       compressor_kind::ternary};
-  const link_limits limits{1, 2, seconds(3)};
+  const link_limits limits{1, 2, seconds(3), "gate"};
   const round_id round{21, 22};
   const shard_order order{round, 23, {{1, 0.25F, true, 3}, {2, 0.75F}}};
   const std::vector blocks{pack_dense(3, std::array{1.0F, 2.0F, 3.0F})};
@@ -49,7 +49,26 @@ std::vector<message> examples() {
   const data_terms terms{options, preparation, 9};
   const data_assignment data{"/data", false,  {split_kind::label, 0.1, 2, 0.3, 4}, 5, 6,
                              "/test", options};
+  const timed_span span{span_kind::push, instant(seconds(1)), instant(seconds(2)), 3, 4, 5, 6, 7,
+                        "shed"};
+  const actor_report actor{
+      "stage", "busy", "a tensor", 1,
+      2,       3,      seconds(4), {{"a", 1.0}, {"b", "two"}, {"c", std::vector{3.0}}}};
+  const link_report link{"gate", 1, 2, 3, 4, 5, seconds(6), 7, 8, seconds(9), seconds(10)};
   return {
+      inspection_request{1, true},
+      node_report{1,
+                  instant(seconds(2)),
+                  {actor},
+                  {link},
+                  {span},
+                  {span, span},
+                  {span},
+                  3,
+                  "shed",
+                  "worker",
+                  node_status::lost,
+                  seconds(4)},
       credit{1},
       ping{seconds(2)},
       pong{seconds(3)},
@@ -67,7 +86,7 @@ std::vector<message> examples() {
       round_plan{round, 1, 2, 3, 4, false, true, true, {5}},
       monitor_states{round, 1, {2, 3}},
       verdict{round, 1, true},
-      round_report{round, 1, seconds(2), seconds(3), 4, {5}},
+      round_report{round, 1, seconds(2), seconds(3), 4, {5}, seconds(6)},
       schedule_change{1, {{2, 3}, {4, 1}}, 5, 6, seconds(7), seconds(8)},
       update_run{round, blocks, stamp},
       model_run{1, blocks, stamp},
@@ -97,28 +116,29 @@ std::vector<pipeline_message> pipeline_examples() {
   const input_settings input{{"a", "b"}, {1, 2, true, channel_order::bgr, {3}, {4}}, 5, true};
   const std::vector<route> routes{{1, {2, 3}}};
   const tensor_spec spec{"x", element_type::int8, {free_axis, 2}};
-  return {station_assignment{"shed", 1, 2, 3, 4, false, "::", {{1, 2}, {3, 4}}, input, {spec}},
-          station_ready{7000},
-          dial_order{{{1, "host", 2}}},
-          peer_greeting{1, 2},
-          peers_reached{{1, 2}},
-          peer_lost{1},
-          gauge_order{2},
-          gauge_part{true, {bytes}},
-          gauge_reading{1, seconds(2)},
-          link_figure{1, 2, seconds(3)},
-          probe_order{file, 1},
-          layer_timings{{1, 2}},
-          file_request{file.sha256, 1},
-          file_part{file.sha256, 1, {bytes}},
-          station_order{1, {{file, {4, 5}, routes}}, {6}, {routes}},
-          stages_loaded{1},
-          admission{1, 4, 3, 2},
-          item_notice{1, {{}, 2, 3, 4, "a.png", seconds(5), "why"}},
-          input_end{1, "why"},
-          tensor_part{1, {2, 4, 3, 5}, element_type::int16, {2, 3}, 8, {bytes}},
-          item_failure{1, 2, "why"},
-          pace_report{1, seconds(2), 3}};
+  return {
+      station_assignment{"shed", 1, 2, 3, 4, false, "::", {{1, 2}, {3, 4}}, input, {spec}},
+      station_ready{7000},
+      dial_order{{{1, "host", 2}}},
+      peer_greeting{1, 2},
+      peers_reached{{1, 2}},
+      peer_lost{1},
+      gauge_order{2},
+      gauge_part{true, {bytes}},
+      gauge_reading{1, seconds(2)},
+      link_figure{1, 2, seconds(3)},
+      probe_order{file, 1},
+      layer_timings{{1, 2}},
+      file_request{file.sha256, 1},
+      file_part{file.sha256, 1, {bytes}},
+      station_order{1, {{file, {4, 5}, routes, 7, 8}}, {6}, {routes}},
+      stages_loaded{1},
+      admission{1, 4, 3, 2},
+      item_notice{1, {{}, 2, 3, 4, "a.png", seconds(5), "why"}},
+      input_end{1, "why"},
+      tensor_part{1, {2, 4, 3, 5}, element_type::int16, {2, 3}, 8, {bytes}, instant(seconds(9))},
+      item_failure{1, 2, "why"},
+      pace_report{1, seconds(2), 3}};
 }
 
 std::vector<message> all_examples() {

@@ -131,6 +131,14 @@ bool round_keeper::complete() const {
   return !paused_ && reported_ == reports_.size() && (over() || folded_ == settings_.servers);
 }
 
+std::vector<std::uint32_t> round_keeper::unreported() const {
+  std::vector<std::uint32_t> ranks;
+  for (std::size_t seat = 0; seat < order_.members.size() && !paused_; ++seat) {
+    if (!reports_[seat]) ranks.push_back(order_.members[seat].rank);
+  }
+  return ranks;
+}
+
 round_record round_keeper::commit(seconds round_trip) {
   round_record record{
       .number = plan_.round.number,

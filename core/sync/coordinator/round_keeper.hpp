@@ -90,6 +90,9 @@ public:
   /// Every member has reported, and every shard has folded.
   bool complete() const;
 
+  /// The members that have not reported.
+  std::vector<std::uint32_t> unreported() const;
+
   /// Closes a complete round and opens the next.
   round_record commit(seconds round_trip);
 

@@ -55,6 +55,8 @@ public:
   std::optional<share_folded> catch_up();
 
   round_id round() const { return round_.value_or(round_id{}); }
+  std::optional<std::uint32_t> awaited() const { return fold_.awaited(); }
+  std::size_t parameters() const { return model_.size(); }
 
   /// The committed model, exactly as the workers hold it.
   std::vector<snapshot_run> snapshot() const;

@@ -14,6 +14,13 @@ void ordered_fold::open(const std::vector<member>& members) {
   for (const auto& who : members) lanes_.push_back({who});
 }
 
+std::optional<std::uint32_t> ordered_fold::awaited() const {
+  // No lane is ahead of the one before it.
+  const auto first = std::ranges::partition_point(
+      lanes_, [&](const lane& one) { return one.added == expected_.size(); });
+  return first != lanes_.end() ? std::optional(first->who.rank) : std::nullopt;
+}
+
 void ordered_fold::receive(std::uint32_t rank, std::vector<packed_block> blocks) {
   if (lanes_.empty()) return;
   auto lane = std::ranges::lower_bound(lanes_, rank, {}, [](const auto& l) { return l.who.rank; });

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "core/sync/protocol.hpp"
@@ -28,6 +29,9 @@ public:
   void receive(std::uint32_t rank, std::vector<packed_block> blocks);
 
   bool complete() const { return !lanes_.empty() && lanes_.back().added == expected_.size(); }
+
+  /// The first rank whose update is not all in, if a fold is open.
+  std::optional<std::uint32_t> awaited() const;
 
 private:
   struct lane {

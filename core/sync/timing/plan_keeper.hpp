@@ -21,6 +21,8 @@ public:
   /// Answers where there is news: another plan, or much changed figures for the same one.
   std::optional<schedule_change> consider(const worker_figures& figures);
 
+  const transfer_plan& plan() const { return plan_; }
+
   /// The median of the predictions so far; zero before the first.
   seconds predicted_step() const { return predictions_.value(); }
 

@@ -91,6 +91,34 @@ schedule_problem problem_of(const worker_figures& figures) {
   return problem;
 }
 
+std::vector<timed_span> planned_spans(const worker_figures& figures, const transfer_plan& plan) {
+  const auto problem = problem_of(figures);
+  std::vector<timed_span> spans;
+  instant start;
+  const auto add = [&](span_kind kind, interval time, std::uint32_t first, std::uint32_t count) {
+    spans.push_back({.kind = kind,
+                     .begin = start + seconds(time.begin),
+                     .end = start + seconds(time.end),
+                     .first_layer = first,
+                     .last_layer = first + count - 1});
+  };
+  std::uint32_t layer = 0;
+  auto count = plan.forward.begin();
+  for (const auto& segment : forward_timeline(problem, plan.forward)) {
+    add(span_kind::pull, segment.transfer, layer, *count);
+    add(span_kind::forward, segment.compute, layer, *count);
+    layer += *count++;
+  }
+  start = spans.back().end;
+  count = plan.backward.begin();
+  for (const auto& segment : backward_timeline(problem, plan.backward)) {
+    layer -= *count;
+    add(span_kind::backward, segment.compute, layer, *count);
+    add(span_kind::push, segment.transfer, layer, *count++);
+  }
+  return spans;
+}
+
 seconds predict_step(const worker_figures& figures, const transfer_plan& plan) {
   auto time = figures.steps.monitor + (figures.steps.waits_every_step ? figures.answer : seconds());
   if (figures.steps.exchanges_every_step) {

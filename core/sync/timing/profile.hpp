@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/schedule/problem.hpp"
-#include "core/units.hpp"
+#include "core/watch/report.hpp"
 
 namespace covey {
 
@@ -69,6 +69,9 @@ private:
 
 /// In seconds.
 schedule_problem problem_of(const worker_figures& figures);
+
+/// A step with both transfers as the planner sees it, from time zero.
+std::vector<timed_span> planned_spans(const worker_figures& figures, const transfer_plan& plan);
 
 /// The usual step under this plan: one with both transfers where every step has them, and
 /// otherwise one between synchronisations.

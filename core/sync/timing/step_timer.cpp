@@ -26,8 +26,9 @@ seconds cost_of_cpu_clock() {
 
 }  // namespace
 
-step_timer::step_timer(std::size_t layers, double slowdown)
+step_timer::step_timer(std::size_t layers, double slowdown, step_recorder* recorder)
     : slowdown_(slowdown),
+      recorder_(recorder),
       clock_cost_(cost_of_cpu_clock()),
       slots_(layers),
       mark_(pause()),
@@ -50,6 +51,11 @@ void step_timer::lap(activity part, std::size_t layer) {
   slot.sum += took;
   ++slot.laps;
   busy_ += end.wall - mark_.wall;
+  if (recorder_ != nullptr) {
+    constexpr std::array kinds{span_kind::unpack, span_kind::forward, span_kind::backward,
+                               span_kind::pack, span_kind::monitor};
+    recorder_->lap(kinds[static_cast<std::size_t>(part)], layer, mark_.wall, end.wall);
+  }
   mark_ = end;
 }
 
@@ -75,6 +81,7 @@ step_timer::reading step_timer::pause() const {
 void step_timer::resume(const reading& began) {
   const auto end = pause();
   const auto waited = end.wall - began.wall;
+  waited_ += waited;
   mark_ = {mark_.wall + waited, mark_.cpu + (end.cpu - began.cpu) + clock_cost_};
   // After a real wait there is no lost time to make up for: it would have been spent waiting.
   due_ = waited > shortest_sleep ? std::max(due_, end.wall) : due_ + waited;

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/units.hpp"
+#include "core/sync/timing/step_recorder.hpp"
 
 namespace covey {
 
@@ -19,7 +19,8 @@ enum class activity : std::uint8_t { unpack, forward, backward, pack, monitor };
 /// and any such noise would be multiplied too.
 class step_timer {
 public:
-  step_timer(std::size_t layers, double slowdown);
+  /// `recorder`, if there is one, must outlive the timer.
+  step_timer(std::size_t layers, double slowdown, step_recorder* recorder = nullptr);
 
   void lap(activity part, std::size_t layer);
 
@@ -38,12 +39,24 @@ public:
     }
   }
 
+  /// `idle`, for a wait that an inspector should see.
+  template <class Wait>
+  auto wait_for(std::string_view awaited, Wait wait) {
+    if (recorder_ != nullptr) recorder_->wait(awaited);
+    auto result = idle(wait);
+    if (recorder_ != nullptr) recorder_->resume();
+    return result;
+  }
+
   /// The mean lap since `forget`; the last such mean if there was no lap since.
   seconds mean(activity part, std::size_t layer) const;
   void forget();
 
   /// All laps so far.
   seconds busy() const { return busy_; }
+
+  /// All that was idle so far.
+  seconds waited() const { return waited_; }
 
 private:
   struct slot {
@@ -63,11 +76,13 @@ private:
   void resume(const reading& began);
 
   double slowdown_;
+  step_recorder* recorder_;
   seconds clock_cost_;  ///< Of reading the CPU clock, which is no part of the work.
   std::vector<std::array<slot, 5>> slots_;
   reading mark_;
   instant due_;  ///< Where the emulated device is. Oversleeping is made up for against it.
   seconds busy_{};
+  seconds waited_{};
 };
 
 }  // namespace covey

@@ -44,6 +44,7 @@ void exchange::follow(const transfer_plan& plan) {
 void exchange::begin_round(const round_plan& plan) {
   const bool again = std::exchange(has_round_, true) && plan.round.number == round_.number;
   round_ = plan.round;
+  download_waits_ = {};
   if (!again) pulled_ = plan.pull ? 0 : blocks_.layers();
   unpushed_ = blocks_.layers();
 }
@@ -69,7 +70,10 @@ void exchange::push(std::size_t layer, std::uint64_t step) {
 void exchange::pull_layer(std::size_t layer) {
   sizes_[layer].pull_bytes = 0;
   for (auto index = blocks_.first_of(layer); index < blocks_.first_of(layer + 1); ++index) {
-    const auto block = timer_.idle([&] { return inbox_.wait_for_block(round_.number, index); });
+    const auto waited = timer_.waited();
+    const auto block =
+        timer_.wait_for("the model", [&] { return inbox_.wait_for_block(round_.number, index); });
+    download_waits_ += timer_.waited() - waited;
     sizes_[layer].pull_bytes += static_cast<double>(block.bytes.size());
     const auto& range = blocks_[index].range;
     const auto own = range.of(model_.parameters());

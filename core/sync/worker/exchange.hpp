@@ -44,6 +44,9 @@ public:
   std::span<float> residue() { return uplink_.residue(); }
   double residue_norm() const { return uplink_.residue_norm(); }
 
+  /// In this round.
+  seconds download_waits() const { return download_waits_; }
+
   /// The latest sizes; the times are left at zero.
   const std::vector<layer_profile>& sizes() const { return sizes_; }
 
@@ -66,6 +69,7 @@ private:
   std::vector<bool> push_starts_;       ///< By layer: whether backward finishes a segment with it.
   round_id round_;
   bool has_round_ = false;
+  seconds download_waits_{};
   std::size_t pulled_ = 0;
   std::size_t unpushed_;
   std::vector<update_run> runs_;  ///< By shard, as are the bytes in them.

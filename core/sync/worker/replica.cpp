@@ -23,14 +23,16 @@ constexpr std::uint64_t local_steps_per_profile = 64;
 }  // namespace
 
 replica::replica(const training_settings& settings, std::uint32_t rank, double slowdown,
-                 workbench& bench, replica_inbox& inbox, replica_outbox& outbox)
+                 workbench& bench, replica_inbox& inbox, replica_outbox& outbox,
+                 step_recorder recorder)
     : settings_(settings),
       rank_(rank),
       bench_(bench),
       layers_(bench.layout().layers.size()),
       inbox_(inbox),
       outbox_(outbox),
-      timer_(layers_, slowdown),
+      recorder_(std::move(recorder)),
+      timer_(layers_, slowdown, &recorder_),
       exchange_(settings, bench.layout(), bench.model(), inbox, outbox, timer_) {
   if (settings.strategy != strategy_kind::sync) {
     optimizer_.emplace(settings.optimizer, bench.layout().size());
@@ -67,7 +69,7 @@ void replica::restore(worker_state state) {
 void replica::run() {
   try {
     for (;;) {
-      const auto order = timer_.idle([&] { return inbox_.wait_for_order(); });
+      const auto order = timer_.wait_for("the next round", [&] { return inbox_.wait_for_order(); });
       std::visit([&](const auto& each) { obey(each); }, order);
     }
   } catch (const run_stopped&) {
@@ -87,6 +89,7 @@ void replica::obey(const round_plan& plan) {
 
 void replica::obey(const save_order& order) {
   settle(order.round);
+  recorder_.work("saving");
   outbox_.save({order.stamp, committed_.updates}, arrays());
 }
 
@@ -112,6 +115,7 @@ void replica::take_statistics() {
 void replica::score_model() {
   if (std::exchange(scored_round_, plan_.round.number) == plan_.round.number) return;
   exchange_.pull(layers_ - 1);
+  recorder_.work("scoring");
   const auto result = timer_.idle([&] { return bench_.test([&] { return inbox_.closed(); }); });
   if (inbox_.closed()) throw run_stopped();
   outbox_.send(worker_score{plan_.round.number, result});
@@ -137,6 +141,7 @@ void replica::train_round() {
   while (step_ < end_) take_step();
   send_states();
   exchange_.push(0, step_);
+  recorder_.end_round();
 
   const auto steps = static_cast<double>(end_ - plan_.start);
   const auto busy = timer_.busy() - busy_before;
@@ -146,13 +151,15 @@ void replica::train_round() {
                             .busy = busy / steps,
                             .pace = (busy + verdict_waits_) / steps,
                             .residue_norm = exchange_.residue_norm(),
-                            .statistics = {statistics.begin(), statistics.end()}});
+                            .statistics = {statistics.begin(), statistics.end()},
+                            .download = exchange_.download_waits()});
   offer_profile();
 }
 
 void replica::take_step() {
   ++step_;
   ++unprofiled_steps_;
+  recorder_.begin_step(plan_.round.number, step_, step_ == plan_.start + 1);
   const auto started = now();
   if (last_start_ && step_ > warm_up_steps) step_times_.add(started - *last_start_);
   last_start_ = started;
@@ -189,7 +196,8 @@ void replica::watch_variance() {
 }
 
 void replica::heed_verdict(std::uint64_t step) {
-  const auto ruling = timer_.idle([&] { return inbox_.wait_for_verdict(plan_.round, step); });
+  const auto ruling =
+      timer_.wait_for("a verdict", [&] { return inbox_.wait_for_verdict(plan_.round, step); });
   if (ruling.synchronise) end_ = ruling.step + plan_.lag;
 }
 
@@ -230,6 +238,7 @@ void replica::before_forward(std::size_t layer) {
 
 void replica::after_loss(float loss) {
   timer_.lap(activity::forward, layers_ - 1);
+  recorder_.work("backward");
   if (!std::isfinite(loss)) {
     throw std::runtime_error(fmt::format("the loss is {} at step {}; try a lower optimizer.rate",
                                          std::isnan(loss) ? "NaN" : "infinite", step_));

@@ -16,7 +16,7 @@ namespace covey {
 class replica : private layer_hooks {
 public:
   replica(const training_settings& settings, std::uint32_t rank, double slowdown, workbench& bench,
-          replica_inbox& inbox, replica_outbox& outbox);
+          replica_inbox& inbox, replica_outbox& outbox, step_recorder recorder = step_recorder());
 
   /// Takes up what an earlier replica of this job saved. Call before `run`.
   void restore(worker_state state);
@@ -54,6 +54,7 @@ private:
   std::size_t layers_;
   replica_inbox& inbox_;
   replica_outbox& outbox_;
+  step_recorder recorder_;
   step_timer timer_;
   exchange exchange_;
   std::optional<optimizer> optimizer_;  ///< Under `sync` the shards optimise instead.

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "actors/inspection/lookout.hpp"
+#include "actors/inspection/node_board.hpp"
+#include "actors/net/link.hpp"
+#include "actors/topology.hpp"
+
+// Every node has an inspector. It has a thread of its own, and links hand it its messages
+// directly, so it answers whatever the node's other actors are doing.
+
+namespace covey {
+
+/// For a node that has joined a job. It ends when nobody has a handle to it any more.
+link_owner spawn_inspector(caf::actor_system& system, board_ptr board);
+
+/// A handle to the inspector on the coordinator's node, which asks all the others. It answers
+/// `window` and any link that opens with an `inspection_request`: a `node_report` for each node,
+/// and then `stop`.
+class chief_inspector {
+public:
+  chief_inspector(caf::actor_system& system, const topology& cluster, lookout& window);
+
+  const board_ptr& board() const { return board_; }
+
+  /// For `accept_links`.
+  link_owner actor() const { return caf::actor_cast<link_owner>(actor_); }
+
+  void enrol(const node_spec& node, const link& connection) const;
+
+  /// The round that a timeline is to show.
+  void committed(std::uint64_t round) const { *round_ = round; }
+
+  /// Ends it, once it has heard what the links have passed on so far.
+  void dismiss() const;
+
+private:
+  board_ptr board_ = std::make_shared<node_board>();
+  std::shared_ptr<std::atomic<std::uint64_t>> round_ =
+      std::make_shared<std::atomic<std::uint64_t>>(0);
+  caf::actor actor_;
+};
+
+}  // namespace covey

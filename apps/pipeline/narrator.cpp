@@ -1,0 +1,120 @@
+#include "apps/pipeline/narrator.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "apps/pipeline/plan_report.hpp"
+#include "apps/terminal.hpp"
+#include "apps/watch/cluster_view.hpp"
+
+namespace covey {
+
+pipeline_narrator::pipeline_narrator(const inference_job& request, run_history& history)
+    : job_(request.job), history_(history), total_(job_.items ? job_.items->size() : std::nullopt) {
+  const auto title = std::filesystem::path(request.model_file).filename().string() + " · pipeline";
+  history_.set("job",
+               {{"kind", "pipeline"}, {"title", title}, {"emulated", job_.cluster.emulated()}});
+}
+
+void pipeline_narrator::noted(const std::string& text) { say(text); }
+
+void pipeline_narrator::joined(const std::string& node) {
+  history_.add({{"event", "joined"}, {"seconds", (now() - began_).count()}, {"node", node}});
+}
+
+void pipeline_narrator::left(const std::string& node, const std::string& reason) {
+  say(fmt::format("warning: node \"{}\": {}; planning again without it", node, reason));
+  tell("left", {{"node", node}, {"reason", reason}});
+}
+
+void pipeline_narrator::planned(const pipeline_plan& plan) {
+  auto view = plan_json(job_, plan);
+  tell("placement", view);
+  view["limiting"] = json::array();
+  for (const auto node : plan.limiting_nodes) {
+    view["limiting"].push_back(node == hub ? std::string(coordinator_name) : job_.name_of(node));
+  }
+  for (const auto& layer : job_.model->outline().layers)
+    view["layers"].push_back({layer.name, layer.flops});
+  view["reasons"] = plan_reasons(job_, plan);
+  history_.set("plan", std::move(view));
+
+  auto lines = plan_lines(job_, plan);
+  if (lines == told_) return;
+  told_ = std::move(lines);
+  for (const auto& line : told_) say(line);
+}
+
+void pipeline_narrator::tell(const char* kind, const json& fields) {
+  json event{{"event", kind}, {"seconds", (now() - began_).count()}, {"items", tally_.items()}};
+  event.update(fields);
+  history_.add(event);
+  if (is_verbose()) say(json_text(event));
+  log(event);
+}
+
+void pipeline_narrator::count(const item_result& result, bool shows_progress) {
+  const auto time = now();
+  tally_.add(result, time);
+  recent_.add(result, time);
+  if (recent_.elapsed() >= seconds(1)) {
+    note_rate(time);
+    recent_ = {};
+    recent_.add(result, time);
+  }
+  // A server may fall idle after any item.
+  if (shows_progress && time < last_shown_ + seconds(0.1)) return;
+  last_shown_ = time;
+  const auto rate = rate_.value_or(tally_.throughput().value_or(0));
+  json figures{{"items", tally_.items()},
+               {"failed", tally_.failed()},
+               {"throughput", rate},
+               {"latency_ms", milliseconds(tally_.latency(0.5).value_or(seconds()))},
+               {"seconds", (time - began_).count()}};
+  auto line = fmt::format("{}  {:.1f} a second", format_count(tally_.items(), "item"), rate);
+  std::optional<double> share;
+  if (total_ && rate > 0) {
+    const auto total = *total_ * tally_.batch();
+    const auto done = std::min(total, tally_.items() + tally_.failed());
+    share = static_cast<double>(done) / static_cast<double>(total);
+    figures.update({{"total_items", total}, {"share", *share}});
+    line +=
+        fmt::format("  {} left", format_time(seconds(static_cast<double>(total - done) / rate)));
+  }
+  history_.set("progress", std::move(figures));
+  if (shows_progress) show_progress(line, share);
+}
+
+void pipeline_narrator::note_rate(instant time) {
+  rate_ = recent_.throughput();
+  history_.add({{"event", "throughput"},
+                {"seconds", (time - began_).count()},
+                {"throughput", rate_.value_or(0)}});
+}
+
+json busy_json(const cluster_report& cluster, seconds elapsed) {
+  auto all = json::array();
+  for (const auto& node : cluster) {
+    const auto* compute = number_in(node, "stage", "compute_seconds");
+    if (compute == nullptr || elapsed <= seconds::zero()) continue;
+    seconds incoming{};
+    for (const auto& link : node.links) incoming = std::max(incoming, link.transfer_time);
+    all.push_back({{"node", node.name},
+                   {"compute", std::min(1.0, *compute / elapsed.count())},
+                   {"transfer", std::min(1.0, incoming / elapsed)}});
+  }
+  return all;
+}
+
+std::string busy_line(const json& busy) {
+  std::vector<std::string> parts;
+  for (const auto& node : busy) {
+    parts.push_back(fmt::format("{} {:.0f}% and {:.0f}%", node.at("node").get<std::string>(),
+                                100 * node.at("compute").get<double>(),
+                                100 * node.at("transfer").get<double>()));
+  }
+  return fmt::format("Time spent computing, and receiving tensors: {}.", fmt::join(parts, "; "));
+}
+
+}  // namespace covey

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "core/watch/report.hpp"
+
+namespace covey {
+
+/// What `covey inspect --json` prints, and what the dashboard and the metrics are made from.
+nlohmann::ordered_json cluster_json(const cluster_report& cluster);
+
+/// For each worker that has any: the `planned` and the `measured` bars of one exchange.
+nlohmann::ordered_json timelines_json(const cluster_report& cluster);
+
+/// Null if the node has no such actor, or that has no such number.
+const double* number_in(const node_report& node, std::string_view role, std::string_view name);
+
+}  // namespace covey

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "actors/inspection/lookout.hpp"
+#include "apps/serve/http_server.hpp"
+#include "apps/watch/history.hpp"
+#include "apps/watch/trace_file.hpp"
+
+namespace covey {
+
+/// The ways in which a running job can be watched: its trace, its dashboard and its metrics. It
+/// must outlive the job's actors.
+class observatory {
+public:
+  /// Both are optional. Throws `input_error`.
+  explicit observatory(std::optional<http_settings> dashboard = {}, const std::string& trace = "");
+
+  lookout& window() { return window_; }
+  run_history& history() { return history_; }
+
+  /// Says where to look. `inspect` is the command that reaches the job.
+  void announce(const std::string& inspect);
+
+  /// Waits for the job's last report, and ends the trace.
+  cluster_report finish();
+
+private:
+  json state();
+  http_reply answer(const http_request& request);
+
+  std::optional<trace_file> trace_;
+  lookout window_;
+  run_history history_;
+  std::string url_;
+  bool needs_token_ = false;
+  std::optional<http_server> server_;  ///< Last, since its threads use the rest.
+};
+
+}  // namespace covey

@@ -1,0 +1,2 @@
+covey_sources(sources .)
+covey_library(watch LAYER core SOURCES ${sources} PUBLIC Threads::Threads)

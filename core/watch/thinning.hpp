@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+// Two ways to keep the history of a long run small.
+
+namespace covey {
+
+/// Evenly spread points of a series of any length, with its first and its latest among them.
+template <class Point>
+class thinned_series {
+public:
+  explicit thinned_series(std::size_t most) : most_(most) {}
+
+  void add(const Point& point) {
+    latest_ = point;
+    if (seen_++ % stride_ != 0) return;
+    if (kept_.size() == most_ / 2 * 2) {
+      for (std::size_t at = 0; 2 * at < kept_.size(); ++at) kept_[at] = kept_[2 * at];
+      kept_.resize(kept_.size() / 2);
+      stride_ *= 2;
+    }
+    kept_.push_back(point);
+    latest_.reset();
+  }
+
+  /// At most one more than was asked for.
+  std::vector<Point> points() const {
+    auto all = kept_;
+    if (latest_) all.push_back(*latest_);
+    return all;
+  }
+
+private:
+  std::size_t most_;
+  std::vector<Point> kept_;
+  std::optional<Point> latest_;  ///< Unless it is kept.
+  std::uint64_t seen_ = 0;
+  std::uint64_t stride_ = 1;
+};
+
+/// Which events of one kind get into a log that is only added to: the first `free`, and then one
+/// whenever the run has grown by a `free`th. Ten times the steps cost 2.3 times `free` more lines.
+class log_ration {
+public:
+  explicit log_ration(std::uint64_t free) : free_(free) {}
+
+  bool admits(std::uint64_t step) {
+    if (admitted_ >= free_ && step < last_step_ + last_step_ / free_) return false;
+    ++admitted_;
+    last_step_ = step;
+    return true;
+  }
+
+private:
+  std::uint64_t free_;
+  std::uint64_t admitted_ = 0;
+  std::uint64_t last_step_ = 0;
+};
+
+}  // namespace covey

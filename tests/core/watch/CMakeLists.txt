@@ -1,0 +1,1 @@
+covey_test(watch SOURCES watch_test.cpp LIBRARIES covey_watch)
