@@ -11,13 +11,18 @@ covey_library(test_support LAYER tests
   SOURCES support/main.cpp support/scratch_folder.cpp
   PUBLIC Boost::unit_test_framework rapidcheck)
 
-foreach(part maths formats graph engine optimize monitor data compress schedule sync partition inference
+foreach(part maths formats graph engine optimize monitor data compress schedule watch sync partition inference
         pipeline)
   add_subdirectory(core/${part})
 endforeach()
 add_subdirectory(messages)
+if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(mixed)
+  return()
+endif()
 add_subdirectory(apps/job)
 add_subdirectory(apps/plan)
 add_subdirectory(apps/serve)
 add_subdirectory(end_to_end)
+add_subdirectory(manual)
 add_subdirectory(actors)

@@ -24,12 +24,12 @@ constexpr std::array formats{&idx_format,   &cifar_format, &numpy_format, &pictu
 
 struct builtin_source {
   std::string_view name;
-  std::string_view folder;
+  std::string_view folder;  ///< Under the program's own prefix, or else under /usr.
   std::string_view package;
 };
 
 constexpr std::array builtin_sources{
-    builtin_source{"fashion-mnist", "/usr/share/datasets/fashion-mnist", "dataset-fashion-mnist"},
+    builtin_source{"fashion-mnist", "share/datasets/fashion-mnist", "dataset-fashion-mnist"},
 };
 
 const builtin_source* find_builtin(std::string_view name) {
@@ -43,9 +43,12 @@ const builtin_source* find_builtin(std::string_view name) {
 fs::path locate(const std::string& source) {
   std::error_code error;
   if (const auto* builtin = find_builtin(source)) {
-    if (fs::is_directory(builtin->folder, error)) return builtin->folder;
-    throw input_error("{} is missing from {}; install it with: sudo apt-get install {}", source,
-                      builtin->folder, builtin->package);
+    const auto own = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+    for (const auto& prefix : {own, fs::path("/usr")}) {
+      if (fs::is_directory(prefix / builtin->folder, error)) return prefix / builtin->folder;
+    }
+    throw input_error("{} is missing from /usr/{}; install it with: sudo apt-get install {}",
+                      source, builtin->folder, builtin->package);
   }
   if (fs::exists(source, error)) return source;
   if (error) throw input_error("{}: cannot be read: {}", source, error.message());

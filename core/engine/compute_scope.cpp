@@ -13,6 +13,10 @@ namespace {
 constexpr unsigned without_denormals = _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON;
 unsigned float_mode() { return _mm_getcsr(); }
 void set_float_mode(unsigned mode) { _mm_setcsr(mode); }
+#elif defined(__aarch64__)
+constexpr unsigned without_denormals = 1U << 24;  // FPCR.FZ
+unsigned float_mode() { return __builtin_aarch64_get_fpcr(); }
+void set_float_mode(unsigned mode) { __builtin_aarch64_set_fpcr(mode); }
 #else
 constexpr unsigned without_denormals = 0;
 unsigned float_mode() { return 0; }

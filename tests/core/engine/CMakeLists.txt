@@ -3,6 +3,8 @@ covey_test(engine
   LIBRARIES covey_engine)
 
 # oneDNN picks other layouts and kernels on an older CPU.
-add_test(NAME engine_sse41 COMMAND engine_test)
-set_tests_properties(engine_sse41 PROPERTIES ENVIRONMENT DNNL_MAX_CPU_ISA=SSE41 TIMEOUT 600)
+if(TARGET covey_kernels_avx2)
+  add_test(NAME engine_sse41 COMMAND engine_test)
+  set_tests_properties(engine_sse41 PROPERTIES ENVIRONMENT DNNL_MAX_CPU_ISA=SSE41 TIMEOUT 600)
+endif()
 set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -1,0 +1,25 @@
+# The component `program` is all but ONNX Runtime, for which the packages bring the makers' build.
+include(GNUInstallDirs)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
+
+# Libraries that covey brings lie in lib/covey, wherever the whole is moved to. RPATH, unlike
+# RUNPATH, also holds for what those libraries need.
+set(private_libraries lib/covey)
+set_target_properties(covey PROPERTIES INSTALL_RPATH $ORIGIN/../${private_libraries})
+target_link_options(covey PRIVATE LINKER:--disable-new-dtags)
+
+install(TARGETS covey DESTINATION bin)
+install(DIRECTORY apps/jobs DESTINATION ${CMAKE_INSTALL_DATADIR}/covey)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES packaging/covey.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES packaging/covey.bash
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME covey)
+install(FILES packaging/covey-node.service DESTINATION lib/systemd/system)
+
+file(GLOB links ${PROJECT_BINARY_DIR}/runtime/*)
+foreach(link ${links})
+  file(REAL_PATH ${link} library)
+  cmake_path(GET link FILENAME name)
+  install(FILES ${library} DESTINATION ${private_libraries} RENAME ${name} COMPONENT onnxruntime)
+endforeach()

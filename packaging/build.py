@@ -1,0 +1,153 @@
+"""Makes a .deb and a relocatable archive, in build/packages, from a finished build."""
+
+import argparse
+import gzip
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx_runtime
+
+PACKAGES = onnx_runtime.BUILD / "packages"
+DATA = Path("/usr/share/datasets/fashion-mnist")
+# Their code is compiled into the program.
+BUILT_IN = (
+    "libcli11-dev",
+    "libjs-chart.js",
+    "libxsimd-dev",
+    "libxtensor-dev",
+    "nlohmann-json3-dev",
+    "xtl-dev",
+)
+CONTROL = """\
+Package: covey
+Version: {version}
+Architecture: {architecture}
+Maintainer: The covey project
+Section: science
+Priority: optional
+Installed-Size: {kibibytes}
+Depends: {depends}
+Recommends: dataset-fashion-mnist
+Suggests: ffmpeg, openssh-client
+Description: train and run one neural network on a few small machines
+ covey measures and decides when to synchronise, what to send, how to overlap
+ transfers with compute, and where each layer runs.
+"""
+
+
+@dataclass(frozen=True)
+class Library:
+    file: Path
+    package: str
+    dependency: str
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def needs_of(binary: Path) -> list[str]:
+    return re.findall(r"\(NEEDED\).*\[(.+)\]", output_of("readelf", "--dynamic", binary))
+
+
+class System:
+    """The Debian libraries that the program was built against."""
+
+    def __init__(self, root: Path, architecture: str) -> None:
+        self.root = root
+        self.architecture = architecture
+        self.triplet = f"{onnx_runtime.MACHINES[architecture]}-linux-gnu"
+        self.known: dict[str, tuple[str, str]] = {}
+        for file in (root / "var/lib/dpkg/info").glob("*.shlibs"):
+            package = file.stem.split(":")
+            if package[1:] not in ([], [architecture]):
+                continue
+            for stem, number, wanted in re.findall(r"(?m)^([^\s:]+) (\S+) (.+)$", file.read_text()):
+                for name in (f"{stem}.so.{number}", f"{stem}-{number}.so"):
+                    self.known[name] = (package[0], wanted)
+
+    def library(self, name: str) -> Library:
+        places = (self.root / folder / self.triplet / name for folder in ("usr/lib", "lib"))
+        return Library(next(file for file in places if file.exists()), *self.known[name])
+
+    def closure(self, names: list[str]) -> dict[str, Library]:
+        """Without the C library, which must be the machine's own."""
+        found: dict[str, Library] = {}
+        while names:
+            if (name := names.pop()) in found or self.known[name][0] == "libc6":
+                continue
+            found[name] = self.library(name)
+            names += needs_of(found[name].file)
+        return found
+
+
+def copy_licence(root: Path, package: str, prefix: Path) -> None:
+    target = prefix / "share/doc/covey/third-party"
+    shutil.copyfile(root / "usr/share/doc" / package / "copyright", target / package)
+
+
+def stage(build: Path, prefix: Path, system: System) -> list[str]:
+    """Installs what both packages hold, and returns the libraries that it needs."""
+    output_of("cmake", "--install", build, "--prefix", prefix, "--component", "program", "--strip")
+    libraries, licences = prefix / "lib/covey", prefix / "share/doc/covey/third-party"
+    onnx_runtime.unpack(system.architecture, libraries, licences)
+    for package in BUILT_IN:
+        copy_licence(system.root, package, prefix)
+    return needs_of(prefix / "bin/covey") + needs_of(libraries / "libonnxruntime.so.1")
+
+
+def make_deb(build: Path, tree: Path, system: System, version: str) -> Path:
+    needed = stage(build, tree / "usr", system)
+    page = tree / "usr/share/man/man1/covey.1"
+    page.with_suffix(".1.gz").write_bytes(gzip.compress(page.read_bytes(), mtime=0))
+    page.unlink()
+    (tree / "DEBIAN").mkdir()
+    control = CONTROL.format(
+        version=version,
+        architecture=system.architecture,
+        kibibytes=sum(file.stat().st_size for file in tree.rglob("*")) // 1024,
+        depends=", ".join(sorted({system.known[name][1] for name in needed})),
+    )
+    (tree / "DEBIAN/control").write_text(control)
+    output_of("chmod", "-R", "u=rwX,go=rX", tree)
+    target = PACKAGES / f"covey_{version}_{system.architecture}.deb"
+    output_of("dpkg-deb", "--root-owner-group", "-z3", "--build", tree, target)
+    return target
+
+
+def make_archive(build: Path, scratch: Path, system: System, version: str) -> Path:
+    prefix = scratch / f"covey-{version}-linux-{system.architecture}"
+    for name, library in system.closure(stage(build, prefix, system)).items():
+        shutil.copyfile(library.file, prefix / "lib/covey" / name)
+        copy_licence(system.root, library.package, prefix)
+    shutil.copytree(DATA, prefix / DATA.relative_to("/usr"))
+    copy_licence(Path("/"), "dataset-fashion-mnist", prefix)
+    # Debian's notices refer to these for their full texts.
+    common = prefix / "share/doc/covey/third-party/common-licenses"
+    shutil.copytree("/usr/share/common-licenses", common)
+    target = PACKAGES / f"{prefix.name}.tar.gz"
+    output_of("tar", "--owner=0", "--group=0", "-C", scratch, "-czf", target, prefix.name)
+    return target
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("architecture", choices=onnx_runtime.MACHINES)
+    parser.add_argument("--sysroot", type=Path, default=Path("/"))
+    given = parser.parse_args()
+    cache = (given.build / "CMakeCache.txt").read_text()
+    version = re.findall(r"CMAKE_PROJECT_VERSION:STATIC=(.+)", cache)[0]
+    system = System(given.sysroot, given.architecture)
+    PACKAGES.mkdir(parents=True, exist_ok=True)
+    for make in (make_deb, make_archive):
+        with tempfile.TemporaryDirectory(prefix="covey-package-") as scratch:
+            print(make(given.build, Path(scratch), system, version))
+
+
+if __name__ == "__main__":
+    main()
