@@ -8,6 +8,8 @@ import sys
 from bench import suites
 from bench.needs import Unavailable
 
+PEERS = ("flower", "ddp", "resnet", "launch", "bulk", "rounds")
+
 
 def main() -> int:
     modules = {
@@ -17,11 +19,12 @@ def main() -> int:
     listing = "\n".join(f"  {name:12}{module.__doc__}" for name, module in modules.items())
     parser = argparse.ArgumentParser(
         prog="./dev bench",
-        epilog=f"benchmarks:\n{listing}",
+        epilog=f"benchmarks:\n{listing}\n  peers       Short for: {' '.join(PEERS)}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: all, which takes hours")
-    names = parser.parse_args().names or list(modules)
+    given = parser.parse_args().names or list(modules)
+    names = [each for name in given for each in (PEERS if name == "peers" else [name])]
     if unknown := [name for name in names if name not in modules]:
         parser.error(f"no benchmark {unknown[0]}; there are {', '.join(modules)}")
 

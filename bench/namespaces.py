@@ -2,9 +2,12 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from bench import needs
 from bench.runs import PROGRAM, Job, Run, train
@@ -23,8 +26,8 @@ class Network:
     def inside(namespace: str) -> list[str]:
         return ["ip", "netns", "exec", namespace]
 
-    def do(self, namespace: str, command: str) -> None:
-        subprocess.run([*self.inside(namespace), *command.split()], check=True)
+    def do(self, namespace: str, command: str) -> str:
+        return subprocess.check_output([*self.inside(namespace), *command.split()], text=True)
 
     def wire(self) -> None:
         self.do(self.switch, "ip link add bridge0 up type bridge")
@@ -50,12 +53,35 @@ class Network:
             self.do(host, f"tc qdisc replace dev eth0 {bucket}")
             self.do(self.switch, f"tc qdisc replace dev port{index} {bucket}")
 
-    def train(self, job: Job, meanwhile: Callable[[Path], None] | None = None) -> Run:
-        """Runs a job whose workers are the other hosts."""
+    def sent_bytes(self) -> int:
+        """By all hosts' interfaces, with every header."""
+        counters = (
+            self.do(host, "cat /sys/class/net/eth0/statistics/tx_bytes") for host in self.hosts
+        )
+        return sum(map(int, counters))
+
+    def await_listener(self, process: subprocess.Popen[Any] | None = None) -> None:
+        """On host 0. Gives up if `process` ends."""
+        while ADDRESS[ADDRESS.index(":") :] not in self.do(self.hosts[0], "ss -ltn"):
+            if process and process.poll() is not None:
+                raise RuntimeError(f"{process.args!r} ended before it listened")
+            time.sleep(0.02)
+
+    def train(
+        self,
+        job: Job,
+        meanwhile: Callable[[Path], None] | None = None,
+        options: Sequence[Sequence[str]] | None = None,
+    ) -> Run:
+        """Runs a job whose nodes are the other hosts, or as many as there are `options` for."""
         placed = {"cluster.launch": "join", "cluster.listen": ADDRESS, "cluster.insecure": True}
+        if options is None:
+            options = [[] for _ in self.hosts[1:]]
         with ExitStack() as cleanup:
-            for host in self.hosts[1:]:
+            state = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="covey-bench-"))
+            for host, own in zip(self.hosts[1:], options, strict=False):
                 command = [*self.inside(host), str(PROGRAM), "node", "--join", ADDRESS]
+                command += ["--state", state, *own]
                 node = cleanup.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
                 cleanup.callback(node.terminate)
             return train({**job, **placed}, self.inside(self.hosts[0]), meanwhile)

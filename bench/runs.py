@@ -67,6 +67,11 @@ def train(
         return Run(json.loads(output), [json.loads(line) for line in lines])
 
 
+def inspect(address: str) -> Any:
+    command = [str(PROGRAM), "inspect", address, "--json"]
+    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
 def count_all(jobs: Sequence[Job]) -> list[Run]:
     """Runs many jobs, each inline and with a core to itself."""
     cores: queue.Queue[int] = queue.Queue()

@@ -9,59 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from bench import report
-from bench.runs import PROGRAM, Job, toml_value
+from bench.coordinator import BASE, Coordinator, cpu_seconds, status_bytes, write_table
+from bench.runs import PROGRAM, Job
 
 MB = 1e6
-BASE: Job = {"model.source": "mlp", "optimizer.name": "sgd", "strategy.name": "sync"}
 TEN_MEGABYTES: Job = {**BASE, "model.hidden": [1570, 1570], "data.batch": 1}
 MODEL_BYTES = 10 * MB
-
-
-def status_bytes(process: int, field: str) -> int:
-    """Zero once the process has ended."""
-    lines = Path(f"/proc/{process}/status").read_text().splitlines()
-    return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
-
-
-def cpu_seconds(process: int) -> float:
-    threads = Path(f"/proc/{process}/task").iterdir()
-    return sum(int((each / "schedstat").read_text().split()[0]) for each in threads) / 1e9
-
-
-class Coordinator:
-    """A run on a small table of random features, so that data takes no memory to speak of."""
-
-    def __init__(self, scratch: Path, job: Job) -> None:
-        self.out = Path(tempfile.mkdtemp(dir=scratch))
-        command = [str(PROGRAM), "train", "--out", str(self.out)]
-        for key, value in {"data.source": str(scratch / "data.npz"), **job}.items():
-            command += ["--set", f"{key}={toml_value(value)}"]
-        self.errors = self.out / "errors"
-        with self.errors.open("w") as errors:
-            self.process = subprocess.Popen(command, stderr=errors)
-
-    def address(self) -> str:
-        while "--join " not in (said := self.errors.read_text()):
-            if self.process.poll() is not None:
-                raise RuntimeError(said)
-            time.sleep(0.05)
-        return said.split("--join ")[1].split()[0]
-
-    def step(self) -> int:
-        log = self.out / "metrics.jsonl"
-        lines = log.read_text().split("\n")[:-1] if log.exists() else []
-        return max((json.loads(line).get("step", 0) for line in lines[-20:]), default=0)
-
-    def watch(self) -> tuple[float, list[tuple[int, int]]]:
-        """Until the end: the peak of resident memory, and readings of it by step."""
-        peak, readings = 0, []
-        while self.process.poll() is None:
-            peak = max(peak, status_bytes(self.process.pid, "VmHWM"))
-            readings.append((self.step(), status_bytes(self.process.pid, "VmRSS")))
-            time.sleep(0.1)
-        if self.process.returncode != 0:
-            raise RuntimeError(self.errors.read_text())
-        return peak, readings
 
 
 def measure_idle(scratch: Path) -> float:
@@ -144,8 +97,7 @@ def measure_tensor(scratch: Path) -> None:
 def run() -> None:
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as name:
         scratch = Path(name)
-        features = np.random.default_rng(0).normal(size=(320, 16)).astype(np.float32)
-        np.savez(scratch / "data.npz", x=features, y=features[:, :4].argmax(axis=1))
+        write_table(scratch)
         measure_workers(scratch, measure_idle(scratch))
         measure_tensor(scratch)
         measure_rounds(scratch)

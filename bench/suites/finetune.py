@@ -1,18 +1,16 @@
 """A pretrained ResNet-18, fine-tuned on three nodes' own pictures, beside PyTorch on them all."""
 
-import gzip
 import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from bench import report, trainable
+from bench.race import read_part
 from bench.runs import ROOT, Job, train
 
 FOLDERS = ROOT / "build" / "bench" / "finetune"
-FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 CLASSES = (
     "top",
     "trouser",
@@ -38,15 +36,11 @@ STEPS = 200
 RATE = 0.002
 # The mean of three Adam steps on small batches is shorter than one on their union.
 NODE_RATE = 0.006
-THETA = 60
+THETA = 15
 
 
 def write_pictures(part: str, chosen: range, folder: Path, without: str = "") -> None:
-    def read(name: str, header: int) -> np.ndarray:
-        packed = (FASHION_MNIST / f"{part}-{name}-ubyte.gz").read_bytes()
-        return np.frombuffer(gzip.decompress(packed), np.uint8, offset=header)
-
-    pixels, labels = read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
+    pixels, labels = read_part(part)
     for index in chosen:
         if (name := CLASSES[labels[index]]) != without:
             (folder / name).mkdir(parents=True, exist_ok=True)

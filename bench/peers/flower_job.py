@@ -1,0 +1,78 @@
+"""Flower's FedAvg on the LeNet-5 task: `server ADDRESS TASK`, or `client ADDRESS TASK RANK`.
+
+It uses `start_server` and `start_client`. They hold one gRPC stream open, and so neither poll nor
+start a process for each round, as a SuperNode does. A client prints a line after its first step."""
+
+import json
+import signal
+import sys
+from typing import Any
+
+import flwr
+import torch
+
+from bench.peers.lenet_task import Judge, Task, model_for, samples_of, training
+
+
+def weights_of(model: Any) -> list[Any]:
+    return [weights.detach().numpy() for weights in model.parameters()]
+
+
+def load(model: Any, arrays: list[Any]) -> None:
+    with torch.no_grad():
+        for weights, array in zip(model.parameters(), arrays, strict=True):
+            weights.copy_(torch.from_numpy(array))
+
+
+def serve(address: str, task: Task) -> None:
+    model, judge = model_for(task), Judge(task)
+    clients = flwr.server.SimpleClientManager()
+
+    def evaluate(rounds: int, arrays: list[Any], _: object) -> None:
+        load(model, arrays)
+        if rounds == 0:
+            clients.wait_for(task["workers"])
+            judge.start()
+        elif judge.ends_race(model, rounds * task["period"]):
+            signal.pause()
+
+    strategy = flwr.server.strategy.FedAvg(
+        fraction_evaluate=0,
+        min_fit_clients=task["workers"],
+        min_evaluate_clients=0,
+        min_available_clients=task["workers"],
+        initial_parameters=flwr.common.ndarrays_to_parameters(weights_of(model)),
+        evaluate_fn=evaluate,
+    )
+    flwr.server.start_server(
+        server_address=address,
+        config=flwr.server.ServerConfig(num_rounds=10**6),
+        strategy=strategy,
+        client_manager=clients,
+    )
+
+
+def take_part(address: str, task: Task, rank: int) -> None:
+    model = model_for(task)
+    steps, samples = training(model, task, rank), len(samples_of(task, rank)[1])
+
+    class Client(flwr.client.NumPyClient):  # type: ignore[misc]
+        taken = 0
+
+        def fit(self, parameters: list[Any], config: object) -> Any:
+            load(model, parameters)
+            for _ in range(task["period"]):
+                next(steps)
+                self.taken += 1
+                if self.taken == 1:
+                    print("stepped", flush=True)
+            return weights_of(model), samples, {}
+
+    flwr.client.start_client(server_address=address, client=Client().to_client(), insecure=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "server":
+        serve(sys.argv[2], json.loads(sys.argv[3]))
+    else:
+        take_part(sys.argv[2], json.loads(sys.argv[3]), int(sys.argv[4]))

@@ -1,0 +1,79 @@
+"""What Flower and DDP share in a race: the model, the data and the clock."""
+
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from bench.peers.pytorch_step import BATCH, lenet5
+from bench.peers.pytorch_training import Samples, batches, score
+
+Task = dict[str, Any]
+
+
+def model_for(task: Task, layout: torch.memory_format = torch.channels_last) -> Any:
+    """Drawn as covey draws it, and warmed up as covey's workers are before their first step."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.manual_seed(task["seed"])
+    model: Any = lenet5()
+    for layer in model:
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            nn.init.xavier_uniform_(layer.weight)
+            nn.init.zeros_(layer.bias)
+    model = model.to(memory_format=layout)
+    model(torch.zeros(BATCH, 1, 28, 28)).sum().backward()
+    model.zero_grad()
+    return model
+
+
+def samples_of(task: Task, name: object) -> Samples:
+    """Pixels stay bytes until they are used."""
+    arrays = np.load(Path(task["folder"], f"{name}.npz"))
+    return torch.from_numpy(arrays["x"])[:, None], torch.from_numpy(arrays["y"]).long()
+
+
+def training(model: Any, task: Task, rank: int) -> Iterator[None]:
+    """Takes a step whenever it is asked. The optimiser keeps its state throughout."""
+    images, labels = samples_of(task, rank)
+    optimizer = torch.optim.Adam(model.parameters(), task["rate"], fused=True)
+    torch.manual_seed(1000 * task["seed"] + rank)
+
+    def steps() -> Iterator[None]:
+        for chosen in batches(len(images), BATCH):
+            optimizer.zero_grad()
+            scores = model(images[chosen] / 255)
+            torch.autograd.backward(nn.functional.cross_entropy(scores, labels[chosen]))
+            optimizer.step()
+            yield
+
+    return steps()
+
+
+class Judge:
+    """Scores models with the clock stopped, which covey's own time does not enjoy."""
+
+    def __init__(self, task: Task) -> None:
+        images, labels = samples_of(task, "test")
+        self.tests = images / 255, labels
+        self.task = task
+        self.seconds = 0.0
+        self.since = 0.0
+
+    def start(self) -> None:
+        self.since = time.monotonic()
+
+    def ends_race(self, model: nn.Module, steps: int) -> bool:
+        self.seconds += time.monotonic() - self.since
+        reached = score(model, self.tests)[1] >= self.task["target"]
+        model.train()
+        if over := reached or self.seconds > self.task["limit"]:
+            result = {"reached": reached, "seconds": self.seconds, "steps": steps}
+            print(json.dumps(result), flush=True)
+        self.start()
+        return bool(over)
