@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/units.hpp"
+#include "apps/plain_text.hpp"
 
 // Everything for people goes to standard error. Any thread may call these.
 
@@ -25,9 +25,6 @@ void say(std::string_view line);
 void show_progress(std::string_view line, std::optional<double> share);
 void clear_progress();
 
-/// With control characters, and bytes that are no UTF-8, as escapes.
-std::string printable(std::string_view text);
-
 enum class ink : std::uint8_t { bold = 1, dim = 2, red = 31, yellow = 33, cyan = 36 };
 
 /// Whether that is a terminal, and neither `NO_COLOR` nor `TERM` objects.
@@ -36,11 +33,5 @@ std::string painted(ink colour, std::string_view text);
 
 /// What replaces a terminal's whole screen with as much of the lines as fits.
 std::string screenful(const std::vector<std::string>& lines, int descriptor);
-
-std::string format_count(std::uint64_t count);
-/// "1 step", "2,000 steps".
-std::string format_count(std::uint64_t count, std::string_view noun);
-std::string format_bytes(double bytes);
-std::string format_time(seconds time);
 
 }  // namespace covey

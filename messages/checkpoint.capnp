@@ -1,5 +1,5 @@
 @0xd3b1c07a5e94f268;
-# The records of a checkpoint file, which docs/checkpoints.md describes. The C++ types of the same
+# The records of a checkpoint file, which docs/formats.md describes. The C++ types of the same
 # names, in core/sync/saved_state.hpp, say what the fields mean.
 
 using Cxx = import "/capnp/c++.capnp";

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "apps/terminal.hpp"
+#include "apps/plain_text.hpp"
 #include "apps/web/assets.hpp"
 
 namespace covey {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "apps/terminal.hpp"
+#include "apps/watch/cluster_view.hpp"
 
 namespace covey {
 namespace {
@@ -38,20 +39,6 @@ std::string fact_text(const fact& one) {
   const auto& list = std::get<std::vector<double>>(one.value);
   if (list.size() > most) return fmt::format("{} in {} segments", one.name, list.size());
   return fmt::format("{} {:g}", one.name, fmt::join(list, "+"));
-}
-
-actor_report row_for(const link_report& link) {
-  return {"link",
-          link.queued > 0 ? "sending" : "open",
-          "",
-          link.queued,
-          link.messages,
-          link.sent + link.received,
-          link.busy,
-          {{"to", link.peer},
-           {"out_bytes_per_second", link.send_rate},
-           {"in_bytes_per_second", link.receive_rate},
-           {"round_trip_ms", milliseconds(link.round_trip)}}};
 }
 
 constexpr auto tree_columns = "{:<12} {:<12} {:>7} {:>10} {:>8} {:>7}  {}";
@@ -89,7 +76,7 @@ std::vector<std::string> cluster_tree(const cluster_report& cluster, bool colour
     lines.push_back(node_line(node, coloured));
     if (node.status == node_status::lost) continue;
     auto rows = node.actors;
-    for (const auto& link : node.links) rows.push_back(row_for(link));
+    for (const auto& link : node.links) rows.push_back(as_actor(link));
     for (const auto& row : rows) {
       lines.push_back((&row == &rows.back() ? "└─ " : "├─ ") + actor_line(row));
     }

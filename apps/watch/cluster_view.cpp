@@ -35,20 +35,6 @@ json actor_json(const actor_report& actor) {
   return fields;
 }
 
-actor_report as_actor(const link_report& link) {
-  return {"link",
-          link.queued > 0 ? "sending" : "open",
-          link.queued > 0 ? "room on the wire" : "",
-          link.queued,
-          link.messages,
-          link.sent + link.received,
-          link.busy,
-          {{"peer", link.peer},
-           {"send_bytes_per_second", std::round(link.send_rate)},
-           {"receive_bytes_per_second", std::round(link.receive_rate)},
-           {"round_trip_ms", milliseconds(link.round_trip)}}};
-}
-
 json link_json(const node_report& node, const link_report& link) {
   return {{"from", node.name},
           {"to", link.peer},
@@ -94,6 +80,20 @@ json bars_json(std::vector<timed_span> spans) {
 }
 
 }  // namespace
+
+actor_report as_actor(const link_report& link) {
+  return {"link",
+          link.queued > 0 ? "sending" : "open",
+          link.queued > 0 ? "room on the wire" : "",
+          link.queued,
+          link.messages,
+          link.sent + link.received,
+          link.busy,
+          {{"peer", link.peer},
+           {"send_bytes_per_second", std::round(link.send_rate)},
+           {"receive_bytes_per_second", std::round(link.receive_rate)},
+           {"round_trip_ms", milliseconds(link.round_trip)}}};
+}
 
 const double* number_in(const node_report& node, std::string_view role, std::string_view name) {
   const auto actor = std::ranges::find(node.actors, role, &actor_report::role);

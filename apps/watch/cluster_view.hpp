@@ -12,6 +12,9 @@ nlohmann::ordered_json cluster_json(const cluster_report& cluster);
 /// For each worker that has any: the `planned` and the `measured` bars of one exchange.
 nlohmann::ordered_json timelines_json(const cluster_report& cluster);
 
+/// A link is an actor too.
+actor_report as_actor(const link_report& link);
+
 /// Null if the node has no such actor, or that has no such number.
 const double* number_in(const node_report& node, std::string_view role, std::string_view name);
 

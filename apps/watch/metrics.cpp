@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "apps/json.hpp"
-#include "apps/terminal.hpp"
+#include "apps/plain_text.hpp"
 
 namespace covey {
 namespace {

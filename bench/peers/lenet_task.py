@@ -25,7 +25,8 @@ def model_for(task: Task, layout: torch.memory_format = torch.channels_last) -> 
     for layer in model:
         if isinstance(layer, nn.Conv2d | nn.Linear):
             nn.init.xavier_uniform_(layer.weight)
-            nn.init.zeros_(layer.bias)
+            bias: Any = layer.bias
+            nn.init.zeros_(bias)
     model = model.to(memory_format=layout)
     model(torch.zeros(BATCH, 1, 28, 28)).sum().backward()
     model.zero_grad()

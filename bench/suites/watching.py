@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -58,32 +59,45 @@ def answer_times(scratch: Path) -> None:
     report.target("ms for an inspection", max(row[2] for row in rows), most=200)
 
 
+def watch(run: Coordinator, seconds: int, watched: bool) -> tuple[float, float]:
+    """Steps a second, and the cores that the job and `covey inspect` kept busy."""
+
+    def reading() -> tuple[int, float, float]:
+        nodes = inspect(run.address())["nodes"]
+        step = max(actor.get("step", 0) for actor in nodes[0]["actors"])
+        return step, sum(process_seconds(node["pid"]) for node in nodes), time.monotonic()
+
+    before = reading()
+    command = [str(PROGRAM), "inspect", run.address(), "--watch"] if watched else ["sleep", "1h"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as watcher:
+        for _ in range(seconds):
+            if watched:
+                fetch_state(run)
+            time.sleep(1)
+        own = process_seconds(watcher.pid)
+        watcher.terminate()
+    steps, cpu, elapsed = (b - a for a, b in zip(before, reading(), strict=True))
+    return steps / elapsed, (cpu + own) / elapsed
+
+
+def process_seconds(process: int) -> float:
+    """With threads that have ended, such as those of HTTP connections."""
+    return time.clock_gettime(~process << 3 | 2)  # What clock_getcpuclockid gives on Linux.
+
+
 def cost(scratch: Path) -> None:
-    """Watching comes and goes within one run, since the machine's speed drifts between runs. The
-    watchers are on the same cores, except for the browser."""
-
-    def pace(run: Coordinator, watched: bool) -> float:
-        def step() -> tuple[int, float]:
-            actors = inspect(run.address())["nodes"][0]["actors"]
-            return max(actor.get("step", 0) for actor in actors), time.monotonic()
-
-        before = step()
-        command = [str(PROGRAM), "inspect", run.address(), "--watch"] if watched else ["true"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as watcher:
-            for _ in range(3):
-                if watched:
-                    fetch_state(run)
-                time.sleep(1)
-            watcher.terminate()
-        after = step()
-        return (after[0] - before[0]) / (after[1] - before[1])
-
+    """Watching comes and goes within one run, since the machine's speed drifts. It drifts by more
+    than the cost even so, which shows clearly only as CPU time, beside workers that mostly sleep.
+    No browser runs, as that would be on another machine."""
     with running(scratch, LENET) as run:
-        turns = [(pace(run, False), pace(run, True)) for _ in range(12)]
+        turns = [(watch(run, 2, False)[0], watch(run, 2, True)[0]) for _ in range(12)]
     losses = [100 * (1 - watched / alone) for alone, watched in turns]
     error = statistics.stdev(losses) / len(losses) ** 0.5
     print(f"\nwatching costs {statistics.mean(losses):.2f}% of the steps, give or take {error:.2f}")
-    report.target("% slower while watched", statistics.mean(losses), most=2)
+    with running(scratch, {**LENET, "node": [{"count": 5, "slowdown": 300}]}) as run:
+        alone, watched = (watch(run, 10, watched)[1] for watched in (False, True))
+    share = 100 * (watched - alone) / len(os.sched_getaffinity(0))
+    report.target("% of this machine's CPU time that watching takes", share, most=2)
 
 
 def history(scratch: Path) -> None:
