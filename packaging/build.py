@@ -63,12 +63,15 @@ class System:
         self.triplet = f"{onnx_runtime.MACHINES[architecture]}-linux-gnu"
         self.known: dict[str, tuple[str, str]] = {}
         for file in (root / "var/lib/dpkg/info").glob("*.shlibs"):
-            package = file.stem.split(":")
-            if package[1:] not in ([], [architecture]):
+            package, _, suffix = file.stem.partition(":")
+            # Cross and 32-bit packages offer libraries of the same names, in other folders.
+            files = "" if suffix else file.with_suffix(".list").read_text()
+            if suffix != architecture and f"/lib/{self.triplet}/" not in files:
                 continue
-            for stem, number, wanted in re.findall(r"(?m)^([^\s:]+) (\S+) (.+)$", file.read_text()):
+            entries = re.findall(r"(?m)^([^\s:]+)\s+(\S+)\s+(.+)$", file.read_text())
+            for stem, number, wanted in entries:
                 for name in (f"{stem}.so.{number}", f"{stem}-{number}.so"):
-                    self.known[name] = (package[0], wanted)
+                    self.known[name] = (package, wanted)
 
     def library(self, name: str) -> Library:
         places = (self.root / folder / self.triplet / name for folder in ("usr/lib", "lib"))

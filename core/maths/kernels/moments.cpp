@@ -16,6 +16,15 @@ floats zero_below(float least, floats x) {
   return xsimd::select(xsimd::abs(x) < floats(least), floats(0.0F), x);
 }
 
+// On ARM, xsimd only estimates these two, and a node would then differ from its peers.
+#ifdef __aarch64__
+floats quotient(floats a, floats b) { return vdivq_f32(a, b); }
+floats root(floats x) { return vsqrtq_f32(x); }
+#else
+floats quotient(floats a, floats b) { return a / b; }
+floats root(floats x) { return xsimd::sqrt(x); }
+#endif
+
 floats load(const float* entries) { return floats::load_unaligned(entries); }
 
 }  // namespace
@@ -40,7 +49,7 @@ floats load(const float* entries) { return floats::load_unaligned(entries); }
     const auto g = zero_below(least_to_square, load(g_at) + f.weight_decay * p);
     const auto m = zero_below(least_value, f.beta1 * load(m_at) + f.beta1_complement * g);
     const auto v = zero_below(least_square, f.beta2 * load(v_at) + f.beta2_complement * (g * g));
-    const auto change = f.step_size * m / (xsimd::sqrt(v) * f.root_scale + f.epsilon);
+    const auto change = quotient(f.step_size * m, root(v) * f.root_scale + f.epsilon);
     m.store_unaligned(m_at);
     v.store_unaligned(v_at);
     zero_below(least_value, f.shrink * p - change).store_unaligned(p_at);
