@@ -50,6 +50,18 @@ def confine_links() -> None:
             link.symlink_to(os.path.relpath(SYSROOT / target.relative_to("/"), link.parent))
 
 
+def describe_processors() -> None:
+    """qemu shows this machine's /proc/cpuinfo unless the sysroot has one, and ONNX Runtime crashes
+    on an x86-64 one. These are the cores of a Raspberry Pi 4, which the tests emulate."""
+    core = (
+        "Features\t: fp asimd evtstrm crc32 cpuid\nCPU implementer\t: 0x41\nCPU architecture: 8\n"
+    )
+    core += "CPU variant\t: 0x0\nCPU part\t: 0xd08\nCPU revision\t: 3\n\n"
+    (SYSROOT / "proc").mkdir(exist_ok=True)
+    cores = (f"processor\t: {number}\n{core}" for number in range(os.cpu_count() or 1))
+    (SYSROOT / "proc/cpuinfo").write_text("".join(cores))
+
+
 def main(headers: str, packages: list[str]) -> None:
     """`headers` is a folder with ONNX Runtime's, which are the same for every processor."""
     stamp, wanted = SYSROOT / "packages", " ".join([onnx_runtime.VERSION, *packages])
@@ -59,6 +71,7 @@ def main(headers: str, packages: list[str]) -> None:
     for package in download(packages):
         unpack(package)
     confine_links()
+    describe_processors()
     shutil.copytree(headers, SYSROOT / "usr/include/onnxruntime")
     onnx_runtime.unpack("arm64", SYSROOT / "usr/lib/aarch64-linux-gnu", SYSROOT / "usr/share/doc")
     stamp.write_text(wanted)

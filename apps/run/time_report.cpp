@@ -19,6 +19,7 @@ using named_delay = std::pair<std::string, delay>;
 /// The longest first.
 std::vector<named_delay> delays_of(const run_outcome& outcome) {
   std::vector<named_delay> all;
+  all.reserve(outcome.time.for_workers.size());
   for (const auto& [rank, waited] : outcome.time.for_workers) {
     all.emplace_back(outcome.worker_names.at(rank), waited);
   }

@@ -5,8 +5,8 @@
 namespace covey::testing {
 
 /// A name that means something to a browser, a terminal, a CSV and Prometheus, and its TOML.
-inline const std::string hostile_name = "<script>alert(1)</script>\"'\\\n\x1b[31m\xc2\x9b";
-inline const std::string hostile_toml = json(hostile_name).dump(-1, ' ', true);
+inline constexpr auto hostile_name = "<script>alert(1)</script>\"'\\\n\x1b[31m\xc2\x9b";
+inline std::string hostile_toml() { return json(hostile_name).dump(-1, ' ', true); }
 
 inline std::string inspection_address(process& run) {
   const auto rest = run.await_line("Inspect it with: covey inspect ");

@@ -9,7 +9,7 @@
 namespace covey::testing {
 namespace {
 
-const words without_end{"stop.steps=1000000000", "cluster.launch=process"};
+words without_end() { return {"stop.steps=1000000000", "cluster.launch=process"}; }
 
 void check_close(double seen, double expected, double share) {
   BOOST_TEST(std::abs(seen - expected) <= share * expected, seen << " against " << expected);
@@ -48,8 +48,8 @@ std::string on_a_terminal(const std::string& environment, const std::string& com
 BOOST_FIXTURE_TEST_SUITE(watching, trial)
 
 BOOST_AUTO_TEST_CASE(inspection_passes_over_a_frozen_node_and_agrees_with_the_summary) {
-  auto run = start(without_end + words{"strategy.name=sync", "strategy.servers=2",
-                                       "cluster.timeout=600", "stop.evaluate_every=1000000"});
+  auto run = start(without_end() + words{"strategy.name=sync", "strategy.servers=2",
+                                         "cluster.timeout=600", "stop.evaluate_every=1000000"});
   const auto address = inspection_address(run);
   wait_until("some rounds", [&] {
     return actor_of(inspect(address), "coordinator", "coordinator").at("step") > 300;
@@ -94,11 +94,11 @@ BOOST_AUTO_TEST_CASE(inspection_needs_a_certificate_and_shows_who_is_awaited) {
 
 BOOST_AUTO_TEST_CASE(the_dashboard_follows_a_training_and_shows_any_name_as_text) {
   const words with_token{"env", "COVEY_TOKEN=sesame"};
-  auto run =
-      start(without_end + words{"node=[{name='shed'}, {name='gate'}, {name=" + hostile_toml + "}]",
-                                "cluster.http=127.0.0.1:0", "strategy.max_round=20",
-                                "network.latency=2ms", "strategy.lag=0"},
-            with_token);
+  auto run = start(
+      without_end() + words{"node=[{name='shed'}, {name='gate'}, {name=" + hostile_toml() + "}]",
+                            "cluster.http=127.0.0.1:0", "strategy.max_round=20",
+                            "network.latency=2ms", "strategy.lag=0"},
+      with_token);
   const auto url = run.await_line("The dashboard is at ");
   const auto address = inspection_address(run);
   run.await_evaluation();
@@ -172,7 +172,7 @@ BOOST_AUTO_TEST_CASE(a_report_groups_seeds_and_counts_the_runs_that_missed) {
   }
   std::ranges::sort(steps);
   train(usual +
-        words{"stop.accuracy=0.9", "optimizer.rate=1e-9", "node=[{name=" + hostile_toml + "}]"});
+        words{"stop.accuracy=0.9", "optimizer.rate=1e-9", "node=[{name=" + hostile_toml() + "}]"});
   train(usual + words{"stop.accuracy=0.9", "optimizer.rate=1e-9", "node=[{name='shed'}]"});
   output_of({program(), "report", folder.path(), "--out", folder / "runs.html"});
   const auto table = read_file(folder / "runs.csv");

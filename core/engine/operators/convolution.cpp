@@ -58,7 +58,9 @@ private:
         {direct, any_input_, any_weights_, bias_.layout, any_output_, strides_, gaps(), before(),
          after()},
         primitive_attributes(), space_.cpu(), forward_);
-    if (is_depthwise(at_) && !std::string_view(pass.impl_info_str()).starts_with("jit")) {
+    // Its depthwise kernel for ARM's SVE gets some gradients wrong.
+    const std::string_view method = pass.impl_info_str();
+    if (is_depthwise(at_) && (!method.starts_with("jit") || method.find("sve") != method.npos)) {
       add_depthwise_gradients(at_, input_, gradient);
       return gradient;
     }
