@@ -18,9 +18,9 @@ covey_library(actors LAYER actors
   PRIVATE caf covey_maths OpenSSL::SSL)
 target_compile_definitions(covey_actors PUBLIC COVEY_VERSION="${PROJECT_VERSION}")
 
-# Whenever an actor is spawned without arguments, CAF's header binds a reference to an empty tuple
-# through a null pointer. The address sanitizer still catches any real access through one. Optimising
-# all the checks in these templates would take longer than the tests do.
+# CAF's headers bind a reference to an empty tuple through a null pointer at every spawn, and cast a
+# mailbox's sentinel down to a message. The address sanitizer still catches any real access through
+# either. Optimising all the checks in these templates would take longer than the tests do.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_compile_options(covey_actors PRIVATE -fno-sanitize=null -O0)
+  target_compile_options(covey_actors PRIVATE -fno-sanitize=null,vptr -O0)
 endif()

@@ -57,7 +57,7 @@ void accept_links(caf::actor_system& system, socket_handle listener, const link_
         self->monitor(owner);
         self->set_down_handler([self](const caf::down_msg&) { self->quit(); });
         const auto room = std::make_shared<waiting_room>(sever, policy_of(self->system()).warn);
-        self->send(self, heartbeat{});
+        remind(self, sweep_interval, heartbeat{});
         return {[self, owner, inspector, room](const caf::io::new_connection_msg& arrived) {
                   const auto meter = meter_for(static_cast<int>(arrived.handle.id()));
                   self->fork(serve_link, arrived.handle,
@@ -65,7 +65,7 @@ void accept_links(caf::actor_system& system, socket_handle listener, const link_
                 },
                 [self, room](heartbeat beat) {
                   room->pass(sweep_interval);
-                  self->delayed_send(self, sweep_interval, beat);
+                  remind(self, sweep_interval, beat);
                 },
                 [self](const caf::io::acceptor_closed_msg&) { self->quit(); }};
       });

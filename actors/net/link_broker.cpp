@@ -120,7 +120,7 @@ public:
     silence_ += interval;
     if (channel_.is_open()) show_life(interval);
     flush();
-    self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(interval), beat);
+    remind(self_, interval, beat);
   }
 
   void on(link_alarm which) {
@@ -241,9 +241,7 @@ private:
     pump();
   }
 
-  void set_alarm(link_alarm which, instant when) {
-    self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(when - now()), which);
-  }
+  void set_alarm(link_alarm which, instant when) { remind(self_, when - now(), which); }
 
   /// Hands the socket little at a time, since nothing can overtake what it has.
   void pump() {

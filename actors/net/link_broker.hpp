@@ -1,6 +1,7 @@
 #pragma once
 
 #include <caf/io/broker.hpp>
+#include <caf/send.hpp>
 
 #include "actors/net/channel.hpp"
 #include "actors/net/link.hpp"
@@ -36,6 +37,14 @@ struct link_setup {
   link_end end = link_end::dials;
   std::shared_ptr<waiting_room> room;  ///< Null at the end that dialled.
 };
+
+/// CAF leaves a broker's mailbox open when it ends. A late message that named it as the sender
+/// would stay there, and keep it alive for ever.
+template <class Message>
+void remind(caf::io::broker* self, seconds delay, Message message) {
+  caf::delayed_anon_send(caf::actor_cast<caf::actor>(self),
+                         std::chrono::ceil<std::chrono::microseconds>(delay), message);
+}
 
 caf::behavior serve_link(caf::io::broker* self, caf::io::connection_handle connection,
                          const link_setup& setup);
