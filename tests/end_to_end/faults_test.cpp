@@ -31,6 +31,9 @@ struct faulty : trial {
 
   json interrupt(training& run) {
     await_progress(run);
+    wait_until("a model that has learnt", [&] {
+      return run.ended() || run.events("evaluation").back().at("accuracy") > 0.98;
+    });
     kill(run.id(), SIGINT);
     auto summary = run.finish(128 + SIGINT);
     BOOST_TEST(summary.at("accuracy") > 0.95);
