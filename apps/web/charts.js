@@ -42,6 +42,12 @@ function plot(id, lines, { x, y, xScale = {}, yScale = {} }) {
   chart.update();
 }
 
+/// A flat line would otherwise get room far beyond 0 and 100%.
+const accuracyAxis = {
+  y: (value) => `${format.number(100 * value)}%`,
+  yScale: { afterDataLimits: (scale) => Object.assign(scale, { min: Math.max(0, scale.min), max: Math.min(1, scale.max) }) },
+};
+
 const pointsOf = (curve, x, y) =>
   curve.filter((point) => Number.isFinite(point[y])).map((point) => ({ x: point[x], y: point[y] }));
 

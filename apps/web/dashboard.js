@@ -33,12 +33,14 @@ const eventTexts = {
   left: ({ node, reason }) => `${node} was lost: ${reason}`,
   pause: ({ workers, quorum }) => `Paused with ${workers} workers, below the quorum of ${quorum}`,
   resume: ({ step }) => `Resumed from step ${format.count(step)}`,
-  plan: ({ worker, forward, backward }) => `${worker} plans ${forward} pulls and ${backward} pushes`,
+  plan: ({ worker, forward, backward }) => `${worker} plans transfers: ${forward} down, ${backward} up`,
   placement: ({ bottleneck, predicted_throughput: rate }) => `New placement for ${format.number(rate)} items a second, limited by ${bottleneck}`,
 };
 
 function drawEvents(events) {
-  const ordered = [...events].sort((a, b) => a.seconds - b.seconds).reverse();
+  // With many workers, their plans would push a lost node out of sight.
+  const plans = events.filter(({ event }) => event === "plan").slice(-5);
+  const ordered = [...events.filter(({ event }) => event !== "plan"), ...plans].sort((a, b) => a.seconds - b.seconds).reverse();
   if (!ordered.length) return;
   byId("events").replaceChildren(...ordered.map((event) => html("li", {},
     html("time", {}, format.time(event.seconds)),
@@ -57,7 +59,7 @@ function drawCharts() {
     return;
   }
   const x = axes[axis.key].text;
-  plot("accuracy", [line("Accuracy", "c0", axis.key, "accuracy")], { x, y: (value) => `${format.number(100 * value)}%` });
+  plot("accuracy", [line("Accuracy", "c0", axis.key, "accuracy")], { x, ...accuracyAxis });
   plot("loss", [line("Test", "c0", axis.key, "loss"), line("Training", "c1", axis.key, "train_loss")], { x, y: format.number });
   plotVariance("variance", state.rounds);
 }

@@ -23,7 +23,7 @@ function drawCharts() {
       },
     } : {},
   };
-  plot("accuracy", lines("accuracy"), { ...scales, y: (value) => `${format.number(100 * value)}%` });
+  plot("accuracy", lines("accuracy"), { ...scales, ...accuracyAxis });
   plot("loss", lines("loss"), { ...scales, y: format.number });
   if (monitored.length) plotVariance("variance", monitored[byId("run").selectedIndex].rounds);
 }
