@@ -71,7 +71,8 @@ class System:
             entries = re.findall(r"(?m)^([^\s:]+)\s+(\S+)\s+(.+)$", file.read_text())
             for stem, number, wanted in entries:
                 for name in (f"{stem}.so.{number}", f"{stem}-{number}.so"):
-                    self.known[name] = (package, wanted)
+                    # The others name this machine's patch level, which Debian 12 need not have.
+                    self.known[name] = (package, wanted if package == "libc6" else package)
 
     def library(self, name: str) -> Library:
         places = (self.root / folder / self.triplet / name for folder in ("usr/lib", "lib"))
