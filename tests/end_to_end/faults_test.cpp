@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(a_killed_worker_is_dropped_and_its_successor_joins) {
   for (const auto& variant : std::vector<words>{
            {"strategy.lag=3", "strategy.compress=adacomp"},
            {"strategy.name=sync", "strategy.servers=2"},
-           {"strategy.name=fedavgm", "strategy.sample=0.7", "strategy.compress=ternary"}}) {
+           {"strategy.name=fedavg", "strategy.sample=0.7", "strategy.compress=ternary"}}) {
     BOOST_TEST_INFO_SCOPE(variant.front());
     auto run = start_endless(variant + words{one_joins});
     for (std::size_t kills = 1; kills <= 2; ++kills) {
