@@ -5,7 +5,8 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 # Libraries that covey brings lie in lib/covey, wherever the whole is moved to. RPATH, unlike
 # RUNPATH, also holds for what those libraries need.
 set(private_libraries lib/covey)
-set_target_properties(covey PROPERTIES INSTALL_RPATH $ORIGIN/../${private_libraries})
+set_target_properties(covey PROPERTIES
+  BUILD_RPATH ${PROJECT_BINARY_DIR}/runtime INSTALL_RPATH $ORIGIN/../${private_libraries})
 target_link_options(covey PRIVATE LINKER:--disable-new-dtags)
 
 install(TARGETS covey DESTINATION bin)

@@ -33,6 +33,9 @@ block()
       endif()
     endforeach()
     # RPATH, unlike RUNPATH, also holds when a sanitizer's wrapper is what calls dlopen.
-    target_link_options(covey_onnxruntime INTERFACE LINKER:--disable-new-dtags,-rpath,${links})
+    # The program gets the same path from install.cmake, in a way that installing removes.
+    set(is_program $<STREQUAL:$<TARGET_PROPERTY:NAME>,covey>)
+    target_link_options(covey_onnxruntime INTERFACE
+      $<$<NOT:${is_program}>:LINKER:--disable-new-dtags,-rpath,${links}>)
   endif()
 endblock()
