@@ -5,8 +5,10 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 # Libraries that covey brings lie in lib/covey, wherever the whole is moved to. RPATH, unlike
 # RUNPATH, also holds for what those libraries need.
 set(private_libraries lib/covey)
+# One path serves the build tree too. A separate one would get an empty entry from CMake, and so have
+# the current folder searched.
 set_target_properties(covey PROPERTIES
-  BUILD_RPATH ${PROJECT_BINARY_DIR}/runtime INSTALL_RPATH $ORIGIN/../${private_libraries})
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../${private_libraries};$ORIGIN/runtime")
 target_link_options(covey PRIVATE LINKER:--disable-new-dtags)
 
 install(TARGETS covey DESTINATION bin)

@@ -33,7 +33,7 @@ block()
       endif()
     endforeach()
     # RPATH, unlike RUNPATH, also holds when a sanitizer's wrapper is what calls dlopen.
-    # The program gets the same path from install.cmake, in a way that installing removes.
+    # The program gets the same path from install.cmake, relative to itself.
     set(is_program $<STREQUAL:$<TARGET_PROPERTY:NAME>,covey>)
     target_link_options(covey_onnxruntime INTERFACE
       $<$<NOT:${is_program}>:LINKER:--disable-new-dtags,-rpath,${links}>)
