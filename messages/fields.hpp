@@ -35,6 +35,11 @@ auto read_all(List list, Convert convert) {
   return items;
 }
 
+template <class List, class Item, class Write>
+void write_all(List out, const std::vector<Item>& items, Write write) {
+  for (unsigned at = 0; at < items.size(); ++at) write(out[at], items[at]);
+}
+
 template <class List>
 auto read_numbers(List list) {
   return read_all(list, [](auto number) { return number; });

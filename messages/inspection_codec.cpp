@@ -7,11 +7,6 @@
 namespace covey {
 namespace {
 
-template <class List, class Item, class Write>
-void write_each(List out, const std::vector<Item>& items, Write write) {
-  for (unsigned at = 0; at < items.size(); ++at) write(out[at], items[at]);
-}
-
 void write_fact(schema::Fact::Builder out, const fact& in) {
   out.setName(in.name);
   if (const auto* one = std::get_if<double>(&in.value)) {
@@ -40,7 +35,7 @@ void write_actor(schema::ActorReport::Builder out, const actor_report& in) {
   out.setMessages(in.messages);
   out.setBytes(in.bytes);
   out.setBusy(in.busy.count());
-  write_each(out.initFacts(in.facts.size()), in.facts, write_fact);
+  write_all(out.initFacts(in.facts.size()), in.facts, write_fact);
 }
 
 actor_report read_actor(schema::ActorReport::Reader in) {
@@ -112,11 +107,11 @@ timed_span read_span(schema::Span::Reader in) {
 void write_report(schema::NodeReport::Builder out, const node_report& in) {
   out.setPid(in.pid);
   out.setClock(in.clock.time_since_epoch().count());
-  write_each(out.initActors(in.actors.size()), in.actors, write_actor);
-  write_each(out.initLinks(in.links.size()), in.links, write_link);
-  write_each(out.initRoundSpans(in.round_spans.size()), in.round_spans, write_span);
-  write_each(out.initPlanned(in.planned.size()), in.planned, write_span);
-  write_each(out.initTrace(in.trace.size()), in.trace, write_span);
+  write_all(out.initActors(in.actors.size()), in.actors, write_actor);
+  write_all(out.initLinks(in.links.size()), in.links, write_link);
+  write_all(out.initRoundSpans(in.round_spans.size()), in.round_spans, write_span);
+  write_all(out.initPlanned(in.planned.size()), in.planned, write_span);
+  write_all(out.initTrace(in.trace.size()), in.trace, write_span);
   out.setDroppedSpans(in.dropped_spans);
   out.setName(in.name);
   out.setRole(in.role);

@@ -14,11 +14,6 @@ capnp::Data::Reader data_of(const shared_bytes& bytes) {
   return {reinterpret_cast<const kj::byte*>(bytes.view.data()), bytes.view.size()};
 }
 
-template <class List, class T, class Write>
-void write_all(List out, const std::vector<T>& items, Write write) {
-  for (unsigned at = 0; at < items.size(); ++at) write(out[at], items[at]);
-}
-
 void write_file(schema::FileId::Builder out, const file_id& in) {
   out.setSha256(in.sha256);
   out.setSize(in.size);
