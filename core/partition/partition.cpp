@@ -100,10 +100,14 @@ private:
   }
 
   /// On slow links a proof costs about the same at any period, so one beats several halvings.
+  /// It starts again soon after a find, since tables for the shorter period prune more.
   void descend(std::uint64_t visits) {
     for (double before = no_limit; open() && best_.period < before;) {
       before = best_.period;
-      attempt({.period = before * (1 - period_tolerance), .visits = visits, .deadline = deadline_},
+      attempt({.period = before * (1 - period_tolerance),
+               .visits = visits,
+               .visits_after_find = visits / 10,
+               .deadline = deadline_},
               true);
     }
   }

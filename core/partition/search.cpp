@@ -315,6 +315,8 @@ private:
     for (const auto& each : stages_) best.nodes.resize(each.end, each.node);
     best.period = books_.period();
     state_.period = best.period * (1 - period_tolerance);
+    if (state_.bound)
+      state_.visits_left = std::min(state_.visits_left, state_.goal.visits_after_find);
     done_ = state_.goal.any || best.period == 0;
   }
 

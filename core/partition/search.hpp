@@ -16,6 +16,7 @@ struct search_goal {
   std::size_t splits = std::numeric_limits<std::size_t>::max();  ///< Below the problem's own limit.
   bool any = false;  ///< The first placement will do. Otherwise each one found lowers the period.
   std::uint64_t visits = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t visits_after_find = std::numeric_limits<std::uint64_t>::max();  ///< With a bound.
   instant deadline = instant(seconds(no_limit));
   /// Spent, whatever the deadline, before the search pays for a `suffix_bound`.
   std::uint64_t quick_visits = 10'000;
