@@ -8,6 +8,9 @@
 #include <utility>
 
 #include "actors/net/framing.hpp"
+#include "actors/net/pulse.hpp"
+#include "actors/net/receive_window.hpp"
+#include "actors/net/transfer_timer.hpp"
 #include "actors/runtime.hpp"
 #include "core/error.hpp"
 
@@ -27,9 +30,6 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::released)
 namespace covey {
 namespace {
 
-/// However short the timeout is, since pings overtake bulk and could fill a slow link.
-constexpr seconds ping_interval{1};
-
 /// For a handshake and a greeting, however short the timeout is.
 constexpr seconds least_time_for_strangers{3};
 constexpr std::size_t read_bytes_for_strangers = 2 << 10;
@@ -45,17 +45,6 @@ struct credited_bytes {
     }
   }
 };
-
-transfer_stamp* stamp_in(message& content) {
-  if (auto* update = std::get_if<update_run>(&content)) return &update->stamp;
-  auto* model = std::get_if<model_run>(&content);
-  return model != nullptr ? &model->stamp : nullptr;
-}
-
-tensor_part* tensor_in(message& content) {
-  auto* inner = std::get_if<pipeline_message>(&content);
-  return inner != nullptr ? std::get_if<tensor_part>(inner) : nullptr;
-}
 
 class link_state {
 public:
@@ -81,11 +70,7 @@ public:
   }
 
   void on(outgoing& out) {
-    if (auto* stamp = stamp_in(out.content)) {
-      meter_->note_handover(now() - out.queued);
-      *stamp = {stamp->queued == instant() ? out.queued : stamp->queued, meter_->sample().pulled};
-    }
-    if (auto* part = tensor_in(out.content)) part->queued = out.queued;
+    timer_.stamp(out.content, out.queued);
     if (auto* refused = std::get_if<refusal>(&out.content)) return turn_away(refused->reason);
     writer_.queue(std::move(out.content), out.queued);
     pump();
@@ -94,33 +79,26 @@ public:
   void on(link_configuration& settings) {
     emulation_ = std::move(settings.emulation);
     configured_ = now();
-    spans_ = settings.board->spans;
-    if (!settings.peer.empty()) settings.board->add_link(meter_, peer_ = settings.peer);
+    timer_.spans = settings.board->spans;
+    if (!settings.peer.empty()) settings.board->add_link(meter_, timer_.peer = settings.peer);
     meter_->forget_round_trips();
     say(ping{now().time_since_epoch()});
-    if (settings.window > window_) say(credit{settings.window - window_});
-    window_ = std::max(window_, settings.window);
+    grant(window_.widen(settings.window));
   }
 
-  void on(released freed) {
-    held_ -= freed.bytes;
-    owed_ += freed.bytes;
-    if (owed_ >= window_ / 4) say(credit{std::exchange(owed_, 0)});
-  }
+  void on(released freed) { grant(window_.release(freed.bytes)); }
 
-  /// Silence is counted in this node's own heartbeats, so that waking from a pause does not
-  /// condemn the peer.
   void on(heartbeat beat) {
     if (beat.series != series_) return;
     const auto timeout = channel_.timeout();
-    if (silence_ >= timeout) {
-      return lose(fmt::format("it has been silent for {:g} s", timeout.count()));
+    const auto due = pulse_.next(timeout);
+    if (!due) return lose(fmt::format("it has been silent for {:g} s", timeout.count()));
+    if (channel_.is_open()) {
+      if (due->pings) say(ping{now().time_since_epoch()});
+      if (!due->pings || paced_) channel_.send(sign_of_life, {});
     }
-    const auto interval = std::min(timeout / 10, ping_interval);
-    silence_ += interval;
-    if (channel_.is_open()) show_life(interval);
     flush();
-    remind(self_, interval, beat);
+    remind(self_, due->interval, beat);
   }
 
   void on(link_alarm which) {
@@ -137,7 +115,7 @@ public:
 
   void on(const caf::io::new_data_msg& data) {
     if (parting_) return;
-    silence_ = {};
+    pulse_.hear();
     meter_->count_received(data.buf.size());
     const auto on_chunk = [&](lane from, auto size, auto whole) {
       admit(from, size, std::move(whole));
@@ -195,14 +173,8 @@ private:
     if (end_ == link_end::accepts) return;
     if (end_ == link_end::dials_coordinator)
       policy_of(self_->system()).timeout = channel_.timeout();
+    pulse_.restart();
     on(heartbeat{++series_});
-  }
-
-  void show_life(seconds interval) {
-    const bool pings = until_ping_ <= seconds::zero();
-    until_ping_ = (pings ? ping_interval : until_ping_) - interval;
-    if (pings) say(ping{now().time_since_epoch()});
-    if (!pings || paced_) channel_.send(sign_of_life, {});
   }
 
   /// Until now it had no timer and no buffer to speak of, and the owner knew nothing of it.
@@ -241,6 +213,10 @@ private:
     pump();
   }
 
+  void grant(std::size_t bytes) {
+    if (bytes > 0) say(credit{bytes});
+  }
+
   void set_alarm(link_alarm which, instant when) { remind(self_, when - now(), which); }
 
   /// Hands the socket little at a time, since nothing can overtake what it has.
@@ -276,10 +252,7 @@ private:
     const auto time = now();
     const auto due = emulation_.arrive(size, time);
     if (!whole || parting_) return;
-    if (from == lane::bulk) {
-      if (held_ + owed_ >= window_) throw protocol_error("it sent bulk without credit");
-      held_ += whole->size();
-    }
+    if (from == lane::bulk) window_.hold(whole->size());
     arriving_.push_back({from, std::move(*whole), due});
     if (due > time || arriving_.size() > 1) {
       set_alarm(link_alarm::arrival, due);
@@ -297,30 +270,8 @@ private:
     owner->bytes = std::move(bytes);
     owner->link = self_->address();
     auto content = decode(from, owner->bytes, owner);
-    time_transfer(content, owner->bytes.size(), arrived);
+    timer_.time(content, owner->bytes.size(), arrived, emulation_.latency());
     deliver(std::move(content), owner->bytes.size(), arrived);
-  }
-
-  void time_transfer(message& content, std::size_t bytes, instant arrived) const {
-    const auto* stamp = stamp_in(content);
-    const auto* part = tensor_in(content);
-    if (stamp == nullptr && part == nullptr) return;
-    const auto began =
-        meter_->note_transfer(stamp ? *stamp : transfer_stamp{part->queued}, bytes, arrived);
-    if (!spans_) return;
-    timed_span span{.kind = span_kind::tensor,
-                    .begin = began + emulation_.latency(),
-                    .end = arrived + emulation_.latency(),
-                    .bytes = bytes,
-                    .peer = peer_};
-    if (part != nullptr) {
-      span.step = part->label.item;
-      return spans_->trace(span);
-    }
-    const auto* update = std::get_if<update_run>(&content);
-    span.kind = update != nullptr ? span_kind::push : span_kind::pull;
-    span.round = update != nullptr ? update->round.number : std::get<model_run>(content).round;
-    spans_->keep(span);
   }
 
   bool is_for_inspector(const message& content) const {
@@ -374,8 +325,7 @@ private:
   link_end end_;
   std::shared_ptr<waiting_room> room_;  ///< Null at the end that dialled.
   link_emulation emulation_;
-  std::shared_ptr<span_log> spans_;
-  std::string peer_;
+  transfer_timer timer_{meter_};
   bool stranger_ = room_ != nullptr;
   bool refused_ = false;
   std::optional<std::string> parting_;  ///< Why it ends as soon as its last words are out.
@@ -387,12 +337,9 @@ private:
 
   frame_reader reader_;
   std::deque<arrival> arriving_;
-  std::size_t window_ = initial_credit;
-  std::size_t held_ = 0;  ///< Bulk that somebody here still holds.
-  std::size_t owed_ = 0;  ///< Credit that is free again and has not been returned.
+  receive_window window_;
 
-  seconds silence_{};
-  seconds until_ping_{};
+  pulse pulse_;
   unsigned series_ = 0;
   instant configured_;
 

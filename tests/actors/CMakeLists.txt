@@ -1,4 +1,4 @@
 covey_test(actors
-  SOURCES emulation_test.cpp endpoint_test.cpp framing_test.cpp link_meter_test.cpp
+  SOURCES emulation_test.cpp endpoint_test.cpp framing_test.cpp link_meter_test.cpp link_rules_test.cpp
           topology_test.cpp trust_test.cpp
   LIBRARIES covey_actors)
