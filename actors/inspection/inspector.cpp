@@ -116,11 +116,11 @@ private:
 
   void poll(bool with_timelines) {
     if (std::exchange(polling_, true)) return;
-    request_ = {with_timelines ? std::optional(round_->load()) : std::nullopt};
-    own_ = own_report(request_);
+    const inspection_request request{with_timelines ? std::optional(round_->load()) : std::nullopt};
+    own_spans_ = own_report(request).round_spans;
     auto end = now();
     for (auto& node : nodes_) {
-      ask(node, request_);
+      ask(node, request);
       // A node that is overdue already is not waited for again.
       node.awaited = node.reachable() && *node.asked + node.patience() > now();
       if (node.awaited) end = std::max(end, *node.asked + node.patience());
@@ -163,7 +163,7 @@ private:
   /// The spans of this node are from when the poll began, since it may have moved on far.
   cluster_report gather() {
     cluster_report cluster{own_report({})};
-    cluster.front().round_spans = std::move(own_.round_spans);
+    cluster.front().round_spans = std::move(own_spans_);
     for (const auto& node : nodes_) {
       auto& report = cluster.emplace_back(node.last);
       const bool overdue = node.reachable() && node.asked && now() >= *node.asked + node.patience();
@@ -197,8 +197,7 @@ private:
   std::shared_ptr<const std::atomic<std::uint64_t>> round_;
   std::vector<enrolled> nodes_;
   std::vector<link> visitors_;
-  inspection_request request_;
-  node_report own_;
+  std::vector<timed_span> own_spans_;
   std::uint64_t polls_ = 0;
   bool polling_ = false;
 };

@@ -3,8 +3,8 @@
 
 #include "actors/inspection/inspector.hpp"
 #include "actors/pipeline/flow.hpp"
+#include "actors/pipeline/plan_desk.hpp"
 #include "actors/pipeline/profiler.hpp"
-#include "core/pipeline/pace_watch.hpp"
 
 namespace covey {
 namespace {
@@ -50,10 +50,10 @@ public:
         promise_(std::move(outcome)),
         inspector_(std::move(inspector)),
         crew_(job_, inspector_.board()),
-        profiler_(job_, crew_, figures_),
-        flow_(job_, crew_, observer, self, self),
-        planner_(spawn_planner(self->system(), inspector_.board(), job_, self)) {
-    outcome_.peak_memory.resize(figures_.nodes.size());
+        desk_(job_, spawn_planner(self->system(), inspector_.board(), job_, self)),
+        profiler_(job_, crew_, desk_.figures()),
+        flow_(job_, crew_, observer, self, self) {
+    outcome_.peak_memory.resize(desk_.figures().nodes.size());
     guarded(nullptr, [&] { begin_if_complete(); });
     display();
   }
@@ -67,7 +67,7 @@ public:
                                  "the planner", "the layers' times",  "results",
                                  "farewells"};
     const auto at = static_cast<std::size_t>(phase_);
-    gauge_->show(phases.at(at), planning_ ? "the planner" : awaited.at(at));
+    gauge_->show(phases.at(at), desk_.waits() ? "the planner" : awaited.at(at));
     gauge_->set("plans", static_cast<double>(outcome_.plans));
     gauge_->set("wire_bytes", static_cast<double>(crew_.wire_bytes()));
   }
@@ -105,7 +105,7 @@ public:
     if (call.what == summons::kind::parting_is_over) return finish();
     if (call.what == summons::kind::casualty && phase_ != phase::gathering) return;
     outcome_.interrupted = !call.cause && phase_ != phase::parting;
-    if (call.cause || !outcome_.plan) return part(call.cause);
+    if (call.cause || !desk_.plan()) return part(call.cause);
     guarded(nullptr, [&] { flow_.close(); });
   }
 
@@ -135,8 +135,7 @@ public:
     }
     observer_.left(from.spec.name, cause.reason);
     outcome_.left.push_back(from.spec.name);
-    figures_.nodes[from.index].layer_seconds.clear();
-    for (std::uint32_t peer = 0; peer < figures_.nodes.size(); ++peer) unlink(from.index, peer);
+    desk_.forget_station(from.index);
     plan_afresh();
   }
 
@@ -151,12 +150,7 @@ public:
   void on(std::uint32_t /*station*/, const item_failure& refused) { flow_.on(refused); }
 
   void on(std::uint32_t station, peer_lost lost) {
-    const auto& rates = figures_.bytes_per_second[station];
-    if (lost.peer == hub || lost.peer >= rates.size() || rates[lost.peer] == 0) return;
-    unlink(station, lost.peer);
-    const bool idle = outcome_.plan && !planning_ &&
-                      !(has_part(*outcome_.plan, station) && has_part(*outcome_.plan, lost.peer));
-    if (phase_ == phase::flowing && !idle) plan_afresh();
+    if (desk_.forget_link(station, lost.peer) && phase_ == phase::flowing) plan_afresh();
   }
 
   void on(std::uint32_t /*hub*/, survey_answer& answer) {
@@ -167,15 +161,12 @@ public:
   }
 
   void on(std::uint32_t /*hub*/, plan_answer& answer) {
-    if (answer.generation != asked_) return;
-    planning_ = false;
-    if (!answer.plan) return;
-    outcome_.plan = answer.plan;
+    const auto* plan = desk_.adopt(answer);
+    if (plan == nullptr) return;
     ++outcome_.plans;
-    observer_.planned(*answer.plan);
+    observer_.planned(*plan);
     if (job_.plans_only) return part(std::nullopt);
-    pace_.follow(*answer.plan);
-    flow_.deploy(*answer.plan, answer.orders, std::move(answer.files), *model_);
+    flow_.deploy(*plan, answer.orders, std::move(answer.files), *model_);
   }
 
 private:
@@ -229,7 +220,7 @@ private:
 
   void survey(std::vector<tensor_value> sample) {
     phase_ = phase::surveying;
-    caf::anon_send(planner_, planner_request(survey_request{std::move(sample)}));
+    desk_.ask_for_survey(std::move(sample));
   }
 
   void advance() {
@@ -240,35 +231,20 @@ private:
     }
     if (!flow_.finished()) return;
     auto reason = flow_.input_trouble();
-    if (reason.empty() && !outcome_.plan) reason = "the input has no item that can be read";
+    if (reason.empty() && !desk_.plan()) reason = "the input has no item that can be read";
     part(reason.empty() ? std::nullopt : std::optional(failure{reason, true}));
   }
 
   void on(const station_seat& from, const pace_report& report) {
     outcome_.peak_memory[from.index] = report.peak_memory;
-    const bool heeded = job_.replans && job_.rules.kind == placement_kind::optimal &&
-                        phase_ == phase::flowing && report.generation == flow_.generation();
-    if (heeded && !planning_ && outcome_.plan && pace_.correct(figures_, from.index, report.busy)) {
-      ask_for_plan(outcome_.plan->lanes.front());
+    if (phase_ == phase::flowing && report.generation == flow_.generation()) {
+      desk_.note_pace(from.index, report.busy);
     }
-  }
-
-  bool has_part(const pipeline_plan& plan, std::uint32_t node) const {
-    return node == job_.source || plan.node_memory[node] > 0;
-  }
-
-  void unlink(std::uint32_t a, std::uint32_t b) {
-    figures_.bytes_per_second[a][b] = figures_.bytes_per_second[b][a] = 0;
   }
 
   void plan_afresh() {
     flow_.pause();
-    ask_for_plan(std::nullopt);
-  }
-
-  void ask_for_plan(std::optional<stage_lane> to_beat) {
-    planning_ = true;
-    caf::anon_send(planner_, planner_request(plan_request{++asked_, figures_, std::move(to_beat)}));
+    desk_.ask_for_plan();
   }
 
   void part(const std::optional<failure>& cause) {
@@ -292,8 +268,9 @@ private:
   void finish() {
     if (std::exchange(finished_, true)) return;
     outcome_.wire_bytes = crew_.wire_bytes();
+    outcome_.plan = desk_.plan();
     inspector_.dismiss();
-    self_->send_exit(planner_, caf::exit_reason::user_shutdown);
+    desk_.dismiss();
     promise_.set_value(outcome_);
     self_->quit();
   }
@@ -305,16 +282,12 @@ private:
   chief_inspector inspector_;
   std::shared_ptr<actor_gauge> gauge_ = inspector_.board()->add_actor("pipeline");
   crew crew_;
-  cluster_figures figures_;
+  plan_desk desk_;
   cluster_profiler profiler_;
   flow flow_;
-  planner_actor planner_;
-  pace_watch pace_;
   std::shared_ptr<const model_outline> model_;
 
   phase phase_ = phase::gathering;
-  std::uint32_t asked_ = 0;  ///< The generation of the latest request for a plan.
-  bool planning_ = false;
   pipeline_outcome outcome_;
   bool finished_ = false;
 };

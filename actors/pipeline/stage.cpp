@@ -1,13 +1,13 @@
 #include "actors/pipeline/stage.hpp"
 
 #include <fmt/format.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <fstream>
 #include <map>
 #include <thread>
 
+#include "core/inference/frugal_heap.hpp"
 #include "core/inference/probe.hpp"
 #include "core/inference/stage_session.hpp"
 #include "core/pipeline/node_memory.hpp"
@@ -55,7 +55,7 @@ public:
     // The old go before the new come, or the node would hold both.
     std::erase_if(sessions_,
                   [&](auto& old) { return std::ranges::count(packages_, old.first) == 0; });
-    malloc_trim(0);
+    release_free_memory();
     for (const auto& package : packages_) sessions_.try_emplace(package, package, threads_);
     show_layers();
     send(coordinator_, stages_loaded{generation_});
