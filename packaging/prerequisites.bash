@@ -1,0 +1,145 @@
+# What building, testing and measuring covey need, and how ./dev installs it.
+# It is sourced from the project's root.
+
+venv=$PWD/build/venv
+onnxruntime=$PWD/build/onnxruntime
+
+program_libraries=(
+  libcaf-dev libcapnp-dev libxtensor-dev libxsimd-dev libdnnl-dev libonnx-dev libprotobuf-dev
+  libfmt-dev libssl-dev zlib1g-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev
+  libcpp-httplib-dev libjpeg62-turbo-dev libpng-dev libexif-dev libzip-dev libcsv-dev
+  prometheus-cpp-dev libjs-chart.js
+)
+program_packages=(
+  g++ binutils cmake ninja-build pkgconf capnproto "${program_libraries[@]}" dataset-fashion-mnist
+)
+arm64_tools=(g++-aarch64-linux-gnu qemu-user)
+# CMake looks for these when BUILD_TESTING is on.
+test_libraries=(libboost-test-dev librapidcheck-dev libbenchmark-dev)
+# libwrap0 is for sshd.
+test_tools=(
+  ffmpeg qemu-user iproute2 util-linux bsdutils openssl openssh-client libwrap0 chromium curl
+)
+fuzz_tools=(clang-22 libclang-rt-22-dev libstb-dev)
+# Version 22 of clang-tidy skips the libraries' headers, which makes it far faster than Debian's
+# default one. It cannot read GCC's omp.h.
+lint_tools=(clang-format clang-tidy-22 libomp-22-dev libstb-dev shellcheck)
+bench_packages=(iproute2 iperf3 jargon-text)
+python_tools=(python3-venv ca-certificates)
+
+array_wheels=(numpy==2.4.6 onnx==1.24.0 onnxruntime==1.32.0 pillow==13.0.0)
+test_wheels=(
+  "${array_wheels[@]}" 'tritonclient[http]==2.75.0' playwright==1.66.1 tensorboard==2.22.0
+)
+bench_wheels=("${array_wheels[@]}" matplotlib==3.11.2)
+# mypy reads the types of what the scripts import.
+lint_wheels=("${test_wheels[@]}" "${bench_wheels[@]}" mypy==2.5.0 ruff==0.17.8)
+# PyTorch takes gigabytes, so only the benchmarks that need it install it.
+torch_wheels=(
+  torch==2.16.0 torchvision==0.29.2 timm==1.0.32 onnxscript==0.7.2 safetensors==0.8.0 keras==3.15.1
+)
+torch_suites=(
+  step splits pipeline placement footprint fidelity engine finetune text overlap
+  peers flower ddp resnet launch
+)
+
+say() { echo "dev: $*" >&2; }
+
+fail() {
+  say "$@"
+  exit 2
+}
+
+# Prints those of the given Debian packages that are not installed.
+missing() {
+  local package
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$package" 2>/dev/null) =~ \
+      (^| )installed ]] || echo "$package"
+  done
+}
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian; assuming that you have the equivalents of: $*"
+    return
+  fi
+  local wanted apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+  mapfile -t wanted < <(missing "$@")
+  ((${#wanted[@]} > 0)) || return 0
+  if ((EUID == 0)); then
+    say "installing with apt-get: ${wanted[*]}"
+  else
+    command -v sudo >/dev/null || fail "there is no sudo; as root, apt-get install ${wanted[*]}"
+    say "installing with sudo apt-get: ${wanted[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  # Stale lists name files that are gone. One broken source need not stop the installation.
+  "${apt[@]}" update -qq >&2 || say "could not refresh every package list"
+  "${apt[@]}" install --yes --no-install-recommends "${wanted[@]}" >&2
+}
+
+# Takes pip's arguments. Debian's interpreter is named because the pins are known to suit it.
+install_wheels() {
+  [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
+  local pip=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
+  # With no index, pip succeeds at once if there is nothing to fetch.
+  "${pip[@]}" --no-index "$@" &>/dev/null && return
+  say "installing into build/venv: $*"
+  "${pip[@]}" "$@" >&2
+}
+
+has_onnxruntime() {
+  local prefix
+  for prefix in /usr /usr/local "$onnxruntime"; do
+    if compgen -G "$prefix/lib*/libonnxruntime.so.1" >/dev/null ||
+      compgen -G "$prefix/lib/*/libonnxruntime.so.1" >/dev/null; then
+      [[ $(find "$prefix/include/" -name onnxruntime_c_api.h -print -quit) ]] && return
+    fi
+  done
+  return 1
+}
+
+install_onnxruntime() {
+  has_onnxruntime && return
+  local package='onnxruntime-cpp * *cpu' tool
+  say "installing into build/onnxruntime: $package from conda-forge"
+  # An installation that is interrupted must not pass for a whole one.
+  local draft=$onnxruntime.partial
+  rm -rf "$draft"
+  if tool=$(type -P micromamba || type -P conda); then
+    "$tool" create --yes --quiet --prefix "$draft" --override-channels --channel conda-forge \
+      "$package" >&2
+  else
+    install_packages "${python_tools[@]}"
+    install_wheels py-rattler==0.30.0
+    "$venv/bin/python" - "$package" "$draft" <<'PYTHON'
+import asyncio
+import sys
+
+import rattler
+
+
+async def install(package, prefix):
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], [package], virtual_packages=machine)
+    await rattler.install(records, prefix, show_progress=False)
+
+
+asyncio.run(install(*sys.argv[1:]))
+PYTHON
+  fi
+  rm -rf "$onnxruntime"
+  mv "$draft" "$onnxruntime"
+}
+
+# unpack PACKAGE PROGRAM: for a package whose installation would start a server.
+unpack() {
+  local folder=$PWD/build/unpacked
+  [[ -x $2 || -x $folder$2 ]] && return
+  command -v apt-get >/dev/null || return 0
+  say "unpacking $1 into build/unpacked"
+  mkdir -p "$folder"
+  ((EUID != 0)) || apt-get update -qq >&2 || say "could not refresh every package list"
+  (cd "$folder" && apt-get download -qq "$1" >&2 && dpkg-deb --extract "$1"_*.deb . && rm ./*.deb)
+}
