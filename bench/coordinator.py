@@ -8,20 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.runs import PROGRAM, Job, toml_value
+from bench.processes import status_bytes
+from bench.runs import PROGRAM, Job, arguments_for
 
 BASE: Job = {"model.source": "mlp", "optimizer.name": "sgd", "strategy.name": "sync"}
-
-
-def status_bytes(process: int, field: str) -> int:
-    """Zero once the process has ended."""
-    lines = Path(f"/proc/{process}/status").read_text().splitlines()
-    return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
-
-
-def cpu_seconds(process: int) -> float:
-    threads = Path(f"/proc/{process}/task").iterdir()
-    return sum(int((each / "schedstat").read_text().split()[0]) for each in threads) / 1e9
 
 
 def write_table(scratch: Path) -> None:
@@ -35,8 +25,7 @@ class Coordinator:
     def __init__(self, scratch: Path, job: Job) -> None:
         self.out = Path(tempfile.mkdtemp(dir=scratch))
         command = [str(PROGRAM), "train", "--out", str(self.out)]
-        for key, value in {"data.source": str(scratch / "data.npz"), **job}.items():
-            command += ["--set", f"{key}={toml_value(value)}"]
+        command += arguments_for({"data.source": str(scratch / "data.npz"), **job})
         self.errors = self.out / "errors"
         with self.errors.open("w") as errors:
             self.process = subprocess.Popen(command, stderr=errors)

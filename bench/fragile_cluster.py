@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.namespaces import ADDRESS, Network, network
-from bench.runs import PROGRAM, Job, toml_value
+from bench.runs import PROGRAM, Job, arguments_for
 
 FAULTS = ("SIGKILL", "SIGSTOP", "dropped link")
 TIMEOUT = 1.5
@@ -63,8 +63,7 @@ class FragileCluster:
             "cluster.timeout": TIMEOUT,
             "node": [{"name": name, "launch": "join", "slowdown": slowdown} for name in self.names],
         }
-        settings = [f"--set={key}={toml_value(value)}" for key, value in placed.items()]
-        self.job = self.spawn(0, command, "--out", self.out, *settings)
+        self.job = self.spawn(0, command, "--out", self.out, *arguments_for(placed))
         for name in self.names:
             self.start_node(name)
 

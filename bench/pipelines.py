@@ -13,15 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from bench.runs import PROGRAM, ROOT, Job, toml_value
+from bench.runs import PROGRAM, ROOT, Job, arguments_for
 
 Summary = dict[str, Any]
 ENVIRONMENT = {**os.environ, "XDG_CACHE_HOME": str(ROOT / "build" / "bench" / "cache")}
 
 
 def command(verb: str, job: Job) -> list[str]:
-    settings = [word for key in job for word in ("--set", f"{key}={toml_value(job[key])}")]
-    return [str(PROGRAM), verb, "--json", *settings]
+    return [str(PROGRAM), verb, "--json", *arguments_for(job)]
 
 
 def check(job: Job) -> Summary:

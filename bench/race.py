@@ -3,7 +3,6 @@
 Every contender gets the same shards. Its time runs from its first step, and its bytes are what all
 interfaces have sent since its launch."""
 
-import gzip
 import json
 import statistics
 import subprocess
@@ -18,13 +17,13 @@ from typing import Any
 import numpy as np
 
 from bench import peer_environment, report
+from bench.fashion_mnist import read_part
 from bench.namespaces import Network, network
 from bench.runs import ROOT, SEEDS
 
 WORKERS = 5
 MBIT = 20
 TARGETS = {"iid": 0.88, "dirichlet": 0.85}
-FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 LONGEST = 600.0
 
 Settings = Mapping[str, Any]
@@ -47,14 +46,6 @@ class Finish:
 
 MISSED = Finish(float("inf"), float("inf"), float("inf"))
 Contender = Callable[[Heat, Settings], Finish]
-
-
-def read_part(part: str) -> tuple[np.ndarray, np.ndarray]:
-    def read(name: str, header: int) -> np.ndarray:
-        packed = (FASHION_MNIST / f"{part}-{name}-ubyte.gz").read_bytes()
-        return np.frombuffer(gzip.decompress(packed), np.uint8, offset=header)
-
-    return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
 
 
 @cache

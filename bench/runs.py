@@ -14,6 +14,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("COVEY_PROGRAM", ROOT / "build" / "covey"))
+MICRO = PROGRAM.parent / "bench" / "micro"
 SEEDS = (0, 1, 2)
 
 Job = Mapping[str, Any]
@@ -42,15 +43,17 @@ def toml_value(value: Any) -> str:
     return json.dumps(value)
 
 
+def arguments_for(job: Job) -> list[str]:
+    return [str(v) if key == "file" else f"--set={key}={toml_value(v)}" for key, v in job.items()]
+
+
 def train(
     job: Job, prefix: Sequence[str] = (), meanwhile: Callable[[Path], None] | None = None
 ) -> Run:
     """Runs one job to its end. `meanwhile` is called with the run's folder once it is started."""
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
         out = Path(scratch) / "run"
-        command = [*prefix, str(PROGRAM), "train", "--json", "--out", str(out)]
-        for key, value in job.items():
-            command += [str(value)] if key == "file" else ["--set", f"{key}={toml_value(value)}"]
+        command = [*prefix, str(PROGRAM), "train", "--json", "--out", str(out), *arguments_for(job)]
         with open(Path(scratch) / "errors", "w+") as errors:
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
                 try:

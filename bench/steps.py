@@ -1,19 +1,16 @@
 """Runs covey_steps: SGD on one learner, with no cluster around it."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 from typing import Any
 
-from bench.runs import ROOT
-
-DRIVER = Path(os.environ.get("COVEY_STEPS", ROOT / "build" / "bench" / "micro" / "covey_steps"))
+from bench.runs import MICRO
 
 
 def steps(model: str | Path, *flags: str, **options: Any) -> dict[str, Any]:
     """What the driver prints, with its standard error under "warnings"."""
-    command = [str(DRIVER), str(model), *flags]
+    command = [str(MICRO / "covey_steps"), str(model), *flags]
     for key, value in options.items():
         command += [f"--{key}", *map(str, value if isinstance(value, tuple) else (value,))]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -6,7 +6,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from bench.runs import PROGRAM, ROOT, Job, Run, train
+from bench.runs import MICRO, ROOT, Job, Run, train
 
 WIRE_OVER_PAYLOAD = 1514 / 1448
 
@@ -41,7 +41,7 @@ def step_ms(job: Job, steps: int) -> float:
 
 def micro_ms(pattern: str) -> dict[str, float]:
     """Milliseconds for each microbenchmark whose name matches."""
-    program = PROGRAM.parent / "bench" / "micro" / "covey_micro"
+    program = MICRO / "covey_micro"
     command = [str(program), f"--benchmark_filter={pattern}", "--benchmark_format=json"]
     results = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     scale = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}

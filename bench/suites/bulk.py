@@ -6,9 +6,9 @@ import subprocess
 
 from bench import report
 from bench.namespaces import ADDRESS, Network, network
-from bench.runs import PROGRAM
+from bench.runs import MICRO
 
-BULK = str(PROGRAM.parent / "bench" / "micro" / "covey_bulk")
+BULK = str(MICRO / "covey_bulk")
 TURNS = 5
 
 

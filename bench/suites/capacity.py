@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from bench import report
-from bench.coordinator import BASE, Coordinator, cpu_seconds, status_bytes, write_table
+from bench.coordinator import BASE, Coordinator, write_table
+from bench.processes import cpu_seconds, status_bytes
 from bench.runs import PROGRAM, Job
 
 MB = 1e6

@@ -1,9 +1,7 @@
 """Seeded SIGKILLs, SIGSTOPs and dropped links: 100 on workers, and 100 on a pipeline's stages."""
 
-import gzip
 import json
 import random
-import struct
 import sys
 import tempfile
 import time
@@ -17,11 +15,11 @@ import onnx
 from onnx import helper, numpy_helper
 
 from bench import report
+from bench.fashion_mnist import read_part
 from bench.fragile_cluster import FAULTS, FragileCluster, Hang, fragile_cluster, whole_lines
 from bench.runs import Job
 
 TOTAL = 100
-FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 TRAINING: Job = {
     "model.source": "mlp",
@@ -68,12 +66,9 @@ class Trial:
 
 def write_images(folder: Path) -> None:
     """A tenth of Fashion-MNIST, so that a worker starts again quickly."""
-    for part, count in (("train", 6000), ("t10k", 1000)):
-        for kind, head, size in (("images-idx3", 16, 784), ("labels-idx1", 8, 1)):
-            with gzip.open(FASHION / f"{part}-{kind}-ubyte.gz") as file:
-                start = file.read(head + count * size)
-            cut = start[:4] + struct.pack(">I", count) + start[8:]
-            (folder / f"{part}-{kind}-ubyte").write_bytes(cut)
+    (x, y), (tests, answers) = read_part("train"), read_part("t10k")
+    np.savez(folder / "train.npz", x=x[:6000], y=y[:6000])
+    np.savez(folder / "test.npz", x=tests[:1000], y=answers[:1000])
 
 
 def train(cluster: FragileCluster, trial: Trial, faults: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 
 from bench import report, trainable
-from bench.race import read_part
+from bench.fashion_mnist import read_part
 from bench.runs import ROOT, Job, train
 
 FOLDERS = ROOT / "build" / "bench" / "finetune"

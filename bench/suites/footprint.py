@@ -1,6 +1,5 @@
 """Nodes' resident memory under limits that no one node meets, and over 100,000 items."""
 
-import re
 import subprocess
 import tempfile
 import time
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from bench import report, zoo
 from bench.pipelines import inference, random_items, results_in, stream
+from bench.processes import status_bytes
 from bench.runs import PROGRAM
 
 # Numbers of nodes, and the MB that each may have.
@@ -40,9 +40,7 @@ def resident_mb(pid: int) -> float:
     """Of a process and its children."""
     tasks = Path(f"/proc/{pid}/task").glob("*/children")
     children = [int(child) for task in tasks for child in task.read_text().split()]
-    found = re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    assert found
-    return int(found[1]) * 1024 / 1e6 + sum(map(resident_mb, children))
+    return status_bytes(pid, "VmRSS") / 1e6 + sum(map(resident_mb, children))
 
 
 def long_stream() -> None:

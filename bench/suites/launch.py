@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from bench import peer_environment, race, report
-from bench.coordinator import status_bytes
 from bench.namespaces import ADDRESS, network
+from bench.processes import status_bytes
 from bench.runs import PROGRAM
 from bench.suites.flower import start_client, start_server
 

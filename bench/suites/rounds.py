@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 from bench import report
-from bench.coordinator import BASE, Coordinator, cpu_seconds, write_table
+from bench.coordinator import BASE, Coordinator, write_table
+from bench.processes import cpu_seconds
 from bench.runs import inspect
 
 WORKERS = (5, 16, 48, 128)

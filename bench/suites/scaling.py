@@ -1,7 +1,6 @@
 """Time and memory of a short run on each format of data, and on ten times as much."""
 
 import os
-import re
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from bench import report
+from bench.processes import status_bytes
 from bench.runs import PROGRAM
 
 BLOCK = 1000
@@ -82,8 +82,7 @@ def peak_megabytes(process: subprocess.Popen[bytes]) -> float:
     """Sampled, since the peak that `wait` reports starts at that of the parent."""
     peak = 0.0
     while process.poll() is None:
-        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-            peak = int(found[1]) * 1024 / 1e6
+        peak = max(peak, status_bytes(process.pid, "VmHWM") / 1e6)
         time.sleep(0.003)
     return peak
 

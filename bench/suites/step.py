@@ -9,8 +9,11 @@ from bench import report
 from bench.runs import ROOT, Job
 from bench.timing import step_ms
 
-STEPS = 1000
+STEPS = 400
 REPEATS = 5
+# The machine's speed changes within seconds, by more than a monitor costs. So covey's runs are
+# short and many, and each is held against the plain one of its own turn.
+TURNS = 5
 # One worker and one round. The lag keeps the wait for a verdict out of the monitor's cost, but
 # sending the states stays in.
 ALONE: Job = {"cluster.workers": 1, "strategy.theta": 1e9, "strategy.lag": 20}
@@ -30,20 +33,23 @@ def pytorch() -> tuple[str, dict[str, float]]:
 
 
 def run() -> None:
-    samples: dict[str, list[float]] = {}
+    peers, turns = [], []
     for _ in range(REPEATS):
         version, theirs = pytorch()
-        ours = {name: step_ms(job, STEPS) for name, job in JOBS.items()}
-        for name, time in {**ours, **{f"PyTorch, {k}": v for k, v in theirs.items()}}.items():
-            samples.setdefault(name, []).append(time)
-    times = {name: median(values) for name, values in samples.items()}
-    plain = times["no monitor"]
+        peers.append(theirs)
+        turns += [{name: step_ms(job, STEPS) for name, job in JOBS.items()} for _ in range(TURNS)]
+    times = {name: median(turn[name] for turn in turns) for name in JOBS}
+    ratios = {name: median(turn[name] / turn["no monitor"] for turn in turns) for name in JOBS}
+    for setting in theirs:
+        name = f"PyTorch, {setting}"
+        times[name] = median(turn[setting] for turn in peers)
+        ratios[name] = times[name] / times["no monitor"]
     report.table(
-        f"A lenet5 step: batch 32, Adam, one thread; PyTorch {version}; median of {REPEATS} turns",
+        f"A lenet5 step: batch 32, Adam, one thread; PyTorch {version}; medians",
         ["Setting", "Step, ms", "Over no monitor"],
-        [(name, time, time / plain) for name, time in times.items()],
+        [(name, time, ratios[name]) for name, time in times.items()],
     )
-    best = min(time for name, time in times.items() if name.startswith("PyTorch"))
-    report.target("PyTorch's best over covey's", best / plain, least=2.5)
-    report.target("linear monitor, % added", 100 * (times["linear"] / plain - 1), most=10)
-    report.target("sketch monitor, % added", 100 * (times["sketch"] / plain - 1), most=25)
+    best = min(ratio for name, ratio in ratios.items() if name not in JOBS)
+    report.target("PyTorch's best over covey's", best, least=2.5)
+    report.target("linear monitor, % added", 100 * (ratios["linear"] - 1), most=10)
+    report.target("sketch monitor, % added", 100 * (ratios["sketch"] - 1), most=25)

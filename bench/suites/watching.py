@@ -13,7 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench import report
-from bench.coordinator import BASE, Coordinator, status_bytes, write_table
+from bench.coordinator import BASE, Coordinator, write_table
+from bench.processes import cpu_seconds, status_bytes
 from bench.runs import PROGRAM, Job, inspect
 from bench.timing import timed
 
@@ -65,7 +66,7 @@ def watch(run: Coordinator, seconds: int, watched: bool) -> tuple[float, float]:
     def reading() -> tuple[int, float, float]:
         nodes = inspect(run.address())["nodes"]
         step = max(actor.get("step", 0) for actor in nodes[0]["actors"])
-        return step, sum(process_seconds(node["pid"]) for node in nodes), time.monotonic()
+        return step, sum(cpu_seconds(node["pid"]) for node in nodes), time.monotonic()
 
     before = reading()
     command = [str(PROGRAM), "inspect", run.address(), "--watch"] if watched else ["sleep", "1h"]
@@ -74,15 +75,10 @@ def watch(run: Coordinator, seconds: int, watched: bool) -> tuple[float, float]:
             if watched:
                 fetch_state(run)
             time.sleep(1)
-        own = process_seconds(watcher.pid)
+        own = cpu_seconds(watcher.pid)
         watcher.terminate()
     steps, cpu, elapsed = (b - a for a, b in zip(before, reading(), strict=True))
     return steps / elapsed, (cpu + own) / elapsed
-
-
-def process_seconds(process: int) -> float:
-    """With threads that have ended, such as those of HTTP connections."""
-    return time.clock_gettime(~process << 3 | 2)  # What clock_getcpuclockid gives on Linux.
 
 
 def cost(scratch: Path) -> None:
