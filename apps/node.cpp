@@ -15,6 +15,7 @@
 #include "apps/run/node_line.hpp"
 #include "apps/terminal.hpp"
 #include "core/data/source.hpp"
+#include "core/environment.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -62,16 +63,11 @@ void end_with_the_input() {
   }).detach();
 }
 
-std::string from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string default_state_folder() {
-  if (const auto base = from_environment("XDG_STATE_HOME"); base.starts_with('/')) {
+  if (const auto base = environment_variable("XDG_STATE_HOME"); base.starts_with('/')) {
     return base + "/covey";
   }
-  const auto home = from_environment("HOME");
+  const auto home = environment_variable("HOME");
   return home.empty() ? "" : home + "/.local/state/covey";
 }
 
@@ -80,7 +76,7 @@ endpoint find_coordinator(const node_arguments& arguments) {
   auto address = parse_endpoint(arguments.join);
   if (!arguments.over_ssh || !is_wildcard(address.host)) return address;
   std::string client;
-  std::istringstream(from_environment("SSH_CONNECTION")) >> client;
+  std::istringstream(environment_variable("SSH_CONNECTION")) >> client;
   if (client.empty() || is_loopback(client)) return from_this_machine(address);
   return {client, address.port};
 }

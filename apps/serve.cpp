@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <cstdlib>
 
 #include "apps/pipeline/request_queue.hpp"
 #include "apps/pipeline/running.hpp"
 #include "apps/serve/http_server.hpp"
 #include "apps/terminal.hpp"
+#include "core/environment.hpp"
 
 namespace covey {
 namespace {
@@ -65,7 +65,7 @@ std::vector<tensor_value> sample_of(pipeline_job& job) {
 int serve(const run_arguments& arguments) {
   set_verbosity(arguments.quiet, arguments.verbose);
   auto request = read_inference_job(arguments);
-  if (const char* token = std::getenv(token_variable)) request.server.token = token;
+  request.server.token = environment_variable(token_variable);
   auto& job = request.job;
   job.source = hub;
   job.sample = sample_of(job);

@@ -8,9 +8,9 @@
 #include <atomic>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <mutex>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -28,12 +28,9 @@ std::optional<instant> last_progress;
 
 void write_error(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+bool takes_escapes(int descriptor) {
+  return isatty(descriptor) != 0 && environment_variable("TERM") != "dumb";
 }
-
-bool takes_escapes(int descriptor) { return isatty(descriptor) != 0 && variable("TERM") != "dumb"; }
 
 winsize screen_of(int descriptor) {
   winsize size{};
@@ -80,7 +77,7 @@ void set_verbosity(bool quiet, bool verbose) {
 bool is_verbose() { return verbosely; }
 
 bool takes_colour(int descriptor) {
-  return takes_escapes(descriptor) && variable("NO_COLOR").empty();
+  return takes_escapes(descriptor) && environment_variable("NO_COLOR").empty();
 }
 
 std::string painted(ink colour, std::string_view text) {

@@ -98,7 +98,7 @@ void write(capnp::List<schema::Traffic>::Builder out, const payload& in) {
 
 template <class List, class T>
 void write_all(List out, const std::vector<T>& items) {
-  for (unsigned at = 0; at < items.size(); ++at) write(out[at], items[at]);
+  covey::write_all(out, items, [](auto to, const T& item) { write(to, item); });
 }
 
 void write_run(schema::BlockRun::Builder out, round_id round,

@@ -6,9 +6,12 @@ add_compile_options(-O0)
 # In a unity build GCC takes a test's file for a header, and objects to its local fixtures.
 add_compile_options(-Wno-subobject-linkage)
 
+set(COVEY_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python
+  CACHE FILEPATH "A Python with onnxruntime; ./dev test makes this one")
+
 covey_layer(tests)
 covey_library(test_support LAYER tests
-  SOURCES support/main.cpp support/scratch_folder.cpp
+  SOURCES support/main.cpp support/process.cpp support/scratch_folder.cpp
   PUBLIC Boost::unit_test_framework rapidcheck)
 
 foreach(part maths formats graph engine optimize monitor data compress schedule watch sync partition inference

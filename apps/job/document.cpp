@@ -1,11 +1,11 @@
 #include "apps/job/document.hpp"
 
 #include <charconv>
-#include <cstdlib>
 #include <filesystem>
 #include <sstream>
 
 #include "apps/text_file.hpp"
+#include "core/environment.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -80,7 +80,7 @@ std::string origin_of(const toml::node& value) {
 
 std::string absolute_path(const toml::node& value, const std::string& path) {
   std::filesystem::path whole = path;
-  if (const char* home = std::getenv("HOME"); home != nullptr && path.starts_with("~/")) {
+  if (const auto home = environment_variable("HOME"); !home.empty() && path.starts_with("~/")) {
     whole = home + path.substr(1);
   } else if (from_file(value)) {
     whole = std::filesystem::path(*value.source().path).parent_path() / whole;

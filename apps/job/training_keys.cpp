@@ -195,7 +195,7 @@ double usual_server_rate(strategy_kind strategy) {
 void read_strategy(const section& job, job_request& request) {
   const auto keys = job.table("strategy");
   auto& s = request.job.settings;
-  s.strategy = keys.choice("name", {"fda", "sync", "fedavg", "fedavgm", "fedadam"}, s.strategy);
+  s.strategy = keys.choice("name", {strategy_names.begin(), strategy_names.end()}, s.strategy);
   s.monitor = keys.choice("monitor", {"linear", "sketch"}, s.monitor);
   s.server_rate = keys.number("server_rate", positive, usual_server_rate(s.strategy));
   read_theta(keys, request);

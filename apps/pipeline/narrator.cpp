@@ -72,18 +72,20 @@ void pipeline_narrator::count(const item_result& result, bool shows_progress) {
                {"throughput", rate},
                {"latency_ms", milliseconds(tally_.latency(0.5).value_or(seconds()))},
                {"seconds", (time - began_).count()}};
-  auto line = fmt::format("{}  {:.1f} a second", format_count(tally_.items(), "item"), rate);
   std::optional<double> share;
+  std::optional<seconds> left;
   if (total_ && rate > 0) {
     const auto total = *total_ * tally_.batch();
     const auto done = std::min(total, tally_.items() + tally_.failed());
     share = static_cast<double>(done) / static_cast<double>(total);
+    left = seconds(static_cast<double>(total - done) / rate);
     figures.update({{"total_items", total}, {"share", *share}});
-    line +=
-        fmt::format("  {} left", format_time(seconds(static_cast<double>(total - done) / rate)));
   }
   history_.set("progress", std::move(figures));
-  if (shows_progress) show_progress(line, share);
+  if (!shows_progress) return;
+  show_progress(fmt::format("{}  {:.1f} a second{}", format_count(tally_.items(), "item"), rate,
+                            left ? fmt::format("  {} left", format_time(*left)) : ""),
+                share);
 }
 
 void pipeline_narrator::note_rate(instant time) {

@@ -25,8 +25,7 @@ chronicle::chronicle(const training_job& job, run_folder& folder, run_history& h
 }
 
 void chronicle::describe(const std::string& title, const graph* model) {
-  constexpr std::array strategies{"fda", "sync", "fedavg", "fedavgm", "fedadam"};
-  const auto* strategy = strategies.at(static_cast<std::size_t>(job_.settings.strategy));
+  const auto strategy = strategy_names.at(static_cast<std::size_t>(job_.settings.strategy));
   json job{{"kind", "training"},
            {"title", fmt::format("{} · {}", title, strategy)},
            {"strategy", strategy},

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 #include "apps/terminal.hpp"
 #include "apps/watch/cluster_view.hpp"
 #include "apps/watch/metrics.hpp"
 #include "apps/web/assets.hpp"
+#include "core/environment.hpp"
 
 namespace covey {
 namespace {
@@ -36,7 +35,7 @@ observatory::observatory(std::optional<http_settings> dashboard, const std::stri
       window_(trace_ ? [this](const node_report& node) { trace_->add(node); }
                      : lookout::trace_sink()) {
   if (!dashboard) return;
-  if (const char* token = std::getenv(token_variable)) dashboard->token = token;
+  dashboard->token = environment_variable(token_variable);
   for (const auto& file : page_files) dashboard->open_paths.emplace_back(file.path);
   dashboard->open_paths.emplace_back("/api/access");
   needs_token_ = !dashboard->token.empty();

@@ -10,12 +10,11 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/formats/byte_store.hpp"
 
 namespace covey {
 namespace {
 
-// Deflate spends at least two bits on a match, and the longest match is 258 bytes.
-constexpr std::uint64_t best_deflate_ratio = 1032;
 // Sparse images such as MNIST's pack five times; room for more is taken as it proves needed.
 constexpr std::uint64_t likely_deflate_ratio = 16;
 // Large enough that zlib unpacks straight into the result, and small enough to stay in the cache.

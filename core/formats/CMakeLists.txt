@@ -5,10 +5,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET GLOBAL libexif)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
-covey_library(tensors LAYER core SOURCES tensor_value.cpp)
+# What the readers of models need too, without the libraries for pictures and archives.
+covey_library(tensors LAYER core SOURCES byte_store.cpp tensor_value.cpp weights_path.cpp)
 
 covey_library(formats LAYER core
-  SOURCES array_feed.cpp array_items.cpp byte_store.cpp conversion.cpp ffmpeg.cpp folder.cpp item_source.cpp
+  SOURCES array_feed.cpp array_items.cpp conversion.cpp ffmpeg.cpp folder.cpp item_source.cpp
           jpeg.cpp npy.cpp npy_writer.cpp npz.cpp picture.cpp picture_input.cpp png.cpp
           preprocessing.cpp resize.cpp stored_array.cpp tensor_proto.cpp video_items.cpp
   PUBLIC covey_tensors

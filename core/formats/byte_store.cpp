@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -46,8 +47,8 @@ file_store::file_store(const std::filesystem::path& file)
 }
 
 file_store::file_store() {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != 0 ? chosen : "/var/tmp";
+  const auto chosen = environment_variable("TMPDIR");
+  const std::string folder = chosen.empty() ? "/var/tmp" : chosen;
   name_ = "a temporary file in " + folder;
   auto pattern = folder + "/covey-XXXXXX";
   descriptor_ = mkostemp(pattern.data(), O_CLOEXEC);

@@ -10,6 +10,9 @@
 
 namespace covey {
 
+/// Deflate spends at least two bits on a match, and the longest match is 258 bytes.
+inline constexpr std::uint64_t best_deflate_ratio = 1032;
+
 /// Bytes that need not fit in memory. Any thread may read them.
 class byte_store {
 public:
@@ -42,6 +45,9 @@ public:
 
   std::uint64_t size() const override { return size_; }
   void read(std::uint64_t offset, std::span<std::byte> out) const override;
+
+  const std::string& name() const { return name_; }
+  int descriptor() const { return descriptor_; }
 
   /// For a file without a name, before anyone reads it.
   void append(std::span<const std::byte> bytes);

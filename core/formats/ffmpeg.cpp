@@ -9,12 +9,12 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <sstream>
 #include <system_error>
 #include <utility>
 #include <vector>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/formats/item_source.hpp"
 #include "core/formats/picture_codecs.hpp"
@@ -59,8 +59,8 @@ std::vector<std::string> command_for(const std::string& source) {
 }  // namespace
 
 std::string find_ffmpeg(const std::string& source) {
-  const char* path = std::getenv("PATH");
-  std::istringstream folders(path != nullptr ? path : "/usr/bin");
+  const auto path = environment_variable("PATH");
+  std::istringstream folders(path.empty() ? "/usr/bin" : path);
   for (std::string folder; std::getline(folders, folder, ':');) {
     auto program = folder + "/ffmpeg";
     if (access(program.c_str(), X_OK) == 0) return program;

@@ -14,7 +14,6 @@ namespace fs = std::filesystem;
 using archive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
 
 constexpr std::string_view member_suffix = ".npy";
-constexpr std::uint64_t best_deflate_ratio = 1032;
 
 archive open_archive(const fs::path& file) {
   const file_store readable(file);

@@ -7,7 +7,6 @@
 
 #include "core/error.hpp"
 #include "core/graph/chain.hpp"
-#include "core/graph/draft.hpp"
 
 namespace covey {
 namespace {
@@ -130,9 +129,7 @@ graph builtin_model(const model_request& request) {
 
   chain net(request.name, request.input, found->reads_text ? task_kind::next_token : request.task);
   found->add_hidden_layers(net, request);
-  auto model = net.classify(request.classes, found->head);
-  if (request.freeze.empty() && !request.freeze_statistics) return model;
-  return settle({std::move(model)}, request, 0).model;
+  return net.classify(request.classes, found->head);
 }
 
 std::vector<std::string_view> builtin_model_names() {

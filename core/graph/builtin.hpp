@@ -8,7 +8,7 @@
 
 namespace covey {
 
-/// What is frozen has the values of seed 0; `load_model` takes a seed.
+/// The structure alone: `load_model` freezes parameters and gives them values.
 /// Throws `input_error` for an unknown name, or for sizes that the model cannot take.
 graph builtin_model(const model_request& request);
 

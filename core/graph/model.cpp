@@ -43,10 +43,7 @@ trainable_model load_model(const model_request& request, std::uint64_t seed) {
 #endif
     return loaded;
   }
-  auto thawed = request;
-  thawed.freeze.clear();
-  thawed.freeze_statistics = false;
-  return settle({builtin_model(thawed)}, request, seed);
+  return settle({builtin_model(request)}, request, seed);
 }
 
 }  // namespace covey

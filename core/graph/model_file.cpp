@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "core/error.hpp"
+#include "core/formats/weights_path.hpp"
 #include "core/graph/import/passes.hpp"
 
 namespace covey {
@@ -54,16 +55,7 @@ std::uint64_t number_in(const std::string& text) {
   return number;
 }
 
-/// Links are followed first, so none leads out.
-fs::path inside(const fs::path& folder, const std::string& location) {
-  std::error_code failure;
-  auto file = fs::weakly_canonical(folder / location, failure);
-  if (failure || std::ranges::mismatch(folder, file).in1 != folder.end())
-    throw input_error("its weights in \"{}\" lie outside the model's folder", location);
-  return file;
-}
-
-bool take_in(onnx::TensorProto& tensor, const fs::path& folder, folder_reader& reader) {
+bool take_in(onnx::TensorProto& tensor, const fs::path& model, folder_reader& reader) {
   if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return false;
   std::string location;
   std::uint64_t offset = 0;
@@ -73,7 +65,9 @@ bool take_in(onnx::TensorProto& tensor, const fs::path& folder, folder_reader& r
     if (entry.key() == "offset") offset = number_in(entry.value());
     if (entry.key() == "length") length = number_in(entry.value());
   }
-  tensor.set_raw_data(reader.read(inside(folder, location), offset, length));
+  const auto file = weights_path(model, location);
+  if (!file) throw input_error("its weights in \"{}\" lie outside the model's folder", location);
+  tensor.set_raw_data(reader.read(*file, offset, length));
   tensor.clear_external_data();
   tensor.clear_data_location();
   return true;
@@ -84,13 +78,12 @@ std::string read_whole(const fs::path& file) {
   auto bytes = reader.read(file, 0, std::nullopt);
   onnx::ModelProto model;
   import::parse_model(bytes, model);
-  const auto folder = fs::canonical(fs::absolute(file).parent_path());
   bool changed = false;
   for (auto& tensor : *model.mutable_graph()->mutable_initializer())
-    changed |= take_in(tensor, folder, reader);
+    changed |= take_in(tensor, file, reader);
   for (auto& op : *model.mutable_graph()->mutable_node())
     for (auto& held : *op.mutable_attribute())
-      if (held.has_t()) changed |= take_in(*held.mutable_t(), folder, reader);
+      if (held.has_t()) changed |= take_in(*held.mutable_t(), file, reader);
   if (changed) return model.SerializeAsString();
   return bytes;
 }

@@ -1,76 +1,19 @@
 #include "core/inference/model_file.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <map>
 #include <memory>
 #include <system_error>
 
 #include "core/error.hpp"
+#include "core/formats/byte_store.hpp"
+#include "core/formats/weights_path.hpp"
 #include "core/inference/stored_tensors.hpp"
 
 namespace covey {
 namespace {
 
 namespace fs = std::filesystem;
-
-class open_file {
-public:
-  /// `flags` are those of open(2). A pipe with no writer must not block.
-  open_file(fs::path path, int flags)
-      : path_(std::move(path)),
-        descriptor_(::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0600)) {
-    if (descriptor_ < 0) throw input_error("cannot open {}: {}", name(), std::strerror(errno));
-    struct stat status {};
-    if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
-      ::close(descriptor_);
-      throw input_error("{} is not a plain file", name());
-    }
-    size_ = static_cast<std::uint64_t>(status.st_size);
-  }
-  open_file(const open_file&) = delete;
-  open_file& operator=(const open_file&) = delete;
-  ~open_file() { ::close(descriptor_); }
-
-  std::string name() const { return path_.string(); }
-  int descriptor() const { return descriptor_; }
-  std::uint64_t size() const { return size_; }
-
-  void read(std::uint64_t offset, std::span<std::byte> out) const {
-    while (!out.empty()) {
-      const auto count = ::pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) throw std::system_error(errno, std::generic_category(), "reading " + name());
-      if (count == 0) throw input_error("{} has become shorter since it was opened", name());
-      offset += static_cast<std::uint64_t>(count);
-      out = out.subspan(static_cast<std::size_t>(count));
-    }
-  }
-
-  void append(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const auto count = ::write(descriptor_, bytes.data(), bytes.size());
-      if (count < 0)
-        throw std::system_error(errno, std::generic_category(), "writing in " + name());
-      size_ += static_cast<std::uint64_t>(count);
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    }
-  }
-
-private:
-  fs::path path_;
-  int descriptor_;
-  std::uint64_t size_ = 0;
-};
-
-bool lies_in(const fs::path& folder, const fs::path& file) {
-  return std::ranges::mismatch(folder, file).in1 == folder.end();
-}
 
 /// The values of a tensor that lists them as numbers, in the form of `raw_data`.
 std::string listed_values(const onnx::TensorProto& tensor) {
@@ -96,10 +39,10 @@ std::string listed_values(const onnx::TensorProto& tensor) {
 class weight_files {
 public:
   explicit weight_files(const fs::path& model) : model_(model) {
-    files_.try_emplace(own_file, model, O_RDONLY);
+    files_.try_emplace(own_file, model);
   }
 
-  const open_file& model() const { return files_.at(own_file); }
+  const file_store& model() const { return files_.at(own_file); }
 
   void read(const tensor_place& place, std::uint64_t offset, std::span<std::byte> out) const {
     files_.at(place.file).read(place.offset + offset, out);
@@ -148,37 +91,30 @@ private:
     if (location.empty() || location.find('\0') != std::string::npos) {
       throw damaged_model(fmt::format(R"(tensor "{}" names no weights file)", tensor.name()));
     }
-    const auto folder = fs::canonical(fs::absolute(model_).parent_path());
-    std::error_code error;
-    const auto file = fs::weakly_canonical(folder / location, error);
-    // A download cache links both the model and its weights into one other folder.
-    const bool inside =
-        lies_in(folder, file) || (lies_in(folder, (folder / location).lexically_normal()) &&
-                                  file.parent_path() == fs::canonical(model_).parent_path());
-    if (!error && (!inside || fs::path(location).is_absolute())) {
+    const auto file = weights_path(model_, location);
+    if (!file) {
       throw input_error(
           R"({}: the weights file "{}" is not a relative path that stays in the model's folder)",
           model_.string(), location);
     }
-    if (error || !fs::exists(file, error)) {
+    if (std::error_code error; !fs::exists(*file, error)) {
       throw input_error(R"({}: its weights file "{}" is missing; put it beside the model)",
                         model_.string(), location);
     }
-    files_.try_emplace(file.string(), file, O_RDONLY);
-    return file.string();
+    files_.try_emplace(file->string(), *file);
+    return file->string();
   }
 
   /// Values that the file holds in another form than ONNX Runtime wants go to a nameless file.
   tensor_place spill(const std::string& values) {
-    auto& file =
-        files_.try_emplace(spill_file, fs::temp_directory_path(), O_TMPFILE | O_RDWR).first->second;
+    auto& file = files_[spill_file];
     const auto offset = file.size();
-    file.append(values);
+    file.append(std::as_bytes(std::span(values)));
     return {spill_file, offset, values.size()};
   }
 
   fs::path model_;
-  std::map<std::string, open_file> files_;
+  std::map<std::string, file_store> files_;
 };
 
 void turn_constants_into_initializers(onnx::GraphProto& graph) {

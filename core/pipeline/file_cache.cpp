@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <random>
 #include <system_error>
 #include <vector>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/maths/sha256.hpp"
 
@@ -33,8 +33,8 @@ std::string hash_of(const fs::path& file) {
 
 fs::path usual_cache_folder() {
   const auto folder = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return fs::path(value != nullptr && *value == '/' ? value : "");
+    const auto value = environment_variable(variable);
+    return fs::path(value.starts_with('/') ? value : "");
   };
   auto base = folder("XDG_CACHE_HOME");
   if (base.empty()) base = folder("CACHE_DIRECTORY");

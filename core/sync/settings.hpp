@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "core/compress/compressor.hpp"
 #include "core/data/options.hpp"
@@ -15,6 +17,9 @@
 namespace covey {
 
 enum class strategy_kind : std::uint8_t { fda, sync, fedavg, fedavgm, fedadam };
+
+inline constexpr std::array<std::string_view, 5> strategy_names{"fda", "sync", "fedavg", "fedavgm",
+                                                                "fedadam"};
 
 /// What workers and shards must know to play their part in a round.
 struct training_settings {

@@ -1,11 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
-set(COVEY_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python
-  CACHE FILEPATH "A Python with onnxruntime; ./dev test makes this one")
-
 covey_sources(sources .)
 covey_test(end_to_end
-  SOURCES ${sources} ../support/process.cpp
+  SOURCES ${sources}
   LIBRARIES covey_core_headers nlohmann_json::nlohmann_json onnx_proto)
 target_compile_definitions(end_to_end_test PRIVATE COVEY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set_tests_properties(end_to_end PROPERTIES

@@ -1,4 +1,4 @@
 add_test(NAME mixed_cluster
-  COMMAND ${PROJECT_SOURCE_DIR}/build/venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/mixed_cluster.py
+  COMMAND ${COVEY_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/mixed_cluster.py
           ${PROJECT_SOURCE_DIR}/build/covey ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:covey>)
 set_tests_properties(mixed_cluster PROPERTIES TIMEOUT 900)

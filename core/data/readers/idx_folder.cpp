@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/formats/folder.hpp"
 
 namespace covey {
 namespace {
@@ -38,11 +39,11 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> ch
 
 word_list lower_case_words(std::string_view name) {
   word_list words(1);
-  for (const char c : name) {
+  for (const char c : lower_case(name)) {
     if (std::string_view("-_. ").find(c) != std::string_view::npos) {
       words.emplace_back();
     } else {
-      words.back() += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+      words.back() += c;
     }
   }
   std::erase(words, "");
@@ -76,20 +77,12 @@ std::optional<named_file> parse_name(const fs::path& path) {
   return file;
 }
 
-/// In order of name, so that messages do not depend on the file system.
 std::vector<named_file> list_files(const fs::path& folder) {
   std::vector<named_file> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    const auto name = entry->path().filename();
-    std::error_code dangling;
-    // macOS leaves a hidden "._NAME" beside each file that it copies.
-    if (name.string().starts_with('.') || entry->is_directory(dangling)) continue;
-    if (auto file = parse_name(folder / name)) files.push_back(std::move(*file));
+  for (const auto& entry : entries_of(folder.empty() ? "." : folder)) {
+    if (std::error_code dangling; fs::is_directory(entry, dangling)) continue;
+    if (auto file = parse_name(folder / entry.filename())) files.push_back(std::move(*file));
   }
-  if (error) throw input_error("{}: cannot be listed: {}", folder.string(), error.message());
-  std::sort(files.begin(), files.end(), [](auto& a, auto& b) { return a.path < b.path; });
   return files;
 }
 

@@ -1,6 +1,6 @@
 covey_test(serve
-  SOURCES inference_server_test.cpp ../../support/process.cpp
+  SOURCES inference_server_test.cpp
   LIBRARIES covey_serve)
 target_compile_definitions(serve_test PRIVATE
-  COVEY_PYTHON="${PROJECT_SOURCE_DIR}/build/venv/bin/python"
+  COVEY_PYTHON="${COVEY_PYTHON}"
   COVEY_STOCK_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/stock_client.py")

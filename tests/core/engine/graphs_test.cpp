@@ -11,6 +11,7 @@
 #include "core/engine/executor.hpp"
 #include "core/graph/builtin.hpp"
 #include "core/graph/construction.hpp"
+#include "core/graph/model.hpp"
 #include "core/maths/random.hpp"
 #include "tests/core/engine/problem.hpp"
 
@@ -336,11 +337,13 @@ BOOST_AUTO_TEST_CASE(gradients_pass_through_frozen_layers) {
 
 BOOST_AUTO_TEST_CASE(a_frozen_trunk_keeps_no_activations) {
   const auto memory = [](std::vector<std::string> frozen) {
-    return learner_memory(builtin_model({.name = "mlp",
-                                         .input = {8, 1, 1},
-                                         .classes = 2,
-                                         .hidden = dimension_list(8, 64),
-                                         .freeze = std::move(frozen)}),
+    return learner_memory(load_model({.name = "mlp",
+                                      .input = {8, 1, 1},
+                                      .classes = 2,
+                                      .hidden = dimension_list(8, 64),
+                                      .freeze = std::move(frozen)},
+                                     0)
+                              .model,
                           4096);
   };
   BOOST_TEST(

@@ -1,8 +1,5 @@
-set(COVEY_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python
-  CACHE FILEPATH "A Python with onnxruntime; ./dev test makes this one")
-
 covey_library(written_files LAYER tests
-  SOURCES written_files.cpp ../../support/process.cpp
+  SOURCES written_files.cpp
   PUBLIC covey_test_support covey_core_headers)
 target_compile_definitions(covey_written_files PRIVATE
   COVEY_PYTHON="${COVEY_PYTHON}" COVEY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

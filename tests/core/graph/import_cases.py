@@ -199,6 +199,9 @@ def write_refused() -> None:
     (FOLDER / "missing.data").unlink()
     (FOLDER / "inner/outside.onnx").write_bytes((FOLDER / "external.onnx").read_bytes())
     (FOLDER / "inner/external.data").symlink_to("../external.data")
+    (FOLDER / "cache").mkdir()
+    for name in ("external.onnx", "external.data"):
+        (FOLDER / "cache" / name).symlink_to(f"../{name}")
 
 
 def check(name: str) -> None:

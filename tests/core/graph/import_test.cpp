@@ -116,6 +116,10 @@ BOOST_AUTO_TEST_CASE(external_weights_are_taken_in) {
   BOOST_TEST(load("external").parameters == load("residual").parameters);
 }
 
+BOOST_AUTO_TEST_CASE(a_download_cache_may_link_a_model_and_its_weights_into_another_folder) {
+  BOOST_TEST(load("cache/external").parameters == load("residual").parameters);
+}
+
 BOOST_AUTO_TEST_CASE(frozen_parameters_leave_the_flat_buffer_and_keep_their_values) {
   const auto whole = load("residual");
   const auto frozen = load("residual", {.freeze = {"conv", "bn"}});

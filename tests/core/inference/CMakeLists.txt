@@ -1,8 +1,5 @@
-set(COVEY_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python
-  CACHE FILEPATH "A Python with onnxruntime; ./dev test makes this one")
-
 covey_test(inference
-  SOURCES inference_test.cpp ../../support/process.cpp
+  SOURCES inference_test.cpp
   LIBRARIES covey_inference covey_maths)
 target_compile_definitions(inference_test PRIVATE
   COVEY_CASES_SCRIPT="${PROJECT_SOURCE_DIR}/tests/support/onnx_cases.py"
