@@ -1,5 +1,6 @@
 #include <capnp/message.h>
 #include <capnp/serialize-packed.h>
+#include <capnp/serialize.h>
 #include <kj/io.h>
 
 #include "core/error.hpp"
@@ -278,9 +279,9 @@ message decode(lane from, std::span<const std::byte> bytes, const owner_ptr& own
   options.traversalLimitInWords = max_message_bytes / sizeof(capnp::word);
   try {
     if (from == lane::bulk) {
-      const kj::ArrayPtr<const capnp::word> segment(
+      const kj::ArrayPtr<const capnp::word> words(
           reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / sizeof(capnp::word));
-      capnp::SegmentArrayMessageReader reader({&segment, 1}, options);
+      capnp::FlatArrayMessageReader reader(words, options);
       return read(reader.getRoot<schema::Envelope>(), &owner);
     }
     kj::ArrayInputStream stream({reinterpret_cast<const kj::byte*>(bytes.data()), bytes.size()});

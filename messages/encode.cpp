@@ -2,7 +2,7 @@
 #include <capnp/serialize-packed.h>
 #include <kj/io.h>
 
-#include <cstring>
+#include <algorithm>
 
 #include "covey.capnp.h"
 #include "messages/data_codec.hpp"
@@ -74,10 +74,19 @@ void write(schema::RunStart::Server::Builder out, const server_address& in) {
   write(out.initLimits(), in.limits);
 }
 
+/// A segment must be whole, aligned words, and a small block is quicker to copy.
+bool is_own_segment(const packed_block& block) {
+  const auto start = reinterpret_cast<std::uintptr_t>(block.bytes.data());
+  return block.bytes.size() >= 16 << 10 && (start | block.bytes.size()) % sizeof(capnp::word) == 0;
+}
+
 void write(schema::BlockRun::Block::Builder out, const packed_block& in) {
   out.setIndex(in.index);
   out.setFormat(number(in.format));
-  out.setBytes({reinterpret_cast<const kj::byte*>(in.bytes.data()), in.bytes.size()});
+  const capnp::Data::Reader bytes(reinterpret_cast<const kj::byte*>(in.bytes.data()),
+                                  in.bytes.size());
+  if (!is_own_segment(in)) return out.setBytes(bytes);
+  out.adoptBytes(capnp::Orphanage::getForMessageContaining(out).referenceExternalData(bytes));
 }
 
 void write(schema::ShardOrder::Member::Builder out, const member& in) {
@@ -338,15 +347,25 @@ void write(envelope to, const share_folded& in) {
   write(of_round(to.initShareFolded(), in.round).initTraffic(layer_kinds), in.traffic);
 }
 
-std::optional<std::size_t> bulk_words(const message& content) {
+/// The room that a bulk message's lists take in its first segment, and its number of segments.
+struct bulk_layout {
+  std::size_t words = 0;
+  std::size_t segments = 1;
+};
+
+std::optional<bulk_layout> layout_of(const message& content) {
   return std::visit(
-      []<class Content>(const Content& in) -> std::optional<std::size_t> {
+      []<class Content>(const Content& in) -> std::optional<bulk_layout> {
         if constexpr (std::is_same_v<Content, pipeline_message>) {
-          return covey::bulk_words(in);
+          if (const auto words = bulk_words(in)) return bulk_layout{*words};
         } else if constexpr (requires { in.blocks; }) {
-          std::size_t words = 0;
-          for (const auto& block : in.blocks) words += 3 + block.bytes.size() / sizeof(capnp::word);
-          return words;
+          bulk_layout layout;
+          for (const auto& block : in.blocks) {
+            const bool apart = is_own_segment(block);
+            layout.words += 4 + (apart ? 0 : block.bytes.size() / sizeof(capnp::word));
+            layout.segments += apart ? 1 : 0;
+          }
+          return layout;
         }
         return std::nullopt;
       },
@@ -357,14 +376,24 @@ void build(capnp::MessageBuilder& builder, const message& content) {
   std::visit([&](const auto& in) { write(builder.initRoot<schema::Envelope>(), in); }, content);
 }
 
-/// Builds in place, in a buffer that is certainly large enough, so that blocks are copied once.
-std::vector<std::byte> encode_flat(const message& content, std::size_t bulk) {
-  const auto words = bulk + 64;
-  std::vector<std::byte> bytes(words * sizeof(capnp::word));
-  capnp::FlatMessageBuilder builder({reinterpret_cast<capnp::word*>(bytes.data()), words});
+/// Builds in place, behind the table of segments, in a buffer that is certainly large enough.
+encoding encode_plain(const message& content, bulk_layout layout) {
+  const auto table_words = layout.segments / 2 + 1;
+  const auto words = layout.words + 64;
+  encoding result{std::vector<std::byte>((table_words + words) * sizeof(capnp::word))};
+  capnp::FlatMessageBuilder builder(
+      {reinterpret_cast<capnp::word*>(result.head.data()) + table_words, words});
   build(builder, content);
-  bytes.resize(builder.getSegmentsForOutput()[0].asBytes().size());
-  return bytes;
+  const auto segments = builder.getSegmentsForOutput();
+  std::vector table{static_cast<std::uint32_t>(segments.size() - 1)};
+  for (const auto segment : segments) {
+    if (table.size() > 1)
+      result.blocks.push_back(std::as_bytes(std::span(segment.begin(), segment.size())));
+    table.push_back(static_cast<std::uint32_t>(segment.size()));
+  }
+  std::ranges::copy(std::as_bytes(std::span(table)), result.head.begin());
+  result.head.resize((table_words + segments[0].size()) * sizeof(capnp::word));
+  return result;
 }
 
 std::vector<std::byte> encode_packed(const message& content) {
@@ -378,11 +407,23 @@ std::vector<std::byte> encode_packed(const message& content) {
 
 }  // namespace
 
-lane lane_of(const message& content) { return bulk_words(content) ? lane::bulk : lane::control; }
+lane lane_of(const message& content) { return layout_of(content) ? lane::bulk : lane::control; }
+
+std::size_t encoding::size() const {
+  auto total = head.size();
+  for (const auto block : blocks) total += block.size();
+  return total;
+}
+
+encoding encode_in_pieces(const message& content) {
+  const auto bulk = layout_of(content);
+  return bulk ? encode_plain(content, *bulk) : encoding{encode_packed(content)};
+}
 
 std::vector<std::byte> encode(const message& content) {
-  const auto bulk = bulk_words(content);
-  return bulk ? encode_flat(content, *bulk) : encode_packed(content);
+  auto [bytes, blocks] = encode_in_pieces(content);
+  for (const auto block : blocks) bytes.insert(bytes.end(), block.begin(), block.end());
+  return bytes;
 }
 
 }  // namespace covey

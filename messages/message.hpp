@@ -43,7 +43,18 @@ lane lane_of(const message& content);
 /// Room for the largest batch of sketches, and well above any run of blocks.
 inline constexpr std::size_t max_message_bytes = std::size_t{2} << 20;
 
-/// A Cap'n Proto message: packed on the control lane, and one flat segment on the bulk lane.
+/// A Cap'n Proto message: packed on the control lane, and plain on the bulk lane. There each large
+/// block is a segment of its own, so that it need not be copied.
+struct encoding {
+  std::vector<std::byte> head;
+  std::vector<std::span<const std::byte>> blocks;  ///< They follow, and point into the message's.
+
+  std::size_t size() const;
+};
+
+encoding encode_in_pieces(const message& content);
+
+/// The same in one piece.
 std::vector<std::byte> encode(const message& content);
 
 /// Checks and converts everything, so that nothing lazy is left. Blocks point into `bytes`, which

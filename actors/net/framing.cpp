@@ -32,20 +32,23 @@ void frame_writer::add_credit(std::uint64_t bytes) {
 std::optional<chunk> frame_writer::take(std::size_t most) {
   for (const bool bulk : {false, true}) {
     auto& from = lanes_[bulk ? 1 : 0];
-    if (from.taken == from.current.size()) {
-      from.current = std::vector<std::byte>();
-      from.taken = 0;
+    if (from.left.empty()) {
+      from.pieces = {};
+      from.current = {};
       if (from.waiting.empty() || (bulk && credit_ <= 0)) continue;
-      from.current = encode(from.waiting.front().first);
-      from.queued = from.waiting.front().second;
+      std::tie(from.current, from.queued) = std::move(from.waiting.front());
       from.waiting.pop_front();
-      if (bulk) credit_ -= static_cast<std::int64_t>(from.current.size());
+      from.pieces = encode_in_pieces(from.current);
+      from.left.assign(from.pieces.blocks.begin(), from.pieces.blocks.end());
+      from.left.emplace_front(from.pieces.head);
+      if (bulk) credit_ -= static_cast<std::int64_t>(from.pieces.size());
     }
-    const auto size = std::min(most, from.current.size() - from.taken);
-    chunk next{.body = std::span(from.current).subspan(from.taken, size), .queued = from.queued};
-    from.taken += size;
-    const auto word = size << length_shift | (bulk ? bulk_bit : 0) |
-                      (from.taken == from.current.size() ? last_bit : 0);
+    auto& piece = from.left.front();
+    chunk next{.body = piece.first(std::min(most, piece.size())), .queued = from.queued};
+    piece = piece.subspan(next.body.size());
+    if (piece.empty()) from.left.pop_front();
+    const auto word = next.body.size() << length_shift | (bulk ? bulk_bit : 0) |
+                      (from.left.empty() ? last_bit : 0);
     for (std::size_t at = 0; at < header_bytes; ++at) next.header[at] = std::byte(word >> 8 * at);
     return next;
   }
@@ -71,7 +74,9 @@ void frame_reader::feed(std::span<const std::byte> bytes, const listener& on_chu
         throw protocol_error("a message is longer than {} bytes", max_message_bytes);
       }
       // Growing a chunk at a time would copy most of a run twice more.
-      if (body_left_ == max_chunk_bytes) partial_[header_ & bulk_bit].reserve(usual_bulk_bytes);
+      if (body_left_ > max_chunk_bytes / 2 && (header_ & last_bit) == 0) {
+        partial_[header_ & bulk_bit].reserve(usual_bulk_bytes);
+      }
     }
     auto& partial = partial_[header_ & bulk_bit];
     const auto body = bytes.first(std::min(body_left_, bytes.size()));

@@ -34,8 +34,8 @@ struct chunk {
   std::size_t size() const { return header.size() + body.size(); }
 };
 
-/// Cuts queued messages into chunks. A message is encoded only when its turn comes, so a model
-/// that is queued for many peers is held once.
+/// Cuts queued messages into chunks. A message is encoded only when its turn comes, and its large
+/// blocks are not copied, so a model that goes to many peers is held once.
 class frame_writer {
 public:
   void queue(message content, instant when);
@@ -49,8 +49,9 @@ public:
 private:
   struct lane_queue {
     std::deque<std::pair<message, instant>> waiting;
-    std::vector<std::byte> current;
-    std::size_t taken = 0;
+    message current;  ///< It keeps its blocks alive.
+    encoding pieces;
+    std::deque<std::span<const std::byte>> left;
     instant queued;
   };
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "actors/net/framing.hpp"
+#include "actors/net/outlet.hpp"
 #include "actors/net/pulse.hpp"
 #include "actors/net/receive_window.hpp"
 #include "actors/net/transfer_timer.hpp"
@@ -57,6 +58,8 @@ public:
         inspector_(setup.inspector),
         end_(setup.end),
         room_(setup.room),
+        outlet_(std::bind_front(&link_state::send_now, this),
+                std::bind_front(&link_state::send_later, this)),
         channel_(policy_of(self->system()), end_, [this](auto bytes) { put_on_wire(bytes); }) {
     tune_connection(descriptor);
     read_at_most(stranger_ ? read_bytes_for_strangers : max_chunk_bytes);
@@ -97,7 +100,7 @@ public:
       if (due->pings) say(ping{now().time_since_epoch()});
       if (!due->pings || paced_) channel_.send(sign_of_life, {});
     }
-    flush();
+    outlet_.flush();
     remind(self_, due->interval, beat);
   }
 
@@ -128,13 +131,13 @@ public:
         throw protocol_error("it did not introduce itself");
       }
     });
-    flush();
+    outlet_.flush();
   }
 
   void on(const caf::io::data_transferred_msg& progress) {
-    unwritten_ -= progress.written;
+    outlet_.note_written(progress.written);
     pump();
-    if (parting_ && unwritten_ == 0 && !paced_) lose(*parting_);
+    if (parting_ && outlet_.queued() == 0 && !paced_) lose(*parting_);
   }
 
   void on(const caf::io::connection_closed_msg&) {
@@ -204,8 +207,8 @@ private:
   }
 
   void turn_away(const std::string& reason) {
-    say(refusal{reason});
     parting_ = "it was refused";
+    say(refusal{reason});
   }
 
   void say(message content) {
@@ -221,9 +224,9 @@ private:
 
   /// Hands the socket little at a time, since nothing can overtake what it has.
   void pump() {
-    while (!closed_ && channel_.is_open() && !paced_ && unwritten_ < 2 * max_chunk_bytes) {
+    while (!closed_ && channel_.is_open() && !paced_ && outlet_.queued() < max_chunk_bytes) {
       const auto next = writer_.take(emulation_.chunk_bytes());
-      if (!next) return;
+      if (!next) break;
       const auto time = now();
       if (const auto due = emulation_.depart(next->size(), next->queued, time); due > time) {
         paced_ = next;
@@ -232,21 +235,28 @@ private:
         write(*next);
       }
     }
+    outlet_.flush();
   }
 
-  void write(const chunk& piece) {
-    channel_.send(piece.header, piece.body);
-    flush();
+  void write(const chunk& piece) { channel_.send(piece.header, piece.body); }
+
+  void put_on_wire(outlet::bytes bytes) {
+    if (closed_) return;
+    meter_->count_sent(bytes.size());
+    outlet_.put(bytes);
   }
 
-  void put_on_wire(std::span<const std::byte> bytes) {
+  /// Last words take the slow way, which reports when they are out.
+  std::size_t send_now(outlet::bytes first, outlet::bytes second) const {
+    const bool may = !closed_ && !parting_ && self_->valid(connection_);
+    return may ? send_at_once(descriptor_, first, second) : 0;
+  }
+
+  void send_later(outlet::bytes bytes) const {
     if (closed_) return;
     self_->write(connection_, bytes.size(), bytes.data());
-    unwritten_ += bytes.size();
-    meter_->count_sent(bytes.size());
+    self_->flush(connection_);
   }
-
-  void flush() { self_->flush(connection_); }
 
   void admit(lane from, std::size_t size, std::optional<std::vector<std::byte>> whole) {
     const auto time = now();
@@ -306,7 +316,8 @@ private:
       if (stranger_) warn(error.what());
       refused_ = !channel_.is_open();
       parting_ = error.what();
-      if (!refused_ || unwritten_ == 0) lose(error.what());
+      outlet_.flush();
+      if (!refused_ || outlet_.queued() == 0) lose(error.what());
     }
   }
 
@@ -333,7 +344,7 @@ private:
 
   frame_writer writer_;
   std::optional<chunk> paced_;
-  std::size_t unwritten_ = 0;
+  outlet outlet_;
 
   frame_reader reader_;
   std::deque<arrival> arriving_;

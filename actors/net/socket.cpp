@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <memory>
@@ -90,6 +91,14 @@ endpoint remote_endpoint(int descriptor) { return describe(descriptor, getpeerna
 void tune_connection(int descriptor) {
   set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
   set_option(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, 64 << 10);
+}
+
+std::size_t send_at_once(int descriptor, std::span<const std::byte> first,
+                         std::span<const std::byte> second) {
+  std::array parts{iovec{const_cast<std::byte*>(first.data()), first.size()},
+                   iovec{const_cast<std::byte*>(second.data()), second.size()}};
+  const msghdr both{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  return std::max<ssize_t>(sendmsg(descriptor, &both, MSG_DONTWAIT | MSG_NOSIGNAL), 0);
 }
 
 void sever(int descriptor) { shutdown(descriptor, SHUT_RDWR); }

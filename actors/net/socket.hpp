@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <utility>
 
@@ -35,6 +36,10 @@ endpoint remote_endpoint(int descriptor);
 /// No delay for small writes, and little unsent data in the kernel, where a control message could
 /// not overtake it.
 void tune_connection(int descriptor);
+
+/// Sends as much of the two as the socket takes at once. On an error that is nothing.
+std::size_t send_at_once(int descriptor, std::span<const std::byte> first,
+                         std::span<const std::byte> second);
 
 /// Ends both directions without waiting for the peer.
 void sever(int descriptor);

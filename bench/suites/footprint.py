@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench import report, zoo
 from bench.pipelines import inference, random_items, results_in, stream
-from bench.processes import status_bytes
+from bench.processes import children_of, status_bytes
 from bench.runs import PROGRAM
 
 # Numbers of nodes, and the MB that each may have.
@@ -38,9 +38,7 @@ def limited() -> None:
 
 def resident_mb(pid: int) -> float:
     """Of a process and its children."""
-    tasks = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [int(child) for task in tasks for child in task.read_text().split()]
-    return status_bytes(pid, "VmRSS") / 1e6 + sum(map(resident_mb, children))
+    return status_bytes(pid, "VmRSS") / 1e6 + sum(map(resident_mb, children_of(pid)))
 
 
 def long_stream() -> None:

@@ -1,44 +1,65 @@
 """The coordinator's CPU time for a round, from 5 to 128 workers."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from bench import report
 from bench.coordinator import BASE, Coordinator, write_table
-from bench.processes import cpu_seconds
+from bench.processes import children_of, confine, cpu_seconds
 from bench.runs import inspect
 
 WORKERS = (5, 16, 48, 128)
-SECONDS = 5
+SECONDS = 3
+TURNS = 3
+PLACES = ("Among its workers", "On a core of its own")
 
 
-def round_ms(scratch: Path, workers: int) -> float:
-    """Its one shard counts too. The model has about as many parameters as LeNet-5."""
+def worker_ms(scratch: Path, workers: int) -> tuple[float, float]:
+    """For each of `PLACES`, with the shard. The model has about as many parameters as LeNet-5."""
     job = {**BASE, "model.hidden": [240, 240], "data.batch": 1, "cluster.workers": workers}
     never = 10**9
     job |= {"stop.steps": never, "stop.evaluate_every": never, "checkpoint.every": never}
     run = Coordinator(scratch, {**job, "cluster.timeout": 60})
 
-    def reading() -> tuple[int, float]:
+    def step() -> int:
         actors = inspect(run.address())["nodes"][0]["actors"]
-        return max(actor.get("step", 0) for actor in actors), cpu_seconds(run.process.pid)
+        return int(max(actor.get("step", 0) for actor in actors))
+
+    def measure() -> float:
+        first, spent = step(), cpu_seconds(run.process.pid)
+        time.sleep(SECONDS)
+        rounds = step() - first
+        return 1000 * (cpu_seconds(run.process.pid) - spent) / rounds / workers
 
     with run.process:
         try:
-            while (before := reading())[0] < 10:
+            while step() < 10:
                 time.sleep(0.5)
-            time.sleep(SECONDS)
-            after = reading()
+            among = measure()
+            own, *others = os.sched_getaffinity(0)
+            confine(run.process.pid, [own])
+            for worker in children_of(run.process.pid):
+                confine(worker, others or [own])
+            return among, measure()
         finally:
             run.process.terminate()
-    return 1000 * (after[1] - before[1]) / (after[0] - before[0])
 
 
 def run() -> None:
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as name:
         write_table(Path(name))
-        times = [round_ms(Path(name), workers) for workers in WORKERS]
-    rows = [(workers, ms, ms / workers) for workers, ms in zip(WORKERS, times, strict=True)]
-    report.table("CPU ms of a `sync` round", ["Workers", "In all", "For each worker"], rows)
-    report.target("cost of a worker at 128, over that at 5", rows[-1][2] / rows[0][2], most=1)
+        turns = [[worker_ms(Path(name), workers) for workers in WORKERS] for _ in range(TURNS)]
+    rows = [
+        (place, *(median(turn[size][at] for turn in turns) for size in range(len(WORKERS))))
+        for at, place in enumerate(PLACES)
+    ]
+    report.table(
+        f"CPU ms of a `sync` round for each worker, median of {TURNS} turns",
+        ["The coordinator", *(f"{workers} workers" for workers in WORKERS)],
+        rows,
+    )
+    for place, *times in rows:
+        report.target(f"{place.lower()}: cost at 128 over that at 5", times[-1] / times[0], most=1)

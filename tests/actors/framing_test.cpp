@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(messages_arrive_whole_and_in_order_however_the_stream_is_cu
     connection link;
     std::map<lane, std::vector<bytes>> sent;
     for (int count = 0; count < 20; ++count) {
-      const auto size = 1 + random() % 300;
+      const auto size = count == 7 ? 5000 : 1 + random() % 300;
       const auto content = random() % 2 == 0 ? bulk_of(size, static_cast<float>(count))
                                              : refusal{std::string(size, 'x')};
       sent[lane_of(content)].push_back(encode(content));

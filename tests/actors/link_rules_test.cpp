@@ -1,7 +1,9 @@
 #include <boost/test/unit_test.hpp>
 
+#include "actors/net/outlet.hpp"
 #include "actors/net/pulse.hpp"
 #include "actors/net/receive_window.hpp"
+#include "core/maths/random.hpp"
 
 namespace covey {
 
@@ -36,6 +38,41 @@ BOOST_AUTO_TEST_CASE(bulk_beyond_the_window_is_refused_until_its_credit_has_gone
   BOOST_CHECK_THROW(window.hold(1), protocol_error);
   BOOST_TEST(window.release(1) == initial_credit);
   BOOST_CHECK_NO_THROW(window.hold(1));
+}
+
+BOOST_AUTO_TEST_CASE(bytes_leave_once_and_in_order_however_few_the_socket_takes) {
+  random_stream random(1, purpose::shuffle);
+  std::vector<std::byte> content(3'000'000);
+  for (auto& each : content) each = static_cast<std::byte>(random.next());
+  std::vector<std::byte> wire;
+  std::vector<std::byte> queue;
+  const auto append = [](auto& to, outlet::bytes some) {
+    to.insert(to.end(), some.begin(), some.end());
+  };
+  outlet out(
+      [&](outlet::bytes first, outlet::bytes second) {
+        const auto before = wire.size();
+        append(wire, first);
+        append(wire, second);
+        wire.resize(std::min<std::size_t>(wire.size(), before + random.below(100'000)));
+        return wire.size() - before;
+      },
+      [&](outlet::bytes rest) { append(queue, rest); });
+  const auto drain = [&] {
+    append(wire, queue);
+    out.note_written(std::exchange(queue, {}).size());
+  };
+  for (outlet::bytes rest(content); !rest.empty();) {
+    const auto piece = rest.first(std::min<std::size_t>(rest.size(), random.below(60'000)));
+    rest = rest.subspan(piece.size());
+    out.put(piece);
+    if (random.below(4) == 0) out.flush();
+    if (random.below(2) == 0) drain();
+  }
+  out.flush();
+  drain();
+  BOOST_TEST((wire == content));
+  BOOST_TEST(out.queued() == 0U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -172,6 +172,25 @@ BOOST_AUTO_TEST_CASE(floats_keep_their_bits) {
   BOOST_TEST(std::ranges::equal(run.blocks.at(0).bytes, bits));
 }
 
+BOOST_AUTO_TEST_CASE(large_blocks_are_not_copied_and_come_back_among_the_others) {
+  for (const auto& sizes : std::vector<std::vector<std::size_t>>{
+           {16'000}, {3, 8000, 15'999, 16'000}, {16'000, 16'000, 0, 16'000}}) {
+    model_run run;
+    for (const auto size : sizes) {
+      run.blocks.push_back(pack_dense(
+          run.blocks.size(), std::vector(size, 0.5F + static_cast<float>(run.blocks.size()))));
+    }
+    BOOST_TEST(encode_in_pieces(run).blocks.back().data() == run.blocks.back().bytes.data());
+    const auto same = [](const packed_block& a, const packed_block& b) {
+      return a.index == b.index && std::ranges::equal(a.bytes, b.bytes);
+    };
+    BOOST_TEST(std::ranges::equal(round_trip(run).blocks, run.blocks, same));
+    auto cut_short = encode(run);
+    cut_short.resize(cut_short.size() - 8);
+    BOOST_CHECK_THROW(decoded(lane::bulk, cut_short), protocol_error);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_largest_batch_of_sketches_fits_in_a_message) {
   const monitor_states states{
       .values = std::vector(max_state_batch * state_size(monitor_kind::sketch), 0.1F)};
