@@ -52,14 +52,14 @@ def run() -> None:
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as name:
         write_table(Path(name))
         turns = [[worker_ms(Path(name), workers) for workers in WORKERS] for _ in range(TURNS)]
-    rows = [
-        (place, *(median(turn[size][at] for turn in turns) for size in range(len(WORKERS))))
+    costs = {
+        place: [median(turn[size][at] for turn in turns) for size in range(len(WORKERS))]
         for at, place in enumerate(PLACES)
-    ]
+    }
     report.table(
         f"CPU ms of a `sync` round for each worker, median of {TURNS} turns",
         ["The coordinator", *(f"{workers} workers" for workers in WORKERS)],
-        rows,
+        [(place, *times) for place, times in costs.items()],
     )
-    for place, *times in rows:
+    for place, times in costs.items():
         report.target(f"{place.lower()}: cost at 128 over that at 5", times[-1] / times[0], most=1)
