@@ -70,8 +70,8 @@ def train(
         return Run(json.loads(output), [json.loads(line) for line in lines])
 
 
-def inspect(address: str) -> Any:
-    command = [str(PROGRAM), "inspect", address, "--json"]
+def inspect(address: str, prefix: Sequence[str] = ()) -> Any:
+    command = [*prefix, str(PROGRAM), "inspect", address, "--json"]
     return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
 

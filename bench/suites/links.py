@@ -2,9 +2,11 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 from bench import report
-from bench.namespaces import network
+from bench.namespaces import ADDRESS, Network, network
+from bench.runs import inspect
 from bench.timing import DEEP_STACK, step_ms, timed
 
 # Workers, Mbit and tbf's queue in milliseconds, which the emulator has no notion of.
@@ -29,11 +31,20 @@ def compare_emulator() -> None:
     report.target("% error with three workers at 20 Mbit", worst, most=10)
 
 
+def planner_state(net: Network) -> tuple[int, float, float]:
+    """The worker's step, and the Mbit down and up that it plans with. The log has only the plans
+    that differ much from the last."""
+    _, worker = inspect(ADDRESS, net.inside(net.hosts[0]))["nodes"]
+    figures: dict[str, Any] = {k: v for actor in worker["actors"] for k, v in actor.items()}
+    pull, push = (figures[f"{way}_bytes_per_second"] * 8e-6 for way in ("pull", "push"))
+    return figures["step"], pull, push
+
+
 def follow_a_drop() -> None:
-    mbit, drop_after = 240, 40
-    job = timed(
-        {**DEEP_STACK, "data.batch": 128, "strategy.name": "sync", "node": [{"slowdown": 20}]}, 70
-    )
+    mbit, drop_after, watched = 240, 40, 20
+    job = {**DEEP_STACK, "data.batch": 128, "strategy.name": "sync", "node": [{"slowdown": 20}]}
+    job = {**timed(job, drop_after + watched + 10), "stop.evaluate_every": drop_after}
+    seen: dict[int, list[float]] = {}
 
     with network(workers=1) as net:
 
@@ -46,28 +57,21 @@ def follow_a_drop() -> None:
                     raise TimeoutError("the run made no progress")
                 time.sleep(0.005)
             net.shape(mbit / 4)
+            while max(seen, default=0) < watched:
+                step, *rates = planner_state(net)
+                seen[step - drop_after] = rates
 
         net.shape(mbit)
-        plans = net.train({**job, "stop.evaluate_every": drop_after}, drop).events("plan")
+        net.train(job, drop)
 
-    rows = [
-        (
-            plan["step"],
-            plan["pull_bytes_per_second"] * 8e-6,
-            plan["push_bytes_per_second"] * 8e-6,
-            f"{len(plan['forward'])} + {len(plan['backward'])}",
-            plan["predicted_step_ms"],
-        )
-        for plan in plans
-    ]
     report.table(
-        f"The deep stack's plans, with {mbit} Mbit cut to a quarter after step {drop_after}",
-        ["Step", "Pull, Mbit", "Push, Mbit", "Segments", "Predicted ms"],
-        rows,
+        f"What the deep stack is planned for, once {mbit} Mbit are cut to a quarter",
+        ["Steps later", "Pull, Mbit", "Push, Mbit"],
+        [(step, *rates) for step, rates in seen.items() if step <= 5 or step == watched],
     )
-    followed = [step for step, pull, push, *_ in rows if max(pull, push) < 1.25 * mbit / 4]
-    delay = min((step - drop_after for step in followed if step > drop_after), default=float("inf"))
-    report.target("steps until a plan rests on the new bandwidth, within 25%", delay, most=20)
+    followed = [step for step, rates in seen.items() if max(rates) < 1.25 * mbit / 4]
+    delay = min(followed, default=float("inf"))
+    report.target("steps until a plan rests on the new bandwidth, within 25%", delay, most=watched)
 
 
 def run() -> None:

@@ -1,12 +1,15 @@
 """The optimal placement and its rivals on four unequal nodes, over bandwidths (emulated)."""
 
+from collections.abc import Sequence
+from statistics import median
 from typing import Any
 
 from bench import report, zoo
 from bench.pipelines import Summary, check, random_items, stream
 from bench.runs import Job
 
-SECONDS = 3
+SECONDS = 2
+TURNS = 3
 MBITS = (2000, 400, 100, 25, 6)
 RIVALS = ("single", "even", "memory")
 NODES = [
@@ -23,6 +26,8 @@ def job(mbit: float, placement: str | list[int] = "optimal") -> Job:
         "infer.input": str(random_items(zoo.ITEM_SHAPE)),
         "infer.source_node": "camera",
         "infer.placement": placement,
+        # A move would pause so short a run, and replace the prediction that it is held against.
+        "infer.replan": False,
         "network.bandwidth": f"{mbit}Mbit",
         "node": NODES,
     }
@@ -32,18 +37,31 @@ def layout(summary: Summary) -> list[tuple[str, int]]:
     return [(stage["node"], stage["first"]) for stage in summary["stages"]]
 
 
+def middle(runs: Sequence[Summary], figure: str) -> float:
+    return float(median(run[figure] for run in runs))
+
+
+def prediction_error(run: Summary) -> float:
+    return float(run["predicted_throughput"] / run["throughput"] - 1)
+
+
 def sweep() -> None:
     rows: list[tuple[Any, ...]] = []
     errors, leads = [], []
     for mbit in MBITS:
-        best, *rivals = runs = [stream(job(mbit, p), SECONDS) for p in ("optimal", *RIVALS)]
-        rates = [run["throughput"] for run in runs]
-        rows.append((mbit, len(best["stages"]), best["predicted_throughput"], *rates))
-        errors += [abs(run["predicted_throughput"] / run["throughput"] - 1) for run in runs]
+        turns = [
+            [stream(job(mbit, p), SECONDS) for p in ("optimal", *RIVALS)] for _ in range(TURNS)
+        ]
+        best, *rivals = kinds = list(zip(*turns, strict=True))
+        rates = [middle(runs, "throughput") for runs in kinds]
+        stages = median(len(run["stages"]) for run in best)
+        rows.append((mbit, stages, middle(best, "predicted_throughput"), *rates))
+        errors += [abs(median(map(prediction_error, runs))) for runs in kinds]
         # Two runs of one placement differ by noise alone.
-        leads += [rates[0] / run["throughput"] for run in rivals if layout(run) != layout(best)]
+        others = [runs for runs in rivals if list(map(layout, runs)) != list(map(layout, best))]
+        leads += [rates[0] / middle(runs, "throughput") for runs in others]
     report.table(
-        "MobileNetV2, slowdowns 4, 4, 8 and 16, the input on the first node: items a second",
+        f"MobileNetV2, slowdowns 4, 4, 8 and 16: items a second, median of {TURNS} turns",
         ["Mbit", "Stages", "predicted", "optimal", *RIVALS],
         rows,
     )
@@ -52,7 +70,7 @@ def sweep() -> None:
     report.target(f"worst % error of {len(errors)} predictions", 100 * max(errors), most=15)
 
 
-def break_even() -> None:
+def try_break_even() -> tuple[float, float, float, float]:
     """Takes the split that is chosen a little above the predicted bandwidth, and runs it below.
     There its link limits it, so it would equal one node at a bandwidth higher in proportion."""
     predicted = check(job(100))["break_even_bytes_per_second"] * 8e-6
@@ -62,13 +80,18 @@ def break_even() -> None:
         raise RuntimeError(f"no split was chosen at 1.25 times the {predicted} Mbit of break-even")
     single = stream(job(predicted, "single"), SECONDS)["throughput"]
     below = stream(job(0.8 * predicted, cuts), SECONDS)["throughput"]
-    measured = 0.8 * predicted * single / below
+    return predicted, below / single, above["throughput"] / single, 0.8 * predicted * single / below
+
+
+def break_even() -> None:
+    turns = [try_break_even() for _ in range(TURNS)]
     report.table(
-        "Break-even: the split's throughput over one node's",
+        "Break-even: the split's throughput over one node's, in each turn",
         ["Predicted Mbit", "At 0.8 times", "At 1.25 times", "Measured Mbit"],
-        [(predicted, below / single, above["throughput"] / single, measured)],
+        turns,
     )
-    report.target("% error of the break-even", 100 * abs(predicted / measured - 1), most=15)
+    error = median(predicted / measured - 1 for predicted, *_, measured in turns)
+    report.target("% error of the break-even", 100 * abs(error), most=15)
 
 
 def run() -> None:
