@@ -72,14 +72,17 @@ class Network:
         job: Job,
         meanwhile: Callable[[Path], None] | None = None,
         options: Sequence[Sequence[str]] | None = None,
+        hosts: Sequence[str] = (),
     ) -> Run:
-        """Runs a job whose nodes are the other hosts, or as many as there are `options` for."""
+        """Runs a job with a node on each of `hosts`, by default all but the coordinator's, or on
+        as many as there are `options` for."""
         placed = {"cluster.launch": "join", "cluster.listen": ADDRESS, "cluster.insecure": True}
+        hosts = hosts or self.hosts[1:]
         if options is None:
-            options = [[] for _ in self.hosts[1:]]
+            options = [[] for _ in hosts]
         with ExitStack() as cleanup:
             state = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="covey-bench-"))
-            for host, own in zip(self.hosts[1:], options, strict=False):
+            for host, own in zip(hosts, options, strict=False):
                 command = [*self.inside(host), str(PROGRAM), "node", "--join", ADDRESS]
                 command += ["--state", state, *own]
                 node = cleanup.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
