@@ -6,7 +6,7 @@
 //
 // Summed over channels, or over tiles, each of the 16 points is a product of matrices. The input's
 // gradient is the same convolution with the weights turned round. Larger tiles would save more, but
-// round worse than the definition does. oneDNN has this method for AVX-512 only.
+// round worse than the definition does. oneDNN lacks this method for AVX2.
 
 #include <algorithm>
 #include <array>
@@ -280,11 +280,9 @@ void add_bias_gradient(const site& at, const array& gradient) {
 
 bool suits_winograd(const site& at) {
   const integer_list ones{1, 1};
-  const auto isa = dnnl::get_effective_cpu_isa();
   const auto fills_panels = [](const dims& extents) { return extents[1] % panel_width == 0; };
   // With few tiles, transforming the weights takes longer than the products save.
-  return (isa == dnnl::cpu_isa::avx2 || isa == dnnl::cpu_isa::avx2_vnni) &&
-         at.op.get<integer_list>("kernel_shape") == integer_list{3, 3} &&
+  return has_wide_vectors() && at.op.get<integer_list>("kernel_shape") == integer_list{3, 3} &&
          at.op.get<integer_list>("strides") == ones && at.attribute_or("dilations", ones) == ones &&
          at.attribute_or<std::int64_t>("group", 1) == 1 &&
          std::ranges::max(at.op.get<integer_list>("pads")) <= 2 &&
