@@ -87,7 +87,8 @@ def count_all(jobs: Sequence[Job]) -> list[Run]:
             run = train({**job, "cluster.launch": "inline"}, ["taskset", "-c", str(core)])
         finally:
             cores.put(core)
-        print(f"  {dict(job)}: {json.dumps(run.summary)}", file=sys.stderr, flush=True)
+        brief = {key: run.summary[key] for key in ("ended", "accuracy", "steps", "seconds")}
+        print(f"  {dict(job)}: {brief}", file=sys.stderr, flush=True)
         return run
 
     with ThreadPoolExecutor(cores.qsize()) as pool:
