@@ -21,7 +21,7 @@ public:
         options_(std::move(options)),
         left_(std::move(left)),
         coordinator_(open_link_to_coordinator(self->system(), std::move(connection), self,
-                                              spawn_inspector(self->system(), board_))) {
+                                              spawn_inspector(self->system(), registry_))) {
     gauge_->show("joined", "the other nodes");
     coordinator_.send(hello{.version = COVEY_VERSION,
                             .name = options_.name,
@@ -31,7 +31,7 @@ public:
 
   const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
-  void hear(received& mail) {
+  void handle(received& mail) {
     heard_bytes_ = mail.bytes;
     reporting_to(self_, [&] { dispatch(*this, mail.from, mail.content); });
   }
@@ -47,19 +47,19 @@ public:
     if (!options_.is_coordinators_own) task.state_folder = options_.state;
     if (!task.data.test.empty()) task.data.test = allowed(task.data.test);
     task.threads = options_.threads.value_or(task.threads);
-    role_ = spawn_worker(self_->system(), std::move(task), board_, coordinator_, self_);
+    role_ = spawn_worker(self_->system(), std::move(task), registry_, coordinator_, self_);
   }
 
-  void on(const link&, server_assignment& task) {
+  void on(const link&, shard_assignment& task) {
     take_place("server", task.name);
     const auto& host =
         task.listen_host.empty() ? coordinator_.meter().local.host : task.listen_host;
     auto listener = listen_on({host, 0});
     const auto port = local_endpoint(listener.get()).port;
-    coordinator_.configure(task.to_coordinator, board_, 0);
-    role_ = spawn_shard(self_->system(), task, board_, coordinator_, self_);
+    coordinator_.configure(task.to_coordinator, registry_, 0);
+    role_ = spawn_shard(self_->system(), task, registry_, coordinator_, self_);
     accept_links(self_->system(), std::move(listener), role_);
-    coordinator_.send(server_ready{port});
+    coordinator_.send(shard_listening{port});
   }
 
   void on(const link& from, pipeline_message& content) {
@@ -73,16 +73,16 @@ public:
       sources = {options_.data};
     }
     task->threads = options_.threads.value_or(task->threads);
-    role_ = spawn_station(self_->system(), std::move(*task), board_, coordinator_, self_);
+    role_ = spawn_station(self_->system(), std::move(*task), registry_, coordinator_, self_);
   }
 
   void on(const link&, failure& cause) { trouble_ = std::move(cause); }
 
   void on(const link& from, stop& order) {
     stopped_ = true;
-    coordinator_.send(board_->report({}));  // From here, so that it comes before the farewell.
+    coordinator_.send(registry_->report({}));  // From here, so that it comes before the farewell.
     if (role_) return on<stop>(from, order);
-    coordinator_.send(farewell{});
+    coordinator_.send(stop_reply{});
   }
 
   template <class Content>
@@ -91,13 +91,13 @@ public:
     caf::anon_send(role_, received{from, std::move(content), heard_bytes_});
   }
 
-  void hear(upward& news) {
+  void handle(upward& news) {
     const auto* cause = std::get_if<failure>(&news.content);
     if (cause != nullptr && !stopped_ && !trouble_) trouble_ = *cause;
     coordinator_.send(std::move(news.content));
   }
 
-  void hear(const link_lost& loss) {
+  void handle(const link_lost& loss) {
     if (stopped_ || trouble_) return leave(departure_kind::ended);
     if (loss.refused) {
       const auto address = to_string(loss.from.meter().remote);
@@ -135,8 +135,8 @@ private:
   node_actor::pointer self_;
   node_options options_;
   std::promise<departure> left_;
-  board_ptr board_ = std::make_shared<node_board>();
-  std::shared_ptr<actor_gauge> gauge_ = board_->add_actor("node");
+  registry_ptr registry_ = std::make_shared<node_registry>();
+  std::shared_ptr<actor_gauge> gauge_ = registry_->add_actor("node");
   std::size_t heard_bytes_ = 0;
   link coordinator_;
   link_owner role_;
@@ -156,7 +156,7 @@ std::future<departure> start_node(runtime& actors, socket_handle connection, nod
                             node_actor::pointer self) -> node_actor::behavior_type {
     const auto state = std::make_shared<node>(self, std::move(*socket), options, std::move(*left));
     return gauged<received, link_lost, upward>(self, state->gauge(),
-                                               [state](auto& mail) { state->hear(mail); });
+                                               [state](auto& mail) { state->handle(mail); });
   });
   return future;
 }

@@ -13,7 +13,7 @@
 namespace covey {
 
 enum class launch_kind : std::uint8_t { in_process, process, join, ssh };
-enum class node_role : std::uint8_t { worker, server };
+enum class node_role : std::uint8_t { worker, shard };
 
 struct node_spec {
   std::string name;

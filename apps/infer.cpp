@@ -18,10 +18,10 @@ struct infer_arguments : run_arguments {
   bool json = false;
 };
 
-class inference_chronicle : public pipeline_narrator {
+class inference_logger : public pipeline_logger {
 public:
-  inference_chronicle(const inference_job& request, run_folder& folder, run_history& history)
-      : pipeline_narrator(request, history), folder_(folder), results_(request, folder.path()) {}
+  inference_logger(const inference_job& request, run_folder& folder, run_history& history)
+      : pipeline_logger(request, history), folder_(folder), results_(request, folder.path()) {}
 
   void finished(item_result&& result) override {
     if (!result.facts.error.empty()) {
@@ -98,25 +98,25 @@ int infer(const infer_arguments& arguments) {
     throw input_error("--json and infer.output = \"-\" both want standard output; name a file");
   }
   open_local_input(job);
-  observatory watchers(request.dashboard, arguments.trace);
+  observability watchers(request.dashboard, arguments.trace);
   launcher nodes(job.cluster);
   run_folder folder(arguments.out, request.resolved);
   if (!request.output && (request.live() || request.top > 0)) {
     request.output = arguments.json ? (folder.path() / "results.jsonl").string() : "-";
   }
 
-  inference_chronicle chronicle(request, folder, watchers.history());
-  const auto outcome = run_pipeline(request, nodes, chronicle, watchers, [] {
+  inference_logger logger(request, folder, watchers.history());
+  const auto outcome = run_pipeline(request, nodes, logger, watchers, [] {
     say("Finishing the items that are under way. Ctrl-C again gives them up.");
   });
-  const auto arrays = chronicle.results().finish();
-  const auto busy = busy_json(watchers.finish(), chronicle.tally().elapsed());
+  const auto arrays = logger.results().finish();
+  const auto busy = busy_json(watchers.finish(), logger.tally().elapsed());
   if (outcome.plan) {
-    auto fields = summarise(job, outcome, *outcome.plan, chronicle.tally());
+    auto fields = summarise(job, outcome, *outcome.plan, logger.tally());
     fields["busy"] = busy;
     const auto summary = json_text(fields, 2) + '\n';
     folder.store("summary.json", summary);
-    say_summary(job, chronicle.tally());
+    say_summary(job, logger.tally());
     if (!busy.empty()) say(busy_line(busy));
     for (const auto& file : arrays) say("The results are in " + file.string());
     if (arguments.json) std::cout << summary << std::flush;

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <thread>
 
-#include "actors/inspection/visit.hpp"
+#include "actors/inspection/inspect_cluster.hpp"
 #include "apps/command.hpp"
 #include "apps/json.hpp"
 #include "apps/terminal.hpp"
@@ -40,11 +40,11 @@ int inspect(const inspect_arguments& arguments) {
   if (!arguments.tls.empty())
     links.tls = std::make_shared<credentials>(arguments.tls, coordinator_name);
   runtime actors(1, links);
-  print_cluster(visit_cluster(actors, address), arguments);
+  print_cluster(inspect_cluster(actors, address), arguments);
   while (arguments.watch && std::cout) {
     std::this_thread::sleep_for(std::chrono::seconds(1));
     try {
-      print_cluster(visit_cluster(actors, address), arguments);
+      print_cluster(inspect_cluster(actors, address), arguments);
     } catch (const std::runtime_error& error) {
       say(std::string("The job is no longer there: ") + error.what());
       break;

@@ -11,10 +11,10 @@
 namespace covey {
 namespace {
 
-class serving : public pipeline_narrator {
+class serving : public pipeline_logger {
 public:
   serving(const inference_job& request, std::shared_ptr<request_queue> queue, run_history& history)
-      : pipeline_narrator(request, history), queue_(std::move(queue)) {
+      : pipeline_logger(request, history), queue_(std::move(queue)) {
     const auto& model = *request.job.model;
     server_ = std::make_unique<inference_server>(
         request.server,
@@ -72,7 +72,7 @@ int serve(const run_arguments& arguments) {
   const auto queue = std::make_shared<request_queue>();
   job.items = queue;
 
-  observatory watchers(request.dashboard, arguments.trace);
+  observability watchers(request.dashboard, arguments.trace);
   serving server(request, queue, watchers.history());
   launcher nodes(job.cluster);
   auto outcome = run_pipeline(request, nodes, server, watchers, [&] {

@@ -8,11 +8,11 @@
 #include "apps/command.hpp"
 #include "apps/job/preparation.hpp"
 #include "apps/json.hpp"
-#include "apps/run/chronicle.hpp"
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
+#include "apps/run/training_logger.hpp"
 #include "apps/terminal.hpp"
-#include "apps/watch/observatory.hpp"
+#include "apps/watch/observability.hpp"
 #include "core/error.hpp"
 #include "core/graph/onnx_export.hpp"
 #include "core/graph/safetensors.hpp"
@@ -47,11 +47,11 @@ void find_checkpoint(training_job& job) {
 }
 
 run_outcome run_once(training_job& job, launcher& nodes, run_observer& observer,
-                     observatory& watchers, bool& interrupted) {
+                     observability& watchers, bool& interrupted) {
   auto listener = nodes.take_listener();
   job.cluster.listen.port = local_endpoint(listener.get()).port;  // Where nodes will come back.
   auto training =
-      start_training(nodes.actors(), job, std::move(listener), observer, watchers.window());
+      start_training(nodes.actors(), job, std::move(listener), observer, watchers.inspection());
   watchers.announce(nodes.inspect_line());
   nodes.supervise({
       .ended =
@@ -70,15 +70,15 @@ run_outcome run_once(training_job& job, launcher& nodes, run_observer& observer,
 
 /// A lost server takes part of the model with it, so all nodes begin again from a checkpoint.
 run_outcome run(training_job& job, std::optional<launcher>& nodes, run_observer& observer,
-                observatory& watchers) {
+                observability& watchers) {
   const auto stamp = [&] { return job.resumed ? job.resumed->manifest.stamp : 0; };
   for (int replacements = 0;; ++replacements) {
     bool interrupted = false;
     auto outcome =
         run_once(job, nodes ? *nodes : nodes.emplace(job.cluster), observer, watchers, interrupted);
     nodes.reset();
-    if (!outcome.lost_server || interrupted) return outcome;
-    observer.left(outcome.lost_server->first, outcome.lost_server->second);
+    if (!outcome.lost_shard || interrupted) return outcome;
+    observer.left(outcome.lost_shard->first, outcome.lost_shard->second);
     const auto before = stamp();
     find_checkpoint(job);
     if (stamp() != before) replacements = 0;
@@ -96,8 +96,9 @@ model_notes notes_of(const run_outcome& outcome) {
   return notes;
 }
 
-void store_results(const training_job& job, const run_outcome& outcome, const milestone& model,
-                   const chronicle& history, run_folder& folder, bool print) {
+void store_results(const training_job& job, const run_outcome& outcome,
+                   const committed_model& model, const training_logger& history, run_folder& folder,
+                   bool print) {
   folder.store("model.onnx", export_onnx(outcome.model, *model.model, model.statistics,
                                          metadata_of(notes_of(outcome))));
   folder.store("model.safetensors",
@@ -127,14 +128,14 @@ int train(const train_arguments& arguments) {
     job.checkpoints.folder = fs::absolute(out / checkpoint_folder);
     find_checkpoint(job);  // Before the folder is touched, since it may refuse the job.
   }
-  observatory watchers(request.dashboard, arguments.trace);
+  observability watchers(request.dashboard, arguments.trace);
   std::optional<launcher> nodes(std::in_place, job.cluster);
   run_folder folder(out, request.resolved, arguments.resume);
   job.checkpoints.folder = fs::absolute(folder.path() / checkpoint_folder);
 
   for (const auto& warning : request.warnings) say("warning: " + warning);
 
-  chronicle observer(job, folder, watchers.history());
+  training_logger observer(job, folder, watchers.history());
   const auto outcome = run(job, nodes, observer, watchers);
   if (outcome.result)
     store_results(job, outcome, *outcome.result, observer, folder, arguments.json);

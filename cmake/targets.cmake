@@ -1,6 +1,8 @@
 # Contraction is off so that an element's value does not depend on whether a vector lane or the
 # scalar tail computed it, nor on the instruction set.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+# Nobody replaces our functions at load time, so position-independent code may still inline them.
+add_compile_options(-fno-semantic-interposition)
 
 # Includes point one way: apps -> actors -> messages -> core. The source root is on nobody's
 # include path. Each layer has a folder that holds a link to it alone, and only targets that link

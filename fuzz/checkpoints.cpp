@@ -36,11 +36,11 @@ std::string ending_with(const checkpoint_record& manifest) {
 }  // namespace
 
 std::vector<std::string> seeds() {
-  return {ending_with(worker_manifest{9, 4}),
-          ending_with(run_manifest{.stamp = 7,
-                                   .identity = {{"seed", "1"}},
-                                   .reached = milestone{},
-                                   .workers = {{"shed", 5, 0, true, false}}})};
+  return {ending_with(worker_checkpoint{9, 4}),
+          ending_with(run_checkpoint{.stamp = 7,
+                                     .identity = {{"seed", "1"}},
+                                     .reached = committed_model{},
+                                     .workers = {{"shed", 5, 0, true, false}}})};
 }
 
 void consume(bytes input) {

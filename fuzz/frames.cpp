@@ -12,7 +12,7 @@ std::vector<std::string> seeds() {
   std::string stream = "\7";
   channel line({}, link_end::dials, [&](bytes out) { stream += text_of(out); });
   frame_writer writer;
-  writer.queue(model_run{}, {});
+  writer.queue(model_blocks{}, {});
   writer.queue(hello{.name = "shed"}, {});
   while (const auto next = writer.take(20)) stream += text_of(next->header) + text_of(next->body);
   return {stream, stream + text_of(sign_of_life)};

@@ -21,13 +21,13 @@ std::vector<std::string> seeds() {
   std::vector<message> all{
       hello{.version = "1", .name = "shed"},
       monitor_states{.values = {1, 2}},
-      run_start{.servers = {{"gate", 1}}},
+      run_start{.shards = {{"gate", 1}}},
       node_report{.actors = {{.role = "shard", .facts = {{"round", 1.0}}}},
                   .links = {{"gate"}},
                   .trace = {{}}},
-      update_run{.blocks = blocks},
-      model_run{.blocks = blocks},
-      snapshot_run{.blocks = blocks},
+      update_blocks{.blocks = blocks},
+      model_blocks{.blocks = blocks},
+      snapshot_blocks{.blocks = blocks},
       pipeline_message(station_assignment{.index = 1,
                                           .limits = {{}, {}},
                                           .input = {{"a.npy"}},
@@ -59,7 +59,7 @@ void consume(bytes input) {
   const auto from = take_byte(input) % 2 == 0 ? lane::control : lane::bulk;
   const auto owner = std::make_shared<std::vector<std::byte>>(input.begin(), input.end());
   const auto content = decode(from, *owner, owner);
-  if (const auto* update = std::get_if<update_run>(&content)) {
+  if (const auto* update = std::get_if<update_blocks>(&content)) {
     for (const auto& block : update->blocks) {
       require(block.bytes.empty() ||
                   (block.bytes.data() >= owner->data() &&

@@ -30,12 +30,12 @@ void keep_only(const fs::path& folder, std::string_view prefix, const std::vecto
   }
 }
 
-run_manifest read_manifest(const fs::path& file) {
+run_checkpoint read_manifest(const fs::path& file) {
   std::vector<float> reached;
   auto last = read_checkpoint(file, [&](const state_piece& piece) {
     if (piece.part == state_part::reached_model) append_piece(reached, piece);
   });
-  auto* manifest = std::get_if<run_manifest>(&last);
+  auto* manifest = std::get_if<run_checkpoint>(&last);
   if (manifest == nullptr) throw protocol_error("it has no manifest");
   if (manifest->reached) {
     manifest->reached->model = std::make_shared<const std::vector<float>>(std::move(reached));
@@ -98,7 +98,7 @@ std::optional<worker_state> state_folder::load(std::uint64_t stamp) const try {
   const auto last = read_checkpoint(path_of(stamp), [&](const state_piece& piece) {
     append_piece(state.arrays[piece.part], piece);
   });
-  const auto* manifest = std::get_if<worker_manifest>(&last);
+  const auto* manifest = std::get_if<worker_checkpoint>(&last);
   if (manifest == nullptr || manifest->stamp != stamp) return std::nullopt;
   state.updates = manifest->updates;
   return state;

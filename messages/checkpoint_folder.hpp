@@ -14,7 +14,7 @@ namespace covey {
 
 struct stored_checkpoint {
   std::filesystem::path file;
-  run_manifest manifest;
+  run_checkpoint manifest;
 };
 
 std::filesystem::path checkpoint_path(const std::filesystem::path& folder, std::uint64_t step);

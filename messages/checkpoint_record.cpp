@@ -11,7 +11,7 @@
 namespace covey {
 namespace {
 
-void write(stored::Milestone::Builder out, const milestone& in) {
+void write(stored::Milestone::Builder out, const committed_model& in) {
   out.setSyncs(in.syncs);
   out.setStep(in.step);
   out.setTheta(in.theta);
@@ -50,7 +50,7 @@ void write(stored::Record::Builder to, const state_piece& in) {
   out.setFloats({reinterpret_cast<const kj::byte*>(in.values.data()), in.values.size_bytes()});
 }
 
-void write(stored::Record::Builder to, const run_manifest& in) {
+void write(stored::Record::Builder to, const run_checkpoint& in) {
   auto out = to.initRun();
   out.setRun(in.run);
   out.setStamp(in.stamp);
@@ -76,7 +76,7 @@ void write(stored::Record::Builder to, const run_manifest& in) {
   }
 }
 
-void write(stored::Record::Builder to, const worker_manifest& in) {
+void write(stored::Record::Builder to, const worker_checkpoint& in) {
   auto out = to.initWorker();
   out.setStamp(in.stamp);
   out.setUpdates(in.updates);
@@ -86,21 +86,21 @@ node_score read_node(stored::Milestone::NodeScore::Reader in) {
   return {in.getNode(), in.getSamples(), in.getAccuracy(), in.getLoss()};
 }
 
-milestone read(stored::Milestone::Reader in) {
-  milestone out{.syncs = in.getSyncs(),
-                .step = in.getStep(),
-                .theta = in.getTheta(),
-                .lag = in.getLag(),
-                .residue_norm = in.getResidueNorm(),
-                .elapsed = seconds(in.getElapsed()),
-                .monitor_bytes = in.getMonitorBytes(),
-                .wire_bytes = in.getWireBytes(),
-                .accuracy = in.getAccuracy(),
-                .loss = in.getLoss(),
-                .by_class = read_scores(in.getByClass()),
-                .by_node = read_all(in.getByNode(), read_node),
-                .statistics = read_numbers(in.getStatistics()),
-                .file_bytes = in.getFileBytes()};
+committed_model read(stored::Milestone::Reader in) {
+  committed_model out{.syncs = in.getSyncs(),
+                      .step = in.getStep(),
+                      .theta = in.getTheta(),
+                      .lag = in.getLag(),
+                      .residue_norm = in.getResidueNorm(),
+                      .elapsed = seconds(in.getElapsed()),
+                      .monitor_bytes = in.getMonitorBytes(),
+                      .wire_bytes = in.getWireBytes(),
+                      .accuracy = in.getAccuracy(),
+                      .loss = in.getLoss(),
+                      .by_class = read_scores(in.getByClass()),
+                      .by_node = read_all(in.getByNode(), read_node),
+                      .statistics = read_numbers(in.getStatistics()),
+                      .file_bytes = in.getFileBytes()};
   const auto counts = in.getTraffic();
   for (unsigned kind = 0; kind < layer_kinds && kind < counts.size() / 4; ++kind) {
     out.traffic.up[kind] = {counts[4 * kind], counts[4 * kind + 1]};
@@ -126,14 +126,14 @@ saved_worker read_worker(stored::RunManifest::Worker::Reader in) {
           in.getSaved()};
 }
 
-run_manifest read(stored::RunManifest::Reader in) {
-  run_manifest out{.run = in.getRun(),
-                   .stamp = in.getStamp(),
-                   .committed = read(in.getCommitted()),
-                   .new_monitor = in.getNewMonitor(),
-                   .scored_step = in.getScoredStep(),
-                   .workers = read_all(in.getWorkers(), read_worker),
-                   .terms = read_terms(in.getTerms())};
+run_checkpoint read(stored::RunManifest::Reader in) {
+  run_checkpoint out{.run = in.getRun(),
+                     .stamp = in.getStamp(),
+                     .committed = read(in.getCommitted()),
+                     .new_monitor = in.getNewMonitor(),
+                     .scored_step = in.getScoredStep(),
+                     .workers = read_all(in.getWorkers(), read_worker),
+                     .terms = read_terms(in.getTerms())};
   if (in.hasReached()) out.reached = read(in.getReached());
   for (const auto entry : in.getIdentity()) out.identity[entry.getKey()] = entry.getValue().cStr();
   return out;
@@ -148,7 +148,7 @@ checkpoint_record read(stored::Record::Reader in) {
     case stored::Record::RUN:
       return read(in.getRun());
     case stored::Record::WORKER:
-      return worker_manifest{in.getWorker().getStamp(), in.getWorker().getUpdates()};
+      return worker_checkpoint{in.getWorker().getStamp(), in.getWorker().getUpdates()};
   }
   throw protocol_error("a record is of a type that this version lacks");
 }

@@ -24,7 +24,8 @@ struct state_piece {
   std::span<const float> values;
 };
 
-using checkpoint_record = std::variant<format_version, state_piece, run_manifest, worker_manifest>;
+using checkpoint_record =
+    std::variant<format_version, state_piece, run_checkpoint, worker_checkpoint>;
 
 /// Well above a piece, and above the manifest of the largest cluster and model.
 inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;

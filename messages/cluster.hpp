@@ -52,7 +52,7 @@ struct worker_assignment {
   std::uint64_t restore = 0;  ///< The stamp of the state to take up, or zero.
 };
 
-struct server_assignment {
+struct shard_assignment {
   std::string name;
   std::uint32_t shard = 0;
   training_settings settings;
@@ -70,31 +70,31 @@ struct worker_ready {
   bool restored = false;
 };
 
-struct server_ready {
+struct shard_listening {
   std::uint16_t port = 0;
 };
 
-struct server_address {
+struct shard_address {
   std::string host;  ///< Empty: the host at which the worker reached the coordinator.
   std::uint16_t port = 0;
   link_limits limits;
 };
 
-/// Shard 0 is on the coordinator's node, so `servers` starts at shard 1.
+/// Shard 0 is on the coordinator's node, so `shards` starts at shard 1.
 struct run_start {
   std::uint64_t total_steps = 0;
-  std::vector<server_address> servers;
-  std::uint32_t ticket = 0;
+  std::vector<shard_address> shards;
+  std::uint32_t incarnation = 0;
 };
 
 /// A worker's first message to a server.
 struct attach {
   std::uint32_t rank = 0;
-  std::uint32_t ticket = 0;
+  std::uint32_t incarnation = 0;
 };
 
 /// Worker to coordinator: it cannot reach a server.
-struct server_lost {
+struct shard_lost {
   std::string reason;
 };
 
@@ -107,11 +107,11 @@ struct failure {
 struct stop {};
 
 /// A node's answer to `stop`, after which the coordinator hangs up.
-struct farewell {
-  seconds step{};                  ///< A worker's median.
-  std::uint64_t server_bytes = 0;  ///< Both ways on a worker's links to other servers.
-  seconds predicted_step{};        ///< Zero if its scheduler never had the figures.
-  seconds planning_time{};         ///< CPU time spent on profiles and plans.
+struct stop_reply {
+  seconds step{};                ///< A worker's median.
+  std::uint64_t peer_bytes = 0;  ///< Both ways on a worker's links to other servers.
+  seconds predicted_step{};      ///< Zero if its scheduler never had the figures.
+  seconds planning_time{};       ///< CPU time spent on profiles and plans.
 };
 
 }  // namespace covey

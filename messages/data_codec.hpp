@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine/learner.hpp"
+#include "core/score.hpp"
 #include "core/sync/setup.hpp"
 #include "data.capnp.h"
 

@@ -32,7 +32,7 @@ optimizer_settings read(schema::Optimizer::Reader in) {
           .total_steps = in.getTotalSteps()};
 }
 
-model_order read(schema::ModelOrder::Reader in) {
+model_assignment read(schema::ModelOrder::Reader in) {
   // By itself, since GCC 12 destroys an aggregate twice if one that it is nested in then throws.
   model_request model{.name = in.getName(),
                       .input = read_shape(in.getInput()),
@@ -63,7 +63,7 @@ training_settings read(schema::TrainingSettings::Reader in) {
           .strategy = enumerator(in.getStrategyKind(), strategy_kind::fedadam),
           .monitor = enumerator(in.getMonitorKind(), monitor_kind::sketch),
           .server_rate = in.getServerRate(),
-          .servers = in.getServers(),
+          .shards = in.getServers(),
           .schedule = enumerator(in.getScheduleKind(), schedule_kind::ibatch),
           .compression = {enumerator(in.getUploadKind(), compressor_kind::ternary),
                           in.getConvolutionBin(), in.getDenseBin(), in.getSentShare()},
@@ -100,7 +100,7 @@ std::vector<packed_block> read_blocks(schema::BlockRun::Reader in, const owner_p
   });
 }
 
-shard_order read(schema::ShardOrder::Reader in) {
+shard_plan read(schema::ShardOrder::Reader in) {
   return {round_of(in), in.getStart(), read_all(in.getMembers(), [](auto who) {
             return member{who.getRank(), who.getWeight(), who.getStale(), who.getTicket()};
           })};
@@ -123,7 +123,7 @@ worker_assignment read(schema::WorkerAssignment::Reader in) {
           .restore = in.getRestore()};
 }
 
-server_assignment read(schema::ServerAssignment::Reader in) {
+shard_assignment read(schema::ServerAssignment::Reader in) {
   return {.name = in.getName(),
           .shard = in.getShard(),
           .settings = read(in.getSettings()),
@@ -142,15 +142,15 @@ run_start read(schema::RunStart::Reader in) {
   return {in.getTotalSteps(),
           read_all(in.getServers(),
                    [](auto server) {
-                     return server_address{server.getHost(), server.getPort(),
-                                           read_limits(server.getLimits())};
+                     return shard_address{server.getHost(), server.getPort(),
+                                          read_limits(server.getLimits())};
                    }),
           in.getTicket()};
 }
 
 failure read(schema::Failure::Reader in) { return {in.getReason(), in.getBadInput()}; }
 
-farewell read(schema::Farewell::Reader in) {
+stop_reply read(schema::Farewell::Reader in) {
   return {seconds(in.getStep()), in.getServerBytes(), seconds(in.getPredictedStep()),
           seconds(in.getPlanningTime())};
 }
@@ -192,7 +192,7 @@ transfer_stamp read_stamp(schema::BlockRun::Reader in) {
   return {instant(seconds(in.getQueued())), {in.getReceivedBytes(), seconds(in.getReceivedTime())}};
 }
 
-share_folded read(schema::ShareFolded::Reader in) { return {round_of(in), read(in.getTraffic())}; }
+shard_folded read(schema::ShareFolded::Reader in) { return {round_of(in), read(in.getTraffic())}; }
 
 attach read(schema::Attach::Reader in) { return {in.getRank(), in.getTicket()}; }
 
@@ -200,11 +200,11 @@ rejection read(schema::Rejection::Reader in) {
   return {in.getRank(), in.getTicket(), in.getReason()};
 }
 
-save_order read(schema::SaveOrder::Reader in) { return {in.getStamp(), in.getRound()}; }
+save_request read(schema::SaveOrder::Reader in) { return {in.getStamp(), in.getRound()}; }
 
 state_saved read(schema::StateSaved::Reader in) { return {in.getStamp(), in.getError()}; }
 
-state_run read(schema::StateRun::Reader in, const owner_ptr* owner) {
+state_blocks read(schema::StateRun::Reader in, const owner_ptr* owner) {
   const auto run = in.getRun();
   return {in.getStamp(), enumerator(in.getPartKind(), last_state_part), read_blocks(run, owner),
           read(run.getTraffic())};
@@ -226,7 +226,7 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::WORKER_ASSIGNMENT: return read(in.getWorkerAssignment());
     case kind::SERVER_ASSIGNMENT: return read(in.getServerAssignment());
     case kind::WORKER_READY: return read(in.getWorkerReady());
-    case kind::SERVER_READY: return server_ready{in.getServerReady()};
+    case kind::SERVER_READY: return shard_listening{in.getServerReady()};
     case kind::RUN_START: return read(in.getRunStart());
     case kind::ATTACH: return read(in.getAttach());
     case kind::FAILURE: return read(in.getFailure());
@@ -241,13 +241,13 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::SHARE_FOLDED: return read(in.getShareFolded());
     case kind::SNAPSHOT_REQUEST: return snapshot_request{};
     case kind::PIPELINE: return read_pipeline(in.getPipeline(), owner);
-    case kind::SERVER_LOST: return server_lost{in.getServerLost()};
+    case kind::SERVER_LOST: return shard_lost{in.getServerLost()};
     case kind::REJECTION: return read(in.getRejection());
     case kind::SAVE_ORDER: return read(in.getSaveOrder());
     case kind::STATE_RUN: return read(in.getStateRun(), owner);
-    case kind::SHARE_READY: return share_ready{};
+    case kind::SHARE_READY: return shard_ready{};
     case kind::STATE_SAVED: return read(in.getStateSaved());
-    case kind::KEEP_ORDER: return keep_order{read_numbers(in.getKeepOrder())};
+    case kind::KEEP_ORDER: return retained_checkpoints{read_numbers(in.getKeepOrder())};
     case kind::DATA_REPORT: return read(in.getDataReport());
     case kind::MODEL_ORDER: return read(in.getModelOrder());
     case kind::FILE_RUN: return file_run{read_blocks(in.getFileRun(), owner)};
@@ -256,15 +256,15 @@ message read(schema::Envelope::Reader in, const owner_ptr* owner) {
     case kind::NODE_REPORT: return read_report(in.getNodeReport());
     case kind::UPDATE_RUN: {
       const auto run = in.getUpdateRun();
-      return update_run{round_of(run), read_blocks(run, owner), read_stamp(run)};
+      return update_blocks{round_of(run), read_blocks(run, owner), read_stamp(run)};
     }
     case kind::MODEL_RUN: {
       const auto run = in.getModelRun();
-      return model_run{run.getRound(), read_blocks(run, owner), read_stamp(run)};
+      return model_blocks{run.getRound(), read_blocks(run, owner), read_stamp(run)};
     }
     case kind::SNAPSHOT_RUN: {
       const auto run = in.getSnapshotRun();
-      return snapshot_run{run.getRound(), read_blocks(run, owner), read(run.getTraffic())};
+      return snapshot_blocks{run.getRound(), read_blocks(run, owner), read(run.getTraffic())};
     }
   }
   // clang-format on

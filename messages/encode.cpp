@@ -43,7 +43,7 @@ void write(schema::TrainingSettings::Builder out, const training_settings& in) {
   out.setStrategyKind(number(in.strategy));
   out.setMonitorKind(number(in.monitor));
   out.setServerRate(in.server_rate);
-  out.setServers(in.servers);
+  out.setServers(in.shards);
   out.setScheduleKind(number(in.schedule));
   out.setUploadKind(number(in.compression.kind));
   out.setDownloadKind(number(in.download));
@@ -68,7 +68,7 @@ void write(schema::DataAssignment::Builder out, const data_assignment& in) {
 
 void write(schema::LinkLimits::Builder out, const link_limits& in) { write_limits(out, in); }
 
-void write(schema::RunStart::Server::Builder out, const server_address& in) {
+void write(schema::RunStart::Server::Builder out, const shard_address& in) {
   out.setHost(in.host);
   out.setPort(in.port);
   write(out.initLimits(), in.limits);
@@ -93,7 +93,7 @@ void write(schema::ShardOrder::Member::Builder out, const member& in) {
   out.setRank(in.rank);
   out.setWeight(in.weight);
   out.setStale(in.stale);
-  out.setTicket(in.ticket);
+  out.setTicket(in.incarnation);
 }
 
 void write(capnp::List<schema::Traffic>::Builder out, const payload& in) {
@@ -118,19 +118,19 @@ void write_run(schema::BlockRun::Builder out, round_id round,
   out.setReceivedTime(stamp.received.time.count());
 }
 
-void write(schema::ShardOrder::Builder out, const shard_order& in) {
+void write(schema::ShardOrder::Builder out, const shard_plan& in) {
   of_round(out, in.round).setStart(in.start);
   write_all(out.initMembers(in.members.size()), in.members);
 }
 
-void write(envelope to, const shard_order& in) { write(to.initShardOrder(), in); }
+void write(envelope to, const shard_plan& in) { write(to.initShardOrder(), in); }
 void write(envelope to, const credit& in) { to.setCredit(in.bytes); }
 void write(envelope to, const ping& in) { to.setPing(in.sent.count()); }
 void write(envelope to, const pong& in) { to.setPong(in.sent.count()); }
 void write(envelope to, const refusal& in) { to.setRefusal(in.reason); }
-void write(envelope to, const server_ready& in) { to.setServerReady(in.port); }
-void write(envelope to, const server_lost& in) { to.setServerLost(in.reason); }
-void write(envelope to, const share_ready&) { to.setShareReady(); }
+void write(envelope to, const shard_listening& in) { to.setServerReady(in.port); }
+void write(envelope to, const shard_lost& in) { to.setServerLost(in.reason); }
+void write(envelope to, const shard_ready&) { to.setShareReady(); }
 void write(envelope to, const stop&) { to.setStop(); }
 void write(envelope to, const snapshot_request&) { to.setSnapshotRequest(); }
 
@@ -168,7 +168,7 @@ void write(envelope to, const worker_assignment& in) {
   write(out.initToCoordinator(), in.to_coordinator);
 }
 
-void write(envelope to, const server_assignment& in) {
+void write(envelope to, const shard_assignment& in) {
   auto out = to.initServerAssignment();
   out.setName(in.name);
   out.setShard(in.shard);
@@ -190,7 +190,7 @@ void write(envelope to, const data_report& in) {
   out.setFreeMemory(in.free_memory);
 }
 
-void write(envelope to, const model_order& in) {
+void write(envelope to, const model_assignment& in) {
   auto out = to.initModelOrder();
   const auto& model = in.model;
   out.setName(model.name);
@@ -226,15 +226,15 @@ void write(envelope to, const worker_ready& in) {
 
 void write(envelope to, const run_start& in) {
   auto out = to.initRunStart();
-  out.setTicket(in.ticket);
+  out.setTicket(in.incarnation);
   out.setTotalSteps(in.total_steps);
-  write_all(out.initServers(in.servers.size()), in.servers);
+  write_all(out.initServers(in.shards.size()), in.shards);
 }
 
 void write(envelope to, const attach& in) {
   auto out = to.initAttach();
   out.setRank(in.rank);
-  out.setTicket(in.ticket);
+  out.setTicket(in.incarnation);
 }
 
 void write(envelope to, const failure& in) {
@@ -243,10 +243,10 @@ void write(envelope to, const failure& in) {
   out.setBadInput(in.bad_input);
 }
 
-void write(envelope to, const farewell& in) {
+void write(envelope to, const stop_reply& in) {
   auto out = to.initFarewell();
   out.setStep(in.step.count());
-  out.setServerBytes(in.server_bytes);
+  out.setServerBytes(in.peer_bytes);
   out.setPredictedStep(in.predicted_step.count());
   out.setPlanningTime(in.planning_time.count());
 }
@@ -298,14 +298,14 @@ void write(envelope to, const schedule_change& in) {
   out.setPredictedStep(in.predicted_step.count());
 }
 
-void write(envelope to, const update_run& in) {
+void write(envelope to, const update_blocks& in) {
   write_run(to.initUpdateRun(), in.round, in.blocks, in.stamp);
 }
-void write(envelope to, const model_run& in) {
+void write(envelope to, const model_blocks& in) {
   write_run(to.initModelRun(), {in.round}, in.blocks, in.stamp);
 }
 
-void write(envelope to, const snapshot_run& in) {
+void write(envelope to, const snapshot_blocks& in) {
   auto out = to.initSnapshotRun();
   write_run(out, {in.round}, in.blocks);
   write(out.initTraffic(layer_kinds), in.traffic);
@@ -314,17 +314,17 @@ void write(envelope to, const snapshot_run& in) {
 void write(envelope to, const rejection& in) {
   auto out = to.initRejection();
   out.setRank(in.rank);
-  out.setTicket(in.ticket);
+  out.setTicket(in.incarnation);
   out.setReason(in.reason);
 }
 
-void write(envelope to, const save_order& in) {
+void write(envelope to, const save_request& in) {
   auto out = to.initSaveOrder();
   out.setStamp(in.stamp);
   out.setRound(in.round);
 }
 
-void write(envelope to, const state_run& in) {
+void write(envelope to, const state_blocks& in) {
   auto out = to.initStateRun();
   out.setStamp(in.stamp);
   out.setPartKind(number(in.part));
@@ -339,11 +339,11 @@ void write(envelope to, const state_saved& in) {
   out.setError(in.error);
 }
 
-void write(envelope to, const keep_order& in) {
+void write(envelope to, const retained_checkpoints& in) {
   to.setKeepOrder(kj::arrayPtr(in.stamps.data(), in.stamps.size()));
 }
 
-void write(envelope to, const share_folded& in) {
+void write(envelope to, const shard_folded& in) {
   write(of_round(to.initShareFolded(), in.round).initTraffic(layer_kinds), in.traffic);
 }
 

@@ -27,13 +27,13 @@ struct pong {
 };
 
 using message =
-    std::variant<credit, ping, pong, hello, refusal, worker_assignment, server_assignment,
-                 worker_ready, server_ready, run_start, attach, failure, stop, farewell, round_plan,
-                 monitor_states, verdict, round_report, schedule_change, update_run, model_run,
-                 shard_order, share_folded, snapshot_request, snapshot_run, server_lost, rejection,
-                 save_order, state_run, share_ready, state_saved, keep_order, data_report,
-                 model_order, file_run, worker_score, pipeline_message, inspection_request,
-                 node_report>;
+    std::variant<credit, ping, pong, hello, refusal, worker_assignment, shard_assignment,
+                 worker_ready, shard_listening, run_start, attach, failure, stop, stop_reply,
+                 round_plan, monitor_states, verdict, round_report, schedule_change, update_blocks,
+                 model_blocks, shard_plan, shard_folded, snapshot_request, snapshot_blocks,
+                 shard_lost, rejection, save_request, state_blocks, shard_ready, state_saved,
+                 retained_checkpoints, data_report, model_assignment, file_run, worker_score,
+                 pipeline_message, inspection_request, node_report>;
 
 /// Control messages are small, and overtake bulk. Bulk carries blocks, and needs credit.
 enum class lane : std::uint8_t { control, bulk };

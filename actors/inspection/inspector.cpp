@@ -9,13 +9,13 @@
 namespace covey {
 namespace {
 
-struct enrolment {
+struct added_node {
   std::string name;
   node_role role = node_role::worker;
   link connection;
 };
 
-struct inspector_cue {
+struct inspector_command {
   enum class kind : std::uint8_t { look, deadline, trace, hang_up, dismiss };
 
   kind what = kind::look;
@@ -26,14 +26,15 @@ struct inspector_cue {
 }  // namespace
 }  // namespace covey
 
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::enrolment)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::inspector_cue)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::added_node)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::inspector_command)
 
 namespace covey {
 namespace {
 
 using namespace std::chrono_literals;
-using chief_actor = link_owner::extend<caf::reacts_to<enrolment>, caf::reacts_to<inspector_cue>>;
+using cluster_inspector_actor =
+    link_owner::extend<caf::reacts_to<added_node>, caf::reacts_to<inspector_command>>;
 
 /// How long an answer may take beyond its link's round trip.
 constexpr seconds time_to_answer{0.12};
@@ -41,59 +42,63 @@ constexpr seconds longest_poll{3};
 constexpr auto trace_interval = 250ms;
 constexpr auto time_to_read_reports = 30s;
 
-class chief {
+class cluster_inspector_state {
 public:
-  chief(chief_actor::pointer self, board_ptr board, lookout& window,
-        std::shared_ptr<const std::atomic<std::uint64_t>> round)
-      : self_(self), board_(std::move(board)), window_(window), round_(std::move(round)) {
-    if (window_.trace) hear(inspector_cue{inspector_cue::kind::trace});
+  cluster_inspector_state(cluster_inspector_actor::pointer self, registry_ptr registry,
+                          inspection_client& inspection,
+                          std::shared_ptr<const std::atomic<std::uint64_t>> round)
+      : self_(self),
+        registry_(std::move(registry)),
+        inspection_(inspection),
+        round_(std::move(round)) {
+    if (inspection_.trace) handle(inspector_command{inspector_command::kind::trace});
   }
 
-  void hear(const enrolment& node) {
+  void handle(const added_node& node) {
     auto known = std::ranges::find(nodes_, node.name, [](auto& one) { return one.last.name; });
     auto& entry = known != nodes_.end() ? (*known = {}) : nodes_.emplace_back();
     entry.connection = node.connection;
     entry.last.name = node.name;
     entry.last.role = node.role == node_role::worker ? "worker" : "server";
-    if (window_.trace) ask(entry, {.trace = true});
+    if (inspection_.trace) ask(entry, {.trace = true});
   }
 
-  void hear(received& mail) {
+  void handle(received& mail) {
     auto* report = std::get_if<node_report>(&mail.content);
     if (report == nullptr) {
       visitors_.push_back(mail.from);
       return poll(false);
     }
-    const auto from = std::ranges::find(nodes_, mail.from, &enrolled::connection);
+    const auto from = std::ranges::find(nodes_, mail.from, &known_node::connection);
     if (from == nodes_.end()) return;
     note(*from, std::move(*report));
-    if (polling_ && std::ranges::none_of(nodes_, &enrolled::awaited)) conclude();
+    if (polling_ && std::ranges::none_of(nodes_, &known_node::awaited)) conclude();
   }
 
-  void hear(const link_lost&) {}
+  void handle(const link_lost&) {}
 
-  void hear(const inspector_cue& cue) {
-    using enum inspector_cue::kind;
-    switch (cue.what) {
+  void handle(const inspector_command& command) {
+    using enum inspector_command::kind;
+    switch (command.what) {
       case look:
         return poll(true);
       case deadline:
-        return polling_ && cue.poll == polls_ ? conclude() : void();
+        return polling_ && command.poll == polls_ ? conclude() : void();
       case trace:
-        self_->delayed_send(self_, trace_interval, cue);
+        self_->delayed_send(self_, trace_interval, command);
         own_report({.trace = true});
         for (auto& node : nodes_) ask(node, {.trace = true});
         return;
       case hang_up:
-        return cue.visitor.close();
+        return command.visitor.close();
       case dismiss:
-        window_.detach(gather());
+        inspection_.detach(gather());
         return self_->quit();
     }
   }
 
 private:
-  struct enrolled {
+  struct known_node {
     link connection;
     node_report last;
     instant heard = now();
@@ -108,7 +113,7 @@ private:
   };
 
   /// One question at a time, so that none pile up before a frozen node.
-  static void ask(enrolled& node, const inspection_request& request) {
+  static void ask(known_node& node, const inspection_request& request) {
     if (!node.reachable() || node.asked) return;
     node.asked = now();
     node.connection.send(request);
@@ -125,12 +130,12 @@ private:
       node.awaited = node.reachable() && *node.asked + node.patience() > now();
       if (node.awaited) end = std::max(end, *node.asked + node.patience());
     }
-    if (std::ranges::none_of(nodes_, &enrolled::awaited)) return conclude();
+    if (std::ranges::none_of(nodes_, &known_node::awaited)) return conclude();
     self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(end - now()),
-                        inspector_cue{inspector_cue::kind::deadline, ++polls_});
+                        inspector_command{inspector_command::kind::deadline, ++polls_});
   }
 
-  void note(enrolled& node, node_report report) const {
+  void note(known_node& node, node_report report) const {
     node.heard = now();
     if (node.asked) node.clock.note(*node.asked, report.clock, node.heard);
     node.asked.reset();
@@ -149,14 +154,14 @@ private:
   }
 
   node_report own_report(const inspection_request& request) const {
-    auto report = board_->report(request);
+    auto report = registry_->report(request);
     report.name = report.role = coordinator_name;
     pass_on_trace(report);
     return report;
   }
 
   void pass_on_trace(node_report& report) const {
-    if (window_.trace) window_.trace(report);
+    if (inspection_.trace) inspection_.trace(report);
     report.trace = {};
   }
 
@@ -186,16 +191,16 @@ private:
       }
       visitor.send(stop{});
       self_->delayed_send(self_, time_to_read_reports,
-                          inspector_cue{inspector_cue::kind::hang_up, 0, visitor});
+                          inspector_command{inspector_command::kind::hang_up, 0, visitor});
     }
-    window_.publish(std::move(cluster));
+    inspection_.publish(std::move(cluster));
   }
 
-  chief_actor::pointer self_;
-  board_ptr board_;
-  lookout& window_;
+  cluster_inspector_actor::pointer self_;
+  registry_ptr registry_;
+  inspection_client& inspection_;
   std::shared_ptr<const std::atomic<std::uint64_t>> round_;
-  std::vector<enrolled> nodes_;
+  std::vector<known_node> nodes_;
   std::vector<link> visitors_;
   std::vector<timed_span> own_spans_;
   std::uint64_t polls_ = 0;
@@ -204,35 +209,37 @@ private:
 
 }  // namespace
 
-link_owner spawn_inspector(caf::actor_system& system, board_ptr board) {
-  return system.spawn<caf::detached>([board = std::move(board)](link_owner::pointer self) {
-    return gauged<received, link_lost>(self, board->add_actor("inspector"), [board](auto& mail) {
-      if constexpr (requires { mail.content; }) {
-        mail.from.send(board->report(std::get<inspection_request>(mail.content)));
-      }
-    });
+link_owner spawn_inspector(caf::actor_system& system, registry_ptr registry) {
+  return system.spawn<caf::detached>([registry = std::move(registry)](link_owner::pointer self) {
+    return gauged<received, link_lost>(
+        self, registry->add_actor("inspector"), [registry](auto& mail) {
+          if constexpr (requires { mail.content; }) {
+            mail.from.send(registry->report(std::get<inspection_request>(mail.content)));
+          }
+        });
   });
 }
 
-chief_inspector::chief_inspector(caf::actor_system& system, const topology& cluster,
-                                 lookout& window) {
+cluster_inspector::cluster_inspector(caf::actor_system& system, const topology& cluster,
+                                     inspection_client& inspection) {
   const auto handle = system.spawn<caf::detached>(
-      [board = board_, &window, round = round_](chief_actor::pointer self) {
-        const auto state = std::make_shared<chief>(self, board, window, round);
-        return gauged<received, link_lost, enrolment, inspector_cue>(
-            self, board->add_actor("inspector"), [state](auto& mail) { state->hear(mail); });
+      [registry = registry_, &inspection, round = round_](cluster_inspector_actor::pointer self) {
+        const auto state =
+            std::make_shared<cluster_inspector_state>(self, registry, inspection, round);
+        return gauged<received, link_lost, added_node, inspector_command>(
+            self, registry->add_actor("inspector"), [state](auto& mail) { state->handle(mail); });
       });
   actor_ = caf::actor_cast<caf::actor>(handle);
-  window.attach([handle] { caf::anon_send(handle, inspector_cue{}); });
-  for (const auto& node : cluster.nodes) enrol(node, {});
+  inspection.attach([handle] { caf::anon_send(handle, inspector_command{}); });
+  for (const auto& node : cluster.nodes) add_node(node, {});
 }
 
-void chief_inspector::enrol(const node_spec& node, const link& connection) const {
-  caf::anon_send(actor_, enrolment{node.name, node.role, connection});
+void cluster_inspector::add_node(const node_spec& node, const link& connection) const {
+  caf::anon_send(actor_, added_node{node.name, node.role, connection});
 }
 
-void chief_inspector::dismiss() const {
-  caf::anon_send(actor_, inspector_cue{inspector_cue::kind::dismiss});
+void cluster_inspector::dismiss() const {
+  caf::anon_send(actor_, inspector_command{inspector_command::kind::dismiss});
 }
 
 }  // namespace covey

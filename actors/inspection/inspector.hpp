@@ -1,8 +1,8 @@
 #pragma once
 
-#include "actors/inspection/lookout.hpp"
-#include "actors/inspection/node_board.hpp"
+#include "actors/inspection/inspection_client.hpp"
 #include "actors/net/link.hpp"
+#include "actors/net/node_registry.hpp"
 #include "actors/topology.hpp"
 
 // Every node has an inspector. It has a thread of its own, and links hand it its messages
@@ -11,21 +11,22 @@
 namespace covey {
 
 /// For a node that has joined a job. It ends when nobody has a handle to it any more.
-link_owner spawn_inspector(caf::actor_system& system, board_ptr board);
+link_owner spawn_inspector(caf::actor_system& system, registry_ptr registry);
 
 /// A handle to the inspector on the coordinator's node, which asks all the others. It answers
-/// `window` and any link that opens with an `inspection_request`: a `node_report` for each node,
-/// and then `stop`.
-class chief_inspector {
+/// `inspection` and any link that opens with an `inspection_request`: a `node_report` for each
+/// node, and then `stop`.
+class cluster_inspector {
 public:
-  chief_inspector(caf::actor_system& system, const topology& cluster, lookout& window);
+  cluster_inspector(caf::actor_system& system, const topology& cluster,
+                    inspection_client& inspection);
 
-  const board_ptr& board() const { return board_; }
+  const registry_ptr& registry() const { return registry_; }
 
   /// For `accept_links`.
   link_owner actor() const { return caf::actor_cast<link_owner>(actor_); }
 
-  void enrol(const node_spec& node, const link& connection) const;
+  void add_node(const node_spec& node, const link& connection) const;
 
   /// The round that a timeline is to show.
   void committed(std::uint64_t round) const { *round_ = round; }
@@ -34,7 +35,7 @@ public:
   void dismiss() const;
 
 private:
-  board_ptr board_ = std::make_shared<node_board>();
+  registry_ptr registry_ = std::make_shared<node_registry>();
   std::shared_ptr<std::atomic<std::uint64_t>> round_ =
       std::make_shared<std::atomic<std::uint64_t>>(0);
   caf::actor actor_;

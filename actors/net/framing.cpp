@@ -12,8 +12,8 @@ constexpr std::uint32_t bulk_bit = 1;
 constexpr std::uint32_t last_bit = 2;
 constexpr int length_shift = 2;
 
-/// A run of blocks ends with the block that takes it past `max_run_bytes`.
-constexpr std::size_t usual_bulk_bytes = max_run_bytes + max_chunk_bytes;
+/// A run of blocks ends with the block that takes it past `max_blocks_bytes`.
+constexpr std::size_t usual_bulk_bytes = max_blocks_bytes + max_chunk_bytes;
 
 /// More than any memory, and far from overflow.
 constexpr std::int64_t max_credit = std::int64_t{1} << 60;

@@ -31,10 +31,10 @@ void link::send(message content) const {
   caf::anon_send(broker_, outgoing{std::move(content), now()});
 }
 
-void link::configure(const link_limits& limits, board_ptr board, std::size_t window) const {
-  link_emulation emulation(limits, board->interface);
-  caf::anon_send(broker_,
-                 link_configuration{std::move(emulation), window, std::move(board), limits.peer});
+void link::configure(const link_limits& limits, registry_ptr registry, std::size_t window) const {
+  link_emulation emulation(limits, registry->interface);
+  caf::anon_send(
+      broker_, link_configuration{std::move(emulation), window, std::move(registry), limits.peer});
 }
 
 void link::close() const { caf::anon_send(broker_, link_alarm::close); }

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "actors/inspection/node_board.hpp"
+#include "actors/net/node_registry.hpp"
 #include "actors/net/socket.hpp"
 #include "messages/message.hpp"
 
@@ -26,7 +26,7 @@ public:
 
   /// From now on, belong to that node, emulate these limits, and let the peer have `window` bytes
   /// of bulk that nobody here has finished with.
-  void configure(const link_limits& limits, board_ptr board, std::size_t window) const;
+  void configure(const link_limits& limits, registry_ptr registry, std::size_t window) const;
 
   /// Drops whatever is still queued, and tells the owner nothing.
   void close() const;

@@ -82,8 +82,8 @@ public:
   void on(link_configuration& settings) {
     emulation_ = std::move(settings.emulation);
     configured_ = now();
-    timer_.spans = settings.board->spans;
-    if (!settings.peer.empty()) settings.board->add_link(meter_, timer_.peer = settings.peer);
+    timer_.spans = settings.registry->spans;
+    if (!settings.peer.empty()) settings.registry->add_link(meter_, timer_.peer = settings.peer);
     meter_->forget_round_trips();
     say(ping{now().time_since_epoch()});
     grant(window_.widen(settings.window));

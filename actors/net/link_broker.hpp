@@ -19,7 +19,7 @@ struct outgoing {
 struct link_configuration {
   link_emulation emulation;
   std::size_t window = 0;
-  board_ptr board;
+  registry_ptr registry;
   std::string peer;
 };
 

@@ -4,8 +4,8 @@ namespace covey {
 namespace {
 
 transfer_stamp* stamp_in(message& content) {
-  if (auto* update = std::get_if<update_run>(&content)) return &update->stamp;
-  auto* model = std::get_if<model_run>(&content);
+  if (auto* update = std::get_if<update_blocks>(&content)) return &update->stamp;
+  auto* model = std::get_if<model_blocks>(&content);
   return model != nullptr ? &model->stamp : nullptr;
 }
 
@@ -41,9 +41,9 @@ void transfer_timer::time(message& incoming, std::size_t bytes, instant arrived,
     span.step = part->label.item;
     return spans->trace(span);
   }
-  const auto* update = std::get_if<update_run>(&incoming);
+  const auto* update = std::get_if<update_blocks>(&incoming);
   span.kind = update != nullptr ? span_kind::push : span_kind::pull;
-  span.round = update != nullptr ? update->round.number : std::get<model_run>(incoming).round;
+  span.round = update != nullptr ? update->round.number : std::get<model_blocks>(incoming).round;
   spans->keep(span);
 }
 

@@ -8,7 +8,8 @@
 
 namespace covey {
 
-crew::crew(const pipeline_job& job, board_ptr board) : job_(job), board_(std::move(board)) {
+crew::crew(const pipeline_job& job, registry_ptr registry)
+    : job_(job), registry_(std::move(registry)) {
   std::random_device random;
   run_ = std::uint64_t{random()} << 32 | random();
   for (const auto& spec : job.cluster.nodes) {
@@ -71,7 +72,7 @@ void crew::assign(const station_seat& seat) {
     task.input = job_.input;
     task.model_inputs = job_.model->inputs();
   }
-  seat.connection.configure(job_.cluster.limits(coordinator_name, spec.name), board_,
+  seat.connection.configure(job_.cluster.limits(coordinator_name, spec.name), registry_,
                             pipeline_link_window);
   seat.tell(std::move(task));
 }

@@ -27,7 +27,7 @@ struct station_seat {
 class crew {
 public:
   /// `job` must outlive the crew.
-  crew(const pipeline_job& job, board_ptr board);
+  crew(const pipeline_job& job, registry_ptr registry);
 
   std::variant<station_seat*, refusal> admit(const link& from, const hello& greeting);
   void vacate(station_seat& seat);
@@ -50,7 +50,7 @@ public:
 
 private:
   const pipeline_job& job_;
-  board_ptr board_;
+  registry_ptr registry_;
   std::vector<station_seat> seats_;
   std::map<link, station_seat*> by_link_;
   std::uint64_t run_;

@@ -43,7 +43,7 @@ void flow::deploy(const pipeline_plan& plan, const std::vector<station_order>& o
 
 void flow::order(std::uint32_t node, const station_order& part) {
   if (node != hub) return crew_.station(node).tell(part);
-  if (feeder_) feeder_->follow(part, courier(hub, crew_.links(), here_));
+  if (feeder_) feeder_->follow(part, make_tensor_sender(hub, crew_.links(), here_));
 }
 
 void flow::on(station_seat& from, const file_request& request) {

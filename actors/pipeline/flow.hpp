@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "actors/pipeline/courier.hpp"
 #include "actors/pipeline/crew.hpp"
 #include "actors/pipeline/planner.hpp"
+#include "actors/pipeline/tensor_routing.hpp"
 
 namespace covey {
 

@@ -4,8 +4,8 @@
 
 namespace covey {
 
-peers::peers(const station_assignment& task, board_ptr board, link coordinator)
-    : task_(task), board_(std::move(board)), coordinator_(std::move(coordinator)) {
+peers::peers(const station_assignment& task, registry_ptr registry, link coordinator)
+    : task_(task), registry_(std::move(registry)), coordinator_(std::move(coordinator)) {
   configure(hub, coordinator_);
 }
 
@@ -65,7 +65,7 @@ std::uint64_t peers::bytes() const {
 }
 
 void peers::configure(std::uint32_t peer, const link& connection) const {
-  connection.configure(task_.limits[peer], board_, pipeline_link_window);
+  connection.configure(task_.limits[peer], registry_, pipeline_link_window);
 }
 
 void peers::answered() {

@@ -13,7 +13,7 @@ namespace covey {
 class peers {
 public:
   /// `task` must outlive this.
-  peers(const station_assignment& task, board_ptr board, link coordinator);
+  peers(const station_assignment& task, registry_ptr registry, link coordinator);
 
   /// So many dials are under way.
   void expect(std::size_t dials) { unanswered_ = dials; }
@@ -42,7 +42,7 @@ private:
   void answered();
 
   const station_assignment& task_;
-  board_ptr board_;
+  registry_ptr registry_;
   link coordinator_;
   std::map<link, std::uint32_t> greeted_;  ///< Dialled, and not answered yet.
   std::map<link, std::uint32_t> known_;

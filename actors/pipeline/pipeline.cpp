@@ -3,8 +3,8 @@
 
 #include "actors/inspection/inspector.hpp"
 #include "actors/pipeline/flow.hpp"
-#include "actors/pipeline/plan_desk.hpp"
 #include "actors/pipeline/profiler.hpp"
+#include "actors/pipeline/replanner.hpp"
 
 namespace covey {
 namespace {
@@ -43,17 +43,17 @@ enum class phase : std::uint8_t {
 class pipeline {
 public:
   pipeline(pipeline_actor::pointer self, pipeline_job job, pipeline_observer& observer,
-           chief_inspector inspector, std::promise<pipeline_outcome> outcome)
+           cluster_inspector inspector, std::promise<pipeline_outcome> outcome)
       : self_(self),
         job_(std::move(job)),
         observer_(observer),
         promise_(std::move(outcome)),
         inspector_(std::move(inspector)),
-        crew_(job_, inspector_.board()),
-        desk_(job_, spawn_planner(self->system(), inspector_.board(), job_, self)),
-        profiler_(job_, crew_, desk_.figures()),
+        crew_(job_, inspector_.registry()),
+        replanner_(job_, spawn_planner(self->system(), inspector_.registry(), job_, self)),
+        profiler_(job_, crew_, replanner_.figures()),
         flow_(job_, crew_, observer, self, self) {
-    outcome_.peak_memory.resize(desk_.figures().nodes.size());
+    outcome_.peak_memory.resize(replanner_.figures().nodes.size());
     guarded(nullptr, [&] { begin_if_complete(); });
     display();
   }
@@ -67,18 +67,18 @@ public:
                                  "the planner", "the layers' times",  "results",
                                  "farewells"};
     const auto at = static_cast<std::size_t>(phase_);
-    gauge_->show(phases.at(at), desk_.waits() ? "the planner" : awaited.at(at));
+    gauge_->show(phases.at(at), replanner_.waits() ? "the planner" : awaited.at(at));
     gauge_->set("plans", static_cast<double>(outcome_.plans));
     gauge_->set("wire_bytes", static_cast<double>(crew_.wire_bytes()));
   }
 
-  void hear(received& mail) {
+  void handle(received& mail) {
     auto* from = crew_.find(mail.from);
     if (from == nullptr) return guarded(nullptr, [&] { greet(mail); });
     if (!from->gone) guarded(from, [&] { dispatch(*this, *from, mail.content); });
   }
 
-  void hear(const link_lost& loss) {
+  void handle(const link_lost& loss) {
     auto* from = crew_.find(loss.from);
     if (from == nullptr || from->gone) return;
     if (phase_ == phase::gathering) return crew_.vacate(*from);
@@ -86,26 +86,26 @@ public:
   }
 
   /// From the planner, and from the hub's own source.
-  void hear(upward& news) {
+  void handle(upward& news) {
     guarded(nullptr, [&] {
       if (const auto* cause = std::get_if<failure>(&news.content)) return part(*cause);
       dispatch(*this, hub, std::get<pipeline_message>(news.content));
     });
   }
 
-  void hear(planner_answer& answer) {
+  void handle(planner_answer& answer) {
     if (phase_ != phase::parting) guarded(nullptr, [&] { dispatch(*this, hub, answer); });
   }
 
-  void hear(const tensor_arrival& arrival) {
+  void handle(const tensor_arrival& arrival) {
     guarded(nullptr, [&] { flow_.on(arrival.tensor, arrival.time); });
   }
 
-  void hear(const summons& call) {
+  void handle(const summons& call) {
     if (call.what == summons::kind::parting_is_over) return finish();
     if (call.what == summons::kind::casualty && phase_ != phase::gathering) return;
     outcome_.interrupted = !call.cause && phase_ != phase::parting;
-    if (call.cause || !desk_.plan()) return part(call.cause);
+    if (call.cause || !replanner_.plan()) return part(call.cause);
     guarded(nullptr, [&] { flow_.close(); });
   }
 
@@ -135,13 +135,13 @@ public:
     }
     observer_.left(from.spec.name, cause.reason);
     outcome_.left.push_back(from.spec.name);
-    desk_.forget_station(from.index);
+    replanner_.forget_station(from.index);
     plan_afresh();
   }
 
-  void on(station_seat& from, const farewell& parting) {
+  void on(station_seat& from, const stop_reply& parting) {
     if (phase_ != phase::parting) throw protocol_error("it left before the end");
-    from.peer_bytes = parting.server_bytes;
+    from.peer_bytes = parting.peer_bytes;
     on(from, failure{});
   }
 
@@ -150,7 +150,7 @@ public:
   void on(std::uint32_t /*station*/, const item_failure& refused) { flow_.on(refused); }
 
   void on(std::uint32_t station, peer_lost lost) {
-    if (desk_.forget_link(station, lost.peer) && phase_ == phase::flowing) plan_afresh();
+    if (replanner_.forget_link(station, lost.peer) && phase_ == phase::flowing) plan_afresh();
   }
 
   void on(std::uint32_t /*hub*/, survey_answer& answer) {
@@ -161,7 +161,7 @@ public:
   }
 
   void on(std::uint32_t /*hub*/, plan_answer& answer) {
-    const auto* plan = desk_.adopt(answer);
+    const auto* plan = replanner_.adopt(answer);
     if (plan == nullptr) return;
     ++outcome_.plans;
     observer_.planned(*plan);
@@ -194,7 +194,7 @@ private:
       return mail.from.send(*refused);
     }
     const auto& spec = std::get<station_seat*>(answer)->spec;
-    inspector_.enrol(spec, mail.from);
+    inspector_.add_node(spec, mail.from);
     observer_.joined(spec.name);
     if (spec.is_remote()) {
       observer_.noted(fmt::format("node \"{}\" joined from {}", spec.name, address));
@@ -220,7 +220,7 @@ private:
 
   void survey(std::vector<tensor_value> sample) {
     phase_ = phase::surveying;
-    desk_.ask_for_survey(std::move(sample));
+    replanner_.ask_for_survey(std::move(sample));
   }
 
   void advance() {
@@ -231,20 +231,20 @@ private:
     }
     if (!flow_.finished()) return;
     auto reason = flow_.input_trouble();
-    if (reason.empty() && !desk_.plan()) reason = "the input has no item that can be read";
+    if (reason.empty() && !replanner_.plan()) reason = "the input has no item that can be read";
     part(reason.empty() ? std::nullopt : std::optional(failure{reason, true}));
   }
 
   void on(const station_seat& from, const pace_report& report) {
     outcome_.peak_memory[from.index] = report.peak_memory;
     if (phase_ == phase::flowing && report.generation == flow_.generation()) {
-      desk_.note_pace(from.index, report.busy);
+      replanner_.note_pace(from.index, report.busy);
     }
   }
 
   void plan_afresh() {
     flow_.pause();
-    desk_.ask_for_plan();
+    replanner_.ask_for_plan();
   }
 
   void part(const std::optional<failure>& cause) {
@@ -268,9 +268,9 @@ private:
   void finish() {
     if (std::exchange(finished_, true)) return;
     outcome_.wire_bytes = crew_.wire_bytes();
-    outcome_.plan = desk_.plan();
+    outcome_.plan = replanner_.plan();
     inspector_.dismiss();
-    desk_.dismiss();
+    replanner_.dismiss();
     promise_.set_value(outcome_);
     self_->quit();
   }
@@ -279,10 +279,10 @@ private:
   pipeline_job job_;
   pipeline_observer& observer_;
   std::promise<pipeline_outcome> promise_;
-  chief_inspector inspector_;
-  std::shared_ptr<actor_gauge> gauge_ = inspector_.board()->add_actor("pipeline");
+  cluster_inspector inspector_;
+  std::shared_ptr<actor_gauge> gauge_ = inspector_.registry()->add_actor("pipeline");
   crew crew_;
-  plan_desk desk_;
+  replanner replanner_;
   cluster_profiler profiler_;
   flow flow_;
   std::shared_ptr<const model_outline> model_;
@@ -295,8 +295,8 @@ private:
 }  // namespace
 
 pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle listener,
-                            pipeline_observer& observer, lookout& window) {
-  const chief_inspector inspector(actors.system(), job.cluster, window);
+                            pipeline_observer& observer, inspection_client& inspection) {
+  const cluster_inspector inspector(actors.system(), job.cluster, inspection);
   const auto promise = std::make_shared<std::promise<pipeline_outcome>>();
   auto outcome = promise->get_future();
   const auto handle = actors.system().spawn(
@@ -305,7 +305,7 @@ pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle lis
             std::make_shared<pipeline>(self, job, observer, inspector, std::move(*promise));
         return gauged<received, link_lost, upward, planner_answer, tensor_arrival, summons>(
             self, state->gauge(), [state](auto& mail) {
-              state->hear(mail);
+              state->handle(mail);
               state->display();
             });
       });

@@ -4,7 +4,7 @@
 #include <future>
 #include <optional>
 
-#include "actors/inspection/lookout.hpp"
+#include "actors/inspection/inspection_client.hpp"
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
 #include "actors/topology.hpp"
@@ -71,9 +71,9 @@ struct pipeline_run {
 };
 
 /// Starts the pipeline actor, which waits on `listener` for the job's nodes. Launching them is up
-/// to the caller. `observer` must live until the outcome is ready, and `window` as long as
+/// to the caller. `observer` must live until the outcome is ready, and `inspection` as long as
 /// `actors`.
 pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle listener,
-                            pipeline_observer& observer, lookout& window);
+                            pipeline_observer& observer, inspection_client& inspection);
 
 }  // namespace covey

@@ -65,10 +65,10 @@ struct planner {
 
 }  // namespace
 
-planner_actor spawn_planner(caf::actor_system& system, const board_ptr& board,
+planner_actor spawn_planner(caf::actor_system& system, const registry_ptr& registry,
                             const pipeline_job& job, planner_client client) {
   return system.spawn<caf::detached>([work = planner{job.model, job.rules, !job.plans_only},
-                                      gauge = board->add_actor("planner"),
+                                      gauge = registry->add_actor("planner"),
                                       client = std::move(client)](planner_actor::pointer self) {
     return gauged<planner_request>(self, gauge, [=](const planner_request& request) {
       reporting_to(client, [&] { caf::anon_send(client, std::visit(work, request)); });

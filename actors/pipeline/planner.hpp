@@ -48,7 +48,7 @@ using planner_client = parent_actor::extend<caf::reacts_to<planner_answer>>;
 
 /// Starts the actor that does a pipeline's long work, on a thread of its own: it surveys the model,
 /// searches for placements, and packs their stages.
-planner_actor spawn_planner(caf::actor_system& system, const board_ptr& board,
+planner_actor spawn_planner(caf::actor_system& system, const registry_ptr& registry,
                             const pipeline_job& job, planner_client client);
 
 }  // namespace covey

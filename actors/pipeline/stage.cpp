@@ -22,7 +22,7 @@ constexpr seconds longest_sleep{0.1};
 
 class stages {
 public:
-  stages(const board_ptr& node, const station_assignment& task,
+  stages(const registry_ptr& node, const station_assignment& task,
          std::shared_ptr<const std::atomic<std::uint32_t>> latest, link coordinator)
       : gauge_(node->add_actor("stage")),
         spans_(node->spans),
@@ -140,12 +140,12 @@ private:
 
 }  // namespace
 
-stage_actor spawn_stages(caf::actor_system& system, const board_ptr& board,
+stage_actor spawn_stages(caf::actor_system& system, const registry_ptr& registry,
                          const station_assignment& task,
                          std::shared_ptr<const std::atomic<std::uint32_t>> latest, link coordinator,
                          parent_actor parent) {
   const auto state =
-      std::make_shared<stages>(board, task, std::move(latest), std::move(coordinator));
+      std::make_shared<stages>(registry, task, std::move(latest), std::move(coordinator));
   return system.spawn<caf::detached>([state,
                                       parent = std::move(parent)](stage_actor::pointer self) {
     return gauged<tensor_arrival, stage_setup, probe_task>(self, state->gauge(), [=](auto& mail) {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <filesystem>
 
-#include "actors/pipeline/courier.hpp"
+#include "actors/pipeline/tensor_routing.hpp"
 
 namespace covey {
 
@@ -32,7 +32,7 @@ using stage_actor =
 /// Starts the actor that computes for a station, on a thread of its own: it profiles the layers,
 /// and runs the station's stages, one item at a time. It skips what is queued for a generation
 /// other than `latest`.
-stage_actor spawn_stages(caf::actor_system& system, const board_ptr& board,
+stage_actor spawn_stages(caf::actor_system& system, const registry_ptr& registry,
                          const station_assignment& task,
                          std::shared_ptr<const std::atomic<std::uint32_t>> latest, link coordinator,
                          parent_actor parent);

@@ -32,17 +32,17 @@ constexpr std::uint32_t no_generation = UINT32_MAX;
 
 class station {
 public:
-  station(station_actor::pointer self, station_assignment task, const board_ptr& board,
+  station(station_actor::pointer self, station_assignment task, const registry_ptr& registry,
           link coordinator, parent_actor parent)
       : self_(self),
         task_(std::move(task)),
         coordinator_(std::move(coordinator)),
         parent_(std::move(parent)),
-        peers_(task_, board, coordinator_),
+        peers_(task_, registry, coordinator_),
         files_(coordinator_) {
     send(coordinator_, station_ready{task_.listens ? listen() : std::uint16_t{0}});
     if (!task_.model_inputs.empty()) start_feeder();
-    stages_ = spawn_stages(self->system(), board, task_, generation_, coordinator_, parent_);
+    stages_ = spawn_stages(self->system(), registry, task_, generation_, coordinator_, parent_);
   }
 
   ~station() {
@@ -50,24 +50,24 @@ public:
     caf::anon_send_exit(stages_, caf::exit_reason::user_shutdown);
   }
 
-  void hear(received& mail) {
+  void handle(received& mail) {
     auto* content = std::get_if<pipeline_message>(&mail.content);
     if (mail.from == coordinator_) {
       return content != nullptr ? dispatch(*this, mail.from, *content)
                                 : dispatch(*this, mail.from, mail.content);
     }
-    if (content == nullptr || !heed_peer(mail.from, *content)) {
+    if (content == nullptr || !handle_from_peer(mail.from, *content)) {
       peers_.lose(mail.from);
       mail.from.close();
     }
   }
 
-  void hear(const link_lost& loss) {
+  void handle(const link_lost& loss) {
     peers_.lose(loss.from);
     if (const auto figure = gauge_.abandon(loss.from)) send(coordinator_, *figure);
   }
 
-  void hear(const dial_outcome& outcome) {
+  void handle(const dial_outcome& outcome) {
     if (!outcome.connection) return peers_.dialled(outcome.peer, {});
     socket_handle socket(outcome.connection->release());
     peers_.dialled(outcome.peer, open_link(self_->system(), std::move(socket), self_));
@@ -105,7 +105,7 @@ public:
   void on(const link&, const station_order& order) {
     *generation_ = order.generation;
     tensors_.begin(order.generation);
-    const auto sender = courier(task_.index, peers_.table(order.direct), stages_);
+    const auto sender = make_tensor_sender(task_.index, peers_.table(order.direct), stages_);
     if (feeder_) feeder_->follow(order, sender);
     std::vector<file_id> packages;
     packages.reserve(order.stages.size());
@@ -127,7 +127,7 @@ public:
     *generation_ = no_generation;
     feeder_.reset();
     send(coordinator_, pace_report{no_generation, {}, peak_memory()});
-    caf::anon_send(parent_, upward{farewell{.server_bytes = peers_.bytes()}});
+    caf::anon_send(parent_, upward{stop_reply{.peer_bytes = peers_.bytes()}});
   }
 
 private:
@@ -142,7 +142,7 @@ private:
   }
 
   /// A peer may greet, measure, and send tensors. Orders come from the coordinator alone.
-  bool heed_peer(const link& from, pipeline_message& content) {
+  bool handle_from_peer(const link& from, pipeline_message& content) {
     if (const auto* greeting = std::get_if<peer_greeting>(&content)) {
       return !peers_.knows(from) && peers_.greet(from, *greeting);
     }
@@ -187,20 +187,20 @@ private:
 
 }  // namespace
 
-link_owner spawn_station(caf::actor_system& system, station_assignment task, board_ptr board,
+link_owner spawn_station(caf::actor_system& system, station_assignment task, registry_ptr registry,
                          link coordinator, parent_actor parent) {
-  return system.spawn(
-      [task = std::move(task), board = std::move(board), coordinator = std::move(coordinator),
-       parent = std::move(parent)](station_actor::pointer self) -> station_actor::behavior_type {
-        std::shared_ptr<station> state;
-        reporting_to(parent, [&] {
-          state = std::make_shared<station>(self, task, board, coordinator, parent);
-        });
-        const auto hear = [state, parent](auto& mail) {
-          if (state) reporting_to(parent, [&] { state->hear(mail); });
-        };
-        return gauged<received, link_lost, dial_outcome>(self, board->add_actor("station"), hear);
-      });
+  return system.spawn([task = std::move(task), registry = std::move(registry),
+                       coordinator = std::move(coordinator), parent = std::move(parent)](
+                          station_actor::pointer self) -> station_actor::behavior_type {
+    std::shared_ptr<station> state;
+    reporting_to(parent, [&] {
+      state = std::make_shared<station>(self, task, registry, coordinator, parent);
+    });
+    const auto handle = [state, parent](auto& mail) {
+      if (state) reporting_to(parent, [&] { state->handle(mail); });
+    };
+    return gauged<received, link_lost, dial_outcome>(self, registry->add_actor("station"), handle);
+  });
 }
 
 }  // namespace covey

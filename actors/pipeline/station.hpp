@@ -6,7 +6,7 @@ namespace covey {
 
 /// Starts a node's part of a pipeline. It speaks on `coordinator` directly, but sends its last
 /// word, a farewell or a failure, through `parent`.
-link_owner spawn_station(caf::actor_system& system, station_assignment task, board_ptr board,
+link_owner spawn_station(caf::actor_system& system, station_assignment task, registry_ptr registry,
                          link coordinator, parent_actor parent);
 
 }  // namespace covey

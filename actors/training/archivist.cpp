@@ -10,7 +10,7 @@ class archivist {
 public:
   explicit archivist(archive_client client) : client_(std::move(client)) {}
 
-  void hear(const archive_task& task) {
+  void handle(const archive_task& task) {
     try {
       std::visit([&](const auto& each) { on(each); }, task);
     } catch (const std::exception& error) {
@@ -24,7 +24,7 @@ private:
     writer_.emplace(archive.file);
   }
 
-  void on(const state_run& run) {
+  void on(const state_blocks& run) {
     if (!writer_) return;
     for (const auto& block : run.blocks) {
       if (block.format != block_format::dense) throw protocol_error("a shard packed its state");
@@ -34,7 +34,7 @@ private:
     }
   }
 
-  void on(const run_manifest& manifest) {
+  void on(const run_checkpoint& manifest) {
     if (!writer_) return;
     if (manifest.reached) writer_->add_array(state_part::reached_model, *manifest.reached->model);
     writer_->add(manifest);
@@ -57,13 +57,13 @@ private:
 
 }  // namespace
 
-archivist_actor spawn_archivist(caf::actor_system& system, const board_ptr& board,
+archivist_actor spawn_archivist(caf::actor_system& system, const registry_ptr& registry,
                                 archive_client client) {
-  return system.spawn<caf::detached>([gauge = board->add_actor("archivist"),
+  return system.spawn<caf::detached>([gauge = registry->add_actor("archivist"),
                                       client = std::move(client)](archivist_actor::pointer self) {
     gauge->show("", "a checkpoint");
     const auto state = std::make_shared<archivist>(client);
-    return gauged<archive_task>(self, gauge, [state](auto& task) { state->hear(task); });
+    return gauged<archive_task>(self, gauge, [state](auto& task) { state->handle(task); });
   });
 }
 

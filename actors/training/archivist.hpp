@@ -16,7 +16,7 @@ struct new_archive {
 struct drop_archive {};
 
 /// A checkpoint is a `new_archive`, the shards' runs, and then its manifest.
-using archive_task = std::variant<new_archive, state_run, run_manifest, drop_archive>;
+using archive_task = std::variant<new_archive, state_blocks, run_checkpoint, drop_archive>;
 
 /// The checkpoint is on the disk, unless there is an error.
 struct archived {
@@ -35,7 +35,7 @@ using archivist_actor = caf::typed_actor<caf::reacts_to<archive_task>>;
 using archive_client = caf::typed_actor<caf::reacts_to<archived>>;
 
 /// Starts an actor that writes the coordinator's checkpoints, on a thread of its own.
-archivist_actor spawn_archivist(caf::actor_system& system, const board_ptr& board,
+archivist_actor spawn_archivist(caf::actor_system& system, const registry_ptr& registry,
                                 archive_client client);
 
 }  // namespace covey

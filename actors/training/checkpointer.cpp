@@ -1,6 +1,6 @@
 #include "actors/training/checkpointer.hpp"
 
-#include "core/sync/shard/model_share.hpp"
+#include "core/sync/shard/shard_model.hpp"
 #include "messages/checkpoint_file.hpp"
 
 namespace covey {
@@ -16,22 +16,22 @@ checkpointer::checkpointer(const training_job& job, const agreed_model& model, r
       archivist_(std::move(archivist)),
       keeper_(job.checkpoints.every,
               shard_parts(job.settings).size() * block_map(model.network().layout, 1).size(),
-              job.settings.servers, job.resumed ? &job.resumed->manifest.committed : nullptr) {
+              job.settings.shards, job.resumed ? &job.resumed->manifest.committed : nullptr) {
   if (!job.resumed) return;
   kept_stamps_ = {job.resumed->manifest.stamp};
   newest_file_ = job.resumed->file;
 }
 
-save_order checkpointer::begin(const milestone& committed, bool new_monitor) {
+save_request checkpointer::begin(const committed_model& committed, bool new_monitor) {
   stamp_ = random_stamp();
   step_ = committed.step;
-  run_manifest manifest{.run = nodes_.run(),
-                        .stamp = stamp_,
-                        .identity = job_.checkpoints.identity,
-                        .committed = committed,
-                        .new_monitor = new_monitor,
-                        .terms = model_.order.terms};
-  const save_order order{stamp_, committed.syncs};
+  run_checkpoint manifest{.run = nodes_.run(),
+                          .stamp = stamp_,
+                          .identity = job_.checkpoints.identity,
+                          .committed = committed,
+                          .new_monitor = new_monitor,
+                          .terms = model_.order.terms};
+  const save_request order{stamp_, committed.syncs};
   for (const auto& worker : nodes_.workers()) {
     manifest.workers.push_back({worker.spec.name, worker.samples, worker.share, worker.training});
     if (worker.training) worker.connection.send(order);
@@ -43,7 +43,7 @@ save_order checkpointer::begin(const milestone& committed, bool new_monitor) {
   return order;
 }
 
-void checkpointer::on(std::uint32_t shard, state_run run) {
+void checkpointer::on(std::uint32_t shard, state_blocks run) {
   if (!keeper_.awaits(run.stamp)) return;
   keeper_.on_blocks(shard, run);
   caf::anon_send(archivist_, archive_task{std::move(run)});
@@ -88,13 +88,13 @@ void checkpointer::close() {
   // A resumed run knows the stamp of only one of the two checkpoints that it found.
   if (job_.resumed && kept_stamps_.size() < 2) return;
   for (const auto& worker : nodes_.workers()) {
-    if (worker.training) worker.connection.send(keep_order{kept_stamps_});
+    if (worker.training) worker.connection.send(retained_checkpoints{kept_stamps_});
   }
 }
 
-void checkpointer::restore(const std::function<void(std::uint32_t, state_run)>& send) const {
+void checkpointer::restore(const std::function<void(std::uint32_t, state_blocks)>& send) const {
   if (!job_.resumed) return;
-  const block_map blocks(model_.network().layout, job_.settings.servers);
+  const block_map blocks(model_.network().layout, job_.settings.shards);
   read_checkpoint(job_.resumed->file, [&](const state_piece& piece) {
     if (piece.part == state_part::reached_model) return;
     send(blocks.at(piece.index).shard,

@@ -16,9 +16,9 @@ public:
   const checkpoint_keeper& keeper() const { return keeper_; }
 
   /// Orders the workers to save, and returns the order, which the shards must get next.
-  save_order begin(const milestone& committed, bool new_monitor);
+  save_request begin(const committed_model& committed, bool new_monitor);
 
-  void on(std::uint32_t shard, state_run run);
+  void on(std::uint32_t shard, state_blocks run);
   void on(seat& worker, const state_saved& answer);
   void on(const archived& answer);
   void lose(const seat& worker) { keeper_.on_worker(worker.index, false); }
@@ -27,7 +27,7 @@ public:
   void advance();
 
   /// Passes the checkpoint that the run resumes from to `send`, by shard.
-  void restore(const std::function<void(std::uint32_t, state_run)>& send) const;
+  void restore(const std::function<void(std::uint32_t, state_blocks)>& send) const;
 
 private:
   void give_up(const std::string& reason);

@@ -14,18 +14,18 @@ constexpr std::size_t max_backlog = 2;
 }  // namespace
 
 coordinator::coordinator(coordinator_actor::pointer self, training_job job, run_observer& observer,
-                         chief_inspector inspector, std::promise<run_outcome> outcome)
+                         cluster_inspector inspector, std::promise<run_outcome> outcome)
     : self_(self),
       job_(std::move(job)),
       observer_(observer),
       promise_(std::move(outcome)),
       inspector_(std::move(inspector)),
       roster_(job_),
-      archivist_(spawn_archivist(self->system(), board_, self)) {
+      archivist_(spawn_archivist(self->system(), registry_, self)) {
   if (job_.resumed) committed_ = job_.resumed->manifest.committed;
 }
 
-void coordinator::hear(received& mail) {
+void coordinator::handle(received& mail) {
   heard_bytes_ = mail.bytes;
   auto* from = roster_.find(mail.from);
   guarded(from, [&] {
@@ -40,15 +40,15 @@ void coordinator::hear(received& mail) {
   });
 }
 
-void coordinator::hear(upward& news) {
+void coordinator::handle(upward& news) {
   guarded(nullptr, [&] { dispatch(*this, shard_at{}, news.content); });
 }
 
-void coordinator::hear(const archived& answer) {
+void coordinator::handle(const archived& answer) {
   guarded(nullptr, [&] { checkpoints_->on(answer); });
 }
 
-void coordinator::hear(coordinator_tick) {
+void coordinator::handle(coordinator_tick) {
   self_->delayed_send(self_, tick_interval, coordinator_tick{});
   if (phase_ == phase::parting && now() > parting_deadline_) return finish();
   guarded(nullptr, [&] {
@@ -87,7 +87,7 @@ void coordinator::advance() {
   while (auto answer = poll_.next()) record(std::move(*answer));
   if (phase_ == phase::gathering && gathered()) open_shards();
   if (phase_ == phase::opening && unready_shards_ == 0 && gathered() &&
-      std::ranges::all_of(roster_.servers(), [](auto& s) { return !!s.port; })) {
+      std::ranges::all_of(roster_.shards(), [](auto& s) { return !!s.port; })) {
     start_training();
   }
   // A last round whose members have all left is complete as soon as it opens.
@@ -129,7 +129,7 @@ void coordinator::on(seat& worker, const round_report& report) {
   if (report.round == rounds_->order().round) time_.on_report(worker.index, report, now());
 }
 
-void coordinator::on(seat& worker, update_run& update) { forward(worker, std::move(update)); }
+void coordinator::on(seat& worker, update_blocks& update) { forward(worker, std::move(update)); }
 
 void coordinator::on(seat& worker, schedule_change& change) {
   if (phase_ == phase::training) observer_.planned(worker.spec.name, change);
@@ -142,7 +142,7 @@ void coordinator::forward(const seat& worker, message content) {
   caf::anon_send(shard_, received{worker.connection, std::move(content), heard_bytes_});
 }
 
-void coordinator::on(shard_at shard, const share_folded& folded) {
+void coordinator::on(shard_at shard, const shard_folded& folded) {
   shard_traffic_[shard.index] = folded.traffic;
   if (phase_ == phase::training) rounds_->on_folded(folded);
 }
@@ -152,7 +152,7 @@ void coordinator::commit() {
   const auto round = rounds_->commit(roster_.round_trip());
   time_.commit(round.end - round.start, now());
   inspector_.committed(round.number);
-  const tally statistics{round.statistics_bytes, round.statistics_bytes};
+  const packed_bytes statistics{round.statistics_bytes, round.statistics_bytes};
   payload averaged;
   constexpr auto kind = static_cast<std::size_t>(layer_kind::normalisation);
   averaged.up[kind] = averaged.down[kind] = statistics;
@@ -191,12 +191,12 @@ void coordinator::send_plans() {
 
 void coordinator::tell_shard(std::uint32_t shard, message content) {
   if (shard == 0) return caf::anon_send(shard_, received{{}, std::move(content)});
-  const auto& server = roster_.servers().at(shard - 1);
+  const auto& server = roster_.shards().at(shard - 1);
   if (server.connection) server.connection.send(std::move(content));
 }
 
 void coordinator::tell_shards(const message& content) {
-  for (auto shard = job_.settings.servers; shard-- > 0;) tell_shard(shard, content);
+  for (auto shard = job_.settings.shards; shard-- > 0;) tell_shard(shard, content);
 }
 
 void coordinator::begin_checkpoint() {
@@ -204,18 +204,18 @@ void coordinator::begin_checkpoint() {
 }
 
 training_run start_training(runtime& actors, training_job job, socket_handle listener,
-                            run_observer& observer, lookout& window) {
-  const chief_inspector inspector(actors.system(), job.cluster, window);
+                            run_observer& observer, inspection_client& inspection) {
+  const cluster_inspector inspector(actors.system(), job.cluster, inspection);
   const auto promise = std::make_shared<std::promise<run_outcome>>();
   auto outcome = promise->get_future();
   const auto handle = actors.system().spawn(
       [job = std::move(job), &observer, inspector, promise](coordinator_actor::pointer self) {
         const auto state =
             std::make_shared<coordinator>(self, job, observer, inspector, std::move(*promise));
-        state->hear(coordinator_tick{});
+        state->handle(coordinator_tick{});
         return gauged<received, link_lost, upward, evaluated, archived, coordinator_tick,
                       abort_request, casualty_report>(self, state->gauge(),
-                                                      [state](auto& mail) { state->hear(mail); });
+                                                      [state](auto& mail) { state->handle(mail); });
       });
   accept_links(actors.system(), std::move(listener), handle, inspector.actor());
   return {std::move(outcome),

@@ -42,45 +42,45 @@ public:
   };
 
   coordinator(coordinator_actor::pointer self, training_job job, run_observer& observer,
-              chief_inspector inspector, std::promise<run_outcome> outcome);
+              cluster_inspector inspector, std::promise<run_outcome> outcome);
 
   const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
-  void hear(received& mail);
-  void hear(const link_lost& loss);
-  void hear(upward& news);
-  void hear(evaluated& answer);
-  void hear(const archived& answer);
-  void hear(coordinator_tick);
-  void hear(const abort_request& request) {
+  void handle(received& mail);
+  void handle(const link_lost& loss);
+  void handle(upward& news);
+  void handle(evaluated& answer);
+  void handle(const archived& answer);
+  void handle(coordinator_tick);
+  void handle(const abort_request& request) {
     guarded(nullptr, [&] { end_early(request.cause); });
   }
-  void hear(const casualty_report& report);
+  void handle(const casualty_report& report);
 
   void on(seat& worker, data_report& report);
   void on(seat& worker, const worker_score& answer) { poll_.on_score(worker.index, answer); }
   void on(seat& worker, const worker_ready& ready);
   void on(seat& worker, const monitor_states& states);
   void on(seat& worker, const round_report& report);
-  void on(seat& worker, update_run& update);
+  void on(seat& worker, update_blocks& update);
   void on(seat& worker, schedule_change& change);
   void on(seat& worker, const state_saved& answer) {
     if (checkpoints_) checkpoints_->on(worker, answer);
   }
-  void on(seat& worker, const server_lost& loss);
+  void on(seat& worker, const shard_lost& loss);
   void on(seat& worker, const failure& cause);
-  void on(seat& node, const farewell& parting);
+  void on(seat& node, const stop_reply& parting);
 
-  void on(shard_at shard, server_ready ready);
-  void on(shard_at shard, share_ready);
-  void on(shard_at shard, const share_folded& folded);
+  void on(shard_at shard, shard_listening ready);
+  void on(shard_at shard, shard_ready);
+  void on(shard_at shard, const shard_folded& folded);
   void on(shard_at shard, const rejection& fault);
-  void on(shard_at shard, const snapshot_run& run);
-  void on(shard_at shard, state_run& run) {
+  void on(shard_at shard, const snapshot_blocks& run);
+  void on(shard_at shard, state_blocks& run) {
     if (checkpoints_) checkpoints_->on(shard.index, std::move(run));
   }
   void on(shard_at shard, const failure& cause);
-  void on(shard_at shard, const farewell& parting);
+  void on(shard_at shard, const stop_reply& parting);
 
 private:
   enum class phase : std::uint8_t {
@@ -143,9 +143,9 @@ private:
   training_job job_;
   run_observer& observer_;
   std::promise<run_outcome> promise_;
-  chief_inspector inspector_;
-  board_ptr board_ = inspector_.board();
-  std::shared_ptr<actor_gauge> gauge_ = board_->add_actor("coordinator");
+  cluster_inspector inspector_;
+  registry_ptr registry_ = inspector_.registry();
+  std::shared_ptr<actor_gauge> gauge_ = registry_->add_actor("coordinator");
   roster roster_;
   std::optional<agreed_model> model_;
   std::optional<scorekeeper>
@@ -167,7 +167,7 @@ private:
   bool launch_failed_ = false;
   std::uint32_t unready_shards_ = 0;
   std::string initial_hash_;
-  milestone committed_;  ///< Its traffic is what the shards have not counted.
+  committed_model committed_;  ///< Its traffic is what the shards have not counted.
   run_outcome outcome_;
   bool servers_stopped_ = false;
   bool finished_ = false;

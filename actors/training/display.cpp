@@ -34,7 +34,7 @@ std::string coordinator::awaited() {
     for (const auto rank : rounds_->unreported()) names.push_back(roster_.worker(rank).spec.name);
     return names.empty() ? "the updates" : some_of(names);
   }
-  for (const auto* group : {&roster_.workers(), &roster_.servers()}) {
+  for (const auto* group : {&roster_.workers(), &roster_.shards()}) {
     for (const auto& node : *group) {
       const bool set_up =
           node.works() && roster_.dealt() ? node.ready.has_value() : !!node.connection;

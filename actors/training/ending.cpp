@@ -24,13 +24,13 @@ void coordinator::on(shard_at shard, const failure& cause) {
   part();  // Its share of the last model is gone with it.
 }
 
-void coordinator::on(seat& node, const farewell& parting) {
+void coordinator::on(seat& node, const stop_reply& parting) {
   if (phase_ != phase::parting) throw protocol_error("it left before the end");
   node.parting = parting;
   roster_.vacate(node);
 }
 
-void coordinator::on(shard_at shard, const farewell& parting) {
+void coordinator::on(shard_at shard, const stop_reply& parting) {
   if (shard.place != nullptr) on(*shard.place, parting);
 }
 
@@ -63,7 +63,7 @@ void coordinator::part() {
 
 void coordinator::send_stop(seat& node) {
   if (!node.connection) return;
-  if (outcome_.lost_server) {
+  if (outcome_.lost_shard) {
     // The run will begin again. A node that joined by itself dials anew if it is just hung up on.
     if (!node.launched()) return roster_.vacate(node);
   } else if (outcome_.cause) {
@@ -77,9 +77,9 @@ void coordinator::see_off() {
   if (phase_ != phase::parting || !std::ranges::all_of(roster_.workers(), absent)) return;
   // Servers go last, or a worker might take their leaving for a fault.
   if (!std::exchange(servers_stopped_, true)) {
-    for (auto& server : roster_.servers()) send_stop(server);
+    for (auto& server : roster_.shards()) send_stop(server);
   }
-  if (std::ranges::all_of(roster_.servers(), absent)) finish();
+  if (std::ranges::all_of(roster_.shards(), absent)) finish();
 }
 
 void coordinator::finish() {

@@ -5,18 +5,19 @@
 #include "core/graph/graph.hpp"
 #include "core/sync/coordinator/scorekeeper.hpp"
 
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::milestone)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::committed_model)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::evaluated)
 
 namespace covey {
 
-using evaluator_actor = caf::typed_actor<caf::reacts_to<milestone>>;
+using evaluator_actor = caf::typed_actor<caf::reacts_to<committed_model>>;
 using evaluation_client = parent_actor::extend<caf::reacts_to<evaluated>>;
 
 /// Starts an actor, on a thread of its own, that scores models on `tests` in the order given. It
 /// gives up what it is doing once `cancelled` is set.
-evaluator_actor spawn_evaluator(caf::actor_system& system, const board_ptr& board, graph model,
-                                data_part tests, std::shared_ptr<const std::atomic<bool>> cancelled,
+evaluator_actor spawn_evaluator(caf::actor_system& system, const registry_ptr& registry,
+                                graph model, data_part tests,
+                                std::shared_ptr<const std::atomic<bool>> cancelled,
                                 evaluation_client client);
 
 }  // namespace covey

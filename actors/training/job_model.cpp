@@ -19,9 +19,9 @@ agreed_model model_for(const training_job& job, std::span<const data_holder> hol
   auto model =
       job.resumed ? resumed_model(job, *job.resumed) : agree(job.model, job.settings.seed, holders);
   const auto& network = model.network();
-  if (const auto blocks = block_map(network.layout, 1).size(); job.settings.servers > blocks) {
+  if (const auto blocks = block_map(network.layout, 1).size(); job.settings.shards > blocks) {
     throw input_error("{} has {} blocks, too few to share among {} servers", network.name, blocks,
-                      job.settings.servers);
+                      job.settings.shards);
   }
   if (network.task == task_kind::regression && job.stop.accuracy) {
     throw input_error("the task is regression, which has no accuracy; set stop.loss instead");

@@ -7,7 +7,7 @@
 namespace covey {
 
 void coordinator::greet(const link& from, const hello& greeting) {
-  if (phase_ >= phase::scoring) return outcome_.lost_server ? from.close() : from.send(stop{});
+  if (phase_ >= phase::scoring) return outcome_.lost_shard ? from.close() : from.send(stop{});
   auto answer = roster_.admit(from, greeting);
   const auto address = from.meter().remote.host;
   if (const auto* refused = std::get_if<refusal>(&answer)) {
@@ -15,7 +15,7 @@ void coordinator::greet(const link& from, const hello& greeting) {
     return from.send(*refused);
   }
   auto& place = *std::get<seat*>(answer);
-  inspector_.enrol(place.spec, from);
+  inspector_.add_node(place.spec, from);
   if (place.spec.launch == launch_kind::join) {
     observer_.noted(fmt::format("node \"{}\" joined from {}", place.spec.name, address));
   }
@@ -32,14 +32,15 @@ void coordinator::greet(const link& from, const hello& greeting) {
 }
 
 void coordinator::assign(seat& worker) {
-  worker.connection.configure(job_.cluster.limits(coordinator_name, worker.spec.name), board_, 0);
+  worker.connection.configure(job_.cluster.limits(coordinator_name, worker.spec.name), registry_,
+                              0);
   worker.connection.send(roster_.assignment_for(worker, phase_ < phase::training));
 }
 
 /// A new run waits for all its nodes. A resumed one gives those that were there the timeout to
 /// come back, and those that are being launched as long as they take.
 bool coordinator::gathered() {
-  if (!std::ranges::all_of(roster_.servers(), [](auto& s) { return !!s.connection; })) return false;
+  if (!std::ranges::all_of(roster_.shards(), [](auto& s) { return !!s.connection; })) return false;
   const bool patient = elapsed() < job_.cluster.timeout;
   std::uint32_t ready = 0;
   for (const auto& worker : roster_.workers()) {
@@ -48,7 +49,7 @@ bool coordinator::gathered() {
     } else if (worker.connection || !job_.resumed) {
       return false;
     } else {
-      const bool launching = worker.spec.launch != launch_kind::join && worker.ticket == 0;
+      const bool launching = worker.spec.launch != launch_kind::join && worker.incarnation == 0;
       const bool was_present = job_.resumed->manifest.workers.size() > worker.index &&
                                job_.resumed->manifest.workers[worker.index].present;
       if ((launching && !launch_failed_) || (patient && (launching || was_present))) return false;
@@ -70,17 +71,18 @@ void coordinator::on(seat& worker, const worker_ready& ready) {
   if (phase_ != phase::training) return;
   induct(worker);
   observer_.joined({worker.spec.name, committed_.step, elapsed()});
-  follow(rounds_->join(worker.index,
-                       {.samples = ready.samples, .step = ready.step, .ticket = worker.ticket}));
+  follow(rounds_->join(
+      worker.index,
+      {.samples = ready.samples, .step = ready.step, .incarnation = worker.incarnation}));
 }
 
 void coordinator::induct(seat& worker) {
   worker.training = true;
-  caf::anon_send(shard_, received{worker.connection, attach{worker.index, worker.ticket}});
+  caf::anon_send(shard_, received{worker.connection, attach{worker.index, worker.incarnation}});
   worker.connection.send(roster_.start_for(worker));
 }
 
-void coordinator::hear(const link_lost& loss) {
+void coordinator::handle(const link_lost& loss) {
   auto* from = roster_.find(loss.from);
   if (from == nullptr) return;
   guarded(nullptr, [&] {
@@ -93,9 +95,9 @@ void coordinator::hear(const link_lost& loss) {
   });
 }
 
-void coordinator::hear(const casualty_report& report) {
+void coordinator::handle(const casualty_report& report) {
   if (phase_ >= phase::training) return;  // Its link tells the rest.
-  if (!job_.resumed || report.cause.bad_input) return hear(abort_request{report.cause});
+  if (!job_.resumed || report.cause.bad_input) return handle(abort_request{report.cause});
   launch_failed_ = true;
   observer_.noted("warning: " + report.cause.reason);
 }
@@ -117,7 +119,7 @@ void coordinator::on(seat& worker, const failure& cause) {
 void coordinator::on(shard_at, const rejection& fault) {
   if (phase_ != phase::training || fault.rank >= roster_.workers().size()) return;
   auto& worker = roster_.worker(fault.rank);
-  if (worker.training && worker.ticket == fault.ticket) on(worker, failure{fault.reason});
+  if (worker.training && worker.incarnation == fault.incarnation) on(worker, failure{fault.reason});
 }
 
 void coordinator::vacate(seat& worker) {
@@ -149,7 +151,7 @@ void coordinator::follow(round_change change) {
 
 /// The server may be dead, which this node will learn within the timeout. Only if it is not, is
 /// the worker to blame.
-void coordinator::on(seat& worker, const server_lost& loss) {
+void coordinator::on(seat& worker, const shard_lost& loss) {
   if (worker.stranded) return;
   worker.stranded = {now() + 1.5 * job_.cluster.timeout, loss.reason};
 }
@@ -166,7 +168,7 @@ void coordinator::lose_server(seat& server, const std::string& reason) {
   roster_.vacate(server);
   if (phase_ == phase::gathering) return;
   if (!outcome_.cause && !scores_->reached()) {
-    outcome_.lost_server = {{server.spec.name, committed_.step, elapsed()}, reason};
+    outcome_.lost_shard = {{server.spec.name, committed_.step, elapsed()}, reason};
     outcome_.cause = {fmt::format("server \"{}\" is lost: {}", server.spec.name, reason)};
     outcome_.end = run_end::failure;
   }

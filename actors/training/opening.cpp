@@ -38,8 +38,8 @@ void coordinator::agree_on_model() {
   outcome_.model = network;
   outcome_.terms = model_->order.terms;
 
-  const auto servers = job_.settings.servers;
-  scores_.emplace(job_.stop, block_map(network.layout, servers), servers);
+  const auto shards = job_.settings.shards;
+  scores_.emplace(job_.stop, block_map(network.layout, shards), shards);
   if (job_.resumed) {
     scores_->resume(job_.resumed->manifest.scored_step, job_.resumed->manifest.reached);
   }
@@ -47,7 +47,7 @@ void coordinator::agree_on_model() {
   if (own) {
     own->conform(outcome_.terms);
     evaluator_ =
-        spawn_evaluator(self_->system(), board_, network, own->parts().test, cancelled_, self_);
+        spawn_evaluator(self_->system(), registry_, network, own->parts().test, cancelled_, self_);
   }
   for (const auto& worker : roster_.workers()) {
     if (worker.data) send_model(worker);
@@ -61,24 +61,24 @@ void coordinator::open_shards() {
   if (!job_.resumed) initial_hash_ = sha256_hex(std::as_bytes(std::span(initial)));
   job_.settings.optimizer.total_steps =
       planned_steps(job_.stop, roster_.facts(initial_hash_), job_.settings.batch);
-  shard_ = spawn_shard(self_->system(), roster_.server_assignment_for(nullptr), board_, {}, self_,
-                       &model_->start);
+  shard_ = spawn_shard(self_->system(), roster_.server_assignment_for(nullptr), registry_, {},
+                       self_, &model_->start);
   initial = std::vector<float>();
-  for (const auto& server : roster_.servers()) {
+  for (const auto& server : roster_.shards()) {
     const auto limits = job_.cluster.limits(coordinator_name, server.spec.name);
-    server.connection.configure(limits, board_, snapshot_window);
+    server.connection.configure(limits, registry_, snapshot_window);
     server.connection.send(roster_.server_assignment_for(&server));
     send_model(server);
   }
-  unready_shards_ = job_.settings.servers;
-  checkpoints_->restore([&](auto shard, state_run run) { tell_shard(shard, std::move(run)); });
+  unready_shards_ = job_.settings.shards;
+  checkpoints_->restore([&](auto shard, state_blocks run) { tell_shard(shard, std::move(run)); });
 }
 
-void coordinator::on(shard_at shard, server_ready ready) {
+void coordinator::on(shard_at shard, shard_listening ready) {
   if (shard.place != nullptr) shard.place->port = ready.port;
 }
 
-void coordinator::on(shard_at, share_ready) {
+void coordinator::on(shard_at, shard_ready) {
   if (unready_shards_ > 0) --unready_shards_;
 }
 
@@ -117,7 +117,7 @@ void coordinator::start_training() {
   if (scores_->reached()) return stop_training(run_end::target);
   // With this, replacing a server never means waiting for every one of the workers again.
   const bool joins = std::ranges::any_of(roster_.workers(), [](auto& s) { return !s.local; });
-  if (joins && !roster_.servers().empty() && !job_.resumed) begin_checkpoint();
+  if (joins && !roster_.shards().empty() && !job_.resumed) begin_checkpoint();
   send_plans();
 }
 

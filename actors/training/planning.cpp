@@ -27,15 +27,15 @@ void show_figures(actor_gauge& gauge, const worker_figures& figures) {
 
 }  // namespace
 
-scheduler_actor spawn_scheduler(caf::actor_system& system, const board_ptr& board,
+scheduler_actor spawn_scheduler(caf::actor_system& system, const registry_ptr& registry,
                                 schedule_kind kind, std::size_t layers,
                                 std::shared_ptr<replica_inbox> inbox,
                                 std::shared_ptr<planning_record> record) {
-  const auto gauge = board->add_actor("scheduler");
+  const auto gauge = registry->add_actor("scheduler");
   const auto plans = std::make_shared<plan_keeper>(kind, layers);
   gauge->show("", "figures");
   show_plan(*gauge, plans->plan(), {});
-  const auto consider = [=, spans = board->spans, inbox = std::move(inbox),
+  const auto consider = [=, spans = registry->spans, inbox = std::move(inbox),
                          record = std::move(record)](const worker_figures& figures) {
     const auto began = thread_cpu_time();
     if (auto change = plans->consider(figures)) inbox->put(std::move(*change));
@@ -49,10 +49,10 @@ scheduler_actor spawn_scheduler(caf::actor_system& system, const board_ptr& boar
       [=](scheduler_actor::pointer self) { return gauged<worker_figures>(self, gauge, consider); });
 }
 
-profiler_actor spawn_profiler(caf::actor_system& system, const board_ptr& board,
+profiler_actor spawn_profiler(caf::actor_system& system, const registry_ptr& registry,
                               std::vector<link> shards, scheduler_actor scheduler,
                               std::shared_ptr<planning_record> record) {
-  const auto gauge = board->add_actor("profiler");
+  const auto gauge = registry->add_actor("profiler");
   gauge->show("", "steps");
   const auto join = [gauge, estimator = std::make_shared<link_estimator>(),
                      shards = std::move(shards), scheduler = std::move(scheduler),

@@ -25,13 +25,13 @@ using scheduler_actor = caf::typed_actor<caf::reacts_to<worker_figures>>;
 using profiler_actor = caf::typed_actor<caf::reacts_to<step_profile>>;
 
 /// Leaves each new plan in `inbox`.
-scheduler_actor spawn_scheduler(caf::actor_system& system, const board_ptr& board,
+scheduler_actor spawn_scheduler(caf::actor_system& system, const registry_ptr& registry,
                                 schedule_kind kind, std::size_t layers,
                                 std::shared_ptr<replica_inbox> inbox,
                                 std::shared_ptr<planning_record> record);
 
 /// Joins each profile of the layers with the figures of the links to the shards.
-profiler_actor spawn_profiler(caf::actor_system& system, const board_ptr& board,
+profiler_actor spawn_profiler(caf::actor_system& system, const registry_ptr& registry,
                               std::vector<link> shards, scheduler_actor scheduler,
                               std::shared_ptr<planning_record> record);
 

@@ -65,7 +65,7 @@ std::variant<seat*, refusal> roster::admit(const link& from, const hello& greeti
   for (auto* group : {&workers_, &servers_}) {
     for (auto& each : *group) {
       auto& spec = specs.emplace_back(each.spec);
-      if (each.ticket > 0) spec.launch = launch_kind::join;  // Anyone may follow a lost node.
+      if (each.incarnation > 0) spec.launch = launch_kind::join;  // Anyone may follow a lost node.
       seats.push_back(&each);
       places.push_back({&spec, !!each.connection});
     }
@@ -86,7 +86,7 @@ std::variant<seat*, refusal> roster::admit(const link& from, const hello& greeti
   chosen.connection = from;
   chosen.greeting = greeting;
   chosen.local = on_this_machine(chosen.spec) && greeting.machine == machine_;
-  ++chosen.ticket;
+  ++chosen.incarnation;
   return by_link_[from] = &chosen;
 }
 
@@ -117,7 +117,7 @@ std::optional<refusal> roster::check_data(const seat& place, const hello& greeti
 void roster::vacate(seat& place) {
   if (!place.connection) return;
   place.connection.close();
-  past_wire_bytes_ += place.connection.meter().bytes() + place.parting.server_bytes;
+  past_wire_bytes_ += place.connection.meter().bytes() + place.parting.peer_bytes;
   by_link_.erase(place.connection);
   static_cast<occupancy&>(place) = {};
 }
@@ -135,14 +135,14 @@ void roster::deal_shares() {
   dealt_ = true;
 }
 
-std::optional<holdings> roster::own_holdings() const {
+std::optional<local_dataset> roster::own_holdings() const {
   if (data_.source.empty() && data_.test.empty()) return std::nullopt;
   auto whole = data_;
   whole.shares = 0;
-  return holdings(std::move(whole));
+  return local_dataset(std::move(whole));
 }
 
-std::vector<data_holder> roster::holders(const std::optional<holdings>& own) const {
+std::vector<data_holder> roster::holders(const std::optional<local_dataset>& own) const {
   std::vector<data_holder> all;
   if (own) all.push_back({std::string(coordinator_name), own->report()});
   for (const auto& worker : workers_) {
@@ -151,7 +151,7 @@ std::vector<data_holder> roster::holders(const std::optional<holdings>& own) con
   return all;
 }
 
-void roster::send_model(const seat& node, const model_order& order) {
+void roster::send_model(const seat& node, const model_assignment& order) {
   node.connection.send(order);
   for (auto& run : runs_of_file(order.model)) node.connection.send(std::move(run));
 }
@@ -175,7 +175,7 @@ std::vector<worker_facts> roster::facts(const std::string& model_hash) const {
                    .step = ready.step,
                    .present = worker.ready.has_value(),
                    .newcomer = job_.resumed && !ready.restored,
-                   .ticket = worker.ticket});
+                   .incarnation = worker.incarnation});
   }
   return all;
 }
@@ -202,8 +202,8 @@ worker_assignment roster::assignment_for(const seat& worker, bool restores) cons
           .restore = restores ? saved_stamp(worker) : 0};
 }
 
-server_assignment roster::server_assignment_for(const seat* server) const {
-  server_assignment task{.name = std::string(coordinator_name), .settings = job_.settings};
+shard_assignment roster::server_assignment_for(const seat* server) const {
+  shard_assignment task{.name = std::string(coordinator_name), .settings = job_.settings};
   task.restores = job_.resumed.has_value();
   if (job_.resumed) task.first_round = job_.resumed->manifest.committed.syncs;
   if (server != nullptr) {
@@ -219,11 +219,12 @@ server_assignment roster::server_assignment_for(const seat* server) const {
 }
 
 run_start roster::start_for(const seat& worker) const {
-  run_start start{.total_steps = job_.settings.optimizer.total_steps, .ticket = worker.ticket};
+  run_start start{.total_steps = job_.settings.optimizer.total_steps,
+                  .incarnation = worker.incarnation};
   for (const auto& server : servers_) {
-    start.servers.push_back({server.local ? "" : server.connection.meter().remote.host,
-                             server.port.value_or(0),
-                             job_.cluster.limits(worker.spec.name, server.spec.name)});
+    start.shards.push_back({server.local ? "" : server.connection.meter().remote.host,
+                            server.port.value_or(0),
+                            job_.cluster.limits(worker.spec.name, server.spec.name)});
   }
   return start;
 }

@@ -32,11 +32,11 @@ struct occupancy {
 struct seat : occupancy {
   node_spec spec;
   std::uint32_t index = 0;             ///< A worker's rank, or a server's shard.
-  std::uint32_t ticket = 0;            ///< Counts the nodes that have had the seat.
+  std::uint32_t incarnation = 0;       ///< Counts the nodes that have had the seat.
   std::optional<std::uint32_t> share;  ///< Of the job's data.
   std::uint64_t samples = 0;
   bool failed = false;  ///< Its last node left with an error of its own.
-  farewell parting;
+  stop_reply parting;
 
   bool works() const { return spec.role == node_role::worker; }
   bool launched() const { return spec.launch != launch_kind::join; }
@@ -66,16 +66,16 @@ public:
   bool dealt() const { return dealt_; }
 
   /// The coordinator's data, on which it scores models. Without any, the workers do that.
-  std::optional<holdings> own_holdings() const;
+  std::optional<local_dataset> own_holdings() const;
 
   /// The coordinator first, and then the workers that have described their data.
-  std::vector<data_holder> holders(const std::optional<holdings>& own) const;
+  std::vector<data_holder> holders(const std::optional<local_dataset>& own) const;
 
-  static void send_model(const seat& node, const model_order& order);
+  static void send_model(const seat& node, const model_assignment& order);
 
   seat& worker(std::uint32_t rank) { return workers_[rank]; }
   std::deque<seat>& workers() { return workers_; }
-  std::deque<seat>& servers() { return servers_; }
+  std::deque<seat>& shards() { return servers_; }
 
   std::uint64_t run() const { return run_; }
   std::uint32_t quorum() const;
@@ -88,7 +88,7 @@ public:
 
   worker_assignment assignment_for(const seat& worker, bool restores) const;
   /// Without a seat: for the shard on the coordinator's own node.
-  server_assignment server_assignment_for(const seat* server) const;
+  shard_assignment server_assignment_for(const seat* server) const;
   run_start start_for(const seat& worker) const;
 
   /// To the farthest worker. Zero if all are on this machine and no latency is emulated, so that

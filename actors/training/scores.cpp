@@ -26,14 +26,14 @@ void coordinator::request_last_score() {
   if (!evaluator_) send_plans();
 }
 
-void coordinator::on(shard_at shard, const snapshot_run& run) {
+void coordinator::on(shard_at shard, const snapshot_blocks& run) {
   if (!scores_) throw protocol_error("it sent a model before there was one");
   auto model = scores_->receive(shard.index, run);
   if (!model) return;
   evaluator_ ? caf::anon_send(evaluator_, std::move(*model)) : poll_.on_model(std::move(*model));
 }
 
-void coordinator::hear(evaluated& answer) {
+void coordinator::handle(evaluated& answer) {
   guarded(nullptr, [&] { record(std::move(answer)); });
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/graph/model.hpp"
 #include "core/sync/model_delivery.hpp"
-#include "core/sync/shard/model_share.hpp"
+#include "core/sync/shard/shard_model.hpp"
 
 namespace covey {
 namespace {
@@ -15,9 +15,9 @@ constexpr std::size_t lead_budget = 16 << 20;
 
 class shard {
 public:
-  shard(server_assignment task, board_ptr board, link coordinator, parent_actor parent)
+  shard(shard_assignment task, registry_ptr registry, link coordinator, parent_actor parent)
       : task_(std::move(task)),
-        board_(std::move(board)),
+        registry_(std::move(registry)),
         coordinator_(std::move(coordinator)),
         parent_(std::move(parent)) {
     gauge_->show("", "the model");
@@ -26,24 +26,24 @@ public:
   const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
   void open(const trainable_model& start) {
-    share_.emplace(task_.settings, block_map(start.model.layout, task_.settings.servers),
+    share_.emplace(task_.settings, block_map(start.model.layout, task_.settings.shards),
                    task_.shard, start.parameters,
-                   [this](std::uint32_t rank, model_run run) { send(rank, std::move(run)); });
+                   [this](std::uint32_t rank, model_blocks run) { send(rank, std::move(run)); });
     gauge_->set("parameters", static_cast<double>(share_->parameters()));
-    if (!task_.restores) say(share_ready{});
+    if (!task_.restores) say(shard_ready{});
   }
 
-  void hear(received& mail) {
+  void handle(received& mail) {
     if (!knows(mail)) return mail.from.close();
     const auto began = now();
-    reporting_to(parent_, [&] { handle(mail); });
+    reporting_to(parent_, [&] { process(mail); });
     if (share_) show_turn(began);
   }
 
   /// The worker at the other end reports it, if that is still alive.
-  void hear(const link_lost&) {}
+  void handle(const link_lost&) {}
 
-  void on(const link& from, model_order& order) {
+  void on(const link& from, model_assignment& order) {
     if (from == coordinator_) build(delivery_.put(std::move(order)));
   }
 
@@ -54,21 +54,21 @@ public:
   void on(const link& from, attach worker) {
     if (worker.rank >= max_workers || ranks_.contains(from)) return from.close();
     auto& known = workers_[worker.rank];
-    if (worker.ticket <= known.ticket) return from.close();
+    if (worker.incarnation <= known.incarnation) return from.close();
     if (ranks_.erase(known.connection) > 0) known.connection.close();
-    known = {from, worker.ticket};
+    known = {from, worker.incarnation};
     ranks_[from] = worker.rank;
     const auto& limits = task_.to_workers;
-    from.configure(worker.rank < limits.size() ? limits[worker.rank] : link_limits{}, board_,
+    from.configure(worker.rank < limits.size() ? limits[worker.rank] : link_limits{}, registry_,
                    lead_budget / std::max<std::size_t>(1, limits.size()));
-    share().attach(worker.rank, worker.ticket);
+    share().attach(worker.rank, worker.incarnation);
   }
 
-  void on(const link& from, update_run& update) {
+  void on(const link& from, update_blocks& update) {
     if (auto folded = share().fold(ranks_.at(from), std::move(update))) say(*folded);
   }
 
-  void on(const link& from, const shard_order& order) {
+  void on(const link& from, const shard_plan& order) {
     if (from != coordinator_) return;
     committed_ = now();
     share().obey(order);
@@ -80,13 +80,13 @@ public:
     share().follow(ranks_.at(from), change.plan.forward);
   }
 
-  void on(const link& from, const save_order& order) {
+  void on(const link& from, const save_request& order) {
     if (from != coordinator_) return;
     for (auto& run : share().save(order.stamp)) say(std::move(run));
   }
 
-  void on(const link& from, const state_run& run) {
-    if (from == coordinator_ && share().restore(task_.first_round, run)) say(share_ready{});
+  void on(const link& from, const state_blocks& run) {
+    if (from == coordinator_ && share().restore(task_.first_round, run)) say(shard_ready{});
   }
 
   void on(const link& from, snapshot_request) {
@@ -95,13 +95,13 @@ public:
   }
 
   void on(const link& from, stop) {
-    if (from == coordinator_) say(farewell{});
+    if (from == coordinator_) say(stop_reply{});
   }
 
 private:
   struct attachment {
     link connection;
-    std::uint32_t ticket = 0;
+    std::uint32_t incarnation = 0;
   };
 
   /// Whether the link belongs to the run, or is asking to.
@@ -111,7 +111,7 @@ private:
   }
 
   /// A worker that talks nonsense is the coordinator's to drop, and no failure of this shard.
-  void handle(received& mail) {
+  void process(received& mail) {
     try {
       dispatch(*this, mail.from, mail.content);
     } catch (const bad_update& error) {
@@ -124,7 +124,8 @@ private:
 
   void show_turn(instant began) const {
     const auto round = share_->round().number;
-    if (board_->spans->tracing()) board_->spans->trace({span_kind::fold, began, now(), round});
+    if (registry_->spans->tracing())
+      registry_->spans->trace({span_kind::fold, began, now(), round});
     gauge_->set("round", static_cast<double>(round + 1));
     const auto rank = share_->awaited();
     const auto& known = task_.to_workers;
@@ -133,49 +134,49 @@ private:
                                             : "a newcomer");
   }
 
-  void build(const std::optional<model_order>& order) {
+  void build(const std::optional<model_assignment>& order) {
     if (order) open(load_model(order->model, task_.settings.seed));
   }
 
-  model_share& share() {
+  shard_model& share() {
     if (!share_) throw protocol_error("an order came before the model");
     return *share_;
   }
 
   void reject(std::uint32_t rank, const char* reason) const {
-    say(rejection{rank, workers_.at(rank).ticket, reason});
+    say(rejection{rank, workers_.at(rank).incarnation, reason});
   }
 
   /// Dated at the commit, so that a worker's measured pull includes this shard's own work.
-  void send(std::uint32_t rank, model_run run) const {
+  void send(std::uint32_t rank, model_blocks run) const {
     run.stamp.queued = committed_;
     workers_.at(rank).connection.send(std::move(run));
   }
 
   void say(message content) const { caf::anon_send(parent_, upward{std::move(content)}); }
 
-  server_assignment task_;
-  board_ptr board_;
-  std::shared_ptr<actor_gauge> gauge_ = board_->add_actor("shard");
+  shard_assignment task_;
+  registry_ptr registry_;
+  std::shared_ptr<actor_gauge> gauge_ = registry_->add_actor("shard");
   link coordinator_;
   parent_actor parent_;
   std::map<std::uint32_t, attachment> workers_;
   std::map<link, std::uint32_t> ranks_;
   instant committed_;
   model_delivery delivery_;
-  std::optional<model_share> share_;
+  std::optional<shard_model> share_;
 };
 
 }  // namespace
 
-link_owner spawn_shard(caf::actor_system& system, server_assignment task, board_ptr board,
+link_owner spawn_shard(caf::actor_system& system, shard_assignment task, registry_ptr registry,
                        link coordinator, parent_actor parent, const trainable_model* start) {
-  auto state = std::make_shared<shard>(std::move(task), std::move(board), std::move(coordinator),
+  auto state = std::make_shared<shard>(std::move(task), std::move(registry), std::move(coordinator),
                                        std::move(parent));
   if (start != nullptr) state->open(*start);
   return system.spawn([state = std::move(state)](link_owner::pointer self) {
     return gauged<received, link_lost>(self, state->gauge(),
-                                       [state](auto& mail) { state->hear(mail); });
+                                       [state](auto& mail) { state->handle(mail); });
   });
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/inspection/lookout.hpp"
+#include "actors/inspection/inspection_client.hpp"
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
 #include "actors/topology.hpp"
@@ -14,7 +14,7 @@
 #include "core/sync/coordinator/round_keeper.hpp"
 #include "core/sync/coordinator/scorekeeper.hpp"
 #include "core/sync/coordinator/time_account.hpp"
-#include "core/sync/holdings.hpp"
+#include "core/sync/local_dataset.hpp"
 #include "messages/checkpoint_folder.hpp"
 
 // A training run as the program sees it, with no actor type in sight.
@@ -31,7 +31,7 @@ struct training_job {
   training_settings settings;
   round_rules rounds;
   stop_rules stop;
-  model_wish model;
+  model_spec model;
   std::optional<double> theta_per_parameter;  ///< Where Θ is a preset.
   /// The source is shared by the workers that have none of their own. Without it and without a test
   /// set, the workers score the models.
@@ -72,7 +72,7 @@ public:
   virtual void noted(const std::string& text) = 0;
   virtual void agreed(const agreed_model& model) = 0;
   /// `resumed` is null for a run that starts from the start.
-  virtual void started(const milestone* resumed) = 0;
+  virtual void started(const committed_model* resumed) = 0;
   virtual void joined(const membership_change& change) = 0;
   virtual void left(const membership_change& change, const std::string& reason) = 0;
   virtual void paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) = 0;
@@ -82,7 +82,7 @@ public:
   virtual void measured(std::uint64_t step, double variance, double theta) = 0;
   virtual void committed(const round_record& round, seconds elapsed) = 0;
   virtual void planned(const std::string& worker, const schedule_change& change) = 0;
-  virtual void scored(const milestone& model) = 0;
+  virtual void scored(const committed_model& model) = 0;
 };
 
 enum class run_end : std::uint8_t { target, steps, time, interrupt, failure };
@@ -97,7 +97,7 @@ struct pace_figures {
 struct run_outcome {
   run_end end = run_end::steps;
   std::optional<failure> cause;
-  std::optional<milestone> result;  ///< Missing if the run ended before it had a sound model.
+  std::optional<committed_model> result;  ///< Missing if the run ended before it had a sound model.
   graph model;  ///< Like `terms`, empty if the run ended before the nodes had agreed on one.
   data_terms terms;
   std::uint64_t wire_bytes = 0;
@@ -106,7 +106,7 @@ struct run_outcome {
   std::vector<std::string> worker_names;  ///< By rank.
   seconds round_trip{};                   ///< The longest, or zero on one machine.
   /// Who, and why, if that was the cause. The caller may then resume the run with another.
-  std::optional<std::pair<membership_change, std::string>> lost_server;
+  std::optional<std::pair<membership_change, std::string>> lost_shard;
 };
 
 struct training_run {
@@ -118,8 +118,9 @@ struct training_run {
 };
 
 /// Starts the coordinator, which waits on `listener` for the job's nodes. Launching them is up to
-/// the caller. `observer` must live until the outcome is ready, and `window` as long as `actors`.
+/// the caller. `observer` must live until the outcome is ready, and `inspection` as long as
+/// `actors`.
 training_run start_training(runtime& actors, training_job job, socket_handle listener,
-                            run_observer& observer, lookout& window);
+                            run_observer& observer, inspection_client& inspection);
 
 }  // namespace covey

@@ -6,7 +6,7 @@
 
 #include "actors/training/planning.hpp"
 #include "core/graph/model.hpp"
-#include "core/sync/holdings.hpp"
+#include "core/sync/local_dataset.hpp"
 #include "core/sync/model_delivery.hpp"
 #include "core/sync/worker/replica.hpp"
 #include "core/sync/worker/workbench.hpp"
@@ -37,11 +37,11 @@ private:
 
 class worker : private replica_outbox {
 public:
-  worker(link_owner::pointer self, worker_assignment task, board_ptr board, link coordinator,
+  worker(link_owner::pointer self, worker_assignment task, registry_ptr registry, link coordinator,
          parent_actor parent)
       : self_(self),
         task_(std::move(task)),
-        board_(std::move(board)),
+        registry_(std::move(registry)),
         parent_(std::move(parent)),
         states_(task_.state_folder, task_.run, task_.rank),
         coordinator_(std::move(coordinator)),
@@ -54,27 +54,27 @@ public:
 
   const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
-  void hear(received& mail) {
+  void handle(received& mail) {
     reporting_to(parent_, [&] { dispatch(*this, mail.from, mail.content); });
   }
 
-  void on(const link&, model_order& order) { deliver(delivery_.put(std::move(order))); }
+  void on(const link&, model_assignment& order) { deliver(delivery_.put(std::move(order))); }
   void on(const link&, const file_run& run) { deliver(delivery_.put(run)); }
   void on(const link&, run_start& start) { start_.give(std::move(start)); }
   void on(const link&, const round_plan& plan) { inbox_->put(plan); }
   void on(const link&, const verdict& ruling) { inbox_->put(ruling); }
-  void on(const link&, model_run& run) { inbox_->put(std::move(run)); }
-  void on(const link&, const save_order& order) { inbox_->put(order); }
-  void on(const link&, const keep_order& order) { states_.keep(order.stamps); }
+  void on(const link&, model_blocks& run) { inbox_->put(std::move(run)); }
+  void on(const link&, const save_request& order) { inbox_->put(order); }
+  void on(const link&, const retained_checkpoints& order) { states_.keep(order.stamps); }
   void on(const link&, stop) { halt(); }
 
-  void hear(const link_lost& loss) const {
+  void handle(const link_lost& loss) const {
     strand(fmt::format("it lost the server at {}: {}", to_string(loss.from.meter().remote),
                        loss.reason));
   }
 
 private:
-  void deliver(std::optional<model_order> order) {
+  void deliver(std::optional<model_assignment> order) {
     if (order) model_.give(std::move(order));
   }
 
@@ -84,14 +84,14 @@ private:
     inbox_->close();
   }
 
-  void strand(std::string reason) const { coordinator_.send(server_lost{std::move(reason)}); }
+  void strand(std::string reason) const { coordinator_.send(shard_lost{std::move(reason)}); }
 
   // The rest runs on the training thread.
 
   std::optional<workbench> set_up() {
-    coordinator_.configure(task_.to_coordinator, board_, file_window);
+    coordinator_.configure(task_.to_coordinator, registry_, file_window);
     gauge_->show("reading data");
-    holdings data(task_.data);
+    local_dataset data(task_.data);
     auto report = data.report();
     report.free_memory = free_memory();
     coordinator_.send(std::move(report));
@@ -105,13 +105,13 @@ private:
                                     task_.rank, task_.threads);
   }
 
-  farewell train(const link_owner& owner) {
+  stop_reply train(const link_owner& owner) {
     auto prepared = set_up();
     if (!prepared) return {};
     auto& bench = *prepared;
     // A worker is sent one model at a time, so room for that much never holds a shard up.
     const auto window = 2 * bench.layout().size() * sizeof(float);
-    coordinator_.configure(task_.to_coordinator, board_, window);
+    coordinator_.configure(task_.to_coordinator, registry_, window);
     auto saved = task_.restore != 0 ? states_.load(task_.restore) : std::nullopt;
     coordinator_.send(worker_ready{bench.samples(), bench.model_hash(),
                                    bench.time_a_step() * task_.slowdown, saved.has_value()});
@@ -121,7 +121,7 @@ private:
     const auto start = start_.take();
     if (!start) return {};
     try {
-      for (const auto& server : start->servers) connect(server, start->ticket, window, owner);
+      for (const auto& server : start->shards) connect(server, start->incarnation, window, owner);
     } catch (const std::runtime_error& error) {
       strand(error.what());
       inbox_->wait_until_closed();
@@ -131,38 +131,38 @@ private:
     return run_replica(bench, std::move(saved));
   }
 
-  farewell run_replica(workbench& bench, std::optional<worker_state> saved) {
+  stop_reply run_replica(workbench& bench, std::optional<worker_state> saved) {
     auto& system = self_->home_system();
     const auto record = std::make_shared<planning_record>();
-    const auto scheduler = spawn_scheduler(system, board_, task_.settings.schedule,
+    const auto scheduler = spawn_scheduler(system, registry_, task_.settings.schedule,
                                            bench.layout().layers.size(), inbox_, record);
-    profiler_ = spawn_profiler(system, board_, shards_, scheduler, record);
+    profiler_ = spawn_profiler(system, registry_, shards_, scheduler, record);
 
     replica trainer(task_.settings, task_.rank, task_.slowdown, bench, *inbox_, *this,
-                    step_recorder(gauge_, board_->spans));
+                    step_recorder(gauge_, registry_->spans));
     if (saved) trainer.restore(std::move(*saved));
     trainer.run();
-    farewell parting{.step = trainer.median_step(),
-                     .predicted_step = record->predicted_step,
-                     .planning_time = seconds(record->cpu_seconds) + trainer.profiling_time()};
+    stop_reply parting{.step = trainer.median_step(),
+                       .predicted_step = record->predicted_step,
+                       .planning_time = seconds(record->cpu_seconds) + trainer.profiling_time()};
     for (const auto& shard : std::span(shards_).subspan(1))
-      parting.server_bytes += shard.meter().bytes();
+      parting.peer_bytes += shard.meter().bytes();
     return parting;
   }
 
-  void connect(const server_address& server, std::uint32_t ticket, std::size_t window,
+  void connect(const shard_address& server, std::uint32_t incarnation, std::size_t window,
                const link_owner& owner) {
     const auto& host = server.host.empty() ? coordinator_.meter().remote.host : server.host;
     auto connection = dial({host, server.port}, dial_patience);
     const auto& shard =
         shards_.emplace_back(open_link(self_->home_system(), std::move(connection), owner));
-    shard.configure(server.limits, board_, window);
-    shard.send(attach{task_.rank, ticket});
+    shard.configure(server.limits, registry_, window);
+    shard.send(attach{task_.rank, incarnation});
   }
 
   /// The arrays reach the kernel here, while the next model is on its way. Waiting for the disk is
   /// left to another thread.
-  void save(const worker_manifest& manifest, const state_arrays& arrays) override {
+  void save(const worker_checkpoint& manifest, const state_arrays& arrays) override {
     const auto refuse = [to = coordinator_, stamp = manifest.stamp](const char* error) {
       to.send(state_saved{stamp, error});
     };
@@ -187,7 +187,7 @@ private:
   void send(monitor_states states) override { coordinator_.send(std::move(states)); }
   void send(const round_report& report) override { coordinator_.send(report); }
   void send(const worker_score& answer) override { coordinator_.send(answer); }
-  void send(std::uint32_t shard, update_run update) override {
+  void send(std::uint32_t shard, update_blocks update) override {
     shards_.at(shard).send(std::move(update));
   }
   void send(const schedule_change& change) override {
@@ -197,8 +197,8 @@ private:
 
   link_owner::pointer self_;
   worker_assignment task_;
-  board_ptr board_;
-  std::shared_ptr<actor_gauge> gauge_ = board_->add_actor("worker");
+  registry_ptr registry_;
+  std::shared_ptr<actor_gauge> gauge_ = registry_->add_actor("worker");
   parent_actor parent_;
   state_folder states_;
   link coordinator_;
@@ -206,7 +206,7 @@ private:
   std::shared_ptr<replica_inbox> inbox_ = std::make_shared<replica_inbox>();
   profiler_actor profiler_;
   model_delivery delivery_;
-  handover<model_order> model_;
+  handover<model_assignment> model_;
   handover<run_start> start_;
   std::jthread publisher_;
   std::jthread thread_;  ///< Last, so that it is joined before anything it uses is gone.
@@ -214,14 +214,14 @@ private:
 
 }  // namespace
 
-link_owner spawn_worker(caf::actor_system& system, worker_assignment task, board_ptr board,
+link_owner spawn_worker(caf::actor_system& system, worker_assignment task, registry_ptr registry,
                         link coordinator, parent_actor parent) {
-  return system.spawn([task = std::move(task), board = std::move(board),
+  return system.spawn([task = std::move(task), registry = std::move(registry),
                        coordinator = std::move(coordinator),
                        parent = std::move(parent)](link_owner::pointer self) {
-    const auto state = std::make_shared<worker>(self, task, board, coordinator, parent);
+    const auto state = std::make_shared<worker>(self, task, registry, coordinator, parent);
     return gauged<received, link_lost>(self, state->gauge(),
-                                       [state](auto& mail) { state->hear(mail); });
+                                       [state](auto& mail) { state->handle(mail); });
   });
 }
 

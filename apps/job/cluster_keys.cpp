@@ -123,11 +123,11 @@ void add_listed(topology& cluster, const section& keys, node_spec node, job_kind
   if (!node.test.empty() && node.data.empty() && node.launch != launch_kind::join) {
     keys.refuse("test", "needs node.data beside it; data.test is for the whole job");
   }
-  if (node.role == node_role::server && !node.data.empty()) {
+  if (node.role == node_role::shard && !node.data.empty()) {
     keys.refuse("data", "is of no use to a server, which does not train");
   }
   node.slowdown = keys.number("slowdown", {1, 1000}, 1);
-  if (node.role == node_role::server && node.slowdown > 1)
+  if (node.role == node_role::shard && node.slowdown > 1)
     keys.refuse("slowdown", "is for workers only");
   keys.only_if(kind == job_kind::training, {"data", "test"}, "a training job");
   node.memory = keys.bytes("memory");
@@ -135,7 +135,7 @@ void add_listed(topology& cluster, const section& keys, node_spec node, job_kind
   if (const auto gflops = keys.number("gflops", positive)) node.flops_per_second = *gflops * 1e9;
   node.listens = keys.flag("listens", true);
   keys.only_if(kind == job_kind::inference, {"pin", "gflops", "listens"}, "a pipeline");
-  if (kind == job_kind::inference && node.role == node_role::server) {
+  if (kind == job_kind::inference && node.role == node_role::shard) {
     keys.refuse("role", "must be \"worker\": a pipeline has no servers");
   }
   const auto name = keys.text("name");
@@ -198,7 +198,7 @@ std::optional<http_settings> read_dashboard(const section& job) {
   return address ? std::optional(settings) : std::nullopt;
 }
 
-topology read_topology(const section& job, std::uint32_t servers, job_kind kind) {
+topology read_topology(const section& job, std::uint32_t shards, job_kind kind) {
   const auto keys = job.table("cluster");
   const auto network = job.table("network");
   topology cluster{.bytes_per_second = network.bytes_per_second("bandwidth"),
@@ -225,9 +225,9 @@ topology read_topology(const section& job, std::uint32_t servers, job_kind kind)
       "timeout", {shortest_timeout.count(), longest_timeout.count()}, cluster.timeout.count()));
   cluster.quorum = keys.count("quorum", {1, static_cast<double>(cluster.count(node_role::worker))});
 
-  usual.role = node_role::server;
+  usual.role = node_role::shard;
   if (usual.is_remote()) usual.launch = launch_kind::process;
-  while (cluster.count(node_role::server) + 1 < servers) add_unnamed(cluster, usual);
+  while (cluster.count(node_role::shard) + 1 < shards) add_unnamed(cluster, usual);
 
   for (const auto& pair : job.tables("link")) {
     cluster.pairs.push_back(read_pair(cluster, pair, kind));

@@ -8,9 +8,9 @@ namespace covey {
 
 enum class job_kind : std::uint8_t { training, inference };
 
-/// Reads `[cluster]`, `[network]`, `[[node]]` and `[[link]]`. Where fewer than `servers` shards
+/// Reads `[cluster]`, `[network]`, `[[node]]` and `[[link]]`. Where fewer than `shards` shards
 /// have a node, local ones are added.
-topology read_topology(const section& job, std::uint32_t servers,
+topology read_topology(const section& job, std::uint32_t shards,
                        job_kind kind = job_kind::training);
 
 /// Unset without `cluster.http`.

@@ -62,7 +62,7 @@ training_job open_model(job_request request) {
 }
 
 void check_local_data(training_job& job) {
-  std::vector<holdings> local;
+  std::vector<local_dataset> local;
   std::vector<data_holder> holders;
   const auto load = [&](std::string_view name, data_assignment data) {
     data.shares = 0;

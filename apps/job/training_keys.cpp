@@ -202,13 +202,13 @@ void read_strategy(const section& job, job_request& request) {
   read_transfers(keys, s);
   read_rounds(keys, s.strategy, request.job.rounds);
 
-  const auto servers = keys.count("servers", {1, 64});
-  request.job.cluster = read_topology(job, servers.value_or(1));
-  s.servers = request.job.cluster.count(node_role::server) + 1;
-  if (servers.value_or(s.servers) != s.servers) {
+  const auto shards = keys.count("servers", {1, 64});
+  request.job.cluster = read_topology(job, shards.value_or(1));
+  s.shards = request.job.cluster.count(node_role::shard) + 1;
+  if (shards.value_or(s.shards) != s.shards) {
     keys.refuse(
         "servers",
-        fmt::format("must be at least {}: the coordinator and the listed servers", s.servers));
+        fmt::format("must be at least {}: the coordinator and the listed servers", s.shards));
   }
 }
 

@@ -11,8 +11,8 @@ namespace covey {
 namespace {
 
 /// The plan is this command's output, so it does not go among the news.
-struct news_only : pipeline_narrator {
-  using pipeline_narrator::pipeline_narrator;
+struct news_only : pipeline_logger {
+  using pipeline_logger::pipeline_logger;
   void planned(const pipeline_plan& /*plan*/) override {}
 };
 
@@ -41,10 +41,10 @@ int check_pipeline(const job_arguments& arguments, bool as_json) {
 
   auto at_hand = job.cluster;
   std::erase_if(at_hand.nodes, [&](const node_spec& node) { return job.describes(node); });
-  observatory watchers;
+  observability watchers;
   launcher nodes(std::move(at_hand));
-  news_only narrator(request, watchers.history());
-  const auto outcome = run_pipeline(request, nodes, narrator, watchers, [] {});
+  news_only logger(request, watchers.history());
+  const auto outcome = run_pipeline(request, nodes, logger, watchers, [] {});
   if (outcome.plan && as_json) {
     std::cout << json_text(report_of(job, *outcome.plan), 2) << '\n';
   } else if (outcome.plan) {

@@ -12,13 +12,13 @@ void open_local_input(pipeline_job& job) {
 }
 
 pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
-                              pipeline_observer& observer, observatory& watchers,
+                              pipeline_observer& observer, observability& watchers,
                               const std::function<void()>& interrupted) {
   for (const auto& warning : request.warnings) say("warning: " + warning);
   say(fmt::format("Planning {} for {}.", request.model_file,
                   format_count(request.job.cluster.nodes.size(), "node")));
   auto run = start_pipeline(nodes.actors(), request.job, nodes.take_listener(), observer,
-                            watchers.window());
+                            watchers.inspection());
   if (!request.job.plans_only) watchers.announce(nodes.inspect_line());
   nodes.supervise({
       .ended = [&](auto time) { return run.outcome.wait_for(time) == std::future_status::ready; },

@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "apps/pipeline/narrator.hpp"
+#include "apps/pipeline/pipeline_logger.hpp"
 #include "apps/run/launcher.hpp"
-#include "apps/watch/observatory.hpp"
+#include "apps/watch/observability.hpp"
 
 // What `infer`, `serve` and `check` share.
 
@@ -16,7 +16,7 @@ void open_local_input(pipeline_job& job);
 /// Launches the nodes, and returns when the run has ended. The first signal calls `interrupted`,
 /// and then ends the run in order.
 pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
-                              pipeline_observer& observer, observatory& watchers,
+                              pipeline_observer& observer, observability& watchers,
                               const std::function<void()>& interrupted);
 
 /// Says why the run failed, if it did.

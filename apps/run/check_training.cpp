@@ -19,9 +19,9 @@ namespace {
 
 constexpr std::size_t most_classes_shown = 12;
 
-rehearsal_outcome rehearse(const training_job& job) {
+dry_run_outcome rehearse(const training_job& job) {
   launcher nodes(job.cluster);
-  auto run = start_rehearsal(nodes.actors(), job, nodes.take_listener(), say);
+  auto run = start_dry_run(nodes.actors(), job, nodes.take_listener(), say);
   nodes.supervise({
       .ended = [&](auto time) { return run.outcome.wait_for(time) == std::future_status::ready; },
       .interrupted = [&] { run.abort({"the check was interrupted"}); },
@@ -34,7 +34,7 @@ rehearsal_outcome rehearse(const training_job& job) {
 /// By the number of threads.
 using memory_needs = std::map<std::uint32_t, std::uint64_t>;
 
-memory_needs check_memory(const training_job& job, rehearsal_outcome& found) {
+memory_needs check_memory(const training_job& job, dry_run_outcome& found) {
   memory_needs needs;
   for (auto& node : found.nodes) {
     if (!found.model || !node.data) continue;
@@ -91,7 +91,7 @@ json json_of(const agreed_model& model) {
           {"warnings", model.start.warnings}};
 }
 
-json report_of(const rehearsal_outcome& found, const memory_needs& needs,
+json report_of(const dry_run_outcome& found, const memory_needs& needs,
                const std::optional<forecast>& time) {
   json report{{"model", found.model ? json_of(*found.model) : json()}, {"nodes", json::array()}};
   for (const auto& node : found.nodes) report["nodes"].push_back(json_of(node, needs));
@@ -131,7 +131,7 @@ void print_node(const node_finding& node, const memory_needs& needs) {
                          format_bytes(static_cast<double>(data.free_memory))));
 }
 
-void print_findings(const training_job& job, const rehearsal_outcome& found,
+void print_findings(const training_job& job, const dry_run_outcome& found,
                     const memory_needs& needs, const std::optional<forecast>& time) {
   if (found.model) {
     const auto& network = found.model->network();
@@ -155,7 +155,7 @@ void print_findings(const training_job& job, const rehearsal_outcome& found,
   }
 }
 
-int say_troubles(const rehearsal_outcome& found) {
+int say_troubles(const dry_run_outcome& found) {
   int status = 0;
   const auto complain = [&](const std::string& reason, bool bad_input) {
     say("error: " + reason);

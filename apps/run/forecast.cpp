@@ -22,7 +22,7 @@ seconds transfer_time(const training_job& job, const std::vector<node_finding>& 
                       double bytes) {
   const auto time = [](double size, double rate) { return seconds(rate > 0 ? size / rate : 0); };
   const auto sharing =
-      static_cast<double>(workers.size()) * job.rounds.sample / job.settings.servers;
+      static_cast<double>(workers.size()) * job.rounds.sample / job.settings.shards;
   auto longest = time(bytes * sharing, job.cluster.bytes_per_second.value_or(0));
   for (const auto& worker : workers) {
     const auto limits = job.cluster.limits(worker.spec.name, coordinator_name);
@@ -33,7 +33,7 @@ seconds transfer_time(const training_job& job, const std::vector<node_finding>& 
 
 }  // namespace
 
-std::optional<forecast> forecast_of(const training_job& job, const rehearsal_outcome& found) {
+std::optional<forecast> forecast_of(const training_job& job, const dry_run_outcome& found) {
   auto workers = found.nodes;
   std::erase_if(workers, [](const auto& node) { return node.step == seconds::zero(); });
   if (!found.model || workers.empty()) return std::nullopt;

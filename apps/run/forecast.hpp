@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "actors/training/rehearsal.hpp"
+#include "actors/training/dry_run.hpp"
 
 namespace covey {
 
@@ -16,6 +16,6 @@ struct forecast {
 };
 
 /// How long the job would take on the workers that have timed a step. Nothing if none has.
-std::optional<forecast> forecast_of(const training_job& job, const rehearsal_outcome& found);
+std::optional<forecast> forecast_of(const training_job& job, const dry_run_outcome& found);
 
 }  // namespace covey

@@ -19,7 +19,7 @@ json milliseconds_if_known(seconds time) {
   return time > seconds::zero() ? json(milliseconds(time)) : json();
 }
 
-double ratio(const tally& bytes) {
+double ratio(const packed_bytes& bytes) {
   return bytes.packed > 0 ? static_cast<double>(bytes.plain) / static_cast<double>(bytes.packed)
                           : 1;
 }
@@ -44,7 +44,7 @@ void say_compression(const payload& traffic) {
   }
 }
 
-json class_scores(const run_outcome& outcome, const milestone& model) {
+json class_scores(const run_outcome& outcome, const committed_model& model) {
   auto all = json::array();
   if (outcome.model.task != task_kind::classification) return all;
   const auto& names = outcome.terms.options.classes;
@@ -78,7 +78,7 @@ void say_weakest(const char* key, json scores) {
                   scores.size() > most ? ", and better ones" : ""));
 }
 
-std::string hash_of(const milestone& model) {
+std::string hash_of(const committed_model& model) {
   sha256_stream hash;
   hash.add(std::as_bytes(std::span(*model.model)));
   hash.add(std::as_bytes(std::span(model.statistics)));
@@ -116,7 +116,7 @@ json accuracy_field(task_kind task, double accuracy) {
   return task == task_kind::regression ? json() : json(accuracy);
 }
 
-json node_scores(task_kind task, const milestone& model) {
+json node_scores(task_kind task, const committed_model& model) {
   auto all = json::array();
   for (const auto& [node, samples, accuracy, loss] : model.by_node) {
     all.push_back({{"node", node},
@@ -127,7 +127,7 @@ json node_scores(task_kind task, const milestone& model) {
   return all;
 }
 
-json bytes_of(const milestone& model, std::uint64_t wire_bytes) {
+json bytes_of(const committed_model& model, std::uint64_t wire_bytes) {
   return {{"up", total(model.traffic.up)},
           {"down", total(model.traffic.down) + model.file_bytes},
           {"monitor", model.monitor_bytes},
@@ -139,8 +139,8 @@ double bytes_per_synchronous_step(const training_job& job, const graph& model) {
          job.cluster.count(node_role::worker);
 }
 
-json summarise(const training_job& job, const run_outcome& outcome, const milestone& model,
-               const comings_and_goings& changes) {
+json summarise(const training_job& job, const run_outcome& outcome, const committed_model& model,
+               const membership_changes& changes) {
   auto left = json::array();
   auto joined = json::array();
   for (const auto& [change, reason] : changes.left) left.push_back(fields_of(change, reason));
@@ -176,7 +176,8 @@ json summarise(const training_job& job, const run_outcome& outcome, const milest
           {"model_sha256", hash_of(model)}};
 }
 
-void say_summary(const training_job& job, const run_outcome& outcome, const milestone& model) {
+void say_summary(const training_job& job, const run_outcome& outcome,
+                 const committed_model& model) {
   say(fmt::format("{} {} after {} and {}, in {}{}.", headline(job, outcome.end),
                   score_text(outcome.model.task, model.accuracy, model.loss),
                   format_count(model.step, "step"), format_count(model.syncs, "synchronisation"),

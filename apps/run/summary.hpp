@@ -6,7 +6,7 @@
 
 namespace covey {
 
-struct comings_and_goings {
+struct membership_changes {
   std::vector<membership_change> joined;
   std::vector<std::pair<membership_change, std::string>> left;  ///< Each with its reason.
 };
@@ -23,18 +23,18 @@ std::string score_text(task_kind task, double accuracy, double loss);
 /// Null for regression.
 nlohmann::ordered_json accuracy_field(task_kind task, double accuracy);
 
-nlohmann::ordered_json node_scores(task_kind task, const milestone& model);
+nlohmann::ordered_json node_scores(task_kind task, const committed_model& model);
 
-nlohmann::ordered_json bytes_of(const milestone& model, std::uint64_t wire_bytes);
+nlohmann::ordered_json bytes_of(const committed_model& model, std::uint64_t wire_bytes);
 
 /// The payload of a step under `sync`, without compression.
 double bytes_per_synchronous_step(const training_job& job, const graph& model);
 
 /// What `summary.json` holds and `--json` prints. `model` is the outcome's result.
 nlohmann::ordered_json summarise(const training_job& job, const run_outcome& outcome,
-                                 const milestone& model, const comings_and_goings& changes);
+                                 const committed_model& model, const membership_changes& changes);
 
 /// The same for people.
-void say_summary(const training_job& job, const run_outcome& outcome, const milestone& model);
+void say_summary(const training_job& job, const run_outcome& outcome, const committed_model& model);
 
 }  // namespace covey

@@ -27,10 +27,10 @@ void receive(runtime& actors, const endpoint& address) {
       actors.system().spawn([](link_owner::pointer self) -> link_owner::behavior_type {
         const auto seen = std::make_shared<arrivals>();
         return {[self, seen](received& mail) {
-                  const auto* run = std::get_if<update_run>(&mail.content);
+                  const auto* run = std::get_if<update_blocks>(&mail.content);
                   if (run == nullptr) {
                     seen->first = now();
-                    return mail.from.configure({}, std::make_shared<node_board>(), window);
+                    return mail.from.configure({}, std::make_shared<node_registry>(), window);
                   }
                   for (const auto& block : run->blocks)
                     seen->bytes += static_cast<double>(block.bytes.size());
@@ -55,7 +55,7 @@ void send(runtime& actors, const endpoint& address, std::size_t megabytes) {
   const std::vector<float> values(block_bytes / sizeof(float), 1);
   while (blocks.size() < blocks_in_a_run) blocks.push_back(pack_dense(0, values));
   for (auto left = megabytes * 1'000'000 / (block_bytes * blocks_in_a_run); left-- > 0;) {
-    peer.send(update_run{{left}, blocks});
+    peer.send(update_blocks{{left}, blocks});
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/compress/packed_block.hpp"
 #include "core/compress/selector.hpp"
-#include "core/graph/layout.hpp"
+#include "core/layout.hpp"
 
 namespace covey {
 

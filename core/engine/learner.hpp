@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "core/data/batch.hpp"
+#include "core/score.hpp"
 
 namespace covey {
 
@@ -21,21 +21,6 @@ public:
   virtual void after_loss(float /*loss*/) {}
   /// The layer's gradients are final, and the step will not read its parameters again.
   virtual void after_backward(std::size_t /*layer*/) {}
-};
-
-/// How the samples with one label fared.
-struct class_score {
-  std::size_t correct = 0;
-  std::size_t samples = 0;
-};
-
-/// Sums over samples, so that scores add up. For next-token prediction each token is a sample. For
-/// regression a sample's loss is the mean of its squared errors, and none counts as correct.
-struct score {
-  double loss = 0;
-  std::size_t correct = 0;
-  std::size_t samples = 0;
-  std::vector<class_score> by_class;  ///< Empty for regression.
 };
 
 /// A model that can be trained, seen as two flat buffers. Used by one thread.

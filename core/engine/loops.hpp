@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "core/graph/layout.hpp"
+#include "core/layout.hpp"
 
 /// Compiles a function, with all that it calls, for a CPU on which `has_wide_vectors` holds.
 #ifdef __x86_64__

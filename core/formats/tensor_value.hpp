@@ -8,23 +8,9 @@
 #include <string_view>
 #include <vector>
 
-namespace covey {
+#include "core/element_type.hpp"
 
-/// The numbers are ONNX's.
-enum class element_type : std::uint8_t {
-  float32 = 1,
-  uint8 = 2,
-  int8 = 3,
-  uint16 = 4,
-  int16 = 5,
-  int32 = 6,
-  int64 = 7,
-  boolean = 9,
-  float16 = 10,
-  float64 = 11,
-  uint32 = 12,
-  uint64 = 13,
-};
+namespace covey {
 
 /// In bytes. Zero for a number that names none of the types above.
 std::size_t size_of(element_type type);

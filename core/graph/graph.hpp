@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/data/batch.hpp"
-#include "core/graph/layout.hpp"
+#include "core/layout.hpp"
 
 namespace covey {
 

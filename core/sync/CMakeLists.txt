@@ -1,10 +1,10 @@
 covey_library(sync LAYER core
-  SOURCES block_map.cpp holdings.cpp model_delivery.cpp scoring.cpp settings.cpp
+  SOURCES block_map.cpp local_dataset.cpp model_delivery.cpp scoring.cpp settings.cpp
           coordinator/agreement.cpp coordinator/score_poll.cpp
           coordinator/checkpoint_keeper.cpp coordinator/round_keeper.cpp
           coordinator/scorekeeper.cpp coordinator/theta_tuner.cpp coordinator/time_account.cpp
           coordinator/variance_watch.cpp
-          shard/downlink.cpp shard/model_share.cpp shard/ordered_fold.cpp
+          shard/downlink.cpp shard/shard_model.cpp shard/ordered_fold.cpp
           timing/layer_times.cpp timing/plan_keeper.cpp timing/profile.cpp timing/step_recorder.cpp
           timing/step_timer.cpp
           worker/exchange.cpp worker/replica.cpp worker/replica_inbox.cpp worker/uplink.cpp

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/graph/layout.hpp"
+#include "core/layout.hpp"
 
 namespace covey {
 

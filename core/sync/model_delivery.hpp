@@ -15,11 +15,11 @@ std::vector<file_run> runs_of_file(const model_request& model);
 /// is whole, and throws `protocol_error` for a part out of turn.
 class model_delivery {
 public:
-  std::optional<model_order> put(model_order order);
-  std::optional<model_order> put(const file_run& run);
+  std::optional<model_assignment> put(model_assignment order);
+  std::optional<model_assignment> put(const file_run& run);
 
 private:
-  std::optional<model_order> order_;
+  std::optional<model_assignment> order_;
   std::string file_;
   bool ordered_ = false;
 };

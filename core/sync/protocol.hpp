@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/compress/packed_block.hpp"
-#include "core/engine/learner.hpp"
-#include "core/graph/layout.hpp"
+#include "core/layout.hpp"
 #include "core/schedule/problem.hpp"
+#include "core/score.hpp"
 #include "core/sync/timing/profile.hpp"
 #include "core/units.hpp"
 
@@ -89,17 +89,17 @@ struct transfer_stamp {
 };
 
 /// Blocks travel in messages of about this size at most, which bounds what a link holds.
-inline constexpr std::size_t max_run_bytes = 250'000;
+inline constexpr std::size_t max_blocks_bytes = 250'000;
 
 /// Worker to shard. A worker sends a round's blocks from the last to the first.
-struct update_run {
+struct update_blocks {
   round_id round;
   std::vector<packed_block> blocks;
   transfer_stamp stamp;
 };
 
 /// Shard to worker: the model that the round starts from, from the first block to the last.
-struct model_run {
+struct model_blocks {
   std::uint64_t round = 0;
   std::vector<packed_block> blocks;
   transfer_stamp stamp;
@@ -107,20 +107,20 @@ struct model_run {
 
 struct member {
   std::uint32_t rank = 0;
-  float weight = 1;          ///< A round's weights add up to 1.
-  bool stale = false;        ///< It does not hold the previous global model.
-  std::uint32_t ticket = 0;  ///< Tells apart the connections that have had this rank.
+  float weight = 1;               ///< A round's weights add up to 1.
+  bool stale = false;             ///< It does not hold the previous global model.
+  std::uint32_t incarnation = 0;  ///< Tells apart the connections that have had this rank.
 };
 
 /// Coordinator to shard. A new round number commits what was folded; a new epoch discards it.
-struct shard_order {
+struct shard_plan {
   round_id round;
   std::uint64_t start = 0;
   std::vector<member> members;
 };
 
 /// Payload bytes, and what they would have been as plain floats.
-struct tally {
+struct packed_bytes {
   std::uint64_t packed = 0;
   std::uint64_t plain = 0;
 };
@@ -134,11 +134,11 @@ inline const char* name_of(layer_kind kind) {
 
 /// Since the start of the run, summed over workers, indexed by `layer_kind`.
 struct payload {
-  std::array<tally, layer_kinds> up;
-  std::array<tally, layer_kinds> down;
+  std::array<packed_bytes, layer_kinds> up;
+  std::array<packed_bytes, layer_kinds> down;
 };
 
-inline std::uint64_t total(const std::array<tally, layer_kinds>& by_kind) {
+inline std::uint64_t total(const std::array<packed_bytes, layer_kinds>& by_kind) {
   std::uint64_t bytes = 0;
   for (const auto& kind : by_kind) bytes += kind.packed;
   return bytes;
@@ -154,7 +154,7 @@ inline payload operator+(payload a, const payload& b) {
 }
 
 /// Shard to coordinator: every member's update is in the staging buffer.
-struct share_folded {
+struct shard_folded {
   round_id round;
   payload traffic;
 };
@@ -162,7 +162,7 @@ struct share_folded {
 /// Shard to coordinator: this worker has sent what cannot be used.
 struct rejection {
   std::uint32_t rank = 0;
-  std::uint32_t ticket = 0;
+  std::uint32_t incarnation = 0;
   std::string reason;
 };
 
@@ -170,7 +170,7 @@ struct rejection {
 struct snapshot_request {};
 
 /// Shard to coordinator: some of the model that `round` started from.
-struct snapshot_run {
+struct snapshot_blocks {
   std::uint64_t round = 0;
   std::vector<packed_block> blocks;
   payload traffic;
@@ -191,13 +191,13 @@ inline constexpr auto last_state_part = state_part::reached_model;
 
 /// Coordinator to shards and workers: save what you held when `round` began. A worker that is in
 /// that round gives it up.
-struct save_order {
+struct save_request {
   std::uint64_t stamp = 0;
   std::uint64_t round = 0;
 };
 
-/// Some of a shard's state: to the coordinator after a `save_order`, and back to resume.
-struct state_run {
+/// Some of a shard's state: to the coordinator after a `save_request`, and back to resume.
+struct state_blocks {
   std::uint64_t stamp = 0;
   state_part part = state_part::model;
   std::vector<packed_block> blocks;
@@ -205,7 +205,7 @@ struct state_run {
 };
 
 /// Shard to coordinator: it holds the model, and all of its state has come back if any was to.
-struct share_ready {};
+struct shard_ready {};
 
 /// Worker to coordinator: its state is on its disk, unless there is an error.
 struct state_saved {
@@ -214,7 +214,7 @@ struct state_saved {
 };
 
 /// Coordinator to worker: these checkpoints exist, and other states may go.
-struct keep_order {
+struct retained_checkpoints {
   std::vector<std::uint64_t> stamps;
 };
 

@@ -28,20 +28,20 @@ struct saved_worker {
 };
 
 /// Everything in the coordinator's checkpoint but the shards' arrays.
-struct run_manifest {
+struct run_checkpoint {
   std::uint64_t run = 0;    ///< Random, and the same in all checkpoints of a run.
   std::uint64_t stamp = 0;  ///< Random, never zero, and shared with the workers' states.
   job_identity identity;
-  milestone committed;  ///< Without its model.
+  committed_model committed;  ///< Without its model.
   bool new_monitor = false;
-  std::uint64_t scored_step = 0;     ///< Of the last model that was due for a score.
-  std::optional<milestone> reached;  ///< The model that met the target.
+  std::uint64_t scored_step = 0;           ///< Of the last model that was due for a score.
+  std::optional<committed_model> reached;  ///< The model that met the target.
   std::vector<saved_worker> workers;
   data_terms terms;
 };
 
 /// Everything in a worker's state but its arrays.
-struct worker_manifest {
+struct worker_checkpoint {
   std::uint64_t stamp = 0;
   std::uint64_t updates = 0;  ///< Of its optimiser.
 };

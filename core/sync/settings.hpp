@@ -29,7 +29,7 @@ struct training_settings {
   strategy_kind strategy = strategy_kind::fda;
   monitor_kind monitor = monitor_kind::linear;
   double server_rate = 1;
-  std::uint32_t servers = 1;
+  std::uint32_t shards = 1;
   schedule_kind schedule = schedule_kind::dynacomm;
   compression_settings compression;
   compressor_kind download = compressor_kind::none;  ///< With the bins and share of the upload.

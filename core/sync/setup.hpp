@@ -37,7 +37,7 @@ struct data_report {
 };
 
 /// Coordinator to workers and servers. The model's file, if it has one, follows in `file_run`s.
-struct model_order {
+struct model_assignment {
   model_request model;
   data_terms terms;
   std::uint64_t file_bytes = 0;

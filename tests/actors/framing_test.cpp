@@ -13,7 +13,7 @@ namespace {
 using bytes = std::vector<std::byte>;
 
 message bulk_of(std::size_t floats, float value = 1) {
-  return model_run{.blocks = {pack_dense(0, std::vector<float>(floats, value))}};
+  return model_blocks{.blocks = {pack_dense(0, std::vector<float>(floats, value))}};
 }
 
 bytes header(std::size_t length, lane on, bool last) {

@@ -20,10 +20,10 @@ struct on_disk {
     checkpoint_writer file(path);
     file.add(format_version{version});
     file.add_array(state_part::model, std::array{1.0F, 2.0F});
-    file.add(run_manifest{.stamp = 7,
-                          .identity = {{"seed", "1"}},
-                          .committed = {.step = step},
-                          .workers = {{"shed", 5, 0, true, false}}});
+    file.add(run_checkpoint{.stamp = 7,
+                            .identity = {{"seed", "1"}},
+                            .committed = {.step = step},
+                            .workers = {{"shed", 5, 0, true, false}}});
     file.publish();
     return path;
   }
@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(a_workers_state_comes_back_across_several_pieces) {
   const state_folder states(folder.path(), 1, 2);
   checkpoint_writer file(states.path_of(9));
   file.add_array(state_part::residue, values);
-  file.add(worker_manifest{9, 4});
+  file.add(worker_checkpoint{9, 4});
   BOOST_TEST(!states.load(9));
   file.publish();
 
@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(every_changed_byte_and_every_other_length_is_noticed) {
     std::istringstream file(bytes);
     return read_checkpoint(file, [](const state_piece&) {});
   };
-  BOOST_TEST(std::get<run_manifest>(read(sound)).workers.at(0).name == "shed");
+  BOOST_TEST(std::get<run_checkpoint>(read(sound)).workers.at(0).name == "shed");
   for (std::size_t at = 0; at < sound.size(); ++at) {
     auto changed = sound;
     changed[at] ^= 1;
@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(another_job_or_version_is_refused_rather_than_passed_over) 
 }
 
 BOOST_AUTO_TEST_CASE(an_unfinished_checkpoint_leaves_nothing) {
-  checkpoint_writer(checkpoint_path(folder.path(), 1)).add(worker_manifest{});
+  checkpoint_writer(checkpoint_path(folder.path(), 1)).add(worker_checkpoint{});
   BOOST_TEST(fs::is_empty(folder.path()));
 }
 

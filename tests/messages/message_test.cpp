@@ -39,7 +39,7 @@ std::vector<message> examples() {
       compressor_kind::ternary};
   const link_limits limits{1, 2, seconds(3), "gate"};
   const round_id round{21, 22};
-  const shard_order order{round, 23, {{1, 0.25F, true, 3}, {2, 0.75F}}};
+  const shard_plan order{round, 23, {{1, 0.25F, true, 3}, {2, 0.75F}}};
   const std::vector blocks{pack_dense(3, std::array{1.0F, 2.0F, 3.0F})};
   const transfer_stamp stamp{instant(seconds(4)), {5, seconds(6)}};
   const payload traffic{{{{1, 2}, {3, 4}}}, {{{5, 6}, {7, 8}}}};
@@ -55,59 +55,59 @@ std::vector<message> examples() {
       "stage", "busy", "a tensor", 1,
       2,       3,      seconds(4), {{"a", 1.0}, {"b", "two"}, {"c", std::vector{3.0}}}};
   const link_report link{"gate", 1, 2, 3, 4, 5, seconds(6), 7, 8, seconds(9), seconds(10)};
-  return {
-      inspection_request{1, true},
-      node_report{1,
-                  instant(seconds(2)),
-                  {actor},
-                  {link},
-                  {span},
-                  {span, span},
-                  {span},
-                  3,
-                  "shed",
-                  "worker",
-                  node_status::lost,
-                  seconds(4)},
-      credit{1},
-      ping{seconds(2)},
-      pong{seconds(3)},
-      hello{9, "0.9", "shed", "id", true},
-      refusal{"full"},
-      worker_assignment{"shed", 2, settings, data, 3, 4.5, limits, "/state", 5, 6},
-      server_assignment{"gate", 2, settings, "::", limits, {limits, limits}, 3, true},
-      worker_ready{1, "hash", seconds(2), true},
-      server_ready{7000},
-      run_start{1, {{"host", 2, limits}}, 3},
-      attach{3, 4},
-      failure{"why", true},
-      stop{},
-      farewell{seconds(1), 2, seconds(3), seconds(4)},
-      round_plan{round, 1, 2, 3, 4, false, true, true, {5}},
-      monitor_states{round, 1, {2, 3}},
-      verdict{round, 1, true},
-      round_report{round, 1, seconds(2), seconds(3), 4, {5}, seconds(6)},
-      schedule_change{1, {{2, 3}, {4, 1}}, 5, 6, seconds(7), seconds(8)},
-      update_run{round, blocks, stamp},
-      model_run{1, blocks, stamp},
-      order,
-      share_folded{round, traffic},
-      snapshot_request{},
-      server_lost{"how"},
-      rejection{1, 2, "NaN"},
-      save_order{1, 2},
-      state_run{1, state_part::residue, blocks, traffic},
-      share_ready{},
-      state_saved{1, "full"},
-      keep_order{{1, 2}},
-      data_report{"/data", terms, 1, 2, {3, 4}, 5},
-      model_order{{"mlp", {2, 3, 4}, 5, {6, 7}, task_kind::regression, nullptr, {"fc"}, true, true},
-                  terms,
-                  8},
-      file_run{blocks},
-      worker_score{1, {2, 3, 4, {{5, 6}}}},
-      snapshot_run{1, blocks, traffic},
-      pipeline_message(input_end{1})};
+  return {inspection_request{1, true},
+          node_report{1,
+                      instant(seconds(2)),
+                      {actor},
+                      {link},
+                      {span},
+                      {span, span},
+                      {span},
+                      3,
+                      "shed",
+                      "worker",
+                      node_status::lost,
+                      seconds(4)},
+          credit{1},
+          ping{seconds(2)},
+          pong{seconds(3)},
+          hello{9, "0.9", "shed", "id", true},
+          refusal{"full"},
+          worker_assignment{"shed", 2, settings, data, 3, 4.5, limits, "/state", 5, 6},
+          shard_assignment{"gate", 2, settings, "::", limits, {limits, limits}, 3, true},
+          worker_ready{1, "hash", seconds(2), true},
+          shard_listening{7000},
+          run_start{1, {{"host", 2, limits}}, 3},
+          attach{3, 4},
+          failure{"why", true},
+          stop{},
+          stop_reply{seconds(1), 2, seconds(3), seconds(4)},
+          round_plan{round, 1, 2, 3, 4, false, true, true, {5}},
+          monitor_states{round, 1, {2, 3}},
+          verdict{round, 1, true},
+          round_report{round, 1, seconds(2), seconds(3), 4, {5}, seconds(6)},
+          schedule_change{1, {{2, 3}, {4, 1}}, 5, 6, seconds(7), seconds(8)},
+          update_blocks{round, blocks, stamp},
+          model_blocks{1, blocks, stamp},
+          order,
+          shard_folded{round, traffic},
+          snapshot_request{},
+          shard_lost{"how"},
+          rejection{1, 2, "NaN"},
+          save_request{1, 2},
+          state_blocks{1, state_part::residue, blocks, traffic},
+          shard_ready{},
+          state_saved{1, "full"},
+          retained_checkpoints{{1, 2}},
+          data_report{"/data", terms, 1, 2, {3, 4}, 5},
+          model_assignment{
+              {"mlp", {2, 3, 4}, 5, {6, 7}, task_kind::regression, nullptr, {"fc"}, true, true},
+              terms,
+              8},
+          file_run{blocks},
+          worker_score{1, {2, 3, 4, {{5, 6}}}},
+          snapshot_blocks{1, blocks, traffic},
+          pipeline_message(input_end{1})};
 }
 
 std::vector<pipeline_message> pipeline_examples() {
@@ -168,14 +168,14 @@ BOOST_AUTO_TEST_CASE(floats_keep_their_bits) {
   const auto bits = std::as_bytes(std::span(values));
   const auto states = round_trip(monitor_states{.values = values});
   BOOST_TEST(std::ranges::equal(std::as_bytes(std::span(states.values)), bits));
-  const auto run = round_trip(model_run{1, {pack_dense(0, values)}});
+  const auto run = round_trip(model_blocks{1, {pack_dense(0, values)}});
   BOOST_TEST(std::ranges::equal(run.blocks.at(0).bytes, bits));
 }
 
 BOOST_AUTO_TEST_CASE(large_blocks_are_not_copied_and_come_back_among_the_others) {
   for (const auto& sizes : std::vector<std::vector<std::size_t>>{
            {16'000}, {3, 8000, 15'999, 16'000}, {16'000, 16'000, 0, 16'000}}) {
-    model_run run;
+    model_blocks run;
     for (const auto size : sizes) {
       run.blocks.push_back(pack_dense(
           run.blocks.size(), std::vector(size, 0.5F + static_cast<float>(run.blocks.size()))));

@@ -31,10 +31,10 @@ class_list classes_of(std::span<const data_holder> holders, task_kind task) {
 }
 
 /// Whether the file's head can go on meaning what it did.
-bool keeps_classes(const model_wish& wish, const class_list& found) {
-  const auto asked = wish.request.classes;
-  return !wish.classes.empty() && (asked == 0 || asked == wish.classes.size()) &&
-         std::ranges::count(places_in(wish.classes, found), -1) == 0;
+bool keeps_classes(const model_spec& spec, const class_list& found) {
+  const auto asked = spec.request.classes;
+  return !spec.classes.empty() && (asked == 0 || asked == spec.classes.size()) &&
+         std::ranges::count(places_in(spec.classes, found), -1) == 0;
 }
 
 void require_room(const agreed_model& model, std::span<const data_holder> holders) {
@@ -74,15 +74,15 @@ void use_spare_outputs(agreed_model& model) {
 
 }  // namespace
 
-agreed_model agree(const model_wish& wish, std::uint64_t seed,
+agreed_model agree(const model_spec& spec, std::uint64_t seed,
                    std::span<const data_holder> holders) {
   auto terms = leader_of(holders).report.terms;
   if (terms.task() != task_kind::regression) {
     const auto found = classes_of(holders, terms.task());
-    terms.options.classes = keeps_classes(wish, found) ? wish.classes : found;
+    terms.options.classes = keeps_classes(spec, found) ? spec.classes : found;
     terms.outputs = terms.options.classes.size();
   }
-  auto model = fit_model(wish, seed, std::move(terms));
+  auto model = fit_model(spec, seed, std::move(terms));
   require_room(model, holders);
   use_spare_outputs(model);
   for (const auto& [node, report] : holders) {
@@ -94,8 +94,8 @@ agreed_model agree(const model_wish& wish, std::uint64_t seed,
   return model;
 }
 
-agreed_model fit_model(const model_wish& wish, std::uint64_t seed, data_terms terms) {
-  auto request = wish.request;
+agreed_model fit_model(const model_spec& spec, std::uint64_t seed, data_terms terms) {
+  auto request = spec.request;
   request.input = terms.options.shape.value_or(sample_shape{});
   request.task = terms.task();
   if (request.classes == 0 && !request.file) request.classes = terms.outputs;

@@ -17,13 +17,13 @@ struct data_holder {
 };
 
 /// What a job says of its model, before any data is seen.
-struct model_wish {
+struct model_spec {
   model_request request;
   class_list classes;  ///< Those that its file was trained on, if it tells.
 };
 
 struct agreed_model {
-  model_order order;
+  model_assignment order;
   trainable_model start;
 
   const graph& network() const { return start.model; }
@@ -31,11 +31,11 @@ struct agreed_model {
 
 /// The first holder decides the samples' shape, and the classes are those of all. There must be
 /// one.
-agreed_model agree(const model_wish& wish, std::uint64_t seed,
+agreed_model agree(const model_spec& spec, std::uint64_t seed,
                    std::span<const data_holder> holders);
 
 /// For terms that were agreed before.
-agreed_model fit_model(const model_wish& wish, std::uint64_t seed, data_terms terms);
+agreed_model fit_model(const model_spec& spec, std::uint64_t seed, data_terms terms);
 
 /// Equal for models whose flat buffers mean the same.
 std::string describe(const agreed_model& model);

@@ -5,14 +5,14 @@
 namespace covey {
 
 checkpoint_keeper::checkpoint_keeper(std::uint64_t every, std::size_t blocks, std::uint32_t shards,
-                                     const milestone* resumed)
+                                     const committed_model* resumed)
     : every_(every), blocks_(blocks), traffic_(shards) {
   if (resumed == nullptr) return;
   last_step_ = resumed->step;
   last_round_ = resumed->syncs;
 }
 
-void checkpoint_keeper::begin(run_manifest manifest, const scorekeeper& scores) {
+void checkpoint_keeper::begin(run_checkpoint manifest, const scorekeeper& scores) {
   last_step_ = manifest.committed.step;
   last_round_ = manifest.committed.syncs;
   received_ = 0;
@@ -26,7 +26,7 @@ void checkpoint_keeper::begin(run_manifest manifest, const scorekeeper& scores) 
   open_ = std::move(manifest);
 }
 
-void checkpoint_keeper::on_blocks(std::uint32_t shard, const state_run& run) {
+void checkpoint_keeper::on_blocks(std::uint32_t shard, const state_blocks& run) {
   received_ += run.blocks.size();
   traffic_.at(shard) = run.traffic;
 }
@@ -35,7 +35,7 @@ void checkpoint_keeper::on_worker(std::uint32_t rank, bool saved) {
   if (open_ && unsaved_.erase(rank) > 0) open_->workers[rank].saved = saved;
 }
 
-std::optional<run_manifest> checkpoint_keeper::seal(const scorekeeper& scores) {
+std::optional<run_checkpoint> checkpoint_keeper::seal(const scorekeeper& scores) {
   if (!open_ || sealed_ || received_ < blocks_ || !unsaved_.empty()) return std::nullopt;
   if (!scores.reached() && scores.asked() - scores.backlog() < scores_asked_) return std::nullopt;
   sealed_ = true;

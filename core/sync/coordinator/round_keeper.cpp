@@ -68,7 +68,7 @@ round_change round_keeper::leave(std::uint32_t rank) {
 
 round_change round_keeper::join(std::uint32_t rank, const worker_facts& facts) {
   if (rank >= workers_.size()) workers_.resize(rank + 1, {.present = false});
-  workers_[rank] = {facts.samples, false, facts.step, true, true, facts.ticket};
+  workers_[rank] = {facts.samples, false, facts.step, true, true, facts.incarnation};
   awaited_ = true;
   if (!paused_ || present() < quorum_) return round_change::none;
   rerun();
@@ -123,12 +123,12 @@ void round_keeper::on_report(std::uint32_t rank, const round_report& report) {
   if (!std::exchange(reports_[seat_of(rank)], report)) ++reported_;
 }
 
-void round_keeper::on_folded(const share_folded& folded) {
+void round_keeper::on_folded(const shard_folded& folded) {
   if (folded.round == plan_.round) ++folded_;
 }
 
 bool round_keeper::complete() const {
-  return !paused_ && reported_ == reports_.size() && (over() || folded_ == settings_.servers);
+  return !paused_ && reported_ == reports_.size() && (over() || folded_ == settings_.shards);
 }
 
 std::vector<std::uint32_t> round_keeper::unreported() const {
@@ -232,8 +232,8 @@ std::vector<member> round_keeper::members_of(const std::vector<std::uint32_t>& r
   members.reserve(ranks.size());
   for (const auto rank : ranks) {
     const auto weight = static_cast<double>(workers_[rank].samples) / samples;
-    members.push_back(
-        {rank, static_cast<float>(weight), !workers_[rank].holds_model, workers_[rank].ticket});
+    members.push_back({rank, static_cast<float>(weight), !workers_[rank].holds_model,
+                       workers_[rank].incarnation});
   }
   return members;
 }

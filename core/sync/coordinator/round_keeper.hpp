@@ -17,7 +17,7 @@ struct worker_facts {
   seconds step{};
   bool present = true;
   bool newcomer = false;  ///< It has not followed the run so far, and so lacks ξ.
-  std::uint32_t ticket = 0;
+  std::uint32_t incarnation = 0;
 };
 
 /// Where a run begins, or is taken up again.
@@ -79,13 +79,13 @@ public:
   /// Whether the present workers might not all hold one ξ.
   bool needs_new_monitor() const;
 
-  const shard_order& order() const { return order_; }
+  const shard_plan& order() const { return order_; }
   round_plan plan_for(const member& who) const;
 
   // Messages of another round or epoch are dropped.
   std::optional<verdict> on_states(std::uint32_t rank, const monitor_states& states, instant time);
   void on_report(std::uint32_t rank, const round_report& report);
-  void on_folded(const share_folded& folded);
+  void on_folded(const shard_folded& folded);
 
   /// Every member has reported, and every shard has folded.
   bool complete() const;
@@ -131,7 +131,7 @@ private:
   std::optional<theta_tuner> tuner_;
 
   round_plan plan_;
-  shard_order order_;
+  shard_plan order_;
   std::optional<variance_watch> watch_;
   variance_reading reading_;
   std::uint64_t end_ = 0;

@@ -20,7 +20,7 @@ void score_poll::on_score(std::uint32_t rank, const worker_score& answer) {
   if (awaits(answer.round, rank)) polls_[answer.round].ballots[rank].answer = answer.result;
 }
 
-void score_poll::on_model(milestone model) {
+void score_poll::on_model(committed_model model) {
   const auto round = model.syncs;
   polls_.at(round).model = std::move(model);
 }

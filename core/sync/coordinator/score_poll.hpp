@@ -19,7 +19,7 @@ public:
 
   /// An answer that is not awaited is dropped.
   void on_score(std::uint32_t rank, const worker_score& answer);
-  void on_model(milestone model);
+  void on_model(committed_model model);
   void lose(std::uint32_t rank);
 
   /// The oldest model, once it and all its answers are in. Its score has no samples if none came.
@@ -33,7 +33,7 @@ private:
 
   struct poll {
     std::map<std::uint32_t, ballot> ballots;
-    std::optional<milestone> model;
+    std::optional<committed_model> model;
   };
 
   std::map<std::uint64_t, poll> polls_;  ///< By round.

@@ -10,12 +10,12 @@ namespace covey {
 scorekeeper::scorekeeper(const stop_rules& stop, block_map blocks, std::uint32_t shards)
     : stop_(stop), blocks_(std::move(blocks)), shards_(shards) {}
 
-void scorekeeper::resume(std::uint64_t scored_step, const std::optional<milestone>& reached) {
+void scorekeeper::resume(std::uint64_t scored_step, const std::optional<committed_model>& reached) {
   last_step_ = scored_step;
   if (reached) judge(*reached);
 }
 
-bool scorekeeper::expect(const milestone& committed) {
+bool scorekeeper::expect(const committed_model& committed) {
   if (last_round_ == committed.syncs) return false;
   last_round_ = committed.syncs;
   // A score for the end of a run must not shift those of its continuation.
@@ -27,7 +27,8 @@ bool scorekeeper::expect(const milestone& committed) {
   return true;
 }
 
-std::optional<milestone> scorekeeper::receive(std::uint32_t shard, const snapshot_run& run) {
+std::optional<committed_model> scorekeeper::receive(std::uint32_t shard,
+                                                    const snapshot_blocks& run) {
   const auto found = assemblies_.find(run.round);
   if (found == assemblies_.end()) throw protocol_error("nobody asked for model {}", run.round);
   auto& parts = found->second;
@@ -45,7 +46,7 @@ std::optional<milestone> scorekeeper::receive(std::uint32_t shard, const snapsho
   return whole;
 }
 
-milestone scorekeeper::record(milestone scored, const score& result) {
+committed_model scorekeeper::record(committed_model scored, const score& result) {
   --backlog_;
   const auto samples = static_cast<double>(result.samples);
   scored.accuracy = static_cast<double>(result.correct) / samples;
@@ -55,7 +56,7 @@ milestone scorekeeper::record(milestone scored, const score& result) {
   return scored;
 }
 
-void scorekeeper::judge(const milestone& scored) {
+void scorekeeper::judge(const committed_model& scored) {
   if (reached_ || !std::isfinite(scored.loss)) return;
   reached_ = (stop_.accuracy && scored.accuracy >= *stop_.accuracy) ||
              (stop_.loss && scored.loss <= *stop_.loss);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/engine/learner.hpp"
+#include "core/score.hpp"
 #include "core/sync/block_map.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
@@ -21,7 +21,7 @@ struct node_score {
 };
 
 /// A committed model, and what the run had spent when it was committed.
-struct milestone {
+struct committed_model {
   std::uint64_t syncs = 0;
   std::uint64_t step = 0;
   double theta = 0;
@@ -41,7 +41,7 @@ struct milestone {
 };
 
 struct evaluated {
-  milestone model;
+  committed_model model;
   score result;
 };
 
@@ -52,19 +52,19 @@ public:
   scorekeeper(const stop_rules& stop, block_map blocks, std::uint32_t shards);
 
   /// Takes a run up again. `reached` counts only if it meets today's target.
-  void resume(std::uint64_t scored_step, const std::optional<milestone>& reached);
+  void resume(std::uint64_t scored_step, const std::optional<committed_model>& reached);
 
   bool due(std::uint64_t step) const { return step >= last_step_ + stop_.evaluate_every; }
 
   /// Notes a model that is to be scored. False if it has been asked for already. The shards'
   /// traffic will be added to the milestone's.
-  bool expect(const milestone& committed);
+  bool expect(const committed_model& committed);
 
   /// The model, when this was its last part. Models are completed in the order of their rounds.
-  std::optional<milestone> receive(std::uint32_t shard, const snapshot_run& run);
+  std::optional<committed_model> receive(std::uint32_t shard, const snapshot_blocks& run);
 
   /// Returns the milestone with its score filled in.
-  milestone record(milestone scored, const score& result);
+  committed_model record(committed_model scored, const score& result);
 
   /// Nobody was left to score the oldest model that is asked for.
   void abandon() { --backlog_; }
@@ -78,17 +78,17 @@ public:
   bool reached() const { return reached_; }
 
   /// The first model to reach the target; until then, the latest with a finite loss.
-  const std::optional<milestone>& result() const { return result_; }
+  const std::optional<committed_model>& result() const { return result_; }
 
 private:
   struct assembly {
-    milestone committed;
+    committed_model committed;
     std::vector<float> model;
     std::vector<payload> traffic;  ///< By shard.
     std::uint32_t blocks = 0;
   };
 
-  void judge(const milestone& scored);
+  void judge(const committed_model& scored);
 
   stop_rules stop_;
   block_map blocks_;
@@ -99,7 +99,7 @@ private:
   std::size_t asked_ = 0;
   std::size_t backlog_ = 0;
   bool reached_ = false;
-  std::optional<milestone> result_;
+  std::optional<committed_model> result_;
 };
 
 }  // namespace covey

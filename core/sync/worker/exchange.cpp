@@ -14,15 +14,15 @@ namespace covey {
 exchange::exchange(const training_settings& settings, const model_layout& layout, learner& model,
                    replica_inbox& inbox, replica_outbox& outbox, step_timer& timer)
     : layout_(layout),
-      blocks_(layout, settings.servers),
+      blocks_(layout, settings.shards),
       model_(model),
       inbox_(inbox),
       outbox_(outbox),
       timer_(timer),
       uplink_(settings.compression, layout.size()),
       unpushed_(blocks_.layers()),
-      runs_(settings.servers),
-      run_bytes_(settings.servers),
+      runs_(settings.shards),
+      run_bytes_(settings.shards),
       sizes_(blocks_.layers()) {
   if (settings.strategy != strategy_kind::sync) {
     global_.assign(model.parameters().begin(), model.parameters().end());
@@ -52,7 +52,7 @@ void exchange::begin_round(const round_plan& plan) {
 void exchange::roll_back() {
   pull(blocks_.layers() - 1);  // A download holds changes, so none of it may be skipped.
   std::ranges::copy(global_, model_.parameters().begin());
-  std::ranges::fill(runs_, update_run{});
+  std::ranges::fill(runs_, update_blocks{});
   std::ranges::fill(run_bytes_, 0);
 }
 
@@ -104,7 +104,7 @@ void exchange::push_layer(std::size_t layer, std::uint64_t step) {
     const auto& packed = runs_[where.shard].blocks.emplace_back(uplink_.pack(index, where, update));
     sizes_[layer].push_bytes += static_cast<double>(packed.bytes.size());
     run_bytes_[where.shard] += packed.bytes.size();
-    if (run_bytes_[where.shard] >= max_run_bytes) flush(where.shard);
+    if (run_bytes_[where.shard] >= max_blocks_bytes) flush(where.shard);
   }
   timer_.lap(activity::pack, layer);
 }

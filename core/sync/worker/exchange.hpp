@@ -72,7 +72,7 @@ private:
   seconds download_waits_{};
   std::size_t pulled_ = 0;
   std::size_t unpushed_;
-  std::vector<update_run> runs_;  ///< By shard, as are the bytes in them.
+  std::vector<update_blocks> runs_;  ///< By shard, as are the bytes in them.
   std::vector<std::size_t> run_bytes_;
   std::vector<layer_profile> sizes_;
 };

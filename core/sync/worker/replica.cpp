@@ -87,7 +87,7 @@ void replica::obey(const round_plan& plan) {
   }
 }
 
-void replica::obey(const save_order& order) {
+void replica::obey(const save_request& order) {
   settle(order.round);
   recorder_.work("saving");
   outbox_.save({order.stamp, committed_.updates}, arrays());

@@ -32,7 +32,7 @@ public:
 
 private:
   void obey(const round_plan& plan);
-  void obey(const save_order& order);
+  void obey(const save_request& order);
   void settle(std::uint64_t round);
   state_arrays arrays();
   void take_statistics();

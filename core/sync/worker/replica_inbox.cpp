@@ -21,7 +21,7 @@ void replica_inbox::put(const verdict& ruling) {
   changed_.notify_one();
 }
 
-void replica_inbox::put(model_run run) {
+void replica_inbox::put(model_blocks run) {
   {
     const std::scoped_lock lock(mutex_);
     for (auto& block : run.blocks)

@@ -20,7 +20,7 @@ class run_stopped : public std::exception {};
 /// Unwinds a round once the next order has come, which before its end can only mean it is void.
 class round_superseded : public std::exception {};
 
-using replica_order = std::variant<round_plan, save_order>;
+using replica_order = std::variant<round_plan, save_request>;
 
 /// Where a worker's actor leaves what the training thread will need. Any thread may `put`. The
 /// training thread alone takes, and each taking call throws `run_stopped` after `close`.
@@ -28,7 +28,7 @@ class replica_inbox {
 public:
   void put(const replica_order& order);
   void put(const verdict& ruling);
-  void put(model_run run);
+  void put(model_blocks run);
   void put(schedule_change change);
   void close();
   bool closed() const { return closed_; }

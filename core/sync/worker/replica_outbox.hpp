@@ -16,7 +16,7 @@ public:
   virtual void send(const round_report& report) = 0;
   virtual void send(const worker_score& answer) = 0;
 
-  virtual void send(std::uint32_t shard, update_run update) = 0;
+  virtual void send(std::uint32_t shard, update_blocks update) = 0;
 
   /// To every shard.
   virtual void send(const schedule_change& change) = 0;
@@ -25,7 +25,7 @@ public:
   virtual void send(step_profile profile) = 0;
 
   /// To the node's disk. The arrays last until the call returns.
-  virtual void save(const worker_manifest& manifest, const state_arrays& arrays) = 0;
+  virtual void save(const worker_checkpoint& manifest, const state_arrays& arrays) = 0;
 };
 
 }  // namespace covey

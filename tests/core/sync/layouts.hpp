@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/graph/layout.hpp"
+#include "core/layout.hpp"
 
 namespace covey::testing {
 

@@ -37,7 +37,7 @@ struct lone_replica : replica_outbox {
     ++again.round.epoch;
     inbox.put(again);
   }
-  void send(std::uint32_t, update_run update) override {
+  void send(std::uint32_t, update_blocks update) override {
     trace += std::to_string(update.blocks.back().index / 2);
     auto& bytes = updates[update.round.epoch];
     for (const auto& block : update.blocks)
@@ -48,7 +48,7 @@ struct lone_replica : replica_outbox {
   }
   void send(const schedule_change&) override {}
   void send(step_profile) override {}
-  void save(const worker_manifest&, const state_arrays&) override {}
+  void save(const worker_checkpoint&, const state_arrays&) override {}
 
   replica_inbox inbox;
   std::string trace;

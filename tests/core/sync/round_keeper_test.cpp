@@ -170,9 +170,9 @@ BOOST_AUTO_TEST_CASE(nothing_is_committed_below_the_quorum) {
   rounds.on_folded({});
   BOOST_TEST((rounds.leave(0) == round_change::pause));
   BOOST_TEST(!rounds.complete());
-  BOOST_TEST((rounds.join(0, {.samples = 10, .ticket = 2}) == round_change::rerun));
+  BOOST_TEST((rounds.join(0, {.samples = 10, .incarnation = 2}) == round_change::rerun));
   const auto& members = rounds.order().members;
-  BOOST_TEST((members.at(0).stale && members.at(0).ticket == 2 && !members.at(1).stale));
+  BOOST_TEST((members.at(0).stale && members.at(0).incarnation == 2 && !members.at(1).stale));
   BOOST_TEST(finish_round(rounds).end == 1U);
 }
 

@@ -20,7 +20,7 @@ struct two_shards {
     scores.record({.step = step}, {loss, correct, 10});
   }
 
-  std::uint64_t result_step() const { return scores.result().value_or(milestone{}).step; }
+  std::uint64_t result_step() const { return scores.result().value_or(committed_model{}).step; }
 };
 
 }  // namespace
@@ -32,8 +32,8 @@ BOOST_AUTO_TEST_CASE(a_model_is_put_together_from_every_shard) {
   payload traffic;
   traffic.up[1].packed = 5;
   BOOST_TEST(!scores.receive(1, {3, {pack_dense(1, std::array{2.0F})}, traffic}));
-  const auto whole =
-      scores.receive(0, {3, {pack_dense(0, std::array{1.0F})}, traffic}).value_or(milestone{});
+  const auto whole = scores.receive(0, {3, {pack_dense(0, std::array{1.0F})}, traffic})
+                         .value_or(committed_model{});
   BOOST_TEST_REQUIRE(whole.step == 130U);
   BOOST_TEST(*whole.model == std::vector({1.0F, 2.0F}), boost::test_tools::per_element());
   BOOST_TEST(total(whole.traffic.up) == 10U);
@@ -61,10 +61,10 @@ BOOST_AUTO_TEST_CASE(a_diverged_model_never_replaces_a_sound_one) {
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_waits_for_shards_workers_and_earlier_scores) {
-  const state_run half{.stamp = 1, .blocks = {{}}};
+  const state_blocks half{.stamp = 1, .blocks = {{}}};
   for (int last = 0; last < 3; ++last) {
     checkpoint_keeper keeper(100, 2, 2);
-    const milestone committed{.syncs = scores.asked(), .step = 100};
+    const committed_model committed{.syncs = scores.asked(), .step = 100};
     BOOST_TEST((keeper.due(committed) && !keeper.due({.step = 99})));
     scores.expect(committed);
     keeper.begin({.stamp = 1, .committed = committed, .workers = {{}, {.present = true}}}, scores);
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_waits_for_shards_workers_and_earlier_scores) {
       if (part == 1) keeper.on_worker(1, true);
       if (part == 2) scores.record(committed, {1, 1, 10});
     }
-    BOOST_TEST(keeper.seal(scores).value_or(run_manifest{}).workers.at(1).saved);
+    BOOST_TEST(keeper.seal(scores).value_or(run_checkpoint{}).workers.at(1).saved);
     keeper.close();
     BOOST_TEST(!keeper.lacks(committed));
   }

@@ -1,4 +1,4 @@
-#include "core/sync/shard/model_share.hpp"
+#include "core/sync/shard/shard_model.hpp"
 
 #include <rapidcheck.h>
 #include <boost/test/unit_test.hpp>
@@ -20,7 +20,7 @@ using boost::test_tools::per_element;
 struct cluster {
   explicit cluster(std::uint32_t workers, const training_settings& settings = {})
       : models(workers, floats(size)),
-        share(settings, blocks, 0, floats(size), [this](auto rank, const model_run& run) {
+        share(settings, blocks, 0, floats(size), [this](auto rank, const model_blocks& run) {
           ++messages;
           for (const auto& block : run.blocks) {
             apply_download(block, blocks[block.index].range.of(std::span(models[rank])));
@@ -64,7 +64,7 @@ struct cluster {
   std::vector<member> members;
   round_id round;
   int messages = 0;
-  model_share share;
+  shard_model share;
 };
 
 floats noise(std::uint64_t seed) {
@@ -113,7 +113,7 @@ BOOST_AUTO_TEST_CASE(a_block_is_held_only_until_the_workers_before_it_have_sent_
   cluster nodes(2);
   auto block = pack_dense(1, floats(60));
   const std::weak_ptr<const void> credit = block.owner;
-  update_run early{nodes.round};
+  update_blocks early{nodes.round};
   early.blocks.push_back(std::move(block));
   nodes.share.fold(1, std::move(early));
   BOOST_TEST(!credit.expired());
@@ -160,7 +160,7 @@ BOOST_AUTO_TEST_CASE(an_update_that_overtakes_its_order_is_held) {
 BOOST_AUTO_TEST_CASE(a_returning_worker_gets_the_model_on_its_new_connection_only) {
   cluster nodes(1);
   nodes.models[0] = noise(1);
-  nodes.share.obey({{0, 1}, 0, {{.stale = true, .ticket = 1}}});
+  nodes.share.obey({{0, 1}, 0, {{.stale = true, .incarnation = 1}}});
   BOOST_TEST(nodes.messages == 0);
   nodes.share.attach(0, 1);
   BOOST_TEST(nodes.models[0] == floats(100), per_element());

@@ -1,17 +1,17 @@
-#include "actors/pipeline/plan_desk.hpp"
+#include "actors/pipeline/replanner.hpp"
 
 namespace covey {
 
-void plan_desk::ask_for_survey(std::vector<tensor_value> sample) const {
+void replanner::ask_for_survey(std::vector<tensor_value> sample) const {
   caf::anon_send(planner_, planner_request(survey_request{std::move(sample)}));
 }
 
-void plan_desk::ask_for_plan(std::optional<stage_lane> to_beat) {
+void replanner::ask_for_plan(std::optional<stage_lane> to_beat) {
   waits_ = true;
   caf::anon_send(planner_, planner_request(plan_request{++asked_, figures_, std::move(to_beat)}));
 }
 
-const pipeline_plan* plan_desk::adopt(const plan_answer& answer) {
+const pipeline_plan* replanner::adopt(const plan_answer& answer) {
   if (answer.generation != asked_) return nullptr;
   waits_ = false;
   if (!answer.plan) return nullptr;
@@ -19,19 +19,19 @@ const pipeline_plan* plan_desk::adopt(const plan_answer& answer) {
   return &plan_.emplace(*answer.plan);
 }
 
-void plan_desk::note_pace(std::uint32_t station, seconds busy) {
+void replanner::note_pace(std::uint32_t station, seconds busy) {
   const bool heeded = job_.replans && job_.rules.kind == placement_kind::optimal && !waits_;
   if (heeded && plan_ && pace_.correct(figures_, station, busy)) ask_for_plan(plan_->lanes.front());
 }
 
-void plan_desk::forget_station(std::uint32_t station) {
+void replanner::forget_station(std::uint32_t station) {
   figures_.nodes[station].layer_seconds.clear();
   for (std::uint32_t peer = 0; peer < figures_.nodes.size(); ++peer) {
     figures_.bytes_per_second[station][peer] = figures_.bytes_per_second[peer][station] = 0;
   }
 }
 
-bool plan_desk::forget_link(std::uint32_t station, std::uint32_t peer) {
+bool replanner::forget_link(std::uint32_t station, std::uint32_t peer) {
   auto& rates = figures_.bytes_per_second;
   if (peer == hub || peer >= rates[station].size() || rates[station][peer] == 0) return false;
   rates[station][peer] = rates[peer][station] = 0;
@@ -42,6 +42,6 @@ bool plan_desk::forget_link(std::uint32_t station, std::uint32_t peer) {
   return has_part(station) && has_part(peer);
 }
 
-void plan_desk::dismiss() const { caf::anon_send_exit(planner_, caf::exit_reason::user_shutdown); }
+void replanner::dismiss() const { caf::anon_send_exit(planner_, caf::exit_reason::user_shutdown); }
 
 }  // namespace covey

@@ -12,7 +12,7 @@ namespace covey {
 
 /// What the actors and links of one node share. Its inspector reads their figures here, and so
 /// never waits for one of them. Any thread may call it.
-class node_board {
+class node_registry {
 public:
   const std::shared_ptr<network_interface> interface = std::make_shared<network_interface>();
   const std::shared_ptr<span_log> spans = std::make_shared<span_log>();
@@ -30,6 +30,6 @@ private:
   std::vector<std::pair<std::shared_ptr<const link_meter>, std::string>> links_;
 };
 
-using board_ptr = std::shared_ptr<node_board>;
+using registry_ptr = std::shared_ptr<node_registry>;
 
 }  // namespace covey

@@ -10,12 +10,12 @@ namespace covey {
 
 /// The program's window on a running job, with no actor type in sight. It outlasts the job's
 /// inspector, and the next one if the job begins again. Any thread may call it.
-class lookout {
+class inspection_client {
 public:
   /// Gets each node's spans as they come in, on one thread at a time. It must not throw.
   using trace_sink = std::function<void(const node_report&)>;
 
-  explicit lookout(trace_sink trace = {}) : trace(std::move(trace)) {}
+  explicit inspection_client(trace_sink trace = {}) : trace(std::move(trace)) {}
 
   /// Inspects the cluster, unless that was done a moment ago: any number of dashboards cost the
   /// nodes as much as one. Without a job, it gives the last report.

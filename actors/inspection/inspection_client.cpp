@@ -1,8 +1,8 @@
-#include "actors/inspection/lookout.hpp"
+#include "actors/inspection/inspection_client.hpp"
 
 namespace covey {
 
-cluster_report lookout::inspect() {
+cluster_report inspection_client::inspect() {
   constexpr seconds fresh_for{0.5};
   std::unique_lock lock(mutex_);
   if (const auto asked = now(); ask_ && asked > published_ + fresh_for) {
@@ -12,25 +12,25 @@ cluster_report lookout::inspect() {
   return report_;
 }
 
-cluster_report lookout::last_report() {
+cluster_report inspection_client::last_report() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return !ask_; });
   return report_;
 }
 
-void lookout::attach(std::function<void()> ask) {
+void inspection_client::attach(std::function<void()> ask) {
   const std::scoped_lock lock(mutex_);
   ask_ = std::move(ask);
 }
 
-void lookout::publish(cluster_report report) {
+void inspection_client::publish(cluster_report report) {
   const std::scoped_lock lock(mutex_);
   report_ = std::move(report);
   published_ = now();
   changed_.notify_all();
 }
 
-void lookout::detach(cluster_report report) {
+void inspection_client::detach(cluster_report report) {
   publish(std::move(report));
   const std::scoped_lock lock(mutex_);
   ask_ = nullptr;

@@ -1,4 +1,4 @@
-#include "actors/training/rehearsal.hpp"
+#include "actors/training/dry_run.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -12,7 +12,7 @@ namespace {
 
 enum class cue_kind : std::uint8_t { tick, abort, casualty };
 
-struct cue {
+struct command {
   cue_kind kind = cue_kind::tick;
   failure cause;
 };
@@ -20,19 +20,19 @@ struct cue {
 }  // namespace
 }  // namespace covey
 
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::cue)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::command)
 
 namespace covey {
 namespace {
 
-using rehearsal_actor = link_owner::extend<caf::reacts_to<cue>>;
+using dry_run_actor = link_owner::extend<caf::reacts_to<command>>;
 
 constexpr std::chrono::milliseconds cue_interval{100};
 
-class rehearsal {
+class dry_run {
 public:
-  rehearsal(rehearsal_actor::pointer self, training_job job,
-            std::function<void(const std::string&)> note, std::promise<rehearsal_outcome> promise)
+  dry_run(dry_run_actor::pointer self, training_job job,
+          std::function<void(const std::string&)> note, std::promise<dry_run_outcome> promise)
       : self_(self),
         job_(std::move(job)),
         note_(std::move(note)),
@@ -42,7 +42,7 @@ public:
     for (const auto& spec : job_.cluster.nodes) outcome_.nodes.push_back({spec});
   }
 
-  void hear(received& mail) {
+  void handle(received& mail) {
     if (auto* from = roster_.find(mail.from)) {
       try {
         dispatch(*this, *from, mail.content);
@@ -57,12 +57,12 @@ public:
     advance();
   }
 
-  void hear(const link_lost& loss) {
+  void handle(const link_lost& loss) {
     if (auto* from = roster_.find(loss.from)) on(*from, failure{loss.reason});
     advance();
   }
 
-  void hear(const cue& news) {
+  void handle(const command& news) {
     if (news.kind == cue_kind::tick) self_->delayed_send(self_, cue_interval, news);
     if (news.kind == cue_kind::abort) part(news.cause);
     if (news.kind == cue_kind::casualty) {
@@ -76,7 +76,7 @@ public:
 
   void on(seat& worker, data_report& report) { finding_of(worker).data = worker.data = report; }
   void on(seat&, const node_report&) {}
-  void on(seat& node, const farewell&) { roster_.vacate(node); }
+  void on(seat& node, const stop_reply&) { roster_.vacate(node); }
 
   void on(seat& worker, const worker_ready& ready) {
     finding_of(worker).step = ready.step;
@@ -125,7 +125,7 @@ private:
 
   void gather() {
     std::vector<node_finding*> missing;
-    for (auto* group : {&roster_.workers(), &roster_.servers()}) {
+    for (auto* group : {&roster_.workers(), &roster_.shards()}) {
       for (const auto& node : *group) {
         if (node.connection || finding_of(node).trouble) continue;
         if (node.launched() || now() < deadline_) return;
@@ -164,20 +164,20 @@ private:
     if (std::exchange(parting_, true)) return;
     outcome_.cause = cause;
     deadline_ = now() + job_.cluster.timeout;
-    for (auto* group : {&roster_.workers(), &roster_.servers()}) {
+    for (auto* group : {&roster_.workers(), &roster_.shards()}) {
       for (const auto& node : *group) {
         if (node.connection && !node.ready) node.connection.send(stop{});
       }
     }
   }
 
-  rehearsal_actor::pointer self_;
+  dry_run_actor::pointer self_;
   training_job job_;
   std::function<void(const std::string&)> note_;
-  std::promise<rehearsal_outcome> promise_;
+  std::promise<dry_run_outcome> promise_;
   roster roster_;
   instant deadline_;  ///< For joining, and then for leaving.
-  rehearsal_outcome outcome_;
+  dry_run_outcome outcome_;
   const seat* timed_ = nullptr;
   bool parting_ = false;
   bool finished_ = false;
@@ -185,22 +185,24 @@ private:
 
 }  // namespace
 
-rehearsal_run start_rehearsal(runtime& actors, training_job job, socket_handle listener,
-                              std::function<void(const std::string&)> note) {
-  const auto promise = std::make_shared<std::promise<rehearsal_outcome>>();
+dry_run_handle start_dry_run(runtime& actors, training_job job, socket_handle listener,
+                             std::function<void(const std::string&)> note) {
+  const auto promise = std::make_shared<std::promise<dry_run_outcome>>();
   auto outcome = promise->get_future();
   const auto handle =
-      actors.system().spawn([job = std::move(job), note = std::move(note), promise](
-                                rehearsal_actor::pointer self) -> rehearsal_actor::behavior_type {
-        const auto state = std::make_shared<rehearsal>(self, job, note, std::move(*promise));
-        state->hear(cue{});
-        return {[=](received& mail) { state->hear(mail); },
-                [=](const link_lost& loss) { state->hear(loss); },
-                [=](const cue& news) { state->hear(news); }};
+      actors.system().spawn([job = std::move(job), note = std::move(note),
+                             promise](dry_run_actor::pointer self) -> dry_run_actor::behavior_type {
+        const auto state = std::make_shared<dry_run>(self, job, note, std::move(*promise));
+        state->handle(command{});
+        return {[=](received& mail) { state->handle(mail); },
+                [=](const link_lost& loss) { state->handle(loss); },
+                [=](const command& news) { state->handle(news); }};
       });
   accept_links(actors.system(), std::move(listener), handle);
   const auto sender = [handle](cue_kind kind) {
-    return [handle, kind](failure cause) { caf::anon_send(handle, cue{kind, std::move(cause)}); };
+    return [handle, kind](failure cause) {
+      caf::anon_send(handle, command{kind, std::move(cause)});
+    };
   };
   return {std::move(outcome), sender(cue_kind::abort), sender(cue_kind::casualty)};
 }

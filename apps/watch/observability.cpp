@@ -1,4 +1,4 @@
-#include "apps/watch/observatory.hpp"
+#include "apps/watch/observability.hpp"
 
 #include <fmt/core.h>
 
@@ -30,10 +30,10 @@ constexpr page_file page_files[]{
 
 }  // namespace
 
-observatory::observatory(std::optional<http_settings> dashboard, const std::string& trace)
+observability::observability(std::optional<http_settings> dashboard, const std::string& trace)
     : trace_(trace.empty() ? std::nullopt : std::optional<trace_file>(std::in_place, trace)),
-      window_(trace_ ? [this](const node_report& node) { trace_->add(node); }
-                     : lookout::trace_sink()) {
+      inspection_(trace_ ? [this](const node_report& node) { trace_->add(node); }
+                         : inspection_client::trace_sink()) {
   if (!dashboard) return;
   dashboard->token = environment_variable(token_variable);
   for (const auto& file : page_files) dashboard->open_paths.emplace_back(file.path);
@@ -52,26 +52,26 @@ observatory::observatory(std::optional<http_settings> dashboard, const std::stri
                      to_string(server_->address()));
 }
 
-void observatory::announce(const std::string& inspect) {
+void observability::announce(const std::string& inspect) {
   say("Inspect it with: " + inspect);
   if (!url_.empty()) say("The dashboard is at " + url_);
 }
 
-cluster_report observatory::finish() {
-  auto last = window_.last_report();
+cluster_report observability::finish() {
+  auto last = inspection_.last_report();
   if (trace_) trace_->finish();
   return last;
 }
 
-json observatory::state() {
-  const auto cluster = window_.inspect();
+json observability::state() {
+  const auto cluster = inspection_.inspect();
   auto view = history_.view();
   view["cluster"] = cluster_json(cluster);
   view["timelines"] = timelines_json(cluster);
   return view;
 }
 
-http_reply observatory::answer(const http_request& request) {
+http_reply observability::answer(const http_request& request) {
   if (request.method() != "GET") {
     auto refusal = error_reply(405, "the dashboard is read-only");
     refusal.headers.emplace_back("Allow", "GET");

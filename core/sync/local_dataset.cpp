@@ -1,4 +1,4 @@
-#include "core/sync/holdings.hpp"
+#include "core/sync/local_dataset.hpp"
 
 #include <array>
 #include <utility>
@@ -36,19 +36,19 @@ data_source load_parts(const data_assignment& data) {
 
 }  // namespace
 
-holdings::holdings(data_assignment data) : data_(std::move(data)) { load(); }
+local_dataset::local_dataset(data_assignment data) : data_(std::move(data)) { load(); }
 
-void holdings::load() {
+void local_dataset::load() {
   parts_ = load_parts(data_);
   if (data_.shares > 0)
     parts_.train = split(parts_.train, data_.split, data_.shares).at(data_.share);
 }
 
-const dataset& holdings::any_samples() const {
+const dataset& local_dataset::any_samples() const {
   return parts_.train.samples ? *parts_.train.samples : *parts_.test.samples;
 }
 
-data_report holdings::report() const {
+data_report local_dataset::report() const {
   const auto& samples = any_samples();
   data_report found{
       .origin = data_.source.empty() ? data_.test : data_.source,
@@ -60,7 +60,7 @@ data_report holdings::report() const {
   return found;
 }
 
-void holdings::conform(const data_terms& agreed) {
+void local_dataset::conform(const data_terms& agreed) {
   auto own = any_samples().settled();
   own.classes = agreed.options.classes;
   if (own != agreed.options) {

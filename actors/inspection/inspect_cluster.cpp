@@ -1,4 +1,4 @@
-#include "actors/inspection/visit.hpp"
+#include "actors/inspection/inspect_cluster.hpp"
 
 #include <future>
 
@@ -6,7 +6,7 @@
 
 namespace covey {
 
-cluster_report visit_cluster(runtime& actors, const endpoint& address) {
+cluster_report inspect_cluster(runtime& actors, const endpoint& address) {
   struct visit {
     cluster_report nodes;
     std::optional<link_lost> loss;

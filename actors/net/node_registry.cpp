@@ -1,23 +1,23 @@
-#include "actors/inspection/node_board.hpp"
+#include "actors/net/node_registry.hpp"
 
 #include <unistd.h>
 
 namespace covey {
 
-std::shared_ptr<actor_gauge> node_board::add_actor(std::string role) {
+std::shared_ptr<actor_gauge> node_registry::add_actor(std::string role) {
   auto gauge = std::make_shared<actor_gauge>(std::move(role));
   const std::scoped_lock lock(mutex_);
   actors_.push_back(gauge);
   return gauge;
 }
 
-void node_board::add_link(std::shared_ptr<const link_meter> meter, std::string peer) {
+void node_registry::add_link(std::shared_ptr<const link_meter> meter, std::string peer) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(links_, [&](auto& known) { return known.first == meter || known.first->closed; });
   links_.emplace_back(std::move(meter), std::move(peer));
 }
 
-node_report node_board::report(const inspection_request& request) {
+node_report node_registry::report(const inspection_request& request) {
   node_report report{.pid = static_cast<std::uint32_t>(getpid()), .clock = now()};
   spans->answer(request, report);
   const std::scoped_lock lock(mutex_);

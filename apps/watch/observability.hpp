@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "actors/inspection/lookout.hpp"
+#include "actors/inspection/inspection_client.hpp"
 #include "apps/serve/http_server.hpp"
 #include "apps/watch/history.hpp"
 #include "apps/watch/trace_file.hpp"
@@ -11,12 +11,13 @@ namespace covey {
 
 /// The ways in which a running job can be watched: its trace, its dashboard and its metrics. It
 /// must outlive the job's actors.
-class observatory {
+class observability {
 public:
   /// Both are optional. Throws `input_error`.
-  explicit observatory(std::optional<http_settings> dashboard = {}, const std::string& trace = "");
+  explicit observability(std::optional<http_settings> dashboard = {},
+                         const std::string& trace = "");
 
-  lookout& window() { return window_; }
+  inspection_client& inspection() { return inspection_; }
   run_history& history() { return history_; }
 
   /// Says where to look. `inspect` is the command that reaches the job.
@@ -30,7 +31,7 @@ private:
   http_reply answer(const http_request& request);
 
   std::optional<trace_file> trace_;
-  lookout window_;
+  inspection_client inspection_;
   run_history history_;
   std::string url_;
   bool needs_token_ = false;

@@ -1,4 +1,4 @@
-#include "apps/run/chronicle.hpp"
+#include "apps/run/training_logger.hpp"
 
 #include <fmt/core.h>
 
@@ -19,12 +19,12 @@ json event_of(const char* kind, const json& fields) {
 
 }  // namespace
 
-chronicle::chronicle(const training_job& job, run_folder& folder, run_history& history)
+training_logger::training_logger(const training_job& job, run_folder& folder, run_history& history)
     : job_(job), history_(history), journal_(folder, history) {
   describe("Waiting for the nodes", nullptr);
 }
 
-void chronicle::describe(const std::string& title, const graph* model) {
+void training_logger::describe(const std::string& title, const graph* model) {
   const auto strategy = strategy_names.at(static_cast<std::size_t>(job_.settings.strategy));
   json job{{"kind", "training"},
            {"title", fmt::format("{} · {}", title, strategy)},
@@ -37,9 +37,9 @@ void chronicle::describe(const std::string& title, const graph* model) {
   history_.set("job", std::move(job));
 }
 
-void chronicle::noted(const std::string& text) { say(text); }
+void training_logger::noted(const std::string& text) { say(text); }
 
-void chronicle::agreed(const agreed_model& model) {
+void training_logger::agreed(const agreed_model& model) {
   if (std::exchange(task_, model.network().task)) return;  // A lost server has been replaced.
   for (const auto& warning : model.start.warnings) say("warning: " + warning);
   say(fmt::format("Training {} on {}.", label_of(model.network()),
@@ -48,7 +48,7 @@ void chronicle::agreed(const agreed_model& model) {
   last_score_ = task_ == task_kind::classification ? "accuracy -" : "loss -";
 }
 
-void chronicle::started(const milestone* resumed) {
+void training_logger::started(const committed_model* resumed) {
   const auto step = resumed != nullptr ? resumed->step : 0;
   changes_ = {};
   scored_step_.reset();
@@ -62,7 +62,7 @@ void chronicle::started(const milestone* resumed) {
 }
 
 /// Whether an earlier event stays. Training beyond `step` is done again, but faults did happen.
-bool chronicle::recall(const json& event, std::uint64_t step) {
+bool training_logger::recall(const json& event, std::uint64_t step) {
   const auto kind = event.value("event", "");
   const membership_change change{event.value("node", ""), event.value("step", std::uint64_t{0}),
                                  seconds(event.value("seconds", 0.0))};
@@ -74,31 +74,31 @@ bool chronicle::recall(const json& event, std::uint64_t step) {
   return true;
 }
 
-void chronicle::joined(const membership_change& change) {
+void training_logger::joined(const membership_change& change) {
   say(fmt::format("\"{}\" joins the training at step {}.", change.node, format_count(change.step)));
   changes_.joined.push_back(change);
   journal_.log(event_of("joined", fields_of(change)));
 }
 
-void chronicle::left(const membership_change& change, const std::string& reason) {
+void training_logger::left(const membership_change& change, const std::string& reason) {
   say(fmt::format("warning: \"{}\" is dropped at step {}: {}", change.node,
                   format_count(change.step), reason));
   changes_.left.emplace_back(change, reason);
   journal_.log(event_of("left", fields_of(change, reason)));
 }
 
-void chronicle::paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) {
+void training_logger::paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) {
   clear_progress();
   say(fmt::format("Below the quorum, with {} of {}. Waiting for more: covey node --join {}",
                   present, format_count(quorum, "worker"), to_string(job_.cluster.listen)));
   journal_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
 }
 
-void chronicle::checkpointed(std::uint64_t step) {
+void training_logger::checkpointed(std::uint64_t step) {
   journal_.log({{"event", "checkpoint"}, {"step", step}});
 }
 
-void chronicle::progressed(const run_progress& progress) {
+void training_logger::progressed(const run_progress& progress) {
   json figures{
       {"step", progress.step}, {"syncs", progress.syncs}, {"seconds", progress.elapsed.count()}};
   if (job_.stop.steps || job_.stop.epochs) figures["total_steps"] = progress.total_steps;
@@ -121,7 +121,7 @@ void chronicle::progressed(const run_progress& progress) {
   show_progress(line, share);
 }
 
-std::optional<seconds> chronicle::time_left(const run_progress& progress) const {
+std::optional<seconds> training_logger::time_left(const run_progress& progress) const {
   if (progress.step == 0) return std::nullopt;
   const auto steps_left = progress.total_steps - std::min(progress.step, progress.total_steps);
   const auto left =
@@ -130,7 +130,7 @@ std::optional<seconds> chronicle::time_left(const run_progress& progress) const 
                         : left;
 }
 
-void chronicle::committed(const round_record& round, seconds elapsed) {
+void training_logger::committed(const round_record& round, seconds elapsed) {
   const auto steps = static_cast<double>(round.end - round.start);
   loss_sum_ += round.loss * steps;
   loss_steps_ += steps;
@@ -149,7 +149,7 @@ void chronicle::committed(const round_record& round, seconds elapsed) {
   journal_.log(event);
 }
 
-void chronicle::planned(const std::string& worker, const schedule_change& change) {
+void training_logger::planned(const std::string& worker, const schedule_change& change) {
   journal_.log({{"event", "plan"},
                 {"step", change.step},
                 {"worker", worker},
@@ -161,7 +161,7 @@ void chronicle::planned(const std::string& worker, const schedule_change& change
                 {"predicted_step_ms", milliseconds(change.predicted_step)}});
 }
 
-void chronicle::scored(const milestone& model) {
+void training_logger::scored(const committed_model& model) {
   const auto task = task_.value_or(task_kind::classification);
   last_score_ = score_text(task, model.accuracy, model.loss);
   if (std::exchange(scored_step_, model.step) == model.step) return;  // Before it was resumed.

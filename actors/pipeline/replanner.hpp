@@ -7,10 +7,10 @@ namespace covey {
 
 /// The pipeline's side of its planner: the cluster's figures as they change, the plan in force,
 /// and which request is the one that counts.
-class plan_desk {
+class replanner {
 public:
-  /// `job` must outlive the desk.
-  plan_desk(const pipeline_job& job, planner_actor planner)
+  /// `job` must outlive the replanner.
+  replanner(const pipeline_job& job, planner_actor planner)
       : job_(job), planner_(std::move(planner)) {}
 
   cluster_figures& figures() { return figures_; }

@@ -1,4 +1,4 @@
-#include "core/sync/shard/model_share.hpp"
+#include "core/sync/shard/shard_model.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -10,7 +10,8 @@
 namespace covey {
 namespace {
 
-void count(std::array<tally, layer_kinds>& by_kind, const block& where, const packed_block& sent) {
+void count(std::array<packed_bytes, layer_kinds>& by_kind, const block& where,
+           const packed_block& sent) {
   auto& bytes = by_kind[static_cast<std::size_t>(where.kind)];
   bytes.packed += sent.bytes.size();
   bytes.plain += where.range.size * sizeof(float);
@@ -27,7 +28,7 @@ std::vector<state_part> shard_parts(const training_settings& settings) {
   return parts;
 }
 
-model_share::model_share(const training_settings& settings, block_map blocks, std::uint32_t shard,
+shard_model::shard_model(const training_settings& settings, block_map blocks, std::uint32_t shard,
                          std::span<const float> initial, sender send)
     : blocks_(std::move(blocks)),
       owned_(blocks_of(blocks_, shard)),
@@ -40,7 +41,7 @@ model_share::model_share(const training_settings& settings, block_map blocks, st
       parts_(shard_parts(settings)),
       send_(std::move(send)) {}
 
-std::vector<float> model_share::gather(std::span<const float> whole) const {
+std::vector<float> shard_model::gather(std::span<const float> whole) const {
   std::vector<float> share(owned_.back().local.end());
   for (const auto& block : owned_) {
     std::ranges::copy(blocks_[block.index].range.of(whole),
@@ -49,7 +50,7 @@ std::vector<float> model_share::gather(std::span<const float> whole) const {
   return share;
 }
 
-std::vector<model_share::owned_block> model_share::blocks_of(const block_map& blocks,
+std::vector<shard_model::owned_block> shard_model::blocks_of(const block_map& blocks,
                                                              std::uint32_t shard) {
   std::vector<owned_block> owned;
   for (std::uint32_t index = 0; index < blocks.size(); ++index) {
@@ -61,28 +62,28 @@ std::vector<model_share::owned_block> model_share::blocks_of(const block_map& bl
   return owned;
 }
 
-std::vector<std::uint32_t> model_share::upload_order() const {
+std::vector<std::uint32_t> shard_model::upload_order() const {
   std::vector<std::uint32_t> order(owned_.size());
   std::ranges::transform(owned_, order.rbegin(), &owned_block::index);
   return order;
 }
 
-model_share::recipient& model_share::recipient_of(std::uint32_t rank) {
+shard_model::recipient& shard_model::recipient_of(std::uint32_t rank) {
   if (rank >= recipients_.size()) recipients_.resize(rank + 1);
   return recipients_[rank];
 }
 
-void model_share::attach(std::uint32_t rank, std::uint32_t ticket) {
+void shard_model::attach(std::uint32_t rank, std::uint32_t incarnation) {
   auto& worker = recipient_of(rank);
-  worker.attached = ticket;
+  worker.attached = incarnation;
   follow(rank, first_segments_);
-  if (worker.owed != ticket) return;
+  if (worker.owed != incarnation) return;
   for (std::size_t at = 0; at < owned_.size(); ++at) {
-    queue({.rank = rank, .ticket = ticket}, at, whole(owned_[at]));
+    queue({.rank = rank, .incarnation = incarnation}, at, whole(owned_[at]));
   }
 }
 
-void model_share::follow(std::uint32_t rank, const segments& forward) {
+void shard_model::follow(std::uint32_t rank, const segments& forward) {
   if (std::accumulate(forward.begin(), forward.end(), std::size_t{0}) != blocks_.layers()) {
     throw protocol_error("a plan does not cover the model's {} layers", blocks_.layers());
   }
@@ -93,7 +94,7 @@ void model_share::follow(std::uint32_t rank, const segments& forward) {
   }
 }
 
-void model_share::obey(const shard_order& order) {
+void shard_model::obey(const shard_plan& order) {
   const bool commits = round_ && order.round.number != round_->number;
   if (commits && !fold_.complete()) throw protocol_error("a commit came before every update");
   if (commits) optimizer_.begin_step(order.start);
@@ -113,7 +114,7 @@ void model_share::obey(const shard_order& order) {
   fold_.open(order.members);
 }
 
-std::optional<share_folded> model_share::fold(std::uint32_t rank, update_run update) {
+std::optional<shard_folded> shard_model::fold(std::uint32_t rank, update_blocks update) {
   if (!round_ || update.round.epoch > round_->epoch) {
     early_.emplace_back(rank, std::move(update));
     return std::nullopt;
@@ -128,11 +129,11 @@ std::optional<share_folded> model_share::fold(std::uint32_t rank, update_run upd
     throw bad_update(rank, error.what());
   }
   if (!fold_.complete()) return std::nullopt;
-  return share_folded{update.round, traffic_};
+  return shard_folded{update.round, traffic_};
 }
 
-std::optional<share_folded> model_share::catch_up() {
-  std::optional<share_folded> answer;
+std::optional<shard_folded> shard_model::catch_up() {
+  std::optional<shard_folded> answer;
   // One at a time, so that the rest stay held if one is refused.
   for (auto left = early_.size(); left > 0; --left) {
     auto [rank, update] = std::move(early_.front());
@@ -142,11 +143,11 @@ std::optional<share_folded> model_share::catch_up() {
   return answer;
 }
 
-std::vector<std::vector<packed_block>> model_share::runs_of(std::span<const float> values) const {
+std::vector<std::vector<packed_block>> shard_model::runs_of(std::span<const float> values) const {
   std::vector<std::vector<packed_block>> runs;
-  auto bytes = max_run_bytes;
+  auto bytes = max_blocks_bytes;
   for (const auto& block : owned_) {
-    if (bytes >= max_run_bytes) {
+    if (bytes >= max_blocks_bytes) {
       runs.emplace_back();
       bytes = 0;
     }
@@ -155,15 +156,15 @@ std::vector<std::vector<packed_block>> model_share::runs_of(std::span<const floa
   return runs;
 }
 
-std::vector<snapshot_run> model_share::snapshot() const {
-  std::vector<snapshot_run> runs;
+std::vector<snapshot_blocks> shard_model::snapshot() const {
+  std::vector<snapshot_blocks> runs;
   for (auto& blocks : runs_of(downlink_.shared())) {
     runs.push_back({round().number, std::move(blocks), traffic_});
   }
   return runs;
 }
 
-std::span<float> model_share::array_of(state_part part) {
+std::span<float> shard_model::array_of(state_part part) {
   if (std::ranges::find(parts_, part) == parts_.end()) {
     throw protocol_error("a checkpoint has an array that this job does not use");
   }
@@ -172,8 +173,8 @@ std::span<float> model_share::array_of(state_part part) {
   return part == state_part::model && !downlink_.copy().empty() ? downlink_.copy() : model_;
 }
 
-std::vector<state_run> model_share::save(std::uint64_t stamp) {
-  std::vector<state_run> runs;
+std::vector<state_blocks> shard_model::save(std::uint64_t stamp) {
+  std::vector<state_blocks> runs;
   for (const auto part : parts_) {
     for (auto& blocks : runs_of(array_of(part))) {
       runs.push_back({stamp, part, std::move(blocks), traffic_});
@@ -182,7 +183,7 @@ std::vector<state_run> model_share::save(std::uint64_t stamp) {
   return runs;
 }
 
-bool model_share::restore(std::uint64_t round, const state_run& run) {
+bool shard_model::restore(std::uint64_t round, const state_blocks& run) {
   if (round_) throw protocol_error("a checkpoint came after the first order");
   for (const auto& block : run.blocks) {
     apply_download(block, find(block.index).local.of(array_of(run.part)));
@@ -197,7 +198,7 @@ bool model_share::restore(std::uint64_t round, const state_run& run) {
   return true;
 }
 
-const model_share::owned_block& model_share::find(std::uint32_t index) const {
+const shard_model::owned_block& shard_model::find(std::uint32_t index) const {
   const auto found = std::ranges::lower_bound(owned_, index, {}, &owned_block::index);
   if (found == owned_.end() || found->index != index) {
     throw protocol_error("block {} belongs to another shard", index);
@@ -205,7 +206,7 @@ const model_share::owned_block& model_share::find(std::uint32_t index) const {
   return *found;
 }
 
-void model_share::add(const member& who, const packed_block& block) {
+void shard_model::add(const member& who, const packed_block& block) {
   const auto sum = find(block.index).local.of(std::span(staging_));
   try {
     add_update(block, who.weight, sum);
@@ -216,21 +217,21 @@ void model_share::add(const member& who, const packed_block& block) {
   count(traffic_.up, blocks_[block.index], block);
 }
 
-packed_block model_share::commit(const owned_block& block) {
+packed_block shard_model::commit(const owned_block& block) {
   downlink_.remember(block.local);
   optimizer_.update(block.local.offset, block.local.of(std::span(model_)),
                     block.local.of(std::span(staging_)));
   return downlink_.pack(block.index, blocks_[block.index].kind, block.local);
 }
 
-packed_block model_share::whole(const owned_block& block) const {
+packed_block shard_model::whole(const owned_block& block) const {
   return pack_dense(block.index, block.local.of(downlink_.shared()));
 }
 
-void model_share::queue(const member& who, std::size_t position, const packed_block& block) {
+void shard_model::queue(const member& who, std::size_t position, const packed_block& block) {
   auto& worker = recipient_of(who.rank);
-  if (worker.attached != who.ticket) {
-    worker.owed = who.ticket;
+  if (worker.attached != who.incarnation) {
+    worker.owed = who.incarnation;
     return;
   }
   count(traffic_.down, blocks_[block.index], block);
@@ -240,7 +241,7 @@ void model_share::queue(const member& who, std::size_t position, const packed_bl
     return worker.segment_of[blocks_[owned_[at].index].layer];
   };
   const bool goes_on = position + 1 < owned_.size() && segment(position + 1) == segment(position);
-  if (goes_on && worker.pending_bytes < max_run_bytes) return;
+  if (goes_on && worker.pending_bytes < max_blocks_bytes) return;
   worker.pending.round = round().number;
   worker.pending_bytes = 0;
   send_(who.rank, std::exchange(worker.pending, {}));

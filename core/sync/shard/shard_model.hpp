@@ -28,44 +28,44 @@ std::vector<state_part> shard_parts(const training_settings& settings);
 
 /// One shard's blocks of the global model, with their server optimiser. Updates are folded into a
 /// staging buffer, and touch the model only on a commit. Used by one thread.
-class model_share {
+class shard_model {
 public:
-  using sender = std::function<void(std::uint32_t rank, model_run)>;
+  using sender = std::function<void(std::uint32_t rank, model_blocks)>;
 
   /// `initial` is the whole model; only this shard's blocks are kept.
-  model_share(const training_settings& settings, block_map blocks, std::uint32_t shard,
+  shard_model(const training_settings& settings, block_map blocks, std::uint32_t shard,
               std::span<const float> initial, sender send);
-  model_share(const model_share&) = delete;
-  model_share& operator=(const model_share&) = delete;
+  shard_model(const shard_model&) = delete;
+  shard_model& operator=(const shard_model&) = delete;
 
   /// The worker with this ticket can be reached from now on, and gets the model if it was due one.
-  void attach(std::uint32_t rank, std::uint32_t ticket = 0);
+  void attach(std::uint32_t rank, std::uint32_t incarnation = 0);
 
   /// From now on the worker's model is sent in these segments.
   void follow(std::uint32_t rank, const segments& forward);
 
-  void obey(const shard_order& order);
+  void obey(const shard_plan& order);
 
   /// Answers once a round, when the last update is in. Updates of an earlier round are dropped,
   /// and those that have overtaken their order are held. Throws `bad_update`, maybe of another
   /// rank.
-  std::optional<share_folded> fold(std::uint32_t rank, update_run update);
+  std::optional<shard_folded> fold(std::uint32_t rank, update_blocks update);
 
   /// Folds the updates that were held. Call after `obey`.
-  std::optional<share_folded> catch_up();
+  std::optional<shard_folded> catch_up();
 
   round_id round() const { return round_.value_or(round_id{}); }
   std::optional<std::uint32_t> awaited() const { return fold_.awaited(); }
   std::size_t parameters() const { return model_.size(); }
 
   /// The committed model, exactly as the workers hold it.
-  std::vector<snapshot_run> snapshot() const;
+  std::vector<snapshot_blocks> snapshot() const;
 
   /// All that `restore` needs, as of the last commit.
-  std::vector<state_run> save(std::uint64_t stamp);
+  std::vector<state_blocks> save(std::uint64_t stamp);
 
   /// Takes back what was saved when `round` began, before any order. True with the last block.
-  bool restore(std::uint64_t round, const state_run& run);
+  bool restore(std::uint64_t round, const state_blocks& run);
 
 private:
   struct owned_block {
@@ -77,7 +77,7 @@ private:
     std::optional<std::uint32_t> attached;  ///< Both are tickets.
     std::optional<std::uint32_t> owed;
     std::vector<std::uint32_t> segment_of;  ///< By layer.
-    model_run pending;
+    model_blocks pending;
     std::size_t pending_bytes = 0;
   };
 
@@ -100,7 +100,7 @@ private:
   optimizer optimizer_;
   downlink downlink_;
   ordered_fold fold_;
-  std::deque<std::pair<std::uint32_t, update_run>> early_;
+  std::deque<std::pair<std::uint32_t, update_blocks>> early_;
   segments first_segments_;
   std::vector<recipient> recipients_;
   std::vector<state_part> parts_;

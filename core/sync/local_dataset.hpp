@@ -7,10 +7,10 @@
 namespace covey {
 
 /// The samples that one node has for a job. Whatever is wrong with them is an `input_error`.
-class holdings {
+class local_dataset {
 public:
   /// `data` must name a source, or a test set, or both.
-  explicit holdings(data_assignment data);
+  explicit local_dataset(data_assignment data);
 
   data_report report() const;
 

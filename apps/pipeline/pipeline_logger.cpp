@@ -1,4 +1,4 @@
-#include "apps/pipeline/narrator.hpp"
+#include "apps/pipeline/pipeline_logger.hpp"
 
 #include <fmt/format.h>
 
@@ -10,25 +10,25 @@
 
 namespace covey {
 
-pipeline_narrator::pipeline_narrator(const inference_job& request, run_history& history)
+pipeline_logger::pipeline_logger(const inference_job& request, run_history& history)
     : job_(request.job), history_(history), total_(job_.items ? job_.items->size() : std::nullopt) {
   const auto title = std::filesystem::path(request.model_file).filename().string() + " · pipeline";
   history_.set("job",
                {{"kind", "pipeline"}, {"title", title}, {"emulated", job_.cluster.emulated()}});
 }
 
-void pipeline_narrator::noted(const std::string& text) { say(text); }
+void pipeline_logger::noted(const std::string& text) { say(text); }
 
-void pipeline_narrator::joined(const std::string& node) {
+void pipeline_logger::joined(const std::string& node) {
   history_.add({{"event", "joined"}, {"seconds", (now() - began_).count()}, {"node", node}});
 }
 
-void pipeline_narrator::left(const std::string& node, const std::string& reason) {
+void pipeline_logger::left(const std::string& node, const std::string& reason) {
   say(fmt::format("warning: node \"{}\": {}; planning again without it", node, reason));
   tell("left", {{"node", node}, {"reason", reason}});
 }
 
-void pipeline_narrator::planned(const pipeline_plan& plan) {
+void pipeline_logger::planned(const pipeline_plan& plan) {
   auto view = plan_json(job_, plan);
   tell("placement", view);
   view["limiting"] = json::array();
@@ -46,7 +46,7 @@ void pipeline_narrator::planned(const pipeline_plan& plan) {
   for (const auto& line : told_) say(line);
 }
 
-void pipeline_narrator::tell(const char* kind, const json& fields) {
+void pipeline_logger::tell(const char* kind, const json& fields) {
   json event{{"event", kind}, {"seconds", (now() - began_).count()}, {"items", tally_.items()}};
   event.update(fields);
   history_.add(event);
@@ -54,7 +54,7 @@ void pipeline_narrator::tell(const char* kind, const json& fields) {
   log(event);
 }
 
-void pipeline_narrator::count(const item_result& result, bool shows_progress) {
+void pipeline_logger::count(const item_result& result, bool shows_progress) {
   const auto time = now();
   tally_.add(result, time);
   recent_.add(result, time);
@@ -88,7 +88,7 @@ void pipeline_narrator::count(const item_result& result, bool shows_progress) {
                 share);
 }
 
-void pipeline_narrator::note_rate(instant time) {
+void pipeline_logger::note_rate(instant time) {
   rate_ = recent_.throughput();
   history_.add({{"event", "throughput"},
                 {"seconds", (time - began_).count()},

@@ -7,10 +7,10 @@
 namespace covey {
 
 /// Tells the terminal and the dashboard of a pipeline's news, plans and progress.
-class pipeline_narrator : public pipeline_observer {
+class pipeline_logger : public pipeline_observer {
 public:
-  /// Both must outlive the narrator.
-  pipeline_narrator(const inference_job& request, run_history& history);
+  /// Both must outlive the logger.
+  pipeline_logger(const inference_job& request, run_history& history);
 
   void noted(const std::string& text) override;
   void joined(const std::string& node) override;

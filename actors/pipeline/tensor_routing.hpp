@@ -24,7 +24,8 @@ using tensor_receiver = caf::typed_actor<caf::reacts_to<tensor_arrival>>;
 inline void send(const link& to, pipeline_message content) { to.send(std::move(content)); }
 
 /// `links` has the link to take for each node. What is for `self` goes to `here`.
-inline tensor_sender courier(std::uint32_t self, std::vector<link> links, tensor_receiver here) {
+inline tensor_sender make_tensor_sender(std::uint32_t self, std::vector<link> links,
+                                        tensor_receiver here) {
   return [self, links = std::move(links), here = std::move(here)](std::uint32_t node,
                                                                   const labelled_tensor& tensor) {
     if (node == self) return caf::anon_send(here, tensor_arrival{tensor, now()});

@@ -10,17 +10,17 @@
 namespace covey {
 
 /// Follows a run: live on the terminal and the dashboard, and for good in its folder.
-class chronicle : public run_observer {
+class training_logger : public run_observer {
 public:
-  /// All three must outlive the chronicle.
-  chronicle(const training_job& job, run_folder& folder, run_history& history);
+  /// All three must outlive the logger.
+  training_logger(const training_job& job, run_folder& folder, run_history& history);
 
   /// Once the run is over.
   void close() { journal_.close(); }
 
   void noted(const std::string& text) override;
   void agreed(const agreed_model& model) override;
-  void started(const milestone* resumed) override;
+  void started(const committed_model* resumed) override;
   void joined(const membership_change& change) override;
   void left(const membership_change& change, const std::string& reason) override;
   void paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) override;
@@ -31,10 +31,10 @@ public:
   }
   void committed(const round_record& round, seconds elapsed) override;
   void planned(const std::string& worker, const schedule_change& change) override;
-  void scored(const milestone& model) override;
+  void scored(const committed_model& model) override;
 
   /// Since the run first began.
-  const comings_and_goings& changes() const { return changes_; }
+  const membership_changes& changes() const { return changes_; }
 
 private:
   bool recall(const json& event, std::uint64_t step);
@@ -44,7 +44,7 @@ private:
   const training_job& job_;
   run_history& history_;
   journal journal_;
-  comings_and_goings changes_;
+  membership_changes changes_;
   std::optional<std::uint64_t> scored_step_;
   std::optional<task_kind> task_;
   std::string last_score_;
