@@ -20,10 +20,10 @@ void flow::seek_sample() {
     rules_.outputs.push_back(input);
   }
   order(job_.source, first);
-  ledger_.begin(rules_);
+  items_.begin(rules_);
 }
 
-std::optional<std::vector<tensor_value>> flow::take_sample() { return ledger_.recall_first(); }
+std::optional<std::vector<tensor_value>> flow::take_sample() { return items_.take_sample(); }
 
 void flow::deploy(const pipeline_plan& plan, const std::vector<station_order>& orders,
                   file_shelf files, const model_outline& model) {
@@ -60,7 +60,7 @@ void flow::on(station_seat& from, const file_request& request) {
 void flow::on(station_seat& from, stages_loaded loaded) {
   if (loaded.generation != rules_.generation || loading_.erase(from.index) == 0) return;
   if (!loading_.empty()) return;
-  ledger_.begin(rules_);
+  items_.begin(rules_);
   observer_.running();
 }
 
@@ -72,23 +72,23 @@ void flow::on(station_seat& /*from*/, tensor_part& part) {
   }
 }
 
-void flow::on(const labelled_tensor& tensor, instant time) { ledger_.on(tensor, time); }
+void flow::on(const labelled_tensor& tensor, instant time) { items_.on(tensor, time); }
 
-void flow::on(item_notice notice) { ledger_.on(std::move(notice), now()); }
+void flow::on(item_notice notice) { items_.on(std::move(notice), now()); }
 
 void flow::on(const input_end& end) {
   input_trouble_ = end.error;
-  ledger_.on(end);
+  items_.on(end);
 }
 
 void flow::advance() {
   // In generation 0 a sound item is the sample, and has no result yet.
-  while (rules_.generation > 0 || ledger_.first_is_unreadable()) {
-    auto result = ledger_.take();
+  while (rules_.generation > 0 || items_.first_is_unreadable()) {
+    auto result = items_.take();
     if (!result) break;
     observer_.finished(std::move(*result));
   }
-  for (const auto& item : ledger_.admit()) {
+  for (const auto& item : items_.admit()) {
     job_.source == hub ? feeder_->admit(item) : crew_.station(job_.source).tell(item);
   }
 }

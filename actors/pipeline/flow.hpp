@@ -27,12 +27,12 @@ public:
   void deploy(const pipeline_plan& plan, const std::vector<station_order>& orders, file_shelf files,
               const model_outline& model);
   void pause() {
-    ledger_.pause();
+    items_.pause();
     loading_.clear();
   }
 
   /// Reads no more, but finishes what was read.
-  void close() { ledger_.close(); }
+  void close() { items_.close(); }
   void stop() { feeder_.reset(); }
 
   void on(station_seat& from, const file_request& request);
@@ -41,12 +41,12 @@ public:
   void on(const labelled_tensor& tensor, instant time);
   void on(item_notice notice);
   void on(const input_end& end);
-  void on(const item_failure& failure) { ledger_.on(failure); }
+  void on(const item_failure& failure) { items_.on(failure); }
 
   /// Hands out the results that are due, and admits items in their place.
   void advance();
 
-  bool finished() const { return ledger_.finished(); }
+  bool finished() const { return items_.finished(); }
   std::uint32_t generation() const { return rules_.generation; }
 
   /// Why the input ended early, if it did.
@@ -60,7 +60,7 @@ private:
   pipeline_observer& observer_;
   tensor_receiver here_;
   file_shelf files_;
-  item_ledger ledger_;
+  reorder_buffer items_;
   admission_rules rules_;
   tensor_assembler tensors_;
   std::set<std::uint32_t> loading_;

@@ -9,8 +9,8 @@
 #include "actors/runtime.hpp"
 #include "actors/topology.hpp"
 #include "core/inference/onnx_model.hpp"
-#include "core/pipeline/item_ledger.hpp"
 #include "core/pipeline/plan.hpp"
+#include "core/pipeline/reorder_buffer.hpp"
 
 // A pipeline as the program sees it, with no actor type in sight.
 

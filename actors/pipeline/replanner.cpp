@@ -15,13 +15,14 @@ const pipeline_plan* replanner::adopt(const plan_answer& answer) {
   if (answer.generation != asked_) return nullptr;
   waits_ = false;
   if (!answer.plan) return nullptr;
-  pace_.follow(*answer.plan);
+  corrector_.follow(*answer.plan);
   return &plan_.emplace(*answer.plan);
 }
 
 void replanner::note_pace(std::uint32_t station, seconds busy) {
   const bool heeded = job_.replans && job_.rules.kind == placement_kind::optimal && !waits_;
-  if (heeded && plan_ && pace_.correct(figures_, station, busy)) ask_for_plan(plan_->lanes.front());
+  if (heeded && plan_ && corrector_.correct(figures_, station, busy))
+    ask_for_plan(plan_->lanes.front());
 }
 
 void replanner::forget_station(std::uint32_t station) {

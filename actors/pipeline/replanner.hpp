@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/pipeline/planner.hpp"
-#include "core/pipeline/pace_watch.hpp"
+#include "core/pipeline/speed_corrector.hpp"
 
 namespace covey {
 
@@ -39,7 +39,7 @@ private:
   const pipeline_job& job_;
   planner_actor planner_;
   cluster_figures figures_;
-  pace_watch pace_;
+  speed_corrector corrector_;
   std::optional<pipeline_plan> plan_;
   std::uint32_t asked_ = 0;  ///< The generation of the latest request.
   bool waits_ = false;

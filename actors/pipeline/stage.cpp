@@ -11,8 +11,8 @@
 #include "core/inference/probe.hpp"
 #include "core/inference/stage_session.hpp"
 #include "core/pipeline/node_memory.hpp"
-#include "core/pipeline/stage_board.hpp"
-#include "core/pipeline/stage_clock.hpp"
+#include "core/pipeline/stage_inputs.hpp"
+#include "core/pipeline/stage_timer.hpp"
 
 namespace covey {
 namespace {
@@ -48,10 +48,10 @@ public:
   void on(stage_setup& setup) {
     generation_ = setup.order.generation;
     if (outdated()) return;
-    board_ = stage_board(std::move(setup.order.stages));
+    inputs_ = stage_inputs(std::move(setup.order.stages));
     packages_ = std::move(setup.packages);
     send_ = std::move(setup.send);
-    clock_ = stage_clock(packages_.size(), slowdown_);
+    timer_ = stage_timer(packages_.size(), slowdown_);
     // The old go before the new come, or the node would hold both.
     std::erase_if(sessions_,
                   [&](auto& old) { return std::ranges::count(packages_, old.first) == 0; });
@@ -64,15 +64,15 @@ public:
   /// `queued` more are in the mailbox.
   void on(const tensor_arrival& arrival, std::size_t queued) {
     if (arrival.tensor.label.generation != generation_ || outdated()) return;
-    for (auto& ready : board_.put(arrival.tensor)) {
+    for (auto& ready : inputs_.put(arrival.tensor)) {
       try {
         pass_on(ready, compute(ready, arrival.time));
       } catch (const input_error& error) {
         send(coordinator_, item_failure{generation_, ready.item, error.what()});
       }
     }
-    gauge_->set("queue", static_cast<double>(board_.waiting() + queued));
-    if (const auto pace = clock_.take_pace(now())) {
+    gauge_->set("queue", static_cast<double>(inputs_.waiting() + queued));
+    if (const auto pace = timer_.take_mean_time(now())) {
       send(coordinator_, pace_report{generation_, *pace, peak_memory()});
     }
   }
@@ -82,7 +82,7 @@ private:
 
   void show_layers() const {
     std::vector<std::string> runs;
-    for (const auto& task : board_.stages())
+    for (const auto& task : inputs_.stages())
       runs.push_back(fmt::format("{}-{}", task.first_layer, task.last_layer));
     gauge_->set("layers", runs.empty() ? "none" : fmt::format("{}", fmt::join(runs, ", ")));
     gauge_->set("queue", 0.0);
@@ -90,20 +90,20 @@ private:
   }
 
   std::vector<tensor_value> compute(const stage_run& ready, instant since) {
-    stage_clock::run timed{.stage = ready.stage, .ready = since, .began = now()};
+    stage_timer::run timed{.stage = ready.stage, .ready = since, .began = now()};
     for (const auto& input : ready.inputs) timed.input_bytes += input.bytes.size();
     timed.cpu = seconds::max();
     std::vector<tensor_value> outputs;
-    for (auto runs = clock_.runs_wanted(ready.stage); runs > 0; --runs) {
+    for (auto runs = timer_.runs_wanted(ready.stage); runs > 0; --runs) {
       const auto cpu_before = thread_cpu_time();
       outputs = sessions_.at(packages_[ready.stage]).run(ready.inputs);
       timed.cpu = std::min(timed.cpu, thread_cpu_time() - cpu_before);
     }
     timed.ended = now();
-    for (const auto due = clock_.note(timed); now() < due && !outdated();) {
+    for (const auto due = timer_.note(timed); now() < due && !outdated();) {
       std::this_thread::sleep_for(std::min(longest_sleep, due - now()));
     }
-    const auto& task = board_.stages()[ready.stage];
+    const auto& task = inputs_.stages()[ready.stage];
     const auto ended = now();
     spans_->trace(
         {span_kind::stage, timed.began, ended, 0, ready.item, task.first_layer, task.last_layer});
@@ -113,9 +113,9 @@ private:
   }
 
   void pass_on(const stage_run& done, const std::vector<tensor_value>& outputs) const {
-    const auto& routes = board_.stages()[done.stage].outputs;
+    const auto& routes = inputs_.stages()[done.stage].outputs;
     for (std::size_t at = 0; at < routes.size(); ++at) {
-      const labelled_tensor output{{generation_, done.item, board_.oldest(), routes[at].tensor},
+      const labelled_tensor output{{generation_, done.item, inputs_.oldest(), routes[at].tensor},
                                    outputs.at(at)};
       for (const auto node : routes[at].nodes) send_(node, output);
     }
@@ -131,11 +131,11 @@ private:
   link coordinator_;
 
   std::uint32_t generation_ = 0;
-  stage_board board_;
+  stage_inputs inputs_;
   std::vector<std::filesystem::path> packages_;
   std::map<std::filesystem::path, stage_session> sessions_;
   tensor_sender send_;
-  stage_clock clock_{0, 1};
+  stage_timer timer_{0, 1};
 };
 
 }  // namespace

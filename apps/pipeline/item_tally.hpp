@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "core/pipeline/item_ledger.hpp"
+#include "core/pipeline/reorder_buffer.hpp"
 
 namespace covey {
 

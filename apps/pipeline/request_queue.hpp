@@ -5,7 +5,7 @@
 #include <future>
 #include <mutex>
 
-#include "core/pipeline/item_ledger.hpp"
+#include "core/pipeline/reorder_buffer.hpp"
 
 namespace covey {
 

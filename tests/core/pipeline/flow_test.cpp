@@ -8,8 +8,8 @@
 #include "core/error.hpp"
 #include "core/maths/sha256.hpp"
 #include "core/pipeline/file_cache.hpp"
-#include "core/pipeline/item_ledger.hpp"
-#include "core/pipeline/stage_board.hpp"
+#include "core/pipeline/reorder_buffer.hpp"
+#include "core/pipeline/stage_inputs.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace covey {
@@ -25,16 +25,16 @@ BOOST_AUTO_TEST_CASE(each_item_has_one_result_in_order_whatever_is_late_or_lost)
   constexpr std::uint64_t items = 60;
   for (unsigned seed = 0; seed < 50; ++seed) {
     std::mt19937 random(seed);
-    item_ledger ledger;
+    reorder_buffer buffer;
     admission_rules rules{1, 5, {1, 3}, {7, 8}};
-    ledger.begin(rules);
-    ledger.on(input_end{items});
+    buffer.begin(rules);
+    buffer.on(input_end{items});
     std::vector<labelled_tensor> under_way;
     std::uint64_t next = 0;
-    while (!ledger.finished()) {
-      for (const auto& [generation, item, lane, oldest] : ledger.admit()) {
+    while (!buffer.finished()) {
+      for (const auto& [generation, item, lane, oldest] : buffer.admit()) {
         BOOST_TEST_REQUIRE(item < next + rules.window);
-        ledger.on(item_notice{item, {.number = item}}, {});
+        buffer.on(item_notice{item, {.number = item}}, {});
         for (const auto tensor : rules.outputs) {
           under_way.push_back({{generation, item, oldest, tensor}, scalar(item * tensor)});
         }
@@ -44,13 +44,13 @@ BOOST_AUTO_TEST_CASE(each_item_has_one_result_in_order_whatever_is_late_or_lost)
         under_way.resize(under_way.size() / 2);
         for (auto& late : under_way) late.value = scalar(999);
         ++rules.generation;
-        ledger.begin(rules);
+        buffer.begin(rules);
         continue;
       }
       BOOST_TEST_REQUIRE(!under_way.empty());
-      ledger.on(under_way.back(), {});
+      buffer.on(under_way.back(), {});
       under_way.pop_back();
-      for (; const auto result = ledger.take(); ++next) {
+      for (; const auto result = buffer.take(); ++next) {
         BOOST_TEST_REQUIRE(result->facts.number == next);
         BOOST_TEST_REQUIRE(result->outputs.at(0).as<std::uint64_t>()[0] == next * 7);
         BOOST_TEST_REQUIRE(result->outputs.at(1).as<std::uint64_t>()[0] == next * 8);
@@ -61,20 +61,20 @@ BOOST_AUTO_TEST_CASE(each_item_has_one_result_in_order_whatever_is_late_or_lost)
 }
 
 BOOST_AUTO_TEST_CASE(replicas_get_items_in_proportion_to_their_speed) {
-  item_ledger ledger;
-  ledger.begin({1, 40, {1, 3}, {0}});
-  BOOST_TEST(std::ranges::count(ledger.admit(), 1U, &admission::lane) == 30);
+  reorder_buffer buffer;
+  buffer.begin({1, 40, {1, 3}, {0}});
+  BOOST_TEST(std::ranges::count(buffer.admit(), 1U, &admission::lane) == 30);
 }
 
 BOOST_AUTO_TEST_CASE(a_stage_runs_once_it_has_all_inputs_and_forgets_items_that_are_over) {
-  stage_board board({{.inputs = {1, 2}}, {.inputs = {2}}});
-  BOOST_TEST(board.put({{1, 0, 0, 1}, scalar(1)}).empty());
-  BOOST_TEST(board.put({{1, 1, 0, 2}, scalar(2)}).size() == 1U);
-  const auto runs = board.put({{1, 1, 1, 1}, scalar(3)});
+  stage_inputs inputs({{.inputs = {1, 2}}, {.inputs = {2}}});
+  BOOST_TEST(inputs.put({{1, 0, 0, 1}, scalar(1)}).empty());
+  BOOST_TEST(inputs.put({{1, 1, 0, 2}, scalar(2)}).size() == 1U);
+  const auto runs = inputs.put({{1, 1, 1, 1}, scalar(3)});
   BOOST_TEST_REQUIRE(runs.size() == 1U);
   BOOST_TEST(runs[0].inputs.at(0).as<std::uint64_t>()[0] == 3U);
   BOOST_TEST(runs[0].inputs.at(1).as<std::uint64_t>()[0] == 2U);
-  BOOST_TEST(board.waiting() == 0U);
+  BOOST_TEST(inputs.waiting() == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(a_tensor_of_any_size_is_whole_again_after_its_parts) {

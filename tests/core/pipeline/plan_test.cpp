@@ -3,8 +3,8 @@
 #include <boost/test/unit_test.hpp>
 
 #include "core/error.hpp"
-#include "core/pipeline/pace_watch.hpp"
-#include "core/pipeline/stage_clock.hpp"
+#include "core/pipeline/speed_corrector.hpp"
+#include "core/pipeline/stage_timer.hpp"
 
 namespace covey {
 namespace {
@@ -71,20 +71,20 @@ BOOST_FIXTURE_TEST_CASE(a_node_too_small_for_the_runtime_is_left_out, chain) {
 
 BOOST_FIXTURE_TEST_CASE(a_node_that_stays_slow_loses_layers_but_one_slow_moment_changes_nothing,
                         chain) {
-  pace_watch watch;
-  watch.follow(plan());
+  speed_corrector corrector;
+  corrector.follow(plan());
   for (const auto busy : {0.03, 0.15, 0.03, 0.03, 0.15}) {
-    BOOST_TEST(!watch.correct(figures, 1, seconds(busy)));
+    BOOST_TEST(!corrector.correct(figures, 1, seconds(busy)));
   }
-  BOOST_TEST(watch.correct(figures, 1, seconds(0.15)));
+  BOOST_TEST(corrector.correct(figures, 1, seconds(0.15)));
   BOOST_TEST(plan().throughput == 1 / 0.05, roughly());
 }
 
 BOOST_AUTO_TEST_CASE(a_slowed_stage_takes_a_multiple_of_its_least_time_and_items_queue_for_it) {
-  stage_clock clock(1, 10);
+  stage_timer timer(1, 10);
   const auto run = [&](double began, double cpu) {
     const instant start{seconds(began)};
-    return (clock.note({0, 4, {}, start, start + seconds(cpu), seconds(cpu)}) - instant()).count();
+    return (timer.note({0, 4, {}, start, start + seconds(cpu), seconds(cpu)}) - instant()).count();
   };
   BOOST_TEST(run(0, 3) == 3.0);
   BOOST_TEST(run(3, 1) == 13.0);

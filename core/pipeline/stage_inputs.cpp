@@ -1,10 +1,10 @@
-#include "core/pipeline/stage_board.hpp"
+#include "core/pipeline/stage_inputs.hpp"
 
 #include <algorithm>
 
 namespace covey {
 
-std::vector<stage_run> stage_board::put(const labelled_tensor& tensor) {
+std::vector<stage_run> stage_inputs::put(const labelled_tensor& tensor) {
   const auto item = tensor.label.item;
   oldest_ = std::max(oldest_, tensor.label.oldest);
   waiting_.erase(waiting_.begin(), waiting_.lower_bound({oldest_, 0}));

@@ -8,7 +8,7 @@
 namespace covey {
 
 /// Holds the stations' real pace against the figures, and corrects the figures when they part.
-class pace_watch {
+class speed_corrector {
 public:
   /// Starts afresh. Each plan doubles the evidence that the next correction needs, up to a limit,
   /// so that a node whose speed swings does not keep the weights moving.

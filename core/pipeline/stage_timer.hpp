@@ -10,9 +10,9 @@ namespace covey {
 
 /// Times a station's stages, and can make them take as long as on a weaker device: `slowdown` times
 /// the least CPU time that the stage has needed for inputs of that size. It reads no clock.
-class stage_clock {
+class stage_timer {
 public:
-  stage_clock(std::size_t stages, double slowdown) : slowdown_(slowdown), stages_(stages) {}
+  stage_timer(std::size_t stages, double slowdown) : slowdown_(slowdown), stages_(stages) {}
 
   struct run {
     std::size_t stage = 0;
@@ -31,7 +31,7 @@ public:
   instant note(const run& done);
 
   /// An item's mean time in all stages, if enough have run since the last answer.
-  std::optional<seconds> take_pace(instant time);
+  std::optional<seconds> take_mean_time(instant time);
 
 private:
   struct record {

@@ -14,9 +14,9 @@ struct stage_run {
 };
 
 /// Holds a station's tensors until a stage has all that it needs for an item.
-class stage_board {
+class stage_inputs {
 public:
-  explicit stage_board(std::vector<stage_task> stages = {}) : stages_(std::move(stages)) {}
+  explicit stage_inputs(std::vector<stage_task> stages = {}) : stages_(std::move(stages)) {}
 
   const std::vector<stage_task>& stages() const { return stages_; }
 

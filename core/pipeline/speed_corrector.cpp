@@ -1,4 +1,4 @@
-#include "core/pipeline/pace_watch.hpp"
+#include "core/pipeline/speed_corrector.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +17,7 @@ double median(std::deque<double> values) {
 
 }  // namespace
 
-void pace_watch::follow(const pipeline_plan& plan) {
+void speed_corrector::follow(const pipeline_plan& plan) {
   stations_.clear();
   evidence_ = std::clamp(2 * evidence_, least_evidence, most_evidence);
   for (const auto& lane : plan.lanes) {
@@ -25,7 +25,7 @@ void pace_watch::follow(const pipeline_plan& plan) {
   }
 }
 
-bool pace_watch::correct(cluster_figures& figures, std::uint32_t node, seconds busy) {
+bool speed_corrector::correct(cluster_figures& figures, std::uint32_t node, seconds busy) {
   const auto found = stations_.find(node);
   const auto& times = figures.nodes[node].layer_seconds;
   if (found == stations_.end() || times.empty()) return false;

@@ -1,11 +1,11 @@
-#include "core/pipeline/item_ledger.hpp"
+#include "core/pipeline/reorder_buffer.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace covey {
 
-void item_ledger::begin(admission_rules rules) {
+void reorder_buffer::begin(admission_rules rules) {
   rules_ = std::move(rules);
   open_ = true;
   next_ = oldest_;
@@ -13,12 +13,12 @@ void item_ledger::begin(admission_rules rules) {
   for (auto& item : entries_) item.lane.reset();
 }
 
-void item_ledger::close() {
+void reorder_buffer::close() {
   const auto unread = std::ranges::find_if(entries_, [](const entry& item) { return !item.facts; });
   on(input_end{oldest_ + (unread - entries_.begin())});
 }
 
-std::vector<admission> item_ledger::admit() {
+std::vector<admission> reorder_buffer::admit() {
   std::vector<admission> admitted;
   const auto limit = std::min(oldest_ + rules_.window, end_.value_or(UINT64_MAX));
   for (next_ = std::max(next_, oldest_); open_ && next_ < limit; ++next_) {
@@ -34,7 +34,7 @@ std::vector<admission> item_ledger::admit() {
   return admitted;
 }
 
-void item_ledger::on(item_notice notice, instant time) {
+void reorder_buffer::on(item_notice notice, instant time) {
   auto* item = find(notice.item);
   if (item == nullptr) return;
   if (!notice.facts.error.empty()) settle(*item);
@@ -42,9 +42,11 @@ void item_ledger::on(item_notice notice, instant time) {
   item->began = time;
 }
 
-void item_ledger::on(const input_end& end) { end_ = std::min(end.items, end_.value_or(end.items)); }
+void reorder_buffer::on(const input_end& end) {
+  end_ = std::min(end.items, end_.value_or(end.items));
+}
 
-void item_ledger::on(const labelled_tensor& output, instant time) {
+void reorder_buffer::on(const labelled_tensor& output, instant time) {
   auto* item = under_way(output.label.generation, output.label.item);
   if (item == nullptr) return;
   for (std::size_t at = 0; at < rules_.outputs.size(); ++at) {
@@ -54,14 +56,14 @@ void item_ledger::on(const labelled_tensor& output, instant time) {
   if (std::ranges::all_of(item->outputs, [](auto& value) { return !!value; })) settle(*item);
 }
 
-void item_ledger::on(const item_failure& failure) {
+void reorder_buffer::on(const item_failure& failure) {
   if (auto* item = under_way(failure.generation, failure.item)) {
     item->failure = failure.reason;
     settle(*item);
   }
 }
 
-std::optional<item_result> item_ledger::take() {
+std::optional<item_result> reorder_buffer::take() {
   if (finished() || entries_.empty()) return std::nullopt;
   auto& item = entries_.front();
   if (!item.settled || !item.facts) return std::nullopt;
@@ -76,7 +78,7 @@ std::optional<item_result> item_ledger::take() {
   return result;
 }
 
-std::optional<std::vector<tensor_value>> item_ledger::recall_first() {
+std::optional<std::vector<tensor_value>> reorder_buffer::take_sample() {
   if (entries_.empty() || !entries_.front().settled || first_is_unreadable()) return std::nullopt;
   pause();
   entries_.front().settled = false;
@@ -86,27 +88,27 @@ std::optional<std::vector<tensor_value>> item_ledger::recall_first() {
   return outputs;
 }
 
-bool item_ledger::first_is_unreadable() const {
+bool reorder_buffer::first_is_unreadable() const {
   if (entries_.empty()) return false;
   const auto& facts = entries_.front().facts;
   return facts && !facts->error.empty();
 }
 
-item_ledger::entry* item_ledger::find(std::uint64_t item) {
+reorder_buffer::entry* reorder_buffer::find(std::uint64_t item) {
   return item >= oldest_ && item - oldest_ < entries_.size() ? &entries_[item - oldest_] : nullptr;
 }
 
-item_ledger::entry* item_ledger::under_way(std::uint32_t generation, std::uint64_t item) {
+reorder_buffer::entry* reorder_buffer::under_way(std::uint32_t generation, std::uint64_t item) {
   auto* found = open_ && generation == rules_.generation ? find(item) : nullptr;
   return found != nullptr && found->lane ? found : nullptr;
 }
 
-void item_ledger::settle(entry& item) {
+void reorder_buffer::settle(entry& item) {
   item.settled = true;
   if (const auto lane = std::exchange(item.lane, std::nullopt)) --loads_[*lane];
 }
 
-std::uint32_t item_ledger::freest_lane() const {
+std::uint32_t reorder_buffer::freest_lane() const {
   const auto wait = [&](std::uint32_t lane) {
     return static_cast<double>(loads_[lane] + 1) / rules_.lane_rates[lane];
   };

@@ -24,7 +24,7 @@ struct admission_rules {
 
 /// Admits items, gathers their results, and hands each out once, in the order of the input. The
 /// window bounds every queue of the pipeline. It sends nothing and reads no clock.
-class item_ledger {
+class reorder_buffer {
 public:
   /// Until the next `begin`, nothing is admitted and no output counts.
   void pause() { open_ = false; }
@@ -46,7 +46,7 @@ public:
 
   /// The oldest item's outputs, if they are in. That pauses the ledger, and leaves the item to be
   /// run again.
-  std::optional<std::vector<tensor_value>> recall_first();
+  std::optional<std::vector<tensor_value>> take_sample();
   bool first_is_unreadable() const;
 
   bool finished() const { return end_ && oldest_ >= *end_; }

@@ -1,4 +1,4 @@
-#include "core/pipeline/stage_clock.hpp"
+#include "core/pipeline/stage_timer.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -10,7 +10,7 @@ constexpr seconds report_interval{1};
 
 }  // namespace
 
-instant stage_clock::note(const run& done) {
+instant stage_timer::note(const run& done) {
   auto& stage = stages_[done.stage];
   if (std::exchange(stage.input_bytes, done.input_bytes) != done.input_bytes) {
     stage.least_cpu = seconds::max();
@@ -30,7 +30,7 @@ instant stage_clock::note(const run& done) {
   return due_;
 }
 
-std::optional<seconds> stage_clock::take_pace(instant time) {
+std::optional<seconds> stage_timer::take_mean_time(instant time) {
   const auto enough = [](const record& stage) { return stage.runs >= 2; };
   if (!since_ || time < *since_ + report_interval || !std::ranges::all_of(stages_, enough)) {
     return std::nullopt;
