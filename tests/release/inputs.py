@@ -61,6 +61,16 @@ def write_model(path: Path) -> None:
     onnx.save(model, path)
 
 
+def write_lookup(folder: Path) -> None:
+    """A model, and keys of which it refuses the last."""
+    model = parser.parse_model("""<ir_version: 8, opset_import: ["" : 17]>
+        lookup (int64[N] key) => (float[N] value) <float[2] table = {1, 2}> {
+            value = Gather (table, key)
+        }""")
+    onnx.save(model, folder / "lookup.onnx")
+    np.save(folder / "keys.npy", np.array([0, 1, 7]))
+
+
 def write_inputs(folder: Path) -> None:
     folder.mkdir()
     write_model(folder / "net.onnx")

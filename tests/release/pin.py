@@ -13,6 +13,7 @@ from inputs import write_inputs
 from interface import PARTS, Interface
 from program import Program
 from stored import JOBS, RUNS, classify, resolve, resume, stop_in_mid_run
+from wire import record_wire
 
 HERE = Path(__file__).resolve().parent
 
@@ -39,13 +40,6 @@ def pin_runs(covey: Program, release: Path) -> None:
     write_json(release / "resumed.json", kept)
 
 
-def require_neutral(release: Path, work: Path) -> None:
-    boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    for file in filter(Path.is_file, release.rglob("*")):
-        for word in (work.name, boot_id):
-            assert word.encode() not in file.read_bytes(), f"{file} has {word}"
-
-
 def pin(covey: Program) -> None:
     release = HERE / covey.run("--version").split()[1]
     release.mkdir()
@@ -61,7 +55,11 @@ def pin(covey: Program) -> None:
         part(interface)
         write_json(release / "fields" / f"{part.__name__}.json", interface.fields)
     shutil.copy(covey.folder / "regression.json", release / "trace.json")
-    require_neutral(release, covey.folder)
+    private = [str(covey.folder), Path("/proc/sys/kernel/random/boot_id").read_text().strip()]
+    record_wire(covey, release / "wire", private)
+    for file in filter(Path.is_file, release.rglob("*")):
+        for word in private:
+            assert word.encode() not in file.read_bytes(), f"{file} has {word}"
 
 
 with tempfile.TemporaryDirectory() as scratch:
