@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "apps/command.hpp"
+#include "apps/heap.hpp"
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 
@@ -95,6 +96,7 @@ int main(int count, char** arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   // The makers' builds of ONNX Runtime report to them otherwise. Here, no thread can be reading it.
   setenv("ORT_DISABLE_TELEMETRY", "1", 1);
+  covey::install_heap_hook();
   try {
     return covey::run(count, arguments);
   } catch (const covey::input_error& error) {

@@ -7,7 +7,7 @@
 #include <map>
 #include <thread>
 
-#include "core/inference/frugal_heap.hpp"
+#include "core/inference/heap.hpp"
 #include "core/inference/probe.hpp"
 #include "core/inference/stage_session.hpp"
 #include "core/pipeline/node_memory.hpp"

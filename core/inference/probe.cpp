@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "core/inference/frugal_heap.hpp"
+#include "core/inference/heap.hpp"
 #include "core/inference/layer_costs.hpp"
 #include "core/inference/made_up.hpp"
 #include "core/inference/node_times.hpp"

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "core/inference/frugal_heap.hpp"
+#include "core/inference/heap.hpp"
 #include "core/inference/package.hpp"
 
 namespace covey {
@@ -208,7 +208,7 @@ tensor_value from_runtime(const runtime_value& value) {
 
 runtime_session::runtime_session(const std::filesystem::path& package,
                                  const session_settings& settings) {
-  const frugal_heap heap;
+  const low_memory_scope heap;
   const auto file = std::filesystem::canonical(package);
   const auto model = model_in_package(file);
   const auto* env = environment();

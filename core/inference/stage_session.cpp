@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/inference/frugal_heap.hpp"
+#include "core/inference/heap.hpp"
 #include "core/inference/runtime.hpp"
 
 namespace covey {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/inference/frugal_heap.hpp"
+#include "core/inference/heap.hpp"
 #include "core/inference/package.hpp"
 #include "core/inference/runtime.hpp"
 #include "core/inference/stored_tensors.hpp"
@@ -173,7 +173,7 @@ tensor_shape shape_of(const onnx::TensorProto& tensor) {
 
 model_facts survey_layers(const layer_graph& graph, const weight_reader& weights,
                           const std::vector<tensor_value>& item) {
-  const frugal_heap heap;
+  const low_memory_scope heap;
   return surveyor(graph, weights).run(item);
 }
 
