@@ -9,7 +9,7 @@
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 #include "core/graph/model.hpp"
-#include "core/graph/model_file.hpp"
+#include "core/onnx/model_bytes.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/timing/layer_times.hpp"
 

@@ -99,8 +99,10 @@ model_notes notes_of(const run_outcome& outcome) {
 void store_results(const training_job& job, const run_outcome& outcome,
                    const committed_model& model, const training_logger& history, run_folder& folder,
                    bool print) {
-  folder.store("model.onnx", export_onnx(outcome.model, *model.model, model.statistics,
-                                         metadata_of(notes_of(outcome))));
+  const auto onnx =
+      export_onnx(outcome.model, *model.model, model.statistics, metadata_of(notes_of(outcome)));
+  if (!onnx.weights.empty()) folder.store(onnx_weights_file, onnx.weights);
+  folder.store("model.onnx", onnx.model);
   folder.store("model.safetensors",
                export_safetensors(outcome.model, *model.model, model.statistics));
   const auto summary = json_text(summarise(job, outcome, model, history.changes()), 2) + '\n';

@@ -1,5 +1,5 @@
 covey_layer(core)
-foreach(part maths formats graph engine optimize monitor data compress schedule watch sync partition inference
+foreach(part maths formats onnx graph engine optimize monitor data compress schedule watch sync partition inference
         pipeline)
   add_subdirectory(${part})
 endforeach()

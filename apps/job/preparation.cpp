@@ -4,7 +4,8 @@
 
 #include "actors/training/job_model.hpp"
 #include "core/error.hpp"
-#include "core/graph/model_file.hpp"
+#include "core/graph/model.hpp"
+#include "core/onnx/model_bytes.hpp"
 
 namespace covey {
 namespace {

@@ -12,10 +12,10 @@
 #include "core/engine/executor.hpp"
 #include "core/error.hpp"
 #include "core/graph/model.hpp"
-#include "core/graph/model_file.hpp"
 #include "core/graph/onnx_export.hpp"
 #include "core/graph/safetensors.hpp"
 #include "core/maths/random.hpp"
+#include "core/onnx/model_bytes.hpp"
 #include "core/optimize/optimizer.hpp"
 
 namespace covey {
@@ -100,7 +100,9 @@ void store(const std::filesystem::path& folder, const graph& model,
     if (!(std::ofstream(folder / name, std::ios::binary) << bytes << std::flush))
       throw input_error("cannot write {}", (folder / name).string());
   };
-  write("model.onnx", export_onnx(model, parameters, statistics));
+  const auto onnx = export_onnx(model, parameters, statistics);
+  if (!onnx.weights.empty()) write(onnx_weights_file, onnx.weights);
+  write("model.onnx", onnx.model);
   write("model.safetensors", export_safetensors(model, parameters, statistics));
 }
 

@@ -36,14 +36,15 @@ std::size_t add_tensor(graph& model, std::string name, dimension_list dimensions
   return model.tensors.size() - 1;
 }
 
-std::size_t add_parameter(graph& model, std::string name, dimension_list dimensions, storage kept) {
+std::size_t add_parameter(graph& model, std::string name, dimension_list dimensions, storage kept,
+                          std::size_t limit) {
   const auto size = volume(dimensions);
   if (size == 0) throw input_error("\"{}\" of model \"{}\" has a width of 0", name, model.name);
   // Until `lay_out`, places only count the total.
   const auto before = model.parameters.empty() ? 0 : model.parameters.back().place.end();
-  if (size > max_parameters - before)
-    throw input_error("model \"{}\" passes the limit of {} parameters at \"{}\"", model.name,
-                      max_parameters, name);
+  if (size > limit - before)
+    throw input_error("model \"{}\" passes the limit of {} parameters at \"{}\"", model.name, limit,
+                      name);
   model.parameters.push_back({std::move(name), std::move(dimensions), {before, size}, kept});
   return model.parameters.size() - 1;
 }

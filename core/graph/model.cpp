@@ -4,14 +4,23 @@
 
 #include "core/graph/builtin.hpp"
 #include "core/graph/import/passes.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {
 
-draft import_file(const model_request& request) {
-  const auto file = import::read_document(*request.file);
+/// Runs `work` on the file's contents, and puts the model's name before any error.
+auto with_document(const std::string& name, const std::string& bytes, auto work) try {
+  const auto file = import::read_document(bytes);
   import::require_rules(file);
+  return work(file);
+} catch (const input_error& error) {
+  throw input_error("model \"{}\": {}", name, error.what());
+} catch (const damaged_model& error) {
+  throw error.about(name);
+}
 
+draft import_file(const import::document& file, const model_request& request) {
   import::translation state(file);
   auto& model = state.made.model;
   model.name = request.name;
@@ -34,16 +43,18 @@ draft import_file(const model_request& request) {
 }  // namespace
 
 trainable_model load_model(const model_request& request, std::uint64_t seed) {
-  if (request.file) {
-    auto loaded = settle(import::about_model(request.name, [&] { return import_file(request); }),
-                         request, seed);
+  if (!request.file) return settle({builtin_model(request)}, request, seed);
+  const auto imported = [&](const import::document& file) { return import_file(file, request); };
+  auto loaded = settle(with_document(request.name, *request.file, imported), request, seed);
 #ifdef __GLIBC__
-    // The import has freed several copies of the weights, in pieces that the C library would keep.
-    malloc_trim(0);
+  // The import has freed several copies of the weights, in pieces that the C library would keep.
+  malloc_trim(0);
 #endif
-    return loaded;
-  }
-  return settle({builtin_model(request)}, request, seed);
+  return loaded;
+}
+
+model_summary summarise_model(const std::string& name, const std::string& bytes) {
+  return with_document(name, bytes, import::summarise);
 }
 
 }  // namespace covey

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/graph/origin.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {
@@ -250,11 +251,26 @@ private:
   std::string stem_;  ///< What new names start with.
 };
 
+/// Makes the large tensors external, and returns the file that holds them.
+std::string move_weights_out(onnx::GraphProto& out, std::size_t model_bytes) {
+  constexpr std::size_t alignment = 64;
+  std::string weights;
+  weights.reserve(model_bytes + alignment * out.initializer_size());
+  for (auto& tensor : *out.mutable_initializer()) {
+    if (tensor.raw_data().size() <= small_tensor_bytes) continue;
+    const auto offset = (weights.size() + alignment - 1) / alignment * alignment;
+    weights.resize(offset);
+    weights += tensor.raw_data();
+    set_place(tensor, {onnx_weights_file, offset, tensor.raw_data().size()});
+  }
+  return weights;
+}
+
 }  // namespace
 
-std::string export_onnx(const graph& model, std::span<const float> parameters,
-                        std::span<const float> statistics,
-                        const std::map<std::string, std::string>& metadata) {
+onnx_files export_onnx(const graph& model, std::span<const float> parameters,
+                       std::span<const float> statistics,
+                       const std::map<std::string, std::string>& metadata, std::uint64_t limit) {
   require_sizes(model, parameters, statistics);
   const model_origin none;
   const auto& origin = model.origin ? *model.origin : none;
@@ -273,7 +289,9 @@ std::string export_onnx(const graph& model, std::span<const float> parameters,
   }
   file.mutable_graph()->set_name(model.name);
   graph_writer(*file.mutable_graph(), model, origin).write(parameters, statistics);
-  return file.SerializeAsString();
+  const auto size = file.ByteSizeLong();
+  auto weights = size < limit ? std::string() : move_weights_out(*file.mutable_graph(), size);
+  return {file.SerializeAsString(), std::move(weights)};
 }
 
 }  // namespace covey

@@ -16,7 +16,7 @@ struct model_request {
   std::size_t classes = 0;  ///< With a file, 0 means its own, and another number a new head.
   std::vector<std::size_t> hidden;  ///< The widths of `mlp` or `char-lstm`; empty means the usual.
   task_kind task = task_kind::classification;  ///< `char-lstm` always predicts the next token.
-  std::shared_ptr<const std::string> file;     ///< An ONNX file that holds all of its weights.
+  std::shared_ptr<const std::string> file;     ///< From `read_model_file`.
   std::vector<std::string> freeze;             ///< Prefixes of parameters' names.
   bool initialise = false;                     ///< Draw new weights in place of the file's.
   bool freeze_statistics = false;              ///< Of every batch normalisation.

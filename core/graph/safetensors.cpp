@@ -21,11 +21,12 @@ public:
     data_.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
   }
 
-  std::string bytes() const {
+  std::string bytes() && {
     auto text = header_.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     text.resize((text.size() + 7) / 8 * 8, ' ');
     const std::uint64_t length = text.size();
-    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text + data_;
+    data_.insert(0, std::string(reinterpret_cast<const char*>(&length), sizeof length) + text);
+    return std::move(data_);
   }
 
 private:
@@ -56,7 +57,7 @@ std::string export_safetensors(const graph& model, std::span<const float> parame
     for (std::size_t index = 0; index < pieces.size(); ++index)
       file.add(source.parts[index], "F32", std::span(pieces[index]));
   }
-  return file.bytes();
+  return std::move(file).bytes();
 }
 
 std::vector<std::string> safetensors_gaps(const graph& model) {

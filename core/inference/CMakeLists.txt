@@ -4,5 +4,5 @@ find_package(nlohmann_json REQUIRED)
 covey_sources(sources .)
 covey_library(inference LAYER core
   SOURCES ${sources}
-  PUBLIC covey_tensors
-  PRIVATE covey_maths covey_onnxruntime nlohmann_json::nlohmann_json onnx_proto)
+  PUBLIC covey_onnx covey_tensors
+  PRIVATE covey_onnxruntime nlohmann_json::nlohmann_json onnx_proto)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "core/inference/stored_tensors.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "core/inference/stored_tensors.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {
@@ -86,7 +86,6 @@ void layer_graph::index_values() {
       inputs_.push_back(input.name());
   }
   if (inputs_.empty()) throw damaged_model("it has no inputs");
-  if (graph.output().empty()) throw damaged_model("it has no outputs");
   for (int index = 0; index < model_.functions_size(); ++index) {
     const auto& function = model_.functions(index);
     functions_.emplace(std::pair(function.domain(), function.name()), index);

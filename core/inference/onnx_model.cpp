@@ -5,10 +5,10 @@
 #include "core/error.hpp"
 #include "core/inference/layer_costs.hpp"
 #include "core/inference/made_up.hpp"
-#include "core/inference/package.hpp"
 #include "core/inference/probe_format.hpp"
 #include "core/inference/runtime.hpp"
-#include "core/inference/stored_tensors.hpp"
+#include "core/onnx/package.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {
@@ -39,12 +39,28 @@ std::vector<tensor_value> made_up_item(const std::vector<tensor_spec>& inputs) {
   return item;
 }
 
+onnx::ModelProto with_constants_as_initializers(onnx::ModelProto model) {
+  auto& graph = *model.mutable_graph();
+  google::protobuf::RepeatedPtrField<onnx::NodeProto> kept;
+  for (auto& node : *graph.mutable_node()) {
+    if (node.op_type() == "Constant" && node.domain().empty() && node.output_size() == 1 &&
+        node.attribute_size() == 1 && node.attribute(0).has_t()) {
+      auto& tensor = *graph.add_initializer() = node.attribute(0).t();
+      tensor.set_name(node.output(0));
+    } else {
+      kept.Add(std::move(node));
+    }
+  }
+  graph.mutable_node()->Swap(&kept);
+  return model;
+}
+
 }  // namespace
 
 struct onnx_model::parts {
   parts(const std::filesystem::path& path, model_file contents)
       : file(path.string()),
-        graph(std::move(contents.model)),
+        graph(with_constants_as_initializers(std::move(contents.model))),
         weights(std::move(contents.weights)) {}
 
   void require_numbers(std::string_view role, const std::string& name,
@@ -99,7 +115,7 @@ onnx_model::onnx_model(const std::filesystem::path& file) {
   try {
     parts_ = std::make_unique<parts>(file, open_model_file(file));
   } catch (const damaged_model& error) {
-    throw input_error("{} is damaged, or not an ONNX model: {}", file.string(), error.what());
+    throw error.about(file.string());
   }
   const auto& graph = parts_->graph;
   for (const auto tensor : graph.structure().inputs) {

@@ -9,10 +9,10 @@
 #include "core/inference/layer_costs.hpp"
 #include "core/inference/made_up.hpp"
 #include "core/inference/node_times.hpp"
-#include "core/inference/package.hpp"
 #include "core/inference/probe_format.hpp"
 #include "core/inference/runtime.hpp"
-#include "core/inference/stored_tensors.hpp"
+#include "core/onnx/package.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "core/inference/stored_tensors.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {
@@ -57,13 +57,12 @@ probe_contents decode_probe(std::span<const std::byte> probe) {
   const auto rest = std::string_view(reinterpret_cast<const char*>(probe.data()), probe.size())
                         .substr(sizeof header);
   if (header.model_bytes > rest.size()) throw damaged_model("it is cut short");
-  probe_contents contents;
+  probe_contents contents{
+      parse_model(edit_tensors(rest.substr(0, header.model_bytes), forget_place))};
   onnx::GraphProto list;
-  if (!contents.model.ParseFromString(
-          edit_tensors(rest.substr(0, header.model_bytes), forget_place)) ||
-      !list.ParseFromString(std::string(rest.substr(header.model_bytes))) ||
+  if (!list.ParseFromString(std::string(rest.substr(header.model_bytes))) ||
       list.value_info_size() != list.initializer_size()) {
-    throw damaged_model("its contents make no sense");
+    throw damaged_model("its list of values cannot be parsed");
   }
   for (int index = 0; index < list.value_info_size(); ++index) {
     const auto& value = list.value_info(index);

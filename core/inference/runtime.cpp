@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "core/inference/heap.hpp"
-#include "core/inference/package.hpp"
+#include "core/onnx/package.hpp"
 
 namespace covey {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/inference/heap.hpp"
-#include "core/inference/package.hpp"
 #include "core/inference/runtime.hpp"
-#include "core/inference/stored_tensors.hpp"
+#include "core/onnx/package.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/formats/tensor_value.hpp"
 #include "core/inference/layer_graph.hpp"
-#include "core/inference/model_file.hpp"
+#include "core/onnx/model_file.hpp"
 
 namespace covey {
 

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <set>
 
+#include "core/onnx/package.hpp"
+
 namespace covey::import {
 namespace {
 
@@ -15,9 +17,20 @@ constexpr std::int64_t oldest_opset = 7;
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
+/// `package` holds the values of external tensors. It is empty for a plain ONNX message.
+std::string_view raw_values(const onnx::TensorProto& in, std::string_view package) {
+  const auto place = place_of(in);
+  if (!place) return in.raw_data();
+  if (package.empty()) throw input_error("tensor \"{}\" lies in another file", in.name());
+  return package.substr(place->offset, place->length.value_or(0));
+}
+
 template <class Stored, class Wanted, class Field>
-std::vector<Wanted> entries_of(const onnx::TensorProto& in, const Field& typed, std::size_t count) {
-  const auto& raw = in.raw_data();
+std::vector<Wanted> entries_of(const onnx::TensorProto& in, const Field& typed,
+                               std::string_view package) {
+  const auto raw = raw_values(in, package);
+  const auto count =
+      static_cast<std::size_t>(product(integer_list(in.dims().begin(), in.dims().end())));
   const std::size_t present = raw.empty() ? typed.size() : raw.size() / sizeof(Stored);
   if (present != count || raw.size() % sizeof(Stored) != 0)
     throw input_error("tensor \"{}\" holds {} values, but its shape has {}", in.name(), present,
@@ -32,31 +45,30 @@ std::vector<Wanted> entries_of(const onnx::TensorProto& in, const Field& typed, 
   return values;
 }
 
-constant read_constant(const onnx::TensorProto& in) {
-  if (in.data_location() == onnx::TensorProto::EXTERNAL)
-    throw input_error("tensor \"{}\" lies in another file", in.name());
+constant read_constant(const onnx::TensorProto& in, std::string_view package) {
   const integer_list shape(in.dims().begin(), in.dims().end());
-  const auto count = static_cast<std::size_t>(product(shape));
   using std::int64_t;
   switch (in.data_type()) {
     case onnx::TensorProto::FLOAT:
-      return real_constant(shape, entries_of<float, float>(in, in.float_data(), count));
+      return real_constant(shape, entries_of<float, float>(in, in.float_data(), package));
     case onnx::TensorProto::DOUBLE:
-      return real_constant(shape, entries_of<double, float>(in, in.double_data(), count));
+      return real_constant(shape, entries_of<double, float>(in, in.double_data(), package));
     case onnx::TensorProto::INT64:
-      return integer_constant(shape, entries_of<int64_t, int64_t>(in, in.int64_data(), count));
+      return integer_constant(shape, entries_of<int64_t, int64_t>(in, in.int64_data(), package));
     case onnx::TensorProto::INT32:
-      return integer_constant(shape, entries_of<std::int32_t, int64_t>(in, in.int32_data(), count));
+      return integer_constant(shape,
+                              entries_of<std::int32_t, int64_t>(in, in.int32_data(), package));
     case onnx::TensorProto::BOOL:
-      return integer_constant(shape, entries_of<std::uint8_t, int64_t>(in, in.int32_data(), count));
+      return integer_constant(shape,
+                              entries_of<std::uint8_t, int64_t>(in, in.int32_data(), package));
     default:
       throw input_error("tensor \"{}\" has type {}; export the model in float32, unquantised",
                         in.name(), onnx::TensorProto::DataType_Name(in.data_type()));
   }
 }
 
-constant read_initializer(const onnx::TensorProto& in) {
-  auto value = read_constant(in);
+constant read_initializer(const onnx::TensorProto& in, std::string_view package) {
+  auto value = read_constant(in, package);
   value.learned = value.reals != nullptr;
   if (value.learned) value.parts = {{in.name(), {value.shape.begin(), value.shape.end()}}};
   return value;
@@ -69,14 +81,15 @@ port read_port(const onnx::ValueInfoProto& in) {
   return made;
 }
 
-body read_body(const onnx::GraphProto& in, int outputs, document& file);
+body read_body(const onnx::GraphProto& in, int outputs, std::string_view package, document& file);
 
-void read_attribute(const onnx::AttributeProto& in, node& out, document& file) {
+void read_attribute(const onnx::AttributeProto& in, node& out, std::string_view package,
+                    document& file) {
   auto& all = out.attributes;
   if (in.type() == onnx::AttributeProto::INT) all[in.name()] = in.i();
   if (in.type() == onnx::AttributeProto::FLOAT) all[in.name()] = in.f();
   if (in.type() == onnx::AttributeProto::STRING) all[in.name()] = in.s();
-  if (in.type() == onnx::AttributeProto::TENSOR) all[in.name()] = read_constant(in.t());
+  if (in.type() == onnx::AttributeProto::TENSOR) all[in.name()] = read_constant(in.t(), package);
   if (in.type() == onnx::AttributeProto::INTS)
     all[in.name()] = integer_list(in.ints().begin(), in.ints().end());
   if (in.type() == onnx::AttributeProto::FLOATS)
@@ -85,12 +98,13 @@ void read_attribute(const onnx::AttributeProto& in, node& out, document& file) {
     all[in.name()] = fmt::to_string(fmt::join(in.strings(), " "));
   if (in.type() != onnx::AttributeProto::GRAPH) return;
 
-  const auto& branch = out.branches[in.name()] = read_body(in.g(), in.g().output_size(), file);
+  const auto& branch = out.branches[in.name()] =
+      read_body(in.g(), in.g().output_size(), package, file);
   for (const auto& inner : branch.nodes)
     out.inputs.insert(out.inputs.end(), inner.inputs.begin(), inner.inputs.end());
 }
 
-body read_body(const onnx::GraphProto& in, int outputs, document& file) {
+body read_body(const onnx::GraphProto& in, int outputs, std::string_view package, document& file) {
   body made;
   for (const auto& output : in.output()) made.outputs.push_back(output.name());
   std::set<std::string> needed(made.outputs.begin(), made.outputs.begin() + outputs);
@@ -103,13 +117,14 @@ body read_body(const onnx::GraphProto& in, int outputs, document& file) {
         is_standard(next->domain()) ? next->op_type() : next->domain() + "." + next->op_type(),
         {next->input().begin(), next->input().end()}};
     for (const auto& name : next->output()) read.outputs.push_back(is_needed(name) ? name : "");
-    for (const auto& attribute : next->attribute()) read_attribute(attribute, read, file);
+    for (const auto& attribute : next->attribute()) read_attribute(attribute, read, package, file);
     needed.insert(read.inputs.begin(), read.inputs.end());
     made.nodes.push_back(std::move(read));
   }
   std::ranges::reverse(made.nodes);
   for (const auto& tensor : in.initializer())
-    if (needed.contains(tensor.name())) file.initializers[tensor.name()] = read_initializer(tensor);
+    if (needed.contains(tensor.name()))
+      file.initializers[tensor.name()] = read_initializer(tensor, package);
   return made;
 }
 
@@ -149,14 +164,9 @@ port only_input(const onnx::GraphProto& in) {
 
 }  // namespace
 
-void parse_model(const std::string& bytes, onnx::ModelProto& file) {
-  if (!file.ParseFromString(bytes) || file.graph().output().empty() || file.opset_import().empty())
-    throw input_error("it is not an ONNX file, or it is cut short");
-}
-
 document read_document(const std::string& bytes) {
-  onnx::ModelProto in;
-  parse_model(bytes, in);
+  const bool packaged = is_package(bytes);
+  const auto in = packaged ? parse_model(model_in_package_bytes(bytes)) : parse_model(bytes);
   document file{.from_pytorch = in.producer_name() == "pytorch",
                 .input = only_input(in.graph()),
                 .output = read_port(in.graph().output(0))};
@@ -165,7 +175,7 @@ document read_document(const std::string& bytes) {
   if (file.opset < oldest_opset)
     throw input_error("it has opset {}; export it with {} or later", file.opset, oldest_opset);
   for (const auto& entry : in.metadata_props()) file.metadata[entry.key()] = entry.value();
-  file.main = read_body(in.graph(), 1, file);
+  file.main = read_body(in.graph(), 1, packaged ? bytes : std::string_view(), file);
   untie(file);
   return file;
 }

@@ -9,10 +9,6 @@
 #include "core/error.hpp"
 #include "core/graph/import/constant.hpp"
 
-namespace onnx {
-class ModelProto;
-}
-
 namespace covey::import {
 
 struct node;
@@ -63,9 +59,8 @@ struct document {
   std::map<std::string, std::string> metadata;
 };
 
-/// Both throw `input_error` for a damaged file; a document must also have one input, and hold all
-/// of its weights.
-void parse_model(const std::string& bytes, onnx::ModelProto& file);
+/// Takes either form that `read_model_file` gives. Throws `damaged_model`, or `input_error` unless
+/// the model has one input and holds all of its weights.
 document read_document(const std::string& bytes);
 
 }  // namespace covey::import

@@ -1,21 +1,10 @@
 #pragma once
 
 #include "core/graph/import/translation.hpp"
-#include "core/graph/model_file.hpp"
-#include "core/graph/request.hpp"
+#include "core/graph/model.hpp"
 
 /// The steps of an import, in their order. Each throws `input_error` for what it cannot take.
 namespace covey::import {
-
-/// Runs `work`, and puts the model's name before its errors.
-template <class Work>
-auto about_model(const std::string& name, const Work& work) {
-  try {
-    return work();
-  } catch (const input_error& error) {
-    throw input_error("model \"{}\": {}", name, error.what());
-  }
-}
 
 model_summary summarise(const document& file);
 

@@ -108,7 +108,7 @@ std::size_t translation::add_operand(const constant& given, const std::string& n
       unique = fmt::format("{}_{}", stem, count);
   origin.in_file[unique] = std::move(source);
   made.values.push_back(std::move(entries));
-  return add_parameter(made.model, unique, std::move(dimensions), kept);
+  return add_parameter(made.model, unique, std::move(dimensions), kept, max_imported_parameters);
 }
 
 const value& site::input(std::size_t slot) const {

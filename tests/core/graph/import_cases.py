@@ -45,7 +45,12 @@ def run(file: Path, batch: Any) -> Any:
 
 
 def sound(name: str, text: str, opset: int = 17, **weights: Any) -> None:
-    file = save(name, text, opset, **weights)
+    save(name, text, opset, **weights)
+    record(name)
+
+
+def record(name: str) -> None:
+    file = FOLDER / f"{name}.onnx"
     stated = onnx.load(file).graph.input[0].type.tensor_type
     shape = [SAMPLES, *(axis.dim_value for axis in stated.shape.dim[1:])]
     is_text = stated.elem_type == onnx.TensorProto.INT64
@@ -155,6 +160,25 @@ def write_sequences() -> None:
     sound("text", text, 17, **sizes, zero=[0], one=[1])
 
 
+def write_wide() -> None:
+    """Its tensors are too large to stay inside the graph of a package."""
+    text = """(float[1, 20] x) => (float[1, 30] y) {
+        a = MatMul(x, first)
+        shift = Constant <value = float[1] {0}> ()
+        b = Add(a, shift)
+        y = MatMul(b, second)
+    }"""
+    file = save("wide", text, first=(20, 301), second=(301, 30))
+    model = onnx.load(file)
+    shift = RANDOM.uniform(-0.1, 0.1, 301).astype("f")
+    model.graph.node[1].attribute[0].t.CopyFrom(numpy_helper.from_array(shift, "shift"))
+    model.graph.node[0].doc_string = "A package leaves this out. " * 100
+    onnx.save(model, file)
+    record("wide")
+    where: Any = {"save_as_external_data": True, "location": "wide.data", "convert_attribute": True}
+    onnx.save(model, FOLDER / "wide_external.onnx", **where)
+
+
 def write_folded() -> None:
     image = "(float[1, 2, 3, 3] x) => (float[1, 4] y)"
     text = "{ a = Conv(x, onnx__Conv_1, onnx__Conv_2) y = Flatten(a) }"
@@ -223,6 +247,7 @@ def check(name: str) -> None:
 if sys.argv[1] == "write":
     write_images()
     write_sequences()
+    write_wide()
     write_folded()
     write_refused()
 for case in sys.argv[3:]:

@@ -12,9 +12,9 @@
 #include "core/engine/executor.hpp"
 #include "core/error.hpp"
 #include "core/graph/model.hpp"
-#include "core/graph/model_file.hpp"
 #include "core/graph/onnx_export.hpp"
 #include "core/graph/safetensors.hpp"
+#include "core/onnx/model_bytes.hpp"
 #include "tests/support/process.hpp"
 
 namespace covey::testing {
@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(an_export_has_the_originals_answers_and_tensors_at_any_batc
   for (const auto& name : sound_cases()) {
     const auto given = load(name);
     cases().write(name + ".back.onnx",
-                  export_onnx(given.model, given.parameters, given.statistics));
+                  export_onnx(given.model, given.parameters, given.statistics).model);
   }
   BOOST_CHECK_NO_THROW(output_of(
       words{COVEY_PYTHON, COVEY_CASES_SCRIPT, "check", cases().path().string()} + sound_cases()));
@@ -114,6 +114,40 @@ BOOST_AUTO_TEST_CASE(what_exporters_spell_out_becomes_one_operator) {
 
 BOOST_AUTO_TEST_CASE(external_weights_are_taken_in) {
   BOOST_TEST(load("external").parameters == load("residual").parameters);
+}
+
+BOOST_AUTO_TEST_CASE(a_model_that_fits_is_one_message_with_its_weights_inside) {
+  BOOST_TEST((*read_model_file(cases() / "wide.onnx") == read_file(cases() / "wide.onnx")));
+  BOOST_TEST(
+      (*read_model_file(cases() / "wide_external.onnx") == read_file(cases() / "wide.onnx")));
+}
+
+BOOST_AUTO_TEST_CASE(a_model_beyond_the_limit_is_longer_than_it_and_imports_alike) {
+  const auto expected = load("wide");
+  // Without the file's long doc string, its package is shorter than the second limit.
+  for (const std::uint64_t limit : {1000UL, read_file(cases() / "wide.onnx").size() - 1})
+    for (const auto* name : {"wide.onnx", "wide_external.onnx"}) {
+      const auto bytes = read_model_file(cases() / name, limit);
+      BOOST_TEST((bytes->size() > limit && bytes->starts_with("covey-st")));
+      BOOST_TEST(summarise_model(name, *bytes).outputs == 30U);
+      const auto found = load("wide", {.file = bytes});
+      BOOST_TEST(found.parameters == expected.parameters);
+      BOOST_TEST(*found.model.constants == *expected.model.constants);
+    }
+  const auto cut = read_model_file(cases() / "wide.onnx", 1000)->substr(0, 3000);
+  BOOST_CHECK_THROW(summarise_model("wide", cut), protocol_error);
+}
+
+BOOST_AUTO_TEST_CASE(an_export_beyond_the_limit_has_its_weights_in_a_second_file) {
+  const auto given = load("wide");
+  const auto files = export_onnx(given.model, given.parameters, {}, {}, 2000);
+  BOOST_TEST(files.model.size() < 2000U);
+  cases().write("wide.back.onnx", files.model);
+  cases().write(onnx_weights_file, files.weights);
+  BOOST_CHECK_NO_THROW(
+      output_of({COVEY_PYTHON, COVEY_CASES_SCRIPT, "check", cases().path().string(), "wide"}));
+  for (const auto* name : {"first", "second"})
+    BOOST_TEST(values_named(load("wide.back"), name) == values_named(given, name));
 }
 
 BOOST_AUTO_TEST_CASE(a_download_cache_may_link_a_model_and_its_weights_into_another_folder) {
@@ -195,10 +229,10 @@ BOOST_AUTO_TEST_CASE(a_model_that_cannot_be_trained_is_refused_with_the_cause) {
       {"huge_constant", {"ConstantOfShape", "1048576"}},
       {"two_inputs", {"x, z"}},
       {"terabytes", {"1099511627776"}},
-      {"short", {"short.data is cut short"}},
+      {"short", {"short.data is too short"}},
       {"missing", {"cannot read", "missing.data"}},
       {"inner/outside", {"outside the model's folder"}},
-      {"absent", {"cannot read"}}};
+      {"absent", {"cannot be read", "No such file"}}};
   for (const auto& [name, parts] : causes) check_mentions(refusal(name), parts + words{name});
   check_mentions(refusal("residual", {.input = {1, 28, 28}}), {"3x7x6", "1x28x28"});
 }

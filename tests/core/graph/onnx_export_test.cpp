@@ -12,9 +12,9 @@
 namespace covey {
 namespace {
 
-onnx::GraphProto parse(const std::string& bytes) {
+onnx::GraphProto parse(const onnx_files& files) {
   onnx::ModelProto file;
-  BOOST_REQUIRE(file.ParseFromString(bytes));
+  BOOST_REQUIRE(file.ParseFromString(files.model));
   return file.graph();
 }
 

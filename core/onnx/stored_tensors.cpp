@@ -1,4 +1,4 @@
-#include "core/inference/stored_tensors.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 #include <fmt/core.h>
 #include <google/protobuf/io/coded_stream.h>

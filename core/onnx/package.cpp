@@ -1,4 +1,4 @@
-#include "core/inference/package.hpp"
+#include "core/onnx/package.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,6 @@
 #include <system_error>
 
 #include "core/error.hpp"
-#include "core/inference/stored_tensors.hpp"
 #include "core/maths/sha256.hpp"
 
 namespace covey {
@@ -67,7 +66,8 @@ public:
 
   void read(std::uint64_t offset, std::span<std::byte> out) const override {
     if (offset > size() || out.size() > size() - offset)
-      throw std::out_of_range("a read passes the end of a stage's package");
+      throw std::out_of_range(fmt::format("cannot read {} bytes from byte {} of a package of {}",
+                                          out.size(), offset, size()));
     const auto take = [&](std::uint64_t most) {
       const auto part = out.first(std::min<std::uint64_t>(most, out.size()));
       out = out.subspan(part.size());
@@ -105,6 +105,40 @@ private:
   mutable std::string sha256_;
 };
 
+/// `first(count)` gives that many bytes from the start of a package of `size` bytes.
+std::string checked_model(const fs::path& file, std::uint64_t size,
+                          const std::function<std::string(std::uint64_t)>& first) try {
+  const package_header ours;
+  package_header header;
+  const auto start = first(std::min<std::uint64_t>(size, sizeof header));
+  if (start.size() < sizeof header || !is_package(start))
+    throw damaged_model("it does not start like one");
+  start.copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (header.version != ours.version) {
+    throw protocol_error("{} is a stage of format {}, but this covey reads format {}",
+                         file.string(), header.version, ours.version);
+  }
+  const auto weights = aligned(sizeof header + header.model_bytes);
+  if (weights > size) throw damaged_model(fmt::format("it is cut short at byte {}", size));
+  const auto model = first(sizeof header + header.model_bytes).substr(sizeof header);
+  return edit_tensors(model, [&](auto& tensor, const auto& skipped) {
+    const auto fault = [&](const char* cause) {
+      return damaged_model(fmt::format(R"(tensor "{}" {})", tensor.name(), cause));
+    };
+    if (skipped) throw fault("is large, but lies outside the weights");
+    const auto place = place_of(tensor);
+    if (!place) return tensor.clear_external_data();
+    const auto length = place->length.value_or(0);
+    if (length == 0 || length != stored_bytes(tensor).value_or(length))
+      throw fault("has a size that does not match its shape");
+    if (place->offset > size - weights || length > size - weights - place->offset)
+      throw fault("is cut short");
+    set_place(tensor, {file.filename().string(), weights + place->offset, length});
+  });
+} catch (const damaged_model& error) {
+  throw protocol_error("{} is not a valid package: {}", file.string(), error.what());
+}
+
 }  // namespace
 
 std::shared_ptr<const stage_package> make_package(const onnx::ModelProto& model,
@@ -112,34 +146,22 @@ std::shared_ptr<const stage_package> make_package(const onnx::ModelProto& model,
   return std::make_shared<streamed_package>(model, std::move(weights));
 }
 
-std::string model_in_package(const fs::path& file) try {
-  std::ifstream in(file, std::ios::binary);
-  const auto size = fs::file_size(file);
-  const package_header ours;
-  package_header header;
-  if (!in.read(reinterpret_cast<char*>(&header), sizeof header) || header.magic != ours.magic)
-    throw damaged_model("it does not start like one");
-  if (header.version != ours.version) {
-    throw protocol_error("{} is a stage of format {}, but this covey reads format {}",
-                         file.string(), header.version, ours.version);
-  }
-  const auto weights = aligned(sizeof header + header.model_bytes);
-  if (weights > size) throw damaged_model("it is cut short");
-  std::string model(header.model_bytes, '\0');
-  in.read(model.data(), header.model_bytes);
-  return edit_tensors(model, [&](auto& tensor, const auto& skipped) {
-    if (skipped) throw damaged_model("a large tensor lies outside its weights");
-    const auto place = place_of(tensor);
-    if (!place) return tensor.clear_external_data();
-    const auto length = place->length.value_or(0);
-    if (length == 0 || length != stored_bytes(tensor).value_or(length))
-      throw damaged_model("a tensor's size does not suit its shape");
-    if (place->offset > size - weights || length > size - weights - place->offset)
-      throw damaged_model("it is cut short");
-    set_place(tensor, {file.filename().string(), weights + place->offset, length});
+std::string model_in_package(const fs::path& file) {
+  return checked_model(file, fs::file_size(file), [&](std::uint64_t count) {
+    std::string bytes(count, '\0');
+    std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes));
+    return bytes;
   });
-} catch (const damaged_model& error) {
-  throw protocol_error("{} is not a sound stage: {}", file.string(), error.what());
+}
+
+bool is_package(std::string_view bytes) {
+  const package_header ours;
+  return bytes.starts_with({ours.magic.data(), ours.magic.size()});
+}
+
+std::string model_in_package_bytes(std::string_view bytes) {
+  return checked_model("the model", bytes.size(),
+                       [&](std::uint64_t count) { return std::string(bytes.substr(0, count)); });
 }
 
 package_folder::package_folder() {

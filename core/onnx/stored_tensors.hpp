@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/error.hpp"
+
 namespace covey {
 
 /// Tensors up to this many bytes stay inside a graph, where ONNX Runtime reads the shapes and axes
@@ -18,6 +20,11 @@ inline constexpr std::uint64_t small_tensor_bytes = 1024;
 /// Bytes that are not a well-formed model.
 struct damaged_model : std::runtime_error {
   using std::runtime_error::runtime_error;
+
+  /// The error for the user who gave this file.
+  input_error about(std::string_view file) const {
+    return input_error("{} is damaged, or not an ONNX model: {}", file, what());
+  }
 };
 
 /// Where a tensor's bytes are, as its `external_data` says.

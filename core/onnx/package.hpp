@@ -3,13 +3,15 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 
-#include "core/inference/model_file.hpp"
-#include "core/inference/onnx_model.hpp"
+#include "core/onnx/model_file.hpp"
+#include "core/onnx/stage_package.hpp"
 
 namespace covey {
 
-/// Version 1 of the format, little-endian:
+/// A package is a model and its weights in one file of any size. It holds a stage of a pipeline, or
+/// a model to train that is too large for one ONNX message. Version 1 of the format, little-endian:
 ///
 ///     8 bytes  "covey-st"
 ///     4 bytes  the version
@@ -23,6 +25,11 @@ std::shared_ptr<const stage_package> make_package(const onnx::ModelProto& model,
 /// Throws `protocol_error` for a damaged package, or one of another version.
 std::string model_in_package(const std::filesystem::path& file);
 
+bool is_package(std::string_view bytes);
+
+/// The same for a package in memory, where the offsets of large tensors are into `bytes`.
+std::string model_in_package_bytes(std::string_view bytes);
+
 /// A new folder among the system's temporary files, removed with this object.
 class package_folder {
 public:
@@ -33,7 +40,7 @@ public:
 
   const std::filesystem::path& path() const { return path_; }
 
-  /// Takes the place of the package before, which sessions that have it open still see.
+  /// Replaces the previous package. A session that has that one open can still read it.
   std::filesystem::path write(const stage_package& package) const;
 
 private:
