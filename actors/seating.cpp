@@ -8,11 +8,6 @@ namespace covey {
 
 std::variant<std::size_t, refusal> choose_place(const std::vector<place>& places,
                                                 const link& /*from*/, const hello& greeting) {
-  if (greeting.protocol != protocol_version) {
-    return refusal{fmt::format("it is covey {} (protocol {}), and the coordinator {} (protocol {})",
-                               greeting.version, greeting.protocol, COVEY_VERSION,
-                               protocol_version)};
-  }
   const auto open = [](const place& p) { return !p.taken && p.spec->launch == launch_kind::join; };
   auto found = std::ranges::find_if(places, [&](auto& p) { return p.spec->name == greeting.name; });
   if (found != places.end() && found->taken) {

@@ -1,5 +1,5 @@
 # A project of its own, since libFuzzer needs Clang. Only the decoders are compiled again, with
-# coverage and sanitizers. All else, the encoders for the seeds too, comes from the ordinary build.
+# coverage and sanitizers. All else comes from the ordinary build.
 cmake_minimum_required(VERSION 3.25)
 project(covey_fuzz LANGUAGES CXX)
 
@@ -47,7 +47,7 @@ endfunction()
 fuzz_target(frames
   DECODERS actors/net/channel actors/net/framing)
 fuzz_target(messages
-  DECODERS messages/*decode messages/inspection_codec)
+  DECODERS messages/message)
 fuzz_target(updates
   DECODERS core/compress/packed_block core/compress/sparse_format)
 fuzz_target(checkpoints

@@ -59,7 +59,7 @@ void consume(bytes input) {
   const auto from = take_byte(input) % 2 == 0 ? lane::control : lane::bulk;
   const auto owner = std::make_shared<std::vector<std::byte>>(input.begin(), input.end());
   const auto content = decode(from, *owner, owner);
-  if (const auto* update = std::get_if<update_blocks>(&content)) {
+  if (const auto* update = content ? std::get_if<update_blocks>(&*content) : nullptr) {
     for (const auto& block : update->blocks) {
       require(block.bytes.empty() ||
                   (block.bytes.data() >= owner->data() &&

@@ -3,12 +3,10 @@ find_package(ZLIB REQUIRED)
 
 covey_layer(messages)
 capnp_generate_cpp(schema_sources schema_headers checkpoint.capnp covey.capnp data.capnp
-  inspection.capnp limits.capnp pipeline.capnp)
+  enums.capnp inspection.capnp limits.capnp pipeline.capnp)
 covey_sources(sources .)
 covey_library(messages LAYER messages
   SOURCES ${sources} ${schema_sources}
   PUBLIC covey_sync covey_tensors
   PRIVATE CapnProto::capnp ZLIB::ZLIB)
 target_include_directories(covey_messages SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-# Each codec has its own overloads of the same few names.
-set_target_properties(covey_messages PROPERTIES UNITY_BUILD OFF)

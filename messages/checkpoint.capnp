@@ -3,25 +3,25 @@
 # names, in core/sync/saved_state.hpp, say what the fields mean.
 
 using Cxx = import "/capnp/c++.capnp";
-$Cxx.namespace("covey::stored");
+$Cxx.namespace("covey::schema");
 using Samples = import "data.capnp";
 
 struct Record {
   union {
     version @0 :UInt32;
-    piece @1 :Piece;
-    run @2 :RunManifest;
-    worker @3 :WorkerManifest;
+    piece @1 :StatePiece;
+    run @2 :RunCheckpoint;
+    worker @3 :WorkerCheckpoint;
   }
 }
 
-struct Piece {
-  part @0 :UInt8;
+struct StatePiece {
+  part @0 :UInt8;  # StatePart
   index @1 :UInt32;
   floats @2 :Data;
 }
 
-struct Milestone {
+struct CommittedModel {
   struct NodeScore {
     node @0 :Text;
     samples @1 :UInt64;
@@ -36,7 +36,7 @@ struct Milestone {
   elapsed @5 :Float64;
   monitorBytes @6 :UInt64;
   wireBytes @7 :UInt64;
-  traffic @8 :List(UInt64);  # For each kind of layer: up packed and plain, down packed and plain.
+  traffic @8 :List(UInt64);  # For each LayerKind: up packed and plain, down packed and plain.
   accuracy @9 :Float64;
   loss @10 :Float64;
   byClass @11 :List(Samples.ClassScore);
@@ -45,12 +45,12 @@ struct Milestone {
   fileBytes @14 :UInt64;
 }
 
-struct RunManifest {
+struct RunCheckpoint {
   struct Setting {
     key @0 :Text;
     value @1 :Text;
   }
-  struct Worker {
+  struct SavedWorker {
     name @0 :Text;
     samples @1 :UInt64;
     hasShare @2 :Bool;
@@ -61,15 +61,15 @@ struct RunManifest {
   run @0 :UInt64;
   stamp @1 :UInt64;
   identity @2 :List(Setting);
-  committed @3 :Milestone;
+  committed @3 :CommittedModel;
   newMonitor @4 :Bool;
   scoredStep @5 :UInt64;
-  reached @6 :Milestone;  # Null unless the target was met.
-  workers @7 :List(Worker);
-  terms @8 :Samples.Terms;
+  reached @6 :CommittedModel;  # Null unless the target was met.
+  workers @7 :List(SavedWorker);
+  terms @8 :Samples.DataTerms;
 }
 
-struct WorkerManifest {
+struct WorkerCheckpoint {
   stamp @0 :UInt64;
   updates @1 :UInt64;
 }

@@ -13,8 +13,9 @@
 
 namespace covey {
 
-/// Raised whenever a message changes its meaning.
-inline constexpr std::uint32_t protocol_version = 1;
+/// The versions of the protocol that this build speaks. docs/protocol.md says what each adds.
+inline constexpr std::uint32_t oldest_protocol = 1;
+inline constexpr std::uint32_t newest_protocol = 2;
 
 /// Ranks are below this.
 inline constexpr std::uint32_t max_workers = 4096;
@@ -28,7 +29,9 @@ struct link_limits {
 };
 
 struct hello {
-  std::uint32_t protocol = protocol_version;
+  /// Sent as the oldest, which covey 0.1.0 insists on. The link that receives it puts in the
+  /// version that the two ends agreed on.
+  std::uint32_t protocol = oldest_protocol;
   std::string version;
   std::string name;     ///< Empty: any free place will do.
   std::string machine;  ///< Equal for nodes under one kernel.

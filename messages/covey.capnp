@@ -1,7 +1,7 @@
 @0x9a6dc3f7f118918f;
 # Every message between nodes. The C++ types of the same names, in core/sync/protocol.hpp and
 # messages/cluster.hpp, say what the fields mean. Times are in seconds, rates in bytes a second.
-# A UInt8 that is called a kind or a format is the number of the C++ enumerator.
+# docs/protocol.md has the rules for changing a schema.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
@@ -21,48 +21,51 @@ struct Envelope {
     hello @3 :Hello;
     refusal @4 :Text;
     workerAssignment @5 :WorkerAssignment;
-    serverAssignment @6 :ServerAssignment;
+    shardAssignment @6 :ShardAssignment;
     workerReady @7 :WorkerReady;
-    serverReady @8 :UInt16;
+    shardListening @8 :UInt16;
     runStart @9 :RunStart;
     attach @10 :Attach;
     failure @11 :Failure;
     stop @12 :Void;
-    farewell @13 :Farewell;
+    stopReply @13 :StopReply;
 
     # A round.
     roundPlan @14 :RoundPlan;
     monitorStates @15 :MonitorStates;
     verdict @16 :Verdict;
     roundReport @17 :RoundReport;
-    updateRun @18 :BlockRun;
-    modelRun @19 :BlockRun;
-    shardOrder @20 :ShardOrder;
-    shareFolded @21 :ShareFolded;
+    updateBlocks @18 :BlockRun;
+    modelBlocks @19 :BlockRun;
+    shardPlan @20 :ShardPlan;
+    shardFolded @21 :ShardFolded;
     snapshotRequest @22 :Void;
-    snapshotRun @23 :BlockRun;
+    snapshotBlocks @23 :BlockRun;
     scheduleChange @24 :ScheduleChange;
 
     pipeline @25 :PipelineMessage;
 
     # Faults and checkpoints.
-    serverLost @26 :Text;
+    shardLost @26 :Text;
     rejection @27 :Rejection;
-    saveOrder @28 :SaveOrder;
-    stateRun @29 :StateRun;
-    shareReady @30 :Void;
+    saveRequest @28 :SaveRequest;
+    stateBlocks @29 :StateBlocks;
+    shardReady @30 :Void;
     stateSaved @31 :StateSaved;
-    keepOrder @32 :List(UInt64);
+    retainedCheckpoints @32 :List(UInt64);
 
     # The model and the data.
     dataReport @33 :DataReport;
-    modelOrder @34 :ModelOrder;
+    modelAssignment @34 :ModelAssignment;
     fileRun @35 :BlockRun;
     workerScore @36 :WorkerScore;
 
     inspectionRequest @37 :Inspection.InspectionRequest;
     nodeReport @38 :Inspection.NodeReport;
   }
+
+  # Since protocol 2: a receiver that does not know this type of message skips it.
+  optional @39 :Bool;
 }
 
 struct Hello {
@@ -73,36 +76,36 @@ struct Hello {
   hasData @4 :Bool;
 }
 
-struct Optimizer {
-  kind @0 :UInt8;
+struct OptimizerSettings {
+  kind @0 :UInt8;  # OptimizerKind
   rate @1 :Float64;
   momentum @2 :Float64;
   beta1 @3 :Float64;
   beta2 @4 :Float64;
   epsilon @5 :Float64;
   weightDecay @6 :Float64;
-  scheduleKind @7 :UInt8;
+  schedule @7 :UInt8;  # RateSchedule
   decayEvery @8 :UInt64;
   decayFactor @9 :Float64;
   totalSteps @10 :UInt64;
 }
 
-struct ModelOrder {
+struct ModelAssignment {
   name @0 :Text;
-  input @1 :Samples.Shape;
+  input @1 :Samples.SampleShape;
   classes @2 :UInt64;
   hidden @3 :List(UInt64);
-  taskKind @4 :UInt8;
+  task @4 :UInt8;  # TaskKind
   freeze @5 :List(Text);
   initialise @6 :Bool;
   freezeStatistics @7 :Bool;
-  terms @8 :Samples.Terms;
+  terms @8 :Samples.DataTerms;
   fileBytes @9 :UInt64;
 }
 
 struct DataReport {
   origin @0 :Text;
-  terms @1 :Samples.Terms;
+  terms @1 :Samples.DataTerms;
   samples @2 :UInt64;
   tests @3 :UInt64;
   classCounts @4 :List(UInt64);
@@ -112,14 +115,14 @@ struct DataReport {
 struct TrainingSettings {
   seed @0 :UInt64;
   batch @1 :UInt32;
-  optimizer @2 :Optimizer;
-  strategyKind @3 :UInt8;
-  monitorKind @4 :UInt8;
+  optimizer @2 :OptimizerSettings;
+  strategy @3 :UInt8;  # StrategyKind
+  monitor @4 :UInt8;  # MonitorKind
   serverRate @5 :Float64;
-  servers @6 :UInt32;
-  scheduleKind @7 :UInt8;
-  uploadKind @8 :UInt8;
-  downloadKind @9 :UInt8;
+  shards @6 :UInt32;
+  schedule @7 :UInt8;  # ScheduleKind
+  upload @8 :UInt8;  # CompressorKind
+  download @9 :UInt8;  # CompressorKind
   convolutionBin @10 :UInt32;
   denseBin @11 :UInt32;
   sentShare @12 :Float64;
@@ -128,7 +131,7 @@ struct TrainingSettings {
 struct DataAssignment {
   source @0 :Text;
   holdsOutTest @1 :Bool;
-  splitKind @2 :UInt8;
+  split @2 :UInt8;  # SplitKind
   sortedShare @3 :Float64;
   label @4 :Int32;
   alpha @5 :Float64;
@@ -136,7 +139,7 @@ struct DataAssignment {
   share @7 :UInt32;
   shares @8 :UInt32;
   test @9 :Text;
-  options @10 :Samples.Options;
+  options @10 :Samples.DataOptions;
 }
 
 struct WorkerAssignment {
@@ -152,7 +155,7 @@ struct WorkerAssignment {
   restore @9 :UInt64;
 }
 
-struct ServerAssignment {
+struct ShardAssignment {
   name @0 :Text;
   shard @1 :UInt32;
   settings @2 :TrainingSettings;
@@ -171,19 +174,19 @@ struct WorkerReady {
 }
 
 struct RunStart {
-  struct Server {
+  struct ShardAddress {
     host @0 :Text;
     port @1 :UInt16;
     limits @2 :LinkLimits;
   }
   totalSteps @0 :UInt64;
-  servers @1 :List(Server);
-  ticket @2 :UInt32;
+  shards @1 :List(ShardAddress);
+  incarnation @2 :UInt32;
 }
 
 struct Attach {
   rank @0 :UInt32;
-  ticket @1 :UInt32;
+  incarnation @1 :UInt32;
 }
 
 struct Failure {
@@ -191,9 +194,9 @@ struct Failure {
   badInput @1 :Bool;
 }
 
-struct Farewell {
+struct StopReply {
   step @0 :Float64;
-  serverBytes @1 :UInt64;
+  peerBytes @1 :UInt64;
   predictedStep @2 :Float64;
   planningTime @3 :Float64;
 }
@@ -255,7 +258,7 @@ struct ScheduleChange {
 }
 
 struct Traffic {
-  # One entry for each kind of layer.
+  # A list has one entry for each LayerKind, at that index.
   upPacked @0 :UInt64;
   upPlain @1 :UInt64;
   downPacked @2 :UInt64;
@@ -263,26 +266,26 @@ struct Traffic {
 }
 
 struct BlockRun {
-  struct Block {
+  struct PackedBlock {
     index @0 :UInt32;
-    format @1 :UInt8;
+    format @1 :UInt8;  # BlockFormat
     bytes @2 :Data;
   }
   round @0 :UInt64;
   epoch @1 :UInt32;
-  blocks @2 :List(Block);
+  blocks @2 :List(PackedBlock);
   traffic @3 :List(Traffic);  # Snapshots and states only.
   queued @4 :Float64;
   receivedBytes @5 :Float64;
   receivedTime @6 :Float64;
 }
 
-struct ShardOrder {
+struct ShardPlan {
   struct Member {
     rank @0 :UInt32;
     weight @1 :Float32;
     stale @2 :Bool;
-    ticket @3 :UInt32;
+    incarnation @3 :UInt32;
   }
   round @0 :UInt64;
   epoch @1 :UInt32;
@@ -290,7 +293,7 @@ struct ShardOrder {
   members @3 :List(Member);
 }
 
-struct ShareFolded {
+struct ShardFolded {
   round @0 :UInt64;
   epoch @1 :UInt32;
   traffic @2 :List(Traffic);
@@ -298,18 +301,18 @@ struct ShareFolded {
 
 struct Rejection {
   rank @0 :UInt32;
-  ticket @1 :UInt32;
+  incarnation @1 :UInt32;
   reason @2 :Text;
 }
 
-struct SaveOrder {
+struct SaveRequest {
   stamp @0 :UInt64;
   round @1 :UInt64;
 }
 
-struct StateRun {
+struct StateBlocks {
   stamp @0 :UInt64;
-  partKind @1 :UInt8;
+  part @1 :UInt8;  # StatePart
   run @2 :BlockRun;
 }
 

@@ -5,38 +5,38 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
 
-struct Shape {
+struct SampleShape {
   channels @0 :UInt64;
   height @1 :UInt64;
   width @2 :UInt64;
 }
 
-struct Preparation {
+struct Preprocessing {
   height @0 :UInt64;
   width @1 :UInt64;
   letterbox @2 :Bool;
-  channelsKind @3 :UInt8;
+  channels @3 :UInt8;  # ChannelOrder
   mean @4 :List(Float32);
   deviation @5 :List(Float32);
 }
 
-struct Options {
+struct DataOptions {
   hasTask @0 :Bool;
-  taskKind @1 :UInt8;
+  task @1 :UInt8;  # TaskKind
   target @2 :Text;
   ignore @3 :List(Text);
-  preparation @4 :Preparation;
+  preparation @4 :Preprocessing;
   flip @5 :Bool;
   crop @6 :Bool;
   length @7 :UInt64;
-  shape @8 :Shape;  # May be null.
+  shape @8 :SampleShape;  # May be null.
   classes @9 :List(Text);
   columns @10 :List(Text);
 }
 
-struct Terms {
-  options @0 :Options;
-  preparation @1 :Preparation;
+struct DataTerms {
+  options @0 :DataOptions;
+  preparation @1 :Preprocessing;
   outputs @2 :UInt64;
 }
 

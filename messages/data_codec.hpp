@@ -2,22 +2,49 @@
 
 #include "core/score.hpp"
 #include "core/sync/setup.hpp"
-#include "data.capnp.h"
+#include "messages/codec.hpp"
 
-// Conversions for data.capnp. A list must have been made with the right size.
+// The structs of data.capnp.
 
-namespace covey {
+namespace covey::schema {
 
-void write_names(capnp::List<capnp::Text>::Builder out, const std::vector<std::string>& in);
-void write_shape(schema::Shape::Builder out, sample_shape in);
-void write_options(schema::Options::Builder out, const data_options& in);
-void write_terms(schema::Terms::Builder out, const data_terms& in);
-void write_scores(capnp::List<schema::ClassScore>::Builder out, const std::vector<class_score>& in);
+void describe(auto wire, is<sample_shape> auto& m) {
+  FIELD(Channels, m.channels);
+  FIELD(Height, m.height);
+  FIELD(Width, m.width);
+}
 
-std::vector<std::string> read_names(capnp::List<capnp::Text>::Reader in);
-sample_shape read_shape(schema::Shape::Reader in);
-data_options read_options(schema::Options::Reader in);
-data_terms read_terms(schema::Terms::Reader in);
-std::vector<class_score> read_scores(capnp::List<schema::ClassScore>::Reader in);
+void describe(auto wire, is<preprocessing> auto& m) {
+  FIELD(Height, m.height);
+  FIELD(Width, m.width);
+  FIELD(Letterbox, m.letterbox);
+  FIELD(Channels, m.channels);
+  FIELD(Mean, m.mean);
+  FIELD(Deviation, m.deviation);
+}
 
-}  // namespace covey
+void describe(auto wire, is<data_options> auto& m) {
+  FLAGGED(Task, m.task);
+  FIELD(Target, m.target);
+  FIELD(Ignore, m.ignore);
+  FIELD(Preparation, m.preparation);
+  FIELD(Flip, m.augment.flip);
+  FIELD(Crop, m.augment.crop);
+  FIELD(Length, m.length);
+  NULLABLE(Shape, m.shape);
+  FIELD(Classes, m.classes);
+  FIELD(Columns, m.columns);
+}
+
+void describe(auto wire, is<data_terms> auto& m) {
+  FIELD(Options, m.options);
+  FIELD(Preparation, m.preparation);
+  FIELD(Outputs, m.outputs);
+}
+
+void describe(auto wire, is<class_score> auto& m) {
+  FIELD(Correct, m.correct);
+  FIELD(Samples, m.samples);
+}
+
+}  // namespace covey::schema

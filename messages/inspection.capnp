@@ -44,7 +44,7 @@ struct LinkReport {
   transferTime @10 :Float64;
 }
 
-struct Span {
+struct TimedSpan {
   begin @0 :Float64;
   end @1 :Float64;
   round @2 :UInt64;
@@ -52,7 +52,7 @@ struct Span {
   firstLayer @4 :UInt32;
   lastLayer @5 :UInt32;
   bytes @6 :UInt32;
-  kind @7 :UInt8;
+  kind @7 :UInt8;  # SpanKind
   peer @8 :Text;
 }
 
@@ -61,12 +61,12 @@ struct NodeReport {
   clock @1 :Float64;
   actors @2 :List(ActorReport);
   links @3 :List(LinkReport);
-  roundSpans @4 :List(Span);
-  planned @5 :List(Span);
-  trace @6 :List(Span);
+  roundSpans @4 :List(TimedSpan);
+  planned @5 :List(TimedSpan);
+  trace @6 :List(TimedSpan);
   droppedSpans @7 :UInt64;
   name @8 :Text;
   role @9 :Text;
-  statusKind @10 :UInt8;
+  status @10 :UInt8;  # NodeStatus
   age @11 :Float64;
 }

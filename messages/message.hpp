@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -58,8 +59,9 @@ encoding encode_in_pieces(const message& content);
 std::vector<std::byte> encode(const message& content);
 
 /// Checks and converts everything, so that nothing lazy is left. Blocks point into `bytes`, which
-/// must be aligned to 8, and hold on to `owner`. Throws `protocol_error`.
-message decode(lane from, std::span<const std::byte> bytes,
-               const std::shared_ptr<const void>& owner);
+/// must be aligned to 8, and hold on to `owner`. Returns nothing for an optional message of a type
+/// that this version lacks. Throws `protocol_error`.
+std::optional<message> decode(lane from, std::span<const std::byte> bytes,
+                              const std::shared_ptr<const void>& owner);
 
 }  // namespace covey

@@ -41,14 +41,14 @@ struct InputSettings {
   height @3 :UInt32;
   width @4 :UInt32;
   letterbox @5 :Bool;
-  channelOrder @6 :UInt8;
+  channels @6 :UInt8;  # ChannelOrder
   mean @7 :List(Float32);
   deviation @8 :List(Float32);
 }
 
 struct TensorSpec {
   name @0 :Text;
-  type @1 :UInt8;
+  type @1 :UInt8;  # ElementType
   shape @2 :List(Int64);
 }
 
@@ -114,7 +114,7 @@ struct Route {
 }
 
 struct StationOrder {
-  struct Stage {
+  struct StageTask {
     package @0 :FileId;
     inputs @1 :List(UInt32);
     outputs @2 :List(Route);
@@ -122,7 +122,7 @@ struct StationOrder {
     lastLayer @4 :UInt32;
   }
   generation @0 :UInt32;
-  stages @1 :List(Stage);
+  stages @1 :List(StageTask);
   direct @2 :List(UInt32);
   lanes @3 :List(List(Route));
 }
@@ -156,7 +156,7 @@ struct TensorPart {
   item @2 :UInt64;
   oldest @3 :UInt64;
   tensor @4 :UInt32;
-  type @5 :UInt8;
+  type @5 :UInt8;  # ElementType
   shape @6 :List(Int64);
   offset @7 :UInt64;
   bytes @8 :Data;

@@ -25,6 +25,11 @@ std::span<const std::byte> bytes_of(std::string_view text) {
   return std::as_bytes(std::span(text));
 }
 
+std::string protocols(std::uint64_t oldest, std::uint64_t newest) {
+  return oldest == newest ? fmt::format("protocol {}", oldest)
+                          : fmt::format("protocol {} to {}", oldest, newest);
+}
+
 [[noreturn]] void refuse_foreigner() { throw protocol_error("it does not speak covey's protocol"); }
 
 }  // namespace
@@ -44,9 +49,9 @@ void channel::receive(std::span<const std::byte> bytes, const std::function<void
   if (bytes.empty()) return;
   if (!std::exchange(heard_, true)) answer_first(bytes.front());
   const auto on_plain = [&](std::span<const std::byte> plain) {
-    if (!open_) {
+    if (!is_open()) {
       plain = collect_line(plain);
-      if (!open_) return;
+      if (!is_open()) return;
       on_open();
     }
     on_content(plain);
@@ -95,13 +100,13 @@ void channel::check_certificate(std::string name) {
 }
 
 void channel::send_line() {
-  send(bytes_of(fmt::format("{}{} protocol {} timeout {}\n", first_word, COVEY_VERSION,
-                            protocol_version, std::lround(milliseconds(timeout_)))),
+  send(bytes_of(fmt::format("{}{} protocol {} timeout {} newest {}\n", first_word, COVEY_VERSION,
+                            oldest_protocol, std::lround(milliseconds(timeout_)), newest_protocol)),
        {});
 }
 
 std::span<const std::byte> channel::collect_line(std::span<const std::byte> bytes) {
-  while (!open_ && !bytes.empty()) {
+  while (!is_open() && !bytes.empty()) {
     line_ += std::to_integer<char>(bytes.front());
     bytes = bytes.subspan(1);
     if (line_.size() > max_line_bytes || !line_.starts_with(first_word.substr(0, line_.size()))) {
@@ -116,19 +121,24 @@ void channel::check_line() {
   std::istringstream words(line_.substr(first_word.size()));
   std::string version;
   std::string label;
-  std::uint64_t protocol = 0;
-  if (!(words >> version >> label >> protocol) || label != "protocol") refuse_foreigner();
-  if (protocol != protocol_version) {
-    throw protocol_error("it is covey {} (protocol {}), and this is covey {} (protocol {})",
-                         version, protocol, COVEY_VERSION, protocol_version);
-  }
+  std::uint64_t oldest = 0;
+  if (!(words >> version >> label >> oldest) || label != "protocol") refuse_foreigner();
   std::uint32_t timeout = 0;
-  if (!(words >> label >> timeout) || label != "timeout") refuse_foreigner();
+  const bool has_timeout = words >> label >> timeout && label == "timeout";
+  std::uint64_t newest = 0;
+  if (!(words >> label >> newest) || label != "newest") newest = oldest;
+  const auto agreed = std::min<std::uint64_t>(newest, newest_protocol);
+  if (agreed < std::max<std::uint64_t>(oldest, oldest_protocol)) {
+    throw protocol_error("it is covey {} ({}), and this is covey {} ({})", version,
+                         protocols(oldest, newest), COVEY_VERSION,
+                         protocols(oldest_protocol, newest_protocol));
+  }
+  if (!has_timeout) refuse_foreigner();
   if (end_ != link_end::accepts) {
     timeout_ =
         std::clamp<seconds>(std::chrono::milliseconds(timeout), shortest_timeout, longest_timeout);
   }
-  open_ = true;
+  protocol_ = static_cast<std::uint32_t>(agreed);
 }
 
 }  // namespace covey

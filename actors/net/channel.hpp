@@ -9,9 +9,10 @@
 
 // A connection begins with the TLS handshake, if there is one. Then each end sends one line:
 //
-//   covey VERSION protocol NUMBER timeout MILLISECONDS
+//   covey VERSION protocol OLDEST timeout MILLISECONDS newest NEWEST
 //
 // Its first four words are the same in all versions, so that any two can tell why they disagree.
+// covey 0.1.0 ends its line after the timeout, and ignores what follows there.
 
 namespace covey {
 
@@ -31,7 +32,10 @@ public:
   /// Only once open. `head` is a few bytes.
   void send(std::span<const std::byte> head, std::span<const std::byte> body);
 
-  bool is_open() const { return open_; }
+  bool is_open() const { return protocol_ != 0; }
+
+  /// Once open, the newest version that both ends speak.
+  std::uint32_t protocol() const { return protocol_; }
 
   /// Once open, the accepting end's.
   seconds timeout() const { return timeout_; }
@@ -55,7 +59,7 @@ private:
   std::optional<std::string> certified_name_;
   std::string line_;
   bool heard_ = false;
-  bool open_ = false;
+  std::uint32_t protocol_ = 0;
 };
 
 }  // namespace covey

@@ -31,6 +31,10 @@ public:
   /// Drops whatever is still queued, and tells the owner nothing.
   void close() const;
 
+  /// The version that the two ends agreed on. It is zero until the link opens, which is before the
+  /// owner gets any message from it.
+  std::uint32_t protocol() const { return meter_->protocol; }
+
   const link_meter& meter() const { return *meter_; }
   explicit operator bool() const { return meter_ != nullptr; }
   bool operator==(const link& other) const { return meter_ == other.meter_; }

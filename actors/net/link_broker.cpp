@@ -173,6 +173,7 @@ private:
   }
 
   void on_open() {
+    meter_->protocol = channel_.protocol();
     if (end_ == link_end::accepts) return;
     if (end_ == link_end::dials_coordinator)
       policy_of(self_->system()).timeout = channel_.timeout();
@@ -275,13 +276,15 @@ private:
     auto [from, bytes, due] = std::move(arriving_.front());
     arriving_.pop_front();
     const auto arrived = due - emulation_.latency();
-    if (from == lane::control) return deliver(decode(from, bytes, nullptr), bytes.size(), arrived);
-    auto owner = std::make_shared<credited_bytes>();
-    owner->bytes = std::move(bytes);
-    owner->link = self_->address();
-    auto content = decode(from, owner->bytes, owner);
-    timer_.time(content, owner->bytes.size(), arrived, emulation_.latency());
-    deliver(std::move(content), owner->bytes.size(), arrived);
+    const auto size = bytes.size();
+    // Bulk is read in place. If it is skipped, its credit returns as `owner` goes.
+    const auto owner = from == lane::bulk
+                           ? std::make_shared<credited_bytes>(std::move(bytes), self_->address())
+                           : nullptr;
+    auto content = decode(from, owner ? owner->bytes : bytes, owner);
+    if (!content) return;
+    timer_.time(*content, size, arrived, emulation_.latency());
+    deliver(std::move(*content), size, arrived);
   }
 
   bool is_for_inspector(const message& content) const {
@@ -302,6 +305,7 @@ private:
       if (const instant sent(answer->sent); sent >= configured_)
         meter_->note_round_trip(now() - sent);
     } else if (auto* greeting = std::get_if<hello>(&content); !greeting || vouch_for(*greeting)) {
+      if (greeting) greeting->protocol = channel_.protocol();
       const auto& to = is_for_inspector(content) ? inspector_ : owner_;
       if (stranger_) welcome();
       caf::anon_send(to, received{handle(), std::move(content), bytes});

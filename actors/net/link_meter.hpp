@@ -23,6 +23,7 @@ public:
   const endpoint local;
   const endpoint remote;
   std::atomic<bool> closed = false;
+  std::atomic<std::uint32_t> protocol = 0;
 
   /// Both ways, framing and heartbeats included.
   std::uint64_t bytes() const { return sent_ + received_; }

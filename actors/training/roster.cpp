@@ -74,7 +74,7 @@ std::variant<seat*, refusal> roster::admit(const link& from, const hello& greeti
   const bool known = greeting.name == coordinator_name ||
                      std::ranges::count(specs, greeting.name, &node_spec::name) > 0;
   if (std::holds_alternative<refusal>(choice) && dealt_ && greeting.has_data && !known &&
-      greeting.protocol == protocol_version && workers_.size() < max_workers) {
+      workers_.size() < max_workers) {
     if (auto refused = check_data({}, greeting)) return *refused;
     choice = seats.size();
     seats.push_back(&add_worker(greeting.name));

@@ -176,7 +176,7 @@ struct snapshot_blocks {
   payload traffic;
 };
 
-/// The arrays of a checkpoint. The numbers are stored in files, so new ones go at the end.
+/// The arrays of a checkpoint.
 enum class state_part : std::uint8_t {
   model,         ///< The global model, as the workers hold it.
   server_model,  ///< The shards' own, which runs ahead of it under a compressed download.
@@ -187,7 +187,6 @@ enum class state_part : std::uint8_t {
   direction,      ///< ξ
   reached_model,  ///< The model that met the target.
 };
-inline constexpr auto last_state_part = state_part::reached_model;
 
 /// Coordinator to shards and workers: save what you held when `round` began. A worker that is in
 /// that round gives it up.

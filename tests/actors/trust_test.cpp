@@ -8,6 +8,7 @@
 #include "actors/net/channel.hpp"
 #include "actors/net/waiting_room.hpp"
 #include "core/error.hpp"
+#include "messages/cluster.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace covey {
@@ -141,6 +142,33 @@ BOOST_AUTO_TEST_CASE(a_node_may_accept_its_peers_but_cannot_pose_as_the_coordina
   BOOST_TEST(meeting(shed, gate, link_end::dials).dialler.line.is_open());
   BOOST_TEST(meeting(shed, gate).dialler.refusal ==
              R"(its certificate is that of node "gate", not the coordinator's)");
+}
+
+BOOST_AUTO_TEST_CASE(the_ends_agree_on_the_newest_protocol_that_both_speak) {
+  const meeting both({}, {});
+  BOOST_TEST(both.dialler.line.protocol() == newest_protocol);
+  BOOST_TEST(both.acceptor.line.protocol() == newest_protocol);
+  for (const auto& [line, agreed] :
+       {std::pair("covey 0.1.0 protocol 1 timeout 9\n", 1U),
+        std::pair("covey 0.1.0 protocol 1 timeout 9 other 7\n", 1U),
+        std::pair("covey 9.0.0 protocol 2 timeout 9 newest 999 and more\n", newest_protocol)}) {
+    party acceptor({}, link_end::accepts);
+    acceptor.hear(bytes_of(line));
+    BOOST_TEST(acceptor.line.protocol() == agreed, line);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(ranges_of_protocols_that_do_not_overlap_are_refused_and_named) {
+  for (const auto& [line, named] :
+       {std::pair("covey 9.0.0 protocol 998 timeout 9 newest 999\n", "9.0.0 (protocol 998 to 999)"),
+        std::pair("covey 0.0.1 protocol 0 timeout 9\n", "0.0.1 (protocol 0)")}) {
+    party acceptor({}, link_end::accepts);
+    acceptor.hear(bytes_of(line));
+    BOOST_TEST(acceptor.refusal ==
+               fmt::format("it is covey {}, and this is covey {} (protocol 1 to {})", named,
+                           COVEY_VERSION, newest_protocol));
+    BOOST_TEST(!acceptor.line.is_open());
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_line_that_never_ends_is_refused) {

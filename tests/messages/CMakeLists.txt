@@ -1,1 +1,3 @@
-covey_test(messages SOURCES checkpoint_test.cpp message_test.cpp LIBRARIES covey_messages)
+covey_test(messages
+  SOURCES checkpoint_test.cpp message_test.cpp protocol_test.cpp
+  LIBRARIES covey_messages)

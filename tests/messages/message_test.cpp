@@ -16,7 +16,7 @@ namespace {
 
 message decoded(lane from, std::vector<std::byte> bytes) {
   const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
-  return decode(from, *owner, owner);
+  return decode(from, *owner, owner).value();
 }
 
 template <class Content>
