@@ -1,5 +1,6 @@
 #include <boost/test/unit_test.hpp>
 
+#include <fstream>
 #include <random>
 #include <utility>
 
@@ -155,6 +156,17 @@ BOOST_AUTO_TEST_CASE(the_ends_agree_on_the_newest_protocol_that_both_speak) {
     party acceptor({}, link_end::accepts);
     acceptor.hear(bytes_of(line));
     BOOST_TEST(acceptor.line.protocol() == agreed, line);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_released_line_is_accepted_and_ours_begins_as_the_release_expects) {
+  std::string released;
+  std::getline(std::ifstream(RELEASED_WIRE "/opening.txt"), released);
+  for (const auto end : {link_end::accepts, link_end::dials_coordinator}) {
+    party ours({}, end);
+    ours.hear(bytes_of(released + "\n"));
+    BOOST_TEST(ours.line.protocol() == 1U, ours.refusal);
+    BOOST_TEST(!std::ranges::search(ours.said, bytes_of(" protocol 1 timeout 10000 ")).empty());
   }
 }
 

@@ -1,5 +1,13 @@
 #include <boost/test/unit_test.hpp>
 
+#include <capnp/any.h>
+#include <capnp/serialize-packed.h>
+#include <capnp/serialize.h>
+#include <kj/io.h>
+
+#include <filesystem>
+#include <fstream>
+
 #include "core/error.hpp"
 #include "messages/message.hpp"
 
@@ -18,7 +26,36 @@ std::optional<message> decode_words(std::vector<std::uint64_t> words) {
   return decode(lane::bulk, std::as_bytes(std::span(words)), nullptr);
 }
 
+/// It depends neither on the order of a message's parts, nor on added fields that are left unset.
+std::string canonical_form(lane from, const std::vector<std::byte>& bytes) {
+  kj::ArrayInputStream stream({reinterpret_cast<const kj::byte*>(bytes.data()), bytes.size()});
+  const auto form = [](capnp::MessageReader&& reader) {
+    const auto words = reader.getRoot<capnp::AnyStruct>().canonicalize();
+    return std::string(words.asChars().begin(), words.asChars().end());
+  };
+  return from == lane::bulk ? form(capnp::InputStreamMessageReader(stream))
+                            : form(capnp::PackedMessageReader(stream));
+}
+
 }  // namespace
+
+BOOST_AUTO_TEST_CASE(every_message_that_the_release_sent_is_read_and_written_back_the_same) {
+  int count = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(RELEASED_WIRE)) {
+    if (entry.path().extension() == ".txt") continue;
+    const auto from = entry.path().extension() == ".bulk" ? lane::bulk : lane::control;
+    std::vector<std::byte> bytes(entry.file_size());
+    std::ifstream(entry.path(), std::ios::binary)
+        .read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+    BOOST_TEST_CONTEXT(entry.path().filename()) {
+      const auto content = decode(from, bytes, nullptr).value();
+      BOOST_TEST((lane_of(content) == from));
+      BOOST_TEST((canonical_form(from, encode(content)) == canonical_form(from, bytes)));
+    }
+    ++count;
+  }
+  BOOST_TEST(count >= 80);
+}
 
 BOOST_AUTO_TEST_CASE(a_message_of_an_unknown_type_is_skipped_only_if_it_is_optional) {
   BOOST_TEST(!decode_words({7, future_type | optional_flag, 0}).has_value());
