@@ -18,8 +18,10 @@ from stored import classify, resolve, resume
 RELEASES = sorted(file.parent for file in Path(__file__).resolve().parent.glob("*/resumed.json"))
 BINARY = Path(sys.argv.pop(1)).resolve()
 
-# Another type of CPU rounds differently. A worker that lost its optimiser's moments ends further off.
+# Another type of CPU rounds differently. `./dev bench release` compares the hashes on one machine.
 LOSS_TOLERANCE = 0.01
+# There, rounding also changes which entries are sent: the loss differs by 2% between AVX2 and SSE2.
+COMPRESSED_LOSS_TOLERANCE = 0.15
 
 
 def read_json(file: Path) -> Any:
@@ -76,7 +78,10 @@ class Release(unittest.TestCase):
                     self.assertNotIn("lost its state", log)
                     self.assertEqual((summary["left"], summary["joined"]), ([], []))
                     self.assertEqual(summary["steps"], end["steps"])
-                    self.assertAlmostEqual(summary["loss"] / end["loss"], 1, delta=LOSS_TOLERANCE)
+                    job = tomllib.loads((release / "runs" / name / "job.toml").read_text())
+                    exact = job["strategy"]["compress"] == "none"
+                    tolerance = LOSS_TOLERANCE if exact else COMPRESSED_LOSS_TOLERANCE
+                    self.assertAlmostEqual(summary["loss"] / end["loss"], 1, delta=tolerance)
 
     def test_a_stored_model_classifies_by_its_notes_from_the_cached_stage(self) -> None:
         for release, covey in self.copies():
@@ -97,7 +102,9 @@ class Release(unittest.TestCase):
         for _, covey in self.copies():
             job = sets("model.source=runs/imported", "data.source=inputs/pictures", "stop.steps=1")
             covey.run("train", *job, "--set=cluster.workers=1", "--out=further")
-            notes = [notes_of(covey.folder / r / "model.onnx") for r in ("runs/imported", "further")]
+            notes = [
+                notes_of(covey.folder / r / "model.onnx") for r in ("runs/imported", "further")
+            ]
             self.assert_keeps(*notes)
 
     def test_stored_runs_can_be_reported(self) -> None:

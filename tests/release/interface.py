@@ -45,8 +45,12 @@ class Interface:
         faults = []
         for path, types in (self.released or {}).items():
             now = self.fields.get(path, [])
-            known = set(types) - {"null"}
-            if path.startswith(prefix) and (not now or known and set(now) - {"null"} != known):
+            known_now = set(now) - {"null"}
+            if known_now:
+                kept = types == ["null"] or known_now <= set(types)
+            else:
+                kept = bool(now) and "null" in types
+            if path.startswith(prefix) and not kept:
                 faults.append(f"{path} was {types}, and is {now or 'missing'}")
         return faults
 
@@ -83,12 +87,14 @@ class Interface:
                 self.note(f"{path} {name}", dict(re.findall(r'(\w+)="([^"]*)"', labels)))
 
     def watch_job(self, prefix: str, address: str, site: str) -> None:
-        def sample() -> None:
-            self.note(f"{prefix} inspect", self.covey.result("inspect", address))
+        def browse() -> None:
             self.route(prefix, site, "/api/state")
             self.route(prefix, site, "/metrics")
 
-        self.watch(prefix, sample)
+        # In this order, since the dashboard reuses a recent inspection, which has no timelines.
+        self.watch(f"{prefix} GET", browse)
+        path = f"{prefix} inspect"
+        self.watch(path, lambda: self.note(path, self.covey.result("inspect", address)))
 
     def note_folder(self, name: str) -> None:
         folder = self.covey.folder / name
@@ -145,7 +151,8 @@ class Interface:
     def live_training(self) -> None:
         nodes = "node=[{name='desk'}, {name='shed', launch='join'}]"
         endless = ["stop.steps=100000000", "stop.evaluate_every=8", "network.latency=10ms"]
-        job = sets(*POINTS, *FDA, *endless, nodes, "cluster.http=127.0.0.1:0")
+        slow = ["model.hidden=[4000]", "network.bandwidth=50Mbit"]  # Else no transfer can be timed.
+        job = sets(*POINTS, *FDA, *endless, *slow, nodes, "cluster.http=127.0.0.1:0")
         with self.covey.start("train", *job, "--out=training", "-v") as training:
             site = training.wait_for(r"(http://\S+)\s")[1]
             node = ["node", "--join", training.address(), "--allow=inputs"]

@@ -36,7 +36,7 @@ RUNS = {
     ],
 }
 
-# Jobs whose resolved form pins the defaults: the shipped ones, and each method with keys of its own.
+# Jobs whose resolved form pins the defaults: the shipped ones, and methods with their own keys.
 FEW_NODES = [*POINTS, "cluster.workers=1", "cluster.launch=join"]
 JOBS: dict[str, tuple[list[str], list[str]]] = {
     "default": (["train"], []),
@@ -59,7 +59,12 @@ JOBS: dict[str, tuple[list[str], list[str]]] = {
     ),
     "adacomp": (
         ["train"],
-        [*FEW_NODES, "strategy.compress=adacomp", "optimizer.schedule=step", "data.split=dirichlet"],
+        [
+            *FEW_NODES,
+            "strategy.compress=adacomp",
+            "optimizer.schedule=step",
+            "data.split=dirichlet",
+        ],
     ),
 }
 

@@ -140,6 +140,8 @@ class Recorder:
                 f"optimizer.schedule={rates}",
                 f"data.split={split}",
             )
+        exact = ["strategy.compress=ternary", "strategy.compress_download=none"]
+        self.train("a", *small, "strategy.name=sync", "optimizer.name=sgd", *exact)
         self.train("a", *TABLE, *FDA, "strategy.monitor=sketch")
         (self.covey.folder / "inputs/letters.txt").write_text("synthetic text " * 40)
         text = ["data.source=inputs/letters.txt", "data.length=4", "data.batch=8"]
@@ -174,7 +176,7 @@ class Recorder:
                 pipeline.finish()
         write_lookup(self.covey.folder / "inputs")
         job = sets("model.source=inputs/lookup.onnx", "infer.input=inputs/keys.npy")
-        with self.job(["infer", *job], "a") as (pipeline, _):
+        with self.job(["infer", *job], "a"):
             self.wait_for_message("itemFailure")
         endless = ["infer.input=inputs/items.npy", "infer.repeat=100000", "network.latency=10ms"]
         job = sets(*model, *endless, "infer.placement=[3]")
@@ -185,7 +187,7 @@ class Recorder:
             self.wait_for_message("peerLost")
 
     def decoded(self) -> list[tuple[str, bytes, str]]:
-        messages, found = sorted(list(self.messages), key=lambda entry: len(entry[1])), []
+        messages, found = sorted(self.messages.copy(), key=lambda entry: len(entry[1])), []
         for lane, encoding in ENCODINGS.items():
             bodies = [body for its_lane, body in messages if its_lane == lane]
             texts = convert(f"{encoding}:text", b"".join(bodies)).decode("latin-1").split("\n")[:-1]
