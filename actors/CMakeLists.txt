@@ -9,9 +9,10 @@ target_link_libraries(caf INTERFACE ${CAF_IO_LIBRARY} ${CAF_CORE_LIBRARY})
 find_package(OpenSSL REQUIRED)
 
 covey_layer(actors)
-covey_library(endpoint LAYER actors SOURCES net/endpoint.cpp PUBLIC covey_core_headers)
+covey_library(endpoint LAYER actors SOURCES net/endpoint.cpp net/socket.cpp
+  PUBLIC covey_core_headers)
 covey_sources(sources . inspection net pipeline training)
-list(REMOVE_ITEM sources net/endpoint.cpp)
+list(REMOVE_ITEM sources net/endpoint.cpp net/socket.cpp)
 covey_library(actors LAYER actors
   SOURCES ${sources}
   PUBLIC covey_endpoint covey_messages covey_pipeline

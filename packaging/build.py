@@ -15,6 +15,7 @@ PACKAGES = onnx_runtime.BUILD / "packages"
 DATA = Path("/usr/share/datasets/fashion-mnist")
 # Their code is compiled into the program.
 BUILT_IN = (
+    "libboost1.74-dev",
     "libcli11-dev",
     "libjs-chart.js",
     "libxsimd-dev",

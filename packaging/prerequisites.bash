@@ -7,7 +7,7 @@ onnxruntime=$PWD/build/onnxruntime
 program_libraries=(
   libcaf-dev libcapnp-dev libxtensor-dev libxsimd-dev libdnnl-dev libonnx-dev libprotobuf-dev
   libfmt-dev libssl-dev zlib1g-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev
-  libcpp-httplib-dev libjpeg62-turbo-dev libpng-dev libexif-dev libzip-dev libcsv-dev
+  libboost-dev libjpeg62-turbo-dev libpng-dev libexif-dev libzip-dev libcsv-dev
   prometheus-cpp-dev libjs-chart.js
 )
 program_packages=(

@@ -1,11 +1,15 @@
+find_package(Boost REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+find_package(ZLIB REQUIRED)
 
+# A library of its own, so that a unity build parses Boost.Beast for nothing else.
 covey_library(http LAYER apps
-  SOURCES http_listener.cpp http_server.cpp http_stream.cpp
+  SOURCES gzip.cpp http_server.cpp
   PUBLIC covey_endpoint
-  PRIVATE PkgConfig::httplib OpenSSL::SSL Threads::Threads nlohmann_json::nlohmann_json)
+  PRIVATE Boost::headers OpenSSL::SSL Threads::Threads ZLIB::ZLIB nlohmann_json::nlohmann_json)
+target_compile_definitions(covey_http PRIVATE
+  BOOST_ASIO_DISABLE_BOOST_DATE_TIME BOOST_BEAST_USE_STD_STRING_VIEW)
+target_compile_options(covey_http PRIVATE -O1)
 
 covey_library(serve LAYER apps
   SOURCES inference_protocol.cpp inference_server.cpp json_tensor.cpp

@@ -7,6 +7,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35,16 +36,24 @@ public:
   virtual std::string path() const = 0;
   virtual std::optional<std::string> header(const std::string& name) const = 0;
 
-  /// Call it once at most. A request that is answered without it takes no memory for its body.
+  /// Call it once at most. If it is never called, the body takes no memory.
   /// Throws `http_error`.
   virtual std::string read_body() = 0;
 };
+
+/// Sends one piece of a streamed body at once. Returns false, from then on, if the caller has hung
+/// up or has stopped reading. An empty piece sends nothing, and only asks that.
+using http_writer = std::function<bool(std::string_view piece)>;
 
 struct http_reply {
   std::string body;
   std::string content_type = "application/json";
   int status = 200;
   std::vector<std::pair<std::string, std::string>> headers;
+
+  /// If set, it produces the body in place of `body`, on the connection's thread, after the headers
+  /// have been sent. If it throws, the connection is closed without the last chunk.
+  std::function<void(const http_writer&)> stream;
 };
 
 /// `{"error": message}`.
@@ -58,23 +67,23 @@ struct http_error : std::runtime_error {
 /// Listens for as long as it lives. Each connection has a thread, so no request waits for another.
 class http_server {
 public:
-  /// An `http_error` from it is answered with its status, an `input_error` with 400, and any other
-  /// exception with 500.
+  /// An `http_error` that it throws is answered with its status, an `input_error` with 400, and any
+  /// other exception with 500.
   using handler = std::function<http_reply(http_request&)>;
 
   /// Throws `input_error` if it cannot listen, lacks a token, or cannot use the certificate and
   /// key.
   http_server(http_settings settings, handler answer);
 
-  /// Lets requests under way finish.
+  /// Lets requests under way finish, streamed replies too.
   ~http_server();
 
-  /// With the real port, where 0 was asked for.
+  /// With the port that the system chose, if the settings had port 0.
   endpoint address() const;
 
 private:
-  struct parts;
-  std::unique_ptr<parts> parts_;
+  struct state;
+  std::unique_ptr<state> state_;
 };
 
 }  // namespace covey

@@ -1,5 +1,5 @@
 covey_test(serve
-  SOURCES inference_server_test.cpp
+  SOURCES http_server_test.cpp inference_server_test.cpp
   LIBRARIES covey_serve)
 target_compile_definitions(serve_test PRIVATE
   COVEY_PYTHON="${COVEY_PYTHON}"
