@@ -4,7 +4,7 @@ find_package(prometheus-cpp REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 covey_layer(apps)
-covey_library(text_file LAYER apps SOURCES text_file.cpp PUBLIC covey_core_headers)
+covey_library(text_file LAYER apps SOURCES text_file.cpp PUBLIC covey_unicode)
 add_subdirectory(plan)
 add_subdirectory(serve)
 add_subdirectory(web)

@@ -4,37 +4,21 @@
 
 #include <algorithm>
 
+#include "core/unicode.hpp"
+
 namespace covey {
-namespace {
-
-/// The bytes of the first letter; zero if it is a control character, or is no UTF-8.
-std::size_t plain_letter(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  if (first < 0x80) return first >= 0x20 && first != 0x7f ? 1 : 0;
-  const std::size_t length = first < 0xc2   ? 0
-                             : first < 0xe0 ? 2
-                             : first < 0xf0 ? 3
-                             : first < 0xf5 ? 4
-                                            : 0;
-  if (length == 0 || length > text.size()) return 0;
-  std::uint32_t code = first & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!continues_letter(byte)) return 0;
-    code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
-  }
-  const std::uint32_t least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-  return code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
-}
-
-}  // namespace
 
 std::string printable(std::string_view text) {
+  const auto needs_escape = [](char32_t code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || code > 0x10ffff;
+  };
   std::string result;
   while (!text.empty()) {
-    const auto length = plain_letter(text);
-    result += length > 0 ? std::string(text.substr(0, length))
-                         : fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    auto window = text.substr(0, 64);  // What follows an escape is decoded again, so keep it short.
+    const auto codes = take_characters(window);
+    const auto plain = to_utf8({codes.begin(), std::ranges::find_if(codes, needs_escape)});
+    result += plain.empty() ? fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0])) : plain;
+    text.remove_prefix(std::max<std::size_t>(plain.size(), 1));
   }
   return result;
 }

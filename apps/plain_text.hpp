@@ -6,17 +6,12 @@
 
 #include "core/units.hpp"
 
-// Names and figures as people read them.
+// Formats names and numbers for people to read.
 
 namespace covey {
 
-/// With control characters, and bytes that are no UTF-8, as escapes.
+/// Replaces control characters, and bytes that are not UTF-8, by escapes such as `\x1b`.
 std::string printable(std::string_view text);
-
-/// Whether the byte is not the first of its letter, in UTF-8.
-inline bool continues_letter(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xc0) == 0x80;
-}
 
 std::string format_count(std::uint64_t count);
 /// "1 step", "2,000 steps".

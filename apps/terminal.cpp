@@ -12,6 +12,7 @@
 
 #include "core/environment.hpp"
 #include "core/error.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
@@ -39,22 +40,20 @@ winsize screen_of(int descriptor) {
   return known ? size : winsize{.ws_row = 24, .ws_col = 80};
 }
 
-std::size_t letters_in(std::string_view text) {
-  return text.size() - std::ranges::count_if(text, continues_letter);
-}
+std::size_t width_of(std::string_view text) { return take_characters(text).size(); }
 
-/// A line that wrapped could not be rewritten. Colours take no room, and all are kept.
-std::string fitted(std::string_view line, std::size_t columns) {
-  std::string part;
-  std::size_t letters = 0;
+/// Cuts a line so that it does not wrap, since a wrapped line cannot be rewritten. Colour codes have
+/// no width, and are all kept.
+std::string truncated(std::string_view line, std::size_t columns) {
+  std::u32string kept;
+  std::size_t width = 0;
   bool in_escape = false;
-  for (const char byte : line) {
-    in_escape = in_escape || byte == '\x1b';
-    if (!in_escape && !continues_letter(byte)) ++letters;
-    if (in_escape || letters < columns) part += byte;
-    in_escape = in_escape && byte != 'm';
+  for (const auto code : take_characters(line)) {
+    in_escape = in_escape || code == U'\x1b';
+    if (in_escape || ++width < columns) kept += code;
+    in_escape = in_escape && code != U'm';
   }
-  return part;
+  return to_utf8(kept);
 }
 
 std::string bar(double share, std::size_t width) {
@@ -114,12 +113,12 @@ void show_progress(std::string_view line, std::optional<double> share) {
   status = printable(line);
   if (share) {
     const auto done = std::clamp(*share, 0.0, 1.0);
-    const auto room = columns - std::min(columns, letters_in(status) + 8);
+    const auto room = columns - std::min(columns, width_of(status) + 8);
     status =
         fmt::format("{} {:>3.0f}%  {}", bar(done, std::clamp<std::size_t>(room / 8 * 8, 8, 24)),
                     std::floor(100 * done), status);
   }
-  status = fitted(status, columns);
+  status = truncated(status, columns);
   write_error(fmt::format("{}{}", clear_line, status));
 }
 
@@ -134,7 +133,7 @@ std::string screenful(const std::vector<std::string>& lines, int descriptor) {
   const std::size_t room = std::max(screen.ws_row - 1, 2);
   const auto shown = lines.size() <= room ? lines.size() : room - 1;
   std::string text = "\x1b[H";
-  for (std::size_t at = 0; at < shown; ++at) text += fitted(lines[at], screen.ws_col) + "\x1b[K\n";
+  for (std::size_t at = 0; at < shown; ++at) text += truncated(lines[at], screen.ws_col) + "\x1b[K\n";
   if (shown < lines.size()) text += fmt::format("and {} more lines\x1b[K\n", lines.size() - shown);
   return text + "\x1b[J";
 }

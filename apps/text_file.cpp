@@ -1,11 +1,13 @@
 #include "apps/text_file.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 
@@ -20,14 +22,17 @@ std::string read_text_file(const std::string& file, std::string_view kind) {
   }
   std::ostringstream buffer;
   buffer << stream.rdbuf();
-  auto text = buffer.str();
+  auto bytes = buffer.view();
+  const auto* encoding = take_byte_order_mark(bytes);
+  auto text = to_utf8(take_characters(bytes, encoding));
   // A parser would take a zero byte for the end of the file.
-  const auto zero = text.find('\0');
-  const bool wide = zero < 2 && text.size() > 3 && text[zero + 2] == 0 && text[1 - zero] != 0;
-  if (wide || text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw input_error("{} is UTF-16 text; save it as UTF-8", file);
+  if (text.find('\0') != text.npos || bytes.find('\0') != bytes.npos) {
+    throw input_error("{} is binary, not {} text; save it as UTF-8", file, kind);
   }
-  if (zero != std::string::npos) throw input_error("{} is binary, not {} text", file, kind);
+  if (!bytes.empty()) {
+    throw input_error("{}:{}: this is not UTF-8 text; save the file as UTF-8", file,
+                      1 + std::ranges::count(text, '\n'));
+  }
   return text;
 }
 

@@ -5,8 +5,8 @@
 
 namespace covey {
 
-/// The whole of a user's text file. `kind`, such as "JSON", says what it should hold. Throws
-/// `input_error` for a file that cannot be read, or that is UTF-16 or binary.
+/// Reads a user's file, which is UTF-8 or UTF-16 with a byte order mark, and returns it as UTF-8.
+/// `kind`, such as "JSON", names the expected format in messages. Throws `input_error`.
 std::string read_text_file(const std::string& file, std::string_view kind);
 
 }  // namespace covey

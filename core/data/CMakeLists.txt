@@ -5,4 +5,4 @@ covey_sources(sources . readers)
 covey_library(data LAYER core
   SOURCES ${sources}
   PUBLIC covey_formats
-  PRIVATE Threads::Threads ZLIB::ZLIB ${CSV_LIBRARY})
+  PRIVATE covey_unicode Threads::Threads ZLIB::ZLIB ${CSV_LIBRARY})

@@ -7,6 +7,7 @@
 
 #include "core/data/readers/text_file.hpp"
 #include "core/error.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
@@ -94,8 +95,9 @@ void read_rows(const std::filesystem::path& file, char separator, bool strict,
                        file.string(), parser.row_line(), longest_row);
   };
   bool wanted = true;
-  read_text(file, [&](std::string_view text) {
-    while (wanted && !text.empty()) {
+  read_text(file, [&](std::u32string_view characters) {
+    const auto utf8 = to_utf8(characters);
+    for (std::string_view text = utf8; wanted && !text.empty();) {
       const auto piece = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
       text.remove_prefix(piece.size());
       if (!parser.feed(piece)) throw bad_quote();

@@ -1,10 +1,9 @@
-#include <algorithm>
-#include <bit>
 #include <unordered_map>
 
 #include "core/data/format.hpp"
 #include "core/data/readers/text_file.hpp"
 #include "core/error.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
@@ -15,26 +14,18 @@ std::optional<part_files> find_text(const std::filesystem::path& place, part_nam
   return find_file(place, part, {".txt", ".text"});
 }
 
-std::string_view first_character(std::string_view text) {
-  return text.substr(0, std::max(std::countl_one(static_cast<unsigned char>(text[0])), 1));
-}
-
 /// Samples share no character: each has `length` of them as its input, and one more as a label.
 stored_data read_characters(const part_files& files, const data_options& options) {
   stored_data data{.origin = files.paths[0].string(), .task = task_kind::next_token};
-  std::unordered_map<std::uint32_t, std::size_t> numbers;
+  std::unordered_map<char32_t, std::size_t> numbers;
   byte_spool spool;
   std::vector<float> tokens;
-  read_text(files.paths[0], [&](std::string_view text) {
+  read_text(files.paths[0], [&](std::u32string_view text) {
     tokens.clear();
-    while (!text.empty()) {
-      const auto character = first_character(text);
-      text.remove_prefix(character.size());
-      std::uint32_t key = 0;
-      for (const unsigned char byte : character) key = key << 8 | byte;
-      const auto [known, is_new] = numbers.try_emplace(key, numbers.size());
+    for (const auto character : text) {
+      const auto [known, is_new] = numbers.try_emplace(character, numbers.size());
       if (is_new) {
-        data.class_names.emplace_back(character);
+        data.class_names.push_back(to_utf8({&character, 1}));
         data.token_counts.push_back(0);
       }
       ++data.token_counts[known->second];

@@ -41,6 +41,14 @@ BOOST_AUTO_TEST_CASE(the_example_gives_its_answer) { BOOST_TEST(run(schedule_exa
 
 BOOST_AUTO_TEST_CASE(a_file_saved_on_windows_gives_the_same_answer) {
   BOOST_TEST(run("\xef\xbb\xbf" + replaced("\n", "\r\n") + "\r\n") == answer);
+  std::string little = "\xff\xfe";
+  std::string big = "\xfe\xff";
+  for (const char letter : schedule_example) {
+    little += {letter, '\0'};
+    big += {'\0', letter};
+  }
+  BOOST_TEST(run(little) == answer);
+  BOOST_TEST(run(big) == answer);
 }
 
 // The longest step takes 68, so a column is one unit of time.
@@ -79,11 +87,11 @@ BOOST_AUTO_TEST_CASE(text_that_is_not_json_is_refused_with_its_cause) {
   refuses(replaced("6", "1e999"), ":2: 1e999 is not a finite number");
   refuses(replaced("6", "NaN"), ":2: NaN is not a finite number");
   refuses(replaced("6", "Infinity"), ":2: Infinity is not a finite number");
-  refuses(std::string(schedule_example) + '\0', " is binary, not JSON text");
+  refuses(std::string(schedule_example) + '\0', " is binary, not JSON text; save it as UTF-8");
   std::string wide;
   for (const char letter : schedule_example) wide += {letter, '\0'};
-  refuses(wide, " is UTF-16 text; save it as UTF-8");
-  refuses("\xff\xfe" + wide, " is UTF-16 text; save it as UTF-8");
+  refuses(wide, " is binary, not JSON text; save it as UTF-8");
+  refuses(replaced("push", "caf\xe9"), ":3: this is not UTF-8 text; save the file as UTF-8");
 }
 
 BOOST_AUTO_TEST_CASE(wrong_keys_are_refused_by_name) {

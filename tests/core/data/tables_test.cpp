@@ -74,6 +74,17 @@ BOOST_AUTO_TEST_CASE(a_table_that_spills_to_disk_keeps_every_row) {
   BOOST_TEST(values_of(*samples, 99'999) == (std::vector{99'999.0F, 1.0F, 2.0F}));
 }
 
+// Files are read 65,536 bytes at a time, so these paddings cut the label after each of its bytes.
+BOOST_AUTO_TEST_CASE(a_character_that_lies_across_two_reads_is_kept) {
+  for (std::size_t blank = 65'523; blank <= 65'525; ++blank) {
+    const auto table = "a,label\n" + std::string(blank, '\n') + "1,";
+    BOOST_TEST(load(table + "🐦\n").samples->class_names() == class_list{"🐦"});
+    expect_refusal(table + "\xf0\x9f\x90", "table.csv:" + std::to_string(blank + 2), "UTF-8");
+  }
+  const auto wide = as_utf16("a,label\n" + std::string(32'756, '\n') + "1,") + "\x3d\xd8\x26\xdc";
+  BOOST_TEST(load(wide).samples->class_names() == class_list{"🐦"});
+}
+
 BOOST_AUTO_TEST_CASE(what_is_ambiguous_is_refused_with_its_line) {
   expect_refusal("a,label\n5,0\n\"1,234\",1\n", "table.csv:3", "decimals or thousands");
   expect_refusal("a;label\n1.234;0\n", "table.csv:2", "decimals or thousands");
