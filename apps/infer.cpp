@@ -45,25 +45,25 @@ private:
 };
 
 json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const pipeline_plan& plan,
-               const item_tally& tally) {
+               const item_statistics& statistics) {
   const auto latency = [&](double share) {
-    const auto time = tally.latency(share);
+    const auto time = statistics.latency(share);
     return time ? json(milliseconds(*time)) : json();
   };
-  const auto throughput = tally.throughput();
+  const auto throughput = statistics.throughput();
   json summary{{"format", run_format},
-               {"items", tally.items()},
-               {"failed", tally.failed()},
-               {"dropped", tally.dropped()},
+               {"items", statistics.items()},
+               {"failed", statistics.failed()},
+               {"dropped", statistics.dropped()},
                {"ended", outcome.cause         ? "failure"
                          : outcome.interrupted ? "interrupt"
                                                : "input"},
                {"error", outcome.cause ? json(outcome.cause->reason) : json()},
-               {"seconds", tally.elapsed().count()},
+               {"seconds", statistics.elapsed().count()},
                {"throughput", throughput ? json(*throughput) : json()},
                {"latency_ms", {{"p50", latency(0.5)}, {"p99", latency(0.99)}}}};
   summary.update(plan_json(job, plan));
-  summary["predicted_throughput"] = plan.throughput * tally.batch();
+  summary["predicted_throughput"] = plan.throughput * statistics.batch();
   summary.update({{"plans", outcome.plans},
                   {"left", outcome.left},
                   {"bytes", {{"wire", outcome.wire_bytes}}}});
@@ -73,17 +73,18 @@ json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const p
   return summary;
 }
 
-void say_summary(const pipeline_job& job, const item_tally& tally) {
-  auto line = "Ran " + format_count(tally.items(), "item");
-  if (const auto throughput = tally.throughput()) {
+void say_summary(const pipeline_job& job, const item_statistics& statistics) {
+  auto line = "Ran " + format_count(statistics.items(), "item");
+  if (const auto throughput = statistics.throughput()) {
     line += fmt::format(" at {:.1f} a second{}", *throughput,
                         job.cluster.emulated() ? " (emulated)" : "");
   }
-  if (const auto median = tally.latency(0.5))
+  if (const auto median = statistics.latency(0.5))
     line += fmt::format(", each in {:.1f} ms", milliseconds(*median));
-  if (tally.failed() > 0) line += fmt::format("; {} failed", format_count(tally.failed()));
-  if (tally.dropped() > 0)
-    line += fmt::format("; dropped {}", format_count(tally.dropped(), "stale frame"));
+  if (statistics.failed() > 0)
+    line += fmt::format("; {} failed", format_count(statistics.failed()));
+  if (statistics.dropped() > 0)
+    line += fmt::format("; dropped {}", format_count(statistics.dropped(), "stale frame"));
   say(line + ".");
 }
 
@@ -110,13 +111,13 @@ int infer(const infer_arguments& arguments) {
     say("Finishing the items that are under way. Ctrl-C again gives them up.");
   });
   const auto arrays = logger.results().finish();
-  const auto busy = busy_json(watchers.finish(), logger.tally().elapsed());
+  const auto busy = busy_json(watchers.finish(), logger.statistics().elapsed());
   if (outcome.plan) {
-    auto fields = summarise(job, outcome, *outcome.plan, logger.tally());
+    auto fields = summarise(job, outcome, *outcome.plan, logger.statistics());
     fields["busy"] = busy;
     const auto summary = json_text(fields, 2) + '\n';
     folder.store("summary.json", summary);
-    say_summary(job, logger.tally());
+    say_summary(job, logger.statistics());
     if (!busy.empty()) say(busy_line(busy));
     for (const auto& file : arrays) say("The results are in " + file.string());
     if (arguments.json) std::cout << summary << std::flush;

@@ -25,9 +25,9 @@ void print_cluster(const cluster_report& cluster, const inspect_arguments& argum
     std::cout << json_text(cluster_json(cluster), arguments.watch ? -1 : 2) << '\n' << std::flush;
     return;
   }
-  const auto lines = cluster_tree(cluster, takes_colour(STDOUT_FILENO));
+  const auto lines = cluster_tree(cluster, supports_colour(STDOUT_FILENO));
   if (arguments.watch && isatty(STDOUT_FILENO) != 0) {
-    std::cout << screenful(lines, STDOUT_FILENO) << std::flush;
+    std::cout << redraw_screen(lines, STDOUT_FILENO) << std::flush;
     return;
   }
   for (const auto& line : lines) std::cout << line << '\n';

@@ -21,7 +21,7 @@ public:
         served_model{request.served_name, model.inputs(), model.outputs(),
                      [this] { return ready_.load(); },
                      [this](auto inputs) { return queue_->ask(std::move(inputs)); }});
-    greeting_ =
+    ready_message_ =
         fmt::format("Serving \"{}\" at http{}://{}", request.served_name,
                     request.server.certificate.empty() ? "" : "s", to_string(server_->address()));
   }
@@ -33,7 +33,7 @@ public:
 
   void running() override {
     ready_ = true;
-    if (!greeting_.empty()) say(std::exchange(greeting_, {}));
+    if (!ready_message_.empty()) say(std::exchange(ready_message_, {}));
   }
 
   void finished(item_result&& result) override {
@@ -50,7 +50,7 @@ public:
 private:
   std::shared_ptr<request_queue> queue_;
   std::atomic<bool> ready_ = false;
-  std::string greeting_;
+  std::string ready_message_;
   std::unique_ptr<inference_server> server_;
 };
 
@@ -80,7 +80,7 @@ int serve(const run_arguments& arguments) {
     server.stop();
   });
   watchers.finish();
-  outcome.interrupted = false;  // That is how a server ends.
+  outcome.interrupted = false;  // A signal is the normal way to stop a server.
   return exit_status(outcome);
 }
 

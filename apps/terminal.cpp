@@ -20,8 +20,8 @@ namespace {
 constexpr std::string_view clear_line = "\r\x1b[K";
 constexpr seconds line_interval_in_a_pipe{2};
 
-std::atomic<bool> quietly = false;
-std::atomic<bool> verbosely = false;
+std::atomic<bool> quiet_mode = false;
+std::atomic<bool> verbose_mode = false;
 
 std::mutex screen_mutex;
 std::string status;
@@ -29,7 +29,7 @@ std::optional<instant> last_progress;
 
 void write_error(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-bool takes_escapes(int descriptor) {
+bool supports_escapes(int descriptor) {
   return isatty(descriptor) != 0 && environment_variable("TERM") != "dumb";
 }
 
@@ -42,8 +42,8 @@ winsize screen_of(int descriptor) {
 
 std::size_t width_of(std::string_view text) { return take_characters(text).size(); }
 
-/// Cuts a line so that it does not wrap, since a wrapped line cannot be rewritten. Colour codes have
-/// no width, and are all kept.
+/// Cuts a line so that it does not wrap, since a wrapped line cannot be rewritten. Colour codes
+/// have no width, and are all kept.
 std::string truncated(std::string_view line, std::size_t columns) {
   std::u32string kept;
   std::size_t width = 0;
@@ -61,49 +61,50 @@ std::string bar(double share, std::size_t width) {
   std::string full;
   std::string empty;
   for (std::size_t at = 0; at < width; ++at) at < done ? full += "━" : empty += "─";
-  return takes_colour(STDERR_FILENO) ? painted(ink::cyan, full) + painted(ink::dim, empty)
-                                     : full + empty;
+  return supports_colour(STDERR_FILENO)
+             ? styled(text_style::cyan, full) + styled(text_style::dim, empty)
+             : full + empty;
 }
 
 }  // namespace
 
 void set_verbosity(bool quiet, bool verbose) {
   if (quiet && verbose) throw input_error("--quiet and --verbose contradict each other");
-  quietly = quiet;
-  verbosely = verbose;
+  quiet_mode = quiet;
+  verbose_mode = verbose;
 }
 
-bool is_verbose() { return verbosely; }
+bool is_verbose() { return verbose_mode; }
 
-bool takes_colour(int descriptor) {
-  return takes_escapes(descriptor) && environment_variable("NO_COLOR").empty();
+bool supports_colour(int descriptor) {
+  return supports_escapes(descriptor) && environment_variable("NO_COLOR").empty();
 }
 
-std::string painted(ink colour, std::string_view text) {
+std::string styled(text_style colour, std::string_view text) {
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
 }
 
 void say(std::string_view line) {
   const bool error = line.starts_with("error:");
   const bool trouble = error || line.starts_with("warning:");
-  if (quietly && !trouble) return;
+  if (quiet_mode && !trouble) return;
   auto text = printable(line);
-  if ((trouble || line.starts_with("Hint:")) && takes_colour(STDERR_FILENO)) {
+  if ((trouble || line.starts_with("Hint:")) && supports_colour(STDERR_FILENO)) {
     const auto label = text.find(':') + 1;
     text.replace(0, label,
-                 painted(error     ? ink::red
-                         : trouble ? ink::yellow
-                                   : ink::cyan,
-                         text.substr(0, label)));
+                 styled(error     ? text_style::red
+                        : trouble ? text_style::yellow
+                                  : text_style::cyan,
+                        text.substr(0, label)));
   }
   const std::scoped_lock lock(screen_mutex);
   write_error(fmt::format("{}{}\n{}", status.empty() ? "" : clear_line, text, status));
 }
 
 void show_progress(std::string_view line, std::optional<double> share) {
-  if (quietly) return;
+  if (quiet_mode) return;
   const std::scoped_lock lock(screen_mutex);
-  if (!takes_escapes(STDERR_FILENO)) {
+  if (!supports_escapes(STDERR_FILENO)) {
     if (!last_progress) last_progress = now();
     if (now() < *last_progress + line_interval_in_a_pipe) return;
     last_progress = now();
@@ -128,12 +129,13 @@ void clear_progress() {
   status.clear();
 }
 
-std::string screenful(const std::vector<std::string>& lines, int descriptor) {
+std::string redraw_screen(const std::vector<std::string>& lines, int descriptor) {
   const auto screen = screen_of(descriptor);
   const std::size_t room = std::max(screen.ws_row - 1, 2);
   const auto shown = lines.size() <= room ? lines.size() : room - 1;
   std::string text = "\x1b[H";
-  for (std::size_t at = 0; at < shown; ++at) text += truncated(lines[at], screen.ws_col) + "\x1b[K\n";
+  for (std::size_t at = 0; at < shown; ++at)
+    text += truncated(lines[at], screen.ws_col) + "\x1b[K\n";
   if (shown < lines.size()) text += fmt::format("and {} more lines\x1b[K\n", lines.size() - shown);
   return text + "\x1b[J";
 }

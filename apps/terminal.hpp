@@ -8,7 +8,7 @@
 
 #include "apps/plain_text.hpp"
 
-// Everything for people goes to standard error. Any thread may call these.
+// Messages and progress go to standard error. Any thread may call these.
 
 namespace covey {
 
@@ -25,13 +25,13 @@ void say(std::string_view line);
 void show_progress(std::string_view line, std::optional<double> share);
 void clear_progress();
 
-enum class ink : std::uint8_t { bold = 1, dim = 2, red = 31, yellow = 33, cyan = 36 };
+enum class text_style : std::uint8_t { bold = 1, dim = 2, red = 31, yellow = 33, cyan = 36 };
 
-/// Whether that is a terminal, and neither `NO_COLOR` nor `TERM` objects.
-bool takes_colour(int descriptor);
-std::string painted(ink colour, std::string_view text);
+/// Whether the descriptor is a terminal, `NO_COLOR` is not set, and `TERM` is not "dumb".
+bool supports_colour(int descriptor);
+std::string styled(text_style colour, std::string_view text);
 
-/// What replaces a terminal's whole screen with as much of the lines as fits.
-std::string screenful(const std::vector<std::string>& lines, int descriptor);
+/// The text that redraws a terminal's whole screen with as many of the lines as fit.
+std::string redraw_screen(const std::vector<std::string>& lines, int descriptor);
 
 }  // namespace covey

@@ -12,7 +12,8 @@
 namespace covey {
 namespace {
 
-/// iconv's name for `char32_t`. Unlike "UTF-32", it is built into the C library and loads no module.
+/// iconv's name for `char32_t`. Unlike "UTF-32", it is built into the C library and loads no
+/// module.
 constexpr auto code_points = "WCHAR_T";
 
 template <class Char>

@@ -85,7 +85,7 @@ void consume(bytes input) {
   std::vector<float> targets;
   for (const auto index : part.indices) {
     samples.read(index, values);
-    samples.append_answer(index, labels, targets);
+    samples.append_labels(index, labels, targets);
   }
   const auto is_a_class = [&](std::size_t label) { return label < samples.classes(); };
   require(std::ranges::all_of(labels, is_a_class), "every label is one of the classes");

@@ -85,7 +85,7 @@ std::string remote_path(const section& keys, std::string_view key) {
   return path;
 }
 
-/// The user's ssh settings may hand a host to a shell, and ssh takes a leading dash for an option.
+/// The user's ssh settings may hand a host to a shell, and ssh reads a leading dash as an option.
 std::string read_host(const section& keys) {
   const auto host = keys.text("host");
   if (!host) keys.refuse("host", R"(is needed with launch = "ssh")");
@@ -177,7 +177,7 @@ pair_spec read_pair(const topology& cluster, const section& keys, job_kind kind)
   return pair;
 }
 
-void note_reads(topology& cluster, const section& data) {
+void list_readable_paths(topology& cluster, const section& data) {
   const auto shared = data.data_source("source").value_or("");
   for (auto& node : cluster.nodes) {
     const auto& source = node.data.empty() ? shared : node.data;
@@ -205,17 +205,17 @@ topology read_topology(const section& job, std::uint32_t shards, job_kind kind) 
                    .latency = network.duration("latency").value_or(seconds::zero())};
   read_access(cluster, keys);
 
-  node_spec usual{.launch = read_launch(keys, launch_kind::process)};
-  usual.threads = keys.count("threads", thread_count, 1);
+  node_spec defaults{.launch = read_launch(keys, launch_kind::process)};
+  defaults.threads = keys.count("threads", thread_count, 1);
   for (const auto& node : job.tables("node")) {
-    add_listed(cluster, node, usual, kind);
+    add_listed(cluster, node, defaults, kind);
   }
   if (const auto listed = cluster.count(node_role::worker); listed == 0) {
-    if (usual.launch == launch_kind::ssh) {
+    if (defaults.launch == launch_kind::ssh) {
       keys.refuse("launch", R"(is "ssh", which needs a [[node]] with a host for each worker)");
     }
     for (auto left = keys.count("workers", node_count, 5); left > 0; --left) {
-      add_unnamed(cluster, usual);
+      add_unnamed(cluster, defaults);
     }
   } else if (keys.count("workers", node_count).value_or(listed) != listed) {
     keys.refuse("workers", fmt::format("disagrees with the {} that [[node]] lists", listed));
@@ -225,14 +225,14 @@ topology read_topology(const section& job, std::uint32_t shards, job_kind kind) 
       "timeout", {shortest_timeout.count(), longest_timeout.count()}, cluster.timeout.count()));
   cluster.quorum = keys.count("quorum", {1, static_cast<double>(cluster.count(node_role::worker))});
 
-  usual.role = node_role::shard;
-  if (usual.is_remote()) usual.launch = launch_kind::process;
-  while (cluster.count(node_role::shard) + 1 < shards) add_unnamed(cluster, usual);
+  defaults.role = node_role::shard;
+  if (defaults.is_remote()) defaults.launch = launch_kind::process;
+  while (cluster.count(node_role::shard) + 1 < shards) add_unnamed(cluster, defaults);
 
   for (const auto& pair : job.tables("link")) {
     cluster.pairs.push_back(read_pair(cluster, pair, kind));
   }
-  if (kind == job_kind::training) note_reads(cluster, job.table("data"));
+  if (kind == job_kind::training) list_readable_paths(cluster, job.table("data"));
   return cluster;
 }
 

@@ -7,7 +7,7 @@
 
 namespace covey {
 
-/// Reads the job file, if `file` is not empty, and lays each `KEY=VALUE` over it. Every value
+/// Reads the job file, if `file` is not empty, and applies each `KEY=VALUE` to it. Every value
 /// remembers where it came from. Throws `input_error`.
 toml::table read_job_document(const std::string& file, const std::vector<std::string>& overrides);
 

@@ -42,20 +42,20 @@ placement_rules read_rules(const section& keys) {
 
 void read_input(const section& keys, pipeline_job& job) {
   auto& nodes = job.cluster.nodes;
-  node_spec* holder = nullptr;
+  node_spec* source_node = nullptr;
   if (const auto name = keys.text("source_node"); name && *name != coordinator_name) {
     const auto found = std::ranges::find(nodes, *name, &node_spec::name);
     if (found == nodes.end()) keys.refuse("source_node", fmt::format("\"{}\" is no node", *name));
     job.source = static_cast<std::uint32_t>(found - nodes.begin() + 1);
-    holder = &*found;
+    source_node = &*found;
   }
   auto& input = job.input;
   input.sources = keys.texts("input");
   // Paths on another machine are not relative to this job's file.
-  const bool as_given = (holder != nullptr && holder->is_remote()) ||
+  const bool as_given = (source_node != nullptr && source_node->is_remote()) ||
                         std::ranges::any_of(input.sources, is_builtin_source);
   if (!as_given) input.sources = keys.paths("input");
-  if (holder != nullptr) holder->reads = input.sources;
+  if (source_node != nullptr) source_node->reads = input.sources;
   input.repeat = keys.count("repeat", {1, 1e9}, 1);
   input.drop_stale = job.rules.fresh_items = keys.flag("drop_stale", false);
   read_preparation(keys, input.preparation);
@@ -75,7 +75,7 @@ void read_server(const section& keys, inference_job& request) {
   server.key = keys.path("key").value_or("");
 }
 
-void warn_of_crowding(inference_job& request) {
+void warn_of_oversubscription(inference_job& request) {
   unsigned threads = 0;
   for (const auto& node : request.job.cluster.nodes) {
     if (!node.is_remote() && node.slowdown == 1 && !node.flops_per_second) threads += node.threads;
@@ -118,7 +118,7 @@ inference_job read_inference_job(const job_arguments& arguments) {
   request.top = infer.count("top", {1, 1 << 20}).value_or(0);
   read_server(keys.table("serve"), request);
   if (!keys.has("serve")) resolved.erase("serve");
-  warn_of_crowding(request);
+  warn_of_oversubscription(request);
   request.resolved = job_text(resolved);
   return request;
 }

@@ -12,7 +12,7 @@ namespace covey {
 
 /// A job for `infer`, `serve` or `check`, whose keys are checked and whose model has been opened.
 struct inference_job {
-  pipeline_job job;  ///< Still without its items or its sample.
+  pipeline_job job;  ///< Its items and its sample are not set yet.
   std::string model_file;
   std::vector<std::string> class_names;
   std::optional<std::string> output;  ///< For JSON lines; `-` is standard output.

@@ -6,8 +6,8 @@
 
 #include "core/units.hpp"
 
-// Quantities with their units. The limits keep a heartbeat well inside the time after which a
-// silent peer is given up.
+// Quantities with their units. The limits keep a heartbeat well inside the timeout for a silent
+// peer.
 
 namespace covey {
 

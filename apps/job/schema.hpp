@@ -8,7 +8,7 @@ namespace covey {
 
 using name_list = std::vector<std::string_view>;
 
-/// Every key of a job, by the table that it stands in. The top level has the empty name.
+/// Every key of a job, by its table. The top level has the empty name.
 inline const std::map<std::string_view, name_list>& job_keys() {
   static const std::map<std::string_view, name_list> keys{
       {"",

@@ -224,10 +224,10 @@ void section::only_if(bool used, const name_list& keys, std::string_view conditi
   }
 }
 
-void section::refuse(std::string_view key, std::string_view complaint) const {
+void section::refuse(std::string_view key, std::string_view problem) const {
   const toml::node* where = has(key) ? find(key) : given_;
   const auto origin = where != nullptr ? origin_of(*where) + ": " : "";
-  throw input_error("{}{} {}", origin, path_of(key), complaint);
+  throw input_error("{}{} {}", origin, path_of(key), problem);
 }
 
 const toml::node* section::find(std::string_view key) const {

@@ -27,11 +27,11 @@ struct bounds {
 inline constexpr bounds non_negative{};
 inline constexpr bounds positive{.low_included = false};
 
-/// One table of a job. Every getter checks type and range, throws an `input_error` that says
-/// where the value stands, and copies what it returns, defaults too, into the job as resolved.
+/// One table of a job. Every getter checks type and range, throws an `input_error` that gives
+/// the value's origin, and copies what it returns, defaults included, into the resolved job.
 class section {
 public:
-  /// `given` may be null. Throws for a key that `job_keys` lacks, naming the nearest it has.
+  /// `given` may be null. Throws for a key that `job_keys` lacks, and suggests the nearest one.
   section(const toml::table* given, toml::table& resolved, std::string name,
           std::vector<std::string>& warnings);
 
@@ -66,18 +66,18 @@ public:
   std::optional<double> bytes_per_second(std::string_view key) const;
   std::optional<seconds> duration(std::string_view key) const;
 
-  /// The value's place among `names`, which are in the order of the enumerators.
+  /// The value's index in `names`, which are in the order of the enumerators.
   template <class Enum>
   Enum choice(std::string_view key, const name_list& names, Enum fallback) const {
     return static_cast<Enum>(index_in(key, names, static_cast<std::size_t>(fallback)));
   }
 
   /// Unless `used`, these keys have no effect: they leave the resolved job, and each that was given
-  /// earns a warning. That is no error, so that `--set` can try another method on any job.
+  /// causes a warning. It is not an error, so that `--set` can try another method on any job.
   void only_if(bool used, const name_list& keys, std::string_view condition) const;
 
-  /// Throws `where: table.key complaint`.
-  [[noreturn]] void refuse(std::string_view key, std::string_view complaint) const;
+  /// Throws `where: table.key problem`.
+  [[noreturn]] void refuse(std::string_view key, std::string_view problem) const;
 
 private:
   const toml::node* find(std::string_view key) const;

@@ -10,8 +10,8 @@
 namespace covey {
 namespace {
 
-/// The plan is this command's output, so it does not go among the news.
-struct news_only : pipeline_logger {
+/// The plan is this command's standard output, so it is not logged as well.
+struct logger_without_plan : pipeline_logger {
   using pipeline_logger::pipeline_logger;
   void planned(const pipeline_plan& /*plan*/) override {}
 };
@@ -39,11 +39,11 @@ int check_pipeline(const job_arguments& arguments, bool as_json) {
                                            : !job.describes(job.cluster.nodes[job.source - 1]);
   has_input ? open_local_input(job) : void(job.sample.emplace());
 
-  auto at_hand = job.cluster;
-  std::erase_if(at_hand.nodes, [&](const node_spec& node) { return job.describes(node); });
+  auto available = job.cluster;
+  std::erase_if(available.nodes, [&](const node_spec& node) { return job.describes(node); });
   observability watchers;
-  launcher nodes(std::move(at_hand));
-  news_only logger(request, watchers.history());
+  launcher nodes(std::move(available));
+  logger_without_plan logger(request, watchers.history());
   const auto outcome = run_pipeline(request, nodes, logger, watchers, [] {});
   if (outcome.plan && as_json) {
     std::cout << json_text(report_of(job, *outcome.plan), 2) << '\n';

@@ -25,12 +25,12 @@ void pipeline_logger::joined(const std::string& node) {
 
 void pipeline_logger::left(const std::string& node, const std::string& reason) {
   say(fmt::format("warning: node \"{}\": {}; planning again without it", node, reason));
-  tell("left", {{"node", node}, {"reason", reason}});
+  record_event("left", {{"node", node}, {"reason", reason}});
 }
 
 void pipeline_logger::planned(const pipeline_plan& plan) {
   auto view = plan_json(job_, plan);
-  tell("placement", view);
+  record_event("placement", view);
   view["limiting"] = json::array();
   for (const auto node : plan.limiting_nodes) {
     view["limiting"].push_back(node == hub ? std::string(coordinator_name) : job_.name_of(node));
@@ -41,13 +41,14 @@ void pipeline_logger::planned(const pipeline_plan& plan) {
   history_.set("plan", std::move(view));
 
   auto lines = plan_lines(job_, plan);
-  if (lines == told_) return;
-  told_ = std::move(lines);
-  for (const auto& line : told_) say(line);
+  if (lines == printed_plan_) return;
+  printed_plan_ = std::move(lines);
+  for (const auto& line : printed_plan_) say(line);
 }
 
-void pipeline_logger::tell(const char* kind, const json& fields) {
-  json event{{"event", kind}, {"seconds", (now() - began_).count()}, {"items", tally_.items()}};
+void pipeline_logger::record_event(const char* kind, const json& fields) {
+  json event{
+      {"event", kind}, {"seconds", (now() - began_).count()}, {"items", statistics_.items()}};
   event.update(fields);
   history_.add(event);
   if (is_verbose()) say(json_text(event));
@@ -56,39 +57,39 @@ void pipeline_logger::tell(const char* kind, const json& fields) {
 
 void pipeline_logger::count(const item_result& result, bool shows_progress) {
   const auto time = now();
-  tally_.add(result, time);
+  statistics_.add(result, time);
   recent_.add(result, time);
   if (recent_.elapsed() >= seconds(1)) {
-    note_rate(time);
+    record_rate(time);
     recent_ = {};
     recent_.add(result, time);
   }
-  // A server may fall idle after any item.
+  // Only a progress bar is throttled: a server may become idle after any item.
   if (shows_progress && time < last_shown_ + seconds(0.1)) return;
   last_shown_ = time;
-  const auto rate = rate_.value_or(tally_.throughput().value_or(0));
-  json figures{{"items", tally_.items()},
-               {"failed", tally_.failed()},
+  const auto rate = rate_.value_or(statistics_.throughput().value_or(0));
+  json figures{{"items", statistics_.items()},
+               {"failed", statistics_.failed()},
                {"throughput", rate},
-               {"latency_ms", milliseconds(tally_.latency(0.5).value_or(seconds()))},
+               {"latency_ms", milliseconds(statistics_.latency(0.5).value_or(seconds()))},
                {"seconds", (time - began_).count()}};
   std::optional<double> share;
   std::optional<seconds> left;
   if (total_ && rate > 0) {
-    const auto total = *total_ * tally_.batch();
-    const auto done = std::min(total, tally_.items() + tally_.failed());
+    const auto total = *total_ * statistics_.batch();
+    const auto done = std::min(total, statistics_.items() + statistics_.failed());
     share = static_cast<double>(done) / static_cast<double>(total);
     left = seconds(static_cast<double>(total - done) / rate);
     figures.update({{"total_items", total}, {"share", *share}});
   }
   history_.set("progress", std::move(figures));
   if (!shows_progress) return;
-  show_progress(fmt::format("{}  {:.1f} a second{}", format_count(tally_.items(), "item"), rate,
-                            left ? fmt::format("  {} left", format_time(*left)) : ""),
+  show_progress(fmt::format("{}  {:.1f} a second{}", format_count(statistics_.items(), "item"),
+                            rate, left ? fmt::format("  {} left", format_time(*left)) : ""),
                 share);
 }
 
-void pipeline_logger::note_rate(instant time) {
+void pipeline_logger::record_rate(instant time) {
   rate_ = recent_.throughput();
   history_.add({{"event", "throughput"},
                 {"seconds", (time - began_).count()},

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "apps/job/inference_keys.hpp"
-#include "apps/pipeline/item_tally.hpp"
+#include "apps/pipeline/item_statistics.hpp"
 #include "apps/watch/history.hpp"
 
 namespace covey {
 
-/// Tells the terminal and the dashboard of a pipeline's news, plans and progress.
+/// Reports a pipeline's events, plans and progress to the terminal and the dashboard.
 class pipeline_logger : public pipeline_observer {
 public:
   /// Both must outlive the logger.
@@ -17,27 +17,27 @@ public:
   void left(const std::string& node, const std::string& reason) override;
   void planned(const pipeline_plan& plan) override;
 
-  const item_tally& tally() const { return tally_; }
+  const item_statistics& statistics() const { return statistics_; }
 
 protected:
   const pipeline_job& job() const { return job_; }
 
-  /// For `finished` to call.
+  /// Records a result. A subclass calls it from `finished`.
   void count(const item_result& result, bool shows_progress);
 
-  /// Gets each event.
+  /// Called with each event, for a subclass that writes a log.
   virtual void log(const json& /*event*/) {}
 
 private:
-  void tell(const char* kind, const json& fields);
-  void note_rate(instant time);
+  void record_event(const char* kind, const json& fields);
+  void record_rate(instant time);
 
   const pipeline_job& job_;
   run_history& history_;
-  std::optional<std::uint64_t> total_;  ///< Runs of the model, where the input tells.
-  std::vector<std::string> told_;
-  item_tally tally_;
-  item_tally recent_;  ///< Since the last point of the curve.
+  std::optional<std::uint64_t> total_;  ///< Runs of the model, if the input's size is known.
+  std::vector<std::string> printed_plan_;
+  item_statistics statistics_;
+  item_statistics recent_;  ///< Since the last point of the curve.
   std::optional<double> rate_;
   instant began_ = now();
   instant last_shown_;
@@ -46,7 +46,7 @@ private:
 /// How busy each node was, from the last report of a run that took `elapsed`.
 json busy_json(const cluster_report& cluster, seconds elapsed);
 
-/// The same for people.
+/// The result of `busy_json` as a sentence.
 std::string busy_line(const json& busy);
 
 }  // namespace covey

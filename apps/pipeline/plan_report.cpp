@@ -10,7 +10,7 @@
 namespace covey {
 namespace {
 
-constexpr double gain_worth_a_word = 1.05;
+constexpr double min_reported_gain = 1.05;
 
 json or_null(const std::optional<double>& value) { return value ? json(*value) : json(); }
 
@@ -81,7 +81,7 @@ std::vector<std::string> plan_reasons(const pipeline_job& job, const pipeline_pl
                                 rate_text(*rate * 8e-6)));
   }
   if (const auto rate = plan.replica_throughput;
-      rate && *rate > gain_worth_a_word * plan.throughput) {
+      rate && *rate > min_reported_gain * plan.throughput) {
     lines.push_back(fmt::format(
         "A whole copy on each node would be faster, at {}: set infer.placement = \"replicate\".",
         rate_text(*rate)));

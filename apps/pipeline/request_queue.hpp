@@ -9,11 +9,11 @@
 
 namespace covey {
 
-/// Turns callers into a pipeline's items, and its results back into their answers. Results come in
-/// the order of the items, so first in is first answered. Any thread may call.
+/// Turns requests into a pipeline's items, and returns each result to its caller. Results arrive in
+/// the order of the items, so the oldest request is answered first. Any thread may call it.
 class request_queue : public item_source {
 public:
-  /// Blocks. Throws `input_error` if the model refuses the inputs, and something else after
+  /// Blocks. Throws `input_error` if the model refuses the inputs, and `runtime_error` after
   /// `close`.
   std::vector<tensor_value> ask(std::vector<tensor_value> inputs);
 

@@ -23,7 +23,8 @@ json entry_at(const tensor_value& value, std::size_t index) {
   if (value.type != element_type::float32 && value.type != element_type::float16) {
     return static_cast<std::int64_t>(number);
   }
-  // By way of a float's shortest spelling, so that 0.1 does not become 0.10000000149011612.
+  // Goes through the float's shortest decimal form, so that 0.1 does not become
+  // 0.10000000149011612.
   const auto text = fmt::format("{}", static_cast<float>(number));
   double shortest = number;
   std::from_chars(text.data(), text.data() + text.size(), shortest);
@@ -69,7 +70,7 @@ void write_line(std::ostream& out, const json& line, std::string_view what) {
     throw std::system_error(errno, std::generic_category(), fmt::format("cannot write {}", what));
 }
 
-/// Of a fixed batch of `batch` rows. An output that has no such axis stays whole.
+/// Slices a fixed batch of `batch` rows. An output without a batch axis is returned whole.
 tensor_value rows_of(tensor_value value, std::int64_t batch, std::size_t first, std::size_t count) {
   if (value.shape.empty() || value.shape.front() != batch) return value;
   const auto row = value.bytes.size() / batch;

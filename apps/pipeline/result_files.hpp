@@ -15,7 +15,7 @@ class npy_writer;
 /// wherever the job wants them. A live source has no end, so it gets the lines only.
 class result_files {
 public:
-  /// `request` must outlive this. Throws `input_error` if the lines have nowhere to go.
+  /// `request` must outlive this. Throws `input_error` if an output file cannot be used.
   result_files(const inference_job& request, std::filesystem::path folder);
   ~result_files();
 

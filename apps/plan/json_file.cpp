@@ -22,8 +22,8 @@ std::string read_text(const std::string& file) {
   return text;
 }
 
-/// Goes through the text before it becomes a value: a value keeps only the last of equal keys, and
-/// only this interface tells where a number overflows.
+/// Checks the text before it is parsed: a parsed object keeps only the last of duplicate keys, and
+/// only the SAX interface reports the position of a number that overflows.
 class text_check : public json::json_sax_t {
 public:
   text_check(std::string_view file, std::string_view text) : file_(file), text_(text) {}

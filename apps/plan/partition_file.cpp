@@ -11,7 +11,7 @@ namespace {
 
 using nlohmann::json;
 
-/// A value, and where it stands in the file.
+/// A value, and its path in the file for error messages.
 struct field {
   const json& value;
   std::string place;

@@ -34,8 +34,8 @@ planned_step plan_step(schedule_kind kind, const schedule_problem& problem) {
 
 using row = interval segment_times::*;
 
-/// The letter of the segment in the middle of the cell, unless too many share it for that to mean
-/// anything.
+/// The letter of the segment in the middle of the cell, or a sign for how busy the cell is if
+/// more than two segments share it.
 char glyph(const std::vector<segment_times>& pass, row part, interval cell, char first_letter) {
   const double width = cell.end - cell.begin;
   const double middle = cell.begin + width / 2;

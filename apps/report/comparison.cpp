@@ -25,8 +25,10 @@ json spread_of(std::vector<double> values) {
           {"most", values.back()}};
 }
 
-/// A key that only some methods have follows from the method's name, and would only add noise.
-bool tells_apart(const std::string& key, const std::vector<run_group>& groups, bool even_if_unset) {
+/// Whether the key has different values. A key that only some methods have is implied by the
+/// method's name, so its absence counts only with `even_if_unset`.
+bool differs_between(const std::string& key, const std::vector<run_group>& groups,
+                     bool even_if_unset) {
   std::set<std::optional<std::string>> values;
   for (const auto& group : groups) {
     const auto found = group.front()->settings.find(key);
@@ -45,7 +47,7 @@ std::vector<std::string> labels_of(const std::vector<run_group>& groups, bool wi
     const auto& settings = group.front()->settings;
     std::vector parts{settings.contains("strategy.name") ? settings.at("strategy.name") : "fda"};
     for (const auto& [key, value] : settings) {
-      if (key == "strategy.name" || !tells_apart(key, groups, with_unset)) continue;
+      if (key == "strategy.name" || !differs_between(key, groups, with_unset)) continue;
       parts.push_back(fmt::format("{} = {}", key, value));
     }
     labels.push_back(printable(fmt::format("{}", fmt::join(parts, ", "))));
@@ -139,8 +141,8 @@ std::string comparison_html(const json& groups) {
   for (const auto* name : {"chart.min.js", "page.js", "charts.js", "report.js"}) {
     scripts += fmt::format("<script>{}</script>\n", web_asset(name));
   }
-  // Without a "<", no name can end the element that holds the data. They go in last, so that no
-  // name is taken for a placeholder either.
+  // "<" is escaped, so that no name can close the element that holds the data. The data is inserted
+  // last, so that no name is mistaken for a placeholder.
   const auto data = json_text({{"groups", groups}, {"csv", comparison_csv(groups)}});
   auto page = replaced(std::string(web_asset("report.html")), "@style@", web_asset("style.css"));
   page = replaced(std::move(page), "@scripts@", scripts);

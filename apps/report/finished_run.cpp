@@ -44,7 +44,7 @@ void read_settings(finished_run& run) {
   run.seed = job["seed"].value_or(std::int64_t{0});
   if (job["data"]["split_seed"].value_or(run.seed) == run.seed)
     run.settings.erase("data.split_seed");
-  // Where a run could be reached has no bearing on how it went.
+  // Runs that differ only in their seed or their addresses belong to one group.
   for (const auto* key : {"seed", "cluster.listen", "cluster.http"}) run.settings.erase(key);
   run.has_target = run.settings.contains("stop.accuracy") || run.settings.contains("stop.loss");
 }
@@ -64,7 +64,7 @@ json read_history(const fs::path& file) {
   return view;
 }
 
-/// Why the folder holds no finished training, or nothing if it does.
+/// Fills in `run`, or returns why its folder holds no finished training run.
 std::optional<std::string> read_run(finished_run& run) try {
   const auto file = run.folder / "summary.json";
   if (!fs::exists(file)) return "has no summary.json, so its run has not finished";
@@ -108,17 +108,18 @@ std::vector<fs::path> runs_under(const std::string& path) {
 std::vector<finished_run> read_runs(const std::vector<std::string>& paths) {
   std::vector<finished_run> runs;
   std::set<fs::path> seen;
-  std::vector<std::string> flaws;
+  std::vector<std::string> problems;
   for (const auto& path : paths) {
     for (const auto& folder : runs_under(path)) {
       if (!seen.insert(fs::canonical(folder)).second) continue;
       finished_run run{.folder = folder};
-      const auto flaw = read_run(run);
-      flaw ? flaws.push_back(folder.string() + " " + *flaw) : runs.push_back(std::move(run));
+      const auto problem = read_run(run);
+      problem ? problems.push_back(folder.string() + " " + *problem)
+              : runs.push_back(std::move(run));
     }
   }
-  if (runs.empty()) throw input_error("{}", flaws.front());
-  for (const auto& flaw : flaws) say("warning: left out: " + flaw);
+  if (runs.empty()) throw input_error("{}", problems.front());
+  for (const auto& problem : problems) say("warning: left out: " + problem);
   return runs;
 }
 

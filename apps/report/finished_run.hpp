@@ -9,7 +9,7 @@
 
 namespace covey {
 
-/// A training run, as its folder tells of it.
+/// A training run, as read from its folder.
 struct finished_run {
   std::filesystem::path folder;
   std::map<std::string, std::string> settings;  ///< Its job by dotted keys, without the seed.

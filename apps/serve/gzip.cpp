@@ -35,7 +35,8 @@ std::optional<std::string> run_zlib(z_stream& stream, int (*step)(z_stream*, int
 std::string gzip(std::string bytes) {
   z_stream stream{};
   deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
-  if (auto packed = run_zlib(stream, deflate, deflateEnd, bytes, SIZE_MAX)) return *std::move(packed);
+  if (auto packed = run_zlib(stream, deflate, deflateEnd, bytes, SIZE_MAX))
+    return *std::move(packed);
   throw std::bad_alloc();
 }
 

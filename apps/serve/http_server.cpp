@@ -192,7 +192,8 @@ public:
       check_size(parser_.content_length().value_or(0));
       if (boost::beast::iequals(parser_.get()[http::field::expect], "100-continue"))
         caller_.write("HTTP/1.1 100 Continue\r\n\r\n");
-      for (; !parser_.is_done(); check_size(body.size())) caller_.feed(parser_, now() + stall_limit);
+      for (; !parser_.is_done(); check_size(body.size()))
+        caller_.feed(parser_, now() + stall_limit);
     } catch (const system_error&) {
       throw http_error(400, damaged);
     }
@@ -338,7 +339,7 @@ struct http_server::state {
       // The caller is gone or too slow, or a stream failed. Nothing more can be sent to it.
     }
     remove_unauthenticated(caller->descriptor());
-    caller->end_tls();
+    caller->end_tls();  // If it throws, the future discards that.
   }
 
   http_reply reply_to(exchange& request, instant deadline, int socket) try {

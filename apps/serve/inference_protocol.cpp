@@ -87,7 +87,7 @@ tensor_shape read_shape(const json& input) {
   return shape;
 }
 
-/// Takes its bytes off the front of `binary`. They are copied, since they lie at any alignment.
+/// Takes its bytes off the front of `binary`. They are copied, since they may be unaligned.
 tensor_value take_binary(std::string_view& binary, std::uint64_t size, element_type type,
                          tensor_shape shape) {
   if (const auto needed = byte_count(type, shape); size != needed)

@@ -14,25 +14,25 @@ constexpr auto live_path = "/v2/health/live";
 constexpr auto ready_path = "/v2/health/ready";
 constexpr std::string_view models_path = "/v2/models/";
 
-/// One of a limited number of places, held for as long as this lives.
-class place {
+/// Holds one slot of the request queue until it is destroyed.
+class queue_slot {
 public:
-  place(std::atomic<std::size_t>& taken, std::size_t limit) : taken_(taken) {
+  queue_slot(std::atomic<std::size_t>& taken, std::size_t limit) : taken_(taken) {
     auto count = taken.load();
     do {
       if (count >= limit)
         throw http_error(429, fmt::format("the queue of {} requests is full; try again", limit));
     } while (!taken.compare_exchange_weak(count, count + 1));
   }
-  place(const place&) = delete;
-  place& operator=(const place&) = delete;
-  ~place() { --taken_; }
+  queue_slot(const queue_slot&) = delete;
+  queue_slot& operator=(const queue_slot&) = delete;
+  ~queue_slot() { --taken_; }
 
 private:
   std::atomic<std::size_t>& taken_;
 };
 
-/// Removes the leading steps of a path, if they are `steps`.
+/// Removes `steps` from the front of the path, if they are whole segments of it.
 bool consume(std::string_view& path, std::string_view steps) {
   if (!path.starts_with(steps) || (path.size() > steps.size() && path[steps.size()] != '/'))
     return false;
@@ -41,14 +41,15 @@ bool consume(std::string_view& path, std::string_view steps) {
 }
 
 template <class Answer>
-http_reply only(const std::string& method, const http_request& request, const Answer& answer) {
+http_reply require_method(const std::string& method, const http_request& request,
+                          const Answer& answer) {
   if (request.method() == method) return answer();
   auto refusal = error_reply(405, fmt::format("{} takes {}", request.path(), method));
   refusal.headers.emplace_back("Allow", method);
   return refusal;
 }
 
-http_settings listening(const server_settings& settings, const std::string& model) {
+http_settings http_settings_for(const server_settings& settings, const std::string& model) {
   const auto base = std::string(models_path) + model;
   return {.address = settings.address,
           .max_body_bytes = settings.max_body_bytes,
@@ -60,11 +61,12 @@ http_settings listening(const server_settings& settings, const std::string& mode
 
 }  // namespace
 
-struct inference_server::parts {
-  parts(const server_settings& settings, served_model offered)
+struct inference_server::state {
+  state(const server_settings& settings, served_model offered)
       : model(std::move(offered)),
         queue(settings.queue),
-        http(listening(settings, model.name), [this](auto& request) { return answer(request); }) {}
+        http(http_settings_for(settings, model.name),
+             [this](auto& request) { return answer(request); }) {}
 
   void require_ready() const {
     if (!model.ready()) throw http_error(503, fmt::format("model \"{}\" is not ready", model.name));
@@ -75,10 +77,10 @@ struct inference_server::parts {
     return {R"({"ready":true})"};
   }
 
-  /// The place is taken before the body is read, so the queue bounds memory too.
+  /// The slot is taken before the body is read, so the queue bounds memory too.
   http_reply infer(http_request& call) {
     require_ready();
-    const place held(under_way, queue);
+    const queue_slot held(under_way, queue);
     auto request = read_inference_request(call, model);
     std::vector<tensor_value> results;
     try {
@@ -92,10 +94,10 @@ struct inference_server::parts {
 
   http_reply answer(http_request& request) {
     const auto path = request.path();
-    if (path == "/v2" || path == "/v2/") return only("GET", request, server_metadata);
+    if (path == "/v2" || path == "/v2/") return require_method("GET", request, server_metadata);
     if (path == live_path)
-      return only("GET", request, [] { return http_reply{R"({"live":true})"}; });
-    if (path == ready_path) return only("GET", request, [&] { return readiness(); });
+      return require_method("GET", request, [] { return http_reply{R"({"live":true})"}; });
+    if (path == ready_path) return require_method("GET", request, [&] { return readiness(); });
     if (path.starts_with(models_path)) {
       auto rest = std::string_view(path).substr(models_path.size());
       if (!consume(rest, model.name)) {
@@ -104,9 +106,10 @@ struct inference_server::parts {
       }
       if (!consume(rest, "/versions/1") && rest.starts_with("/versions/"))
         return error_reply(404, fmt::format("model \"{}\" has only version 1", model.name));
-      if (rest.empty()) return only("GET", request, [&] { return model_metadata(model); });
-      if (rest == "/ready") return only("GET", request, [&] { return readiness(); });
-      if (rest == "/infer") return only("POST", request, [&] { return infer(request); });
+      if (rest.empty())
+        return require_method("GET", request, [&] { return model_metadata(model); });
+      if (rest == "/ready") return require_method("GET", request, [&] { return readiness(); });
+      if (rest == "/infer") return require_method("POST", request, [&] { return infer(request); });
     }
     return error_reply(
         404, fmt::format("there is nothing at {}; see {}{}", path, models_path, model.name));
@@ -119,10 +122,10 @@ struct inference_server::parts {
 };
 
 inference_server::inference_server(const server_settings& settings, served_model model)
-    : parts_(std::make_unique<parts>(settings, std::move(model))) {}
+    : state_(std::make_unique<state>(settings, std::move(model))) {}
 
 inference_server::~inference_server() = default;
 
-endpoint inference_server::address() const { return parts_->http.address(); }
+endpoint inference_server::address() const { return state_->http.address(); }
 
 }  // namespace covey

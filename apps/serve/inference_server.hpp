@@ -28,12 +28,12 @@ public:
   /// Lets requests under way finish, so the model must answer or throw until it returns.
   ~inference_server();
 
-  /// With the real port, where 0 was asked for.
+  /// With the port that the system chose, if the settings had port 0.
   endpoint address() const;
 
 private:
-  struct parts;
-  std::unique_ptr<parts> parts_;
+  struct state;
+  std::unique_ptr<state> state_;
 };
 
 }  // namespace covey

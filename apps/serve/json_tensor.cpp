@@ -101,7 +101,9 @@ constexpr std::array codecs{
 
 const codec& codec_for(element_type type) {
   const auto* found = std::ranges::find(codecs, type, &codec::type);
-  if (found == codecs.end()) throw std::runtime_error("the model has a tensor of an unknown type");
+  if (found == codecs.end())
+    throw std::runtime_error(
+        fmt::format("the model has a tensor of the unknown type {}", static_cast<int>(type)));
   return *found;
 }
 

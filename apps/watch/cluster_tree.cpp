@@ -13,7 +13,7 @@ namespace {
 
 std::string speed_text(double bytes_per_second) { return format_bytes(bytes_per_second) + "/s"; }
 
-/// A name's last words are its unit.
+/// The name's suffix, such as `_ms`, gives the unit.
 std::string number_text(std::string_view name, double value) {
   const auto without = [&](std::string_view unit) {
     std::string words(name.substr(0, name.size() - unit.size()));
@@ -54,16 +54,16 @@ std::string actor_line(const actor_report& actor) {
 }
 
 std::string node_line(const node_report& node, bool coloured) {
-  const auto paint = [&](ink colour, const std::string& text) {
-    return coloured ? painted(colour, text) : text;
+  const auto paint = [&](text_style colour, const std::string& text) {
+    return coloured ? styled(colour, text) : text;
   };
-  const auto name = paint(ink::bold, printable(node.name));
-  if (node.status == node_status::awaited) return name + paint(ink::dim, "  has not joined");
-  if (node.status == node_status::lost) return name + paint(ink::red, "  is lost");
+  const auto name = paint(text_style::bold, printable(node.name));
+  if (node.status == node_status::awaited) return name + paint(text_style::dim, "  has not joined");
+  if (node.status == node_status::lost) return name + paint(text_style::red, "  is lost");
   if (node.status == node_status::up) return fmt::format("{}  pid {}", name, node.pid);
   const auto since =
       node.pid != 0 ? fmt::format("; this is from {} ago", format_time(node.age)) : "";
-  return name + paint(ink::yellow, "  does not answer" + since);
+  return name + paint(text_style::yellow, "  does not answer" + since);
 }
 
 }  // namespace
@@ -71,7 +71,7 @@ std::string node_line(const node_report& node, bool coloured) {
 std::vector<std::string> cluster_tree(const cluster_report& cluster, bool coloured) {
   const auto head = "   " + fmt::format(tree_columns, "ACTOR", "STATE", "MAILBOX", "MESSAGES",
                                         "BYTES", "BUSY", "");
-  std::vector lines{coloured ? painted(ink::dim, head) : head};
+  std::vector lines{coloured ? styled(text_style::dim, head) : head};
   for (const auto& node : cluster) {
     lines.push_back(node_line(node, coloured));
     if (node.status == node_status::lost) continue;

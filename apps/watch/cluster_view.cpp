@@ -9,7 +9,7 @@
 namespace covey {
 namespace {
 
-/// Counts travel as doubles, and are printed as what they are.
+/// Counts arrive as doubles, but are printed as integers.
 json figure(double value) {
   const bool whole = std::abs(value) < 9e15 && value == std::floor(value);
   return whole ? json(static_cast<std::int64_t>(value)) : json(value);
@@ -46,8 +46,8 @@ json link_json(const node_report& node, const link_report& link) {
           {"round_trip_ms", milliseconds(link.round_trip)}};
 }
 
-/// As in a summary. The coordinator counts its own links, and each other node what it has sent to
-/// a third.
+/// The byte counts of a summary. The coordinator counts its own links, and every other node counts
+/// what it has sent to nodes other than the coordinator.
 json bytes_json(const cluster_report& cluster) {
   auto bytes = json::object();
   for (const std::string kind : {"up", "down", "monitor", "wire"}) {

@@ -5,9 +5,9 @@
 namespace covey {
 namespace {
 
-constexpr std::size_t most_teeth = 30;
-constexpr std::size_t most_news = 100;
-constexpr std::size_t most_plans = 20;
+constexpr std::size_t max_rounds = 30;
+constexpr std::size_t max_events = 100;
+constexpr std::size_t max_plans = 20;
 
 template <class Item>
 Item& push_bounded(std::deque<Item>& list, Item item, std::size_t most) {
@@ -40,30 +40,30 @@ void run_history::add(const json& event) {
     auto brief = picked(event, {"event", "step", "worker", "predicted_step_ms"});
     for (const auto* pass : {"forward", "backward"}) brief[pass] = event.value(pass, json()).size();
     brief["seconds"] = latest_.value("progress", json::object()).value("seconds", 0.0);
-    push_bounded(plans_, std::move(brief), most_plans);
+    push_bounded(plans_, std::move(brief), max_plans);
   } else if (kind == "placement") {
-    push_bounded(news_, picked(event, {"event", "seconds", "bottleneck", "predicted_throughput"}),
-                 most_news);
+    push_bounded(events_, picked(event, {"event", "seconds", "bottleneck", "predicted_throughput"}),
+                 max_events);
   } else if (kind == "joined" || kind == "left" || kind == "pause" || kind == "resume") {
-    push_bounded(news_, event, most_news);
+    push_bounded(events_, event, max_events);
   }
 }
 
 void run_history::close_round(const json& event) {
   if (!event.value("variance", json()).is_number()) return;
   const auto step = event.value("step", std::uint64_t{0});
-  if (teeth_.empty() || teeth_.back().end) {
-    push_bounded(teeth_, {}, most_teeth)
+  if (rounds_.empty() || rounds_.back().end) {
+    push_bounded(rounds_, {}, max_rounds)
         .readings.add({step, event.value("variance", 0.0), event.value("theta", 0.0)});
   }
-  teeth_.back().end = step;
+  rounds_.back().end = step;
 }
 
 void run_history::measure(std::uint64_t step, double variance, double theta) {
   const std::scoped_lock lock(mutex_);
-  if (teeth_.empty() || teeth_.back().end) push_bounded(teeth_, {}, most_teeth);
-  if (step <= std::exchange(measured_step_, step)) teeth_.back() = {};  // The round is run again.
-  teeth_.back().readings.add({step, variance, theta});
+  if (rounds_.empty() || rounds_.back().end) push_bounded(rounds_, {}, max_rounds);
+  if (step <= std::exchange(measured_step_, step)) rounds_.back() = {};  // The round is run again.
+  rounds_.back().readings.add({step, variance, theta});
 }
 
 void run_history::set(const std::string& name, json value) {
@@ -73,9 +73,9 @@ void run_history::set(const std::string& name, json value) {
 
 void run_history::rewind() {
   const std::scoped_lock lock(mutex_);
-  curve_ = thinned_series<json>(most_points);
-  teeth_.clear();
-  news_.clear();
+  curve_ = thinned_series<json>(max_points);
+  rounds_.clear();
+  events_.clear();
   plans_.clear();
 }
 
@@ -84,14 +84,14 @@ json run_history::view() const {
   auto view = latest_;
   view["curve"] = curve_.points();
   view["rounds"] = json::array();
-  for (const auto& [readings, end] : teeth_) {
+  for (const auto& [readings, end] : rounds_) {
     auto points = json::array();
     for (const auto& [step, variance, theta] : readings.points()) {
       points.push_back({step, variance, theta});
     }
     view["rounds"].push_back({{"readings", std::move(points)}, {"end", end ? json(*end) : json()}});
   }
-  view["events"] = news_;
+  view["events"] = events_;
   for (const auto& plan : plans_) view["events"].push_back(plan);
   return view;
 }

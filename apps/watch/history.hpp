@@ -14,10 +14,10 @@ public:
   /// Takes an event as `metrics.jsonl` has them, and ignores kinds that no chart shows.
   void add(const json& event);
 
-  /// H after a step of the open round.
+  /// Records FDA's variance estimate after a step of the current round.
   void measure(std::uint64_t step, double variance, double theta);
 
-  /// Something of which only the latest counts. It appears in the view under that name.
+  /// Replaces the value that the view has under that name.
   void set(const std::string& name, json value);
 
   /// Forgets the curves and the events, since they are about to be added again.
@@ -32,22 +32,22 @@ private:
     double theta = 0;
   };
 
-  struct tooth {
+  struct round_readings {
     thinned_series<reading> readings{24};
     std::optional<std::uint64_t> end;
   };
 
-  static constexpr std::size_t most_points = 400;
+  static constexpr std::size_t max_points = 400;
 
   void close_round(const json& event);
 
   mutable std::mutex mutex_;
   json latest_ = json::object();
-  thinned_series<json> curve_{most_points};
-  std::deque<tooth> teeth_;
+  thinned_series<json> curve_{max_points};
+  std::deque<round_readings> rounds_;
   std::uint64_t measured_step_ = 0;
-  std::deque<json> news_;
-  std::deque<json> plans_;  ///< Apart, so that they cannot crowd out a lost node.
+  std::deque<json> events_;
+  std::deque<json> plans_;  ///< Separate, so that plans cannot push a lost node out of `events_`.
 };
 
 }  // namespace covey

@@ -17,7 +17,7 @@ struct page_file {
   const char* type;
 };
 
-/// They hold nothing about the run, so they need no token.
+/// These files hold nothing about the run, so they need no token.
 constexpr page_file page_files[]{
     {"/", "dashboard.html", "text/html; charset=utf-8"},
     {"/style.css", "style.css", "text/css; charset=utf-8"},

@@ -20,7 +20,7 @@ public:
   inspection_client& inspection() { return inspection_; }
   run_history& history() { return history_; }
 
-  /// Says where to look. `inspect` is the command that reaches the job.
+  /// Prints the dashboard's address, and `inspect`, the command that inspects the job.
   void announce(const std::string& inspect);
 
   /// Waits for the job's last report, and ends the trace.
@@ -35,7 +35,7 @@ private:
   run_history history_;
   std::string url_;
   bool needs_token_ = false;
-  std::optional<http_server> server_;  ///< Last, since its threads use the rest.
+  std::optional<http_server> server_;  ///< Last, since its threads use the other members.
 };
 
 }  // namespace covey

@@ -17,7 +17,8 @@ const char* category_of(span_kind kind) {
 }
 
 /// A push is timed by the shard, but belongs beside its worker's compute.
-std::pair<std::string, std::string> place_of(const timed_span& span, const std::string& node) {
+std::pair<std::string, std::string> process_and_track(const timed_span& span,
+                                                      const std::string& node) {
   if (span.kind == span_kind::push) return {span.peer, "to " + node};
   if (is_transfer(span.kind)) return {node, "from " + span.peer};
   return {node, span.kind == span_kind::score ? "scoring" : "compute"};
@@ -54,7 +55,7 @@ void trace_file::begin_event() {
 }
 
 trace_file::track trace_file::track_of(const std::string& node, const std::string& name) {
-  const auto announce = [&](const char* what, track where, const std::string& label) {
+  const auto write_name = [&](const char* what, track where, const std::string& label) {
     begin_event();
     stream_ << json_text({{"ph", "M"},
                           {"name", what},
@@ -63,19 +64,19 @@ trace_file::track trace_file::track_of(const std::string& node, const std::strin
                           {"args", {{"name", label}}}});
   };
   const auto [process, new_node] = processes_.try_emplace(node, processes_.size() + 1);
-  if (new_node) announce("process_name", {process->second}, node);
-  // Viewers take a thread with its process's number for the main one.
+  if (new_node) write_name("process_name", {process->second}, node);
+  // Viewers treat a thread whose id equals its process's as the main thread.
   constexpr std::size_t first_thread = 10'000;
   const auto [known, fresh] =
       tracks_.try_emplace({node, name}, track{process->second, first_thread + tracks_.size()});
-  if (fresh) announce("thread_name", known->second, name);
+  if (fresh) write_name("thread_name", known->second, name);
   return known->second;
 }
 
 void trace_file::add(const node_report& node) {
   dropped_ += node.dropped_spans;
   for (const auto& span : node.trace) {
-    const auto [owner, name] = place_of(span, node.name);
+    const auto [owner, name] = process_and_track(span, node.name);
     const auto where = track_of(owner, name);
     begin_event();
     stream_ << fmt::format(

@@ -17,7 +17,7 @@ public:
 
   void add(const node_report& node);
 
-  /// Ends the file, and says where it is or what went wrong.
+  /// Closes the file, and prints its path or a warning.
   void finish();
 
 private:

@@ -10,7 +10,7 @@ std::ptrdiff_t draw_shift(std::size_t side, random_stream& random) {
   return static_cast<std::ptrdiff_t>(random.below(2 * border + 1) - border);
 }
 
-/// Moves each run of `length` values along, and fills with zeros.
+/// Shifts each run of `length` values by `by` positions, and fills the gap with zeros.
 void shift_runs(std::span<float> values, std::size_t length, std::ptrdiff_t by) {
   for (; !values.empty(); values = values.subspan(length)) {
     const auto run = values.first(length);

@@ -1,5 +1,7 @@
 #include "core/data/batches.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <future>
@@ -19,7 +21,7 @@ batch batch_buffer::gather(const dataset& samples, std::span<const std::uint32_t
   targets_.clear();
   for (std::size_t slot = 0; slot < indices.size(); ++slot) {
     samples.read(indices[slot], std::span(inputs_).subspan(slot * width, width), random);
-    samples.append_answer(indices[slot], labels_, targets_);
+    samples.append_labels(indices[slot], labels_, targets_);
   }
   return {inputs_, labels_, targets_};
 }
@@ -39,35 +41,38 @@ public:
         worker_(worker),
         order_(part_.indices),
         chosen_(batch_size) {
-    if (order_.empty() || batch_size == 0) throw std::invalid_argument("a batch needs samples");
+    if (order_.empty() || batch_size == 0) {
+      throw std::invalid_argument(
+          fmt::format("cannot make batches of {} from {} samples", batch_size, order_.size()));
+    }
     buffers_[0].reserve(*part_.samples, batch_size);
   }
 
   batch at(std::uint64_t index) {
     if (!part_.samples->is_costly()) return fill(buffers_[0], index);
-    if (index == shown_index_) return shown_;
-    if (ahead_.valid()) ahead_.wait();
-    const bool foreseen = shown_index_ && index == *shown_index_ + 1;
-    shown_index_.reset();
-    shown_ = foreseen ? ahead_.get() : fill(buffers_[index % 2], index);
-    ahead_ = std::async(std::launch::async,
-                        [this, next = index + 1] { return fill(buffers_[next % 2], next); });
-    shown_index_ = index;
-    return shown_;
+    if (index == current_index_) return current_;
+    if (prefetch_.valid()) prefetch_.wait();
+    const bool prefetched = current_index_ && index == *current_index_ + 1;
+    current_index_.reset();
+    current_ = prefetched ? prefetch_.get() : fill(buffers_[index % 2], index);
+    prefetch_ = std::async(std::launch::async,
+                           [this, next = index + 1] { return fill(buffers_[next % 2], next); });
+    current_index_ = index;
+    return current_;
   }
 
 private:
   batch fill(batch_buffer& buffer, std::uint64_t index) {
     for (std::size_t slot = 0; slot < chosen_.size(); ++slot) {
       const auto position = index * chosen_.size() + slot;
-      enter(position / order_.size());
+      start_epoch(position / order_.size());
       chosen_[slot] = order_[position % order_.size()];
     }
     random_stream random(seed_, purpose::augmentation, worker_, index);
     return buffer.gather(*part_.samples, chosen_, &random);
   }
 
-  void enter(std::uint64_t epoch) {
+  void start_epoch(std::uint64_t epoch) {
     if (epoch == epoch_) return;
     epoch_ = epoch;
     std::ranges::copy(part_.indices, order_.begin());
@@ -82,9 +87,9 @@ private:
   std::vector<std::uint32_t> order_;
   std::vector<std::uint32_t> chosen_;
   std::array<batch_buffer, 2> buffers_;
-  std::optional<std::uint64_t> shown_index_;
-  batch shown_;
-  std::future<batch> ahead_;  ///< Last, since its destructor waits for a thread that uses the rest.
+  std::optional<std::uint64_t> current_index_;
+  batch current_;
+  std::future<batch> prefetch_;  ///< Last, since its thread uses the other members.
 };
 
 batch_source::batch_source(data_part part, std::size_t batch_size, std::uint64_t seed,

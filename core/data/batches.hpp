@@ -11,14 +11,14 @@
 
 namespace covey {
 
-/// Room for a batch of any task.
+/// The memory of one batch, for any task.
 class batch_buffer {
 public:
-  /// Augments only if there is a stream to draw from. The view lasts until the next call.
+  /// Augments the samples if `random` is given. The result is valid until the next call.
   batch gather(const dataset& samples, std::span<const std::uint32_t> indices,
                random_stream* random = nullptr);
 
-  /// So that gathering that many allocates nothing.
+  /// After this, gathering `count` samples allocates nothing.
   void reserve(const dataset& samples, std::size_t count);
 
 private:
@@ -36,9 +36,9 @@ public:
   batch_source(batch_source&&) noexcept;
   ~batch_source();
 
-  /// Depends on `index` (from 0) alone, whatever was asked before, augmentation included. The view
-  /// lasts until the next call. Where samples are costly, another thread goes on to read the batch
-  /// after this one; otherwise nothing is allocated.
+  /// The batch, with its augmentation, depends only on `index` (from 0), not on earlier calls. It
+  /// is valid until the next call. If samples are slow to read, another thread prefetches the next
+  /// batch; otherwise nothing is allocated.
   batch at(std::uint64_t index);
 
 private:

@@ -8,19 +8,20 @@
 
 namespace covey {
 
-/// A class's place is its label. Classes that are numbers are named "0", "1" and so on.
+/// A class's index is its label. Classes that are numbers are named "0", "1" and so on.
 using class_list = std::vector<std::string>;
 
 inline constexpr std::size_t most_classes = 1 << 16;
 
-/// Every name once, whatever the order of the lists. Where all are numbers each keeps its own, with
-/// the gaps filled; other names are sorted by their bytes, as torchvision sorts them. Throws
-/// `input_error` where one list has only numbers and another only words.
+/// The union of the lists, independent of their order. If all names are numbers, each keeps its
+/// number as its label, and gaps are filled. Other names are sorted by their bytes, as torchvision
+/// sorts them. Throws `input_error` if one list has only numbers and another only words.
 class_list merge_classes(std::span<const class_list> lists);
 
 class_list numbered_classes(std::size_t count);
 
-/// The place in `agreed` of each of `own`, or -1. Numbers stand for places in a list of words.
+/// The index in `agreed` of each of `own`, or -1. If `own` has only numbers and `agreed` only
+/// words, the numbers are the indices.
 std::vector<std::int32_t> places_in(const class_list& agreed, const class_list& own);
 
 }  // namespace covey

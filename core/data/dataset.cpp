@@ -13,10 +13,11 @@ namespace {
 std::shared_ptr<const stored_data> in_memory(sample_shape shape, std::vector<std::uint8_t> pixels,
                                              std::vector<std::int32_t> labels) {
   if (pixels.size() != labels.size() * shape.size()) {
-    throw std::invalid_argument("a data set needs one image for each label");
+    throw std::invalid_argument(fmt::format("{} pixels are not {} images of {} pixels each",
+                                            pixels.size(), labels.size(), shape.size()));
   }
-  if (std::ranges::any_of(labels, [](auto label) { return label < 0; })) {
-    throw std::invalid_argument("a label is negative");
+  if (!labels.empty() && std::ranges::min(labels) < 0) {
+    throw std::invalid_argument(fmt::format("the label {} is negative", std::ranges::min(labels)));
   }
   return std::make_shared<stored_data>(stored_data{
       .origin = "the data",
@@ -65,18 +66,18 @@ void dataset::number_classes() {
   const auto own =
       stored_->class_names.empty() ? numbered_classes(counts.size()) : stored_->class_names;
   names_ = options_.classes.empty() ? merge_classes({&own, 1}) : options_.classes;
-  places_ = places_in(names_, own);
+  class_indices_ = places_in(names_, own);
   counts_.resize(names_.size());
   bool renumbered = false;
   for (std::size_t label = 0; label < own.size(); ++label) {
     if (counts[label] == 0) continue;
-    if (places_[label] < 0) throw unknown_class(*stored_, label, own[label], names_.size());
-    counts_[places_[label]] += counts[label];
-    renumbered |= std::cmp_not_equal(places_[label], label);
+    if (class_indices_[label] < 0) throw unknown_class(*stored_, label, own[label], names_.size());
+    counts_[class_indices_[label]] += counts[label];
+    renumbered |= std::cmp_not_equal(class_indices_[label], label);
   }
   if (!renumbered) return;
   labels_ = stored_->labels;
-  for (auto& label : labels_) label = places_[label];
+  for (auto& label : labels_) label = class_indices_[label];
 }
 
 std::size_t dataset::classes() const {
@@ -113,17 +114,20 @@ std::shared_ptr<const dataset> dataset::relabelled(const class_list& agreed) con
 void dataset::read(std::size_t index, std::span<float> out, random_stream* random) const {
   const auto shape = view_.shape;
   if (index >= size() || out.size() != shape.size()) {
-    throw std::invalid_argument("a read does not fit the data set");
+    throw std::invalid_argument(
+        fmt::format("cannot read {} values of sample {}: {} has {} samples of {}", out.size(),
+                    index, origin(), size(), shape.size()));
   }
   view_.read(index, out);
   if (task() == task_kind::next_token) {
-    for (auto& token : out) token = static_cast<float>(places_[static_cast<std::size_t>(token)]);
+    for (auto& token : out)
+      token = static_cast<float>(class_indices_[static_cast<std::size_t>(token)]);
   }
   if (random != nullptr) augment(options_.augment, shape, *random, out);
   normalise(options_.preparation, shape.channels, shape.height * shape.width, out);
 }
 
-void dataset::append_answer(std::size_t index, std::vector<std::int32_t>& labels,
+void dataset::append_labels(std::size_t index, std::vector<std::int32_t>& labels,
                             std::vector<float>& targets) const {
   if (task() == task_kind::classification) {
     labels.push_back(this->labels()[index]);
@@ -135,7 +139,7 @@ void dataset::append_answer(std::size_t index, std::vector<std::int32_t>& labels
     tokens.resize(view_.shape.size() + 1);
     view_.read(index, tokens);
     for (const auto token : std::span(tokens).subspan(1)) {
-      labels.push_back(places_[static_cast<std::size_t>(token)]);
+      labels.push_back(class_indices_[static_cast<std::size_t>(token)]);
     }
   }
 }

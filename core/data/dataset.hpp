@@ -16,8 +16,8 @@ namespace covey {
 
 class random_stream;
 
-/// Samples as a model takes them. They stay on disk, and only labels and targets are in memory.
-/// Immutable, so any thread may read it.
+/// Samples in the form that a model takes. They stay on disk, and only labels and targets are in
+/// memory. Immutable, so any thread may read it.
 class dataset {
 public:
   /// Throws `input_error` where the data cannot be made to fit the options.
@@ -43,25 +43,25 @@ public:
   /// One for each sample; none unless the task is classification.
   std::span<const std::int32_t> labels() const;
 
-  /// What an exported model needs to prepare its input as this does.
+  /// The metadata that lets an exported model prepare its input in the same way.
   model_notes notes() const;
 
-  /// Options that make other data, such as a test set or another node's, look like this.
+  /// Options that give other data, such as a test set, this data's task, shape and column order.
   data_options settled() const;
 
   /// The same samples, numbered by `agreed`; no file is read. Throws `input_error` for a class that
   /// has samples and is not in the list.
   std::shared_ptr<const dataset> relabelled(const class_list& agreed) const;
 
-  /// Whether reading takes long enough to deserve a thread.
+  /// Whether reading is slow enough to be worth prefetching on a thread.
   bool is_costly() const { return view_.costly; }
 
-  /// Writes a sample's `shape().size()` values, augmented if there is a stream to draw from. Throws
+  /// Writes a sample's `shape().size()` values, augmented if `random` is given. Throws
   /// `input_error` if its file has since been damaged.
   void read(std::size_t index, std::span<float> out, random_stream* random = nullptr) const;
 
-  /// Appends a sample's label, its token's labels, or its targets.
-  void append_answer(std::size_t index, std::vector<std::int32_t>& labels,
+  /// Appends a sample's label, its tokens' labels, or its targets.
+  void append_labels(std::size_t index, std::vector<std::int32_t>& labels,
                      std::vector<float>& targets) const;
 
 private:
@@ -72,8 +72,8 @@ private:
   sample_view view_;
   class_list names_;
   std::vector<std::uint64_t> counts_;
-  std::vector<std::int32_t> places_;  ///< By stored label.
-  std::vector<std::int32_t> labels_;  ///< None where the stored ones serve.
+  std::vector<std::int32_t> class_indices_;  ///< By stored label.
+  std::vector<std::int32_t> labels_;         ///< Empty if the stored labels need no renumbering.
 };
 
 }  // namespace covey

@@ -16,29 +16,29 @@ using cache_key =
     std::tuple<std::vector<file_version>, std::vector<std::string>, std::optional<task_kind>,
                std::string, std::vector<std::string>, std::size_t>;
 
-/// A file that cannot be examined cannot be read either, and the reader says why.
+/// Ignores errors, since the format's reader will report the same ones.
 file_version version_of(const fs::path& file) {
   std::error_code ignored;
   return {fs::canonical(file, ignored), fs::file_size(file, ignored),
           fs::last_write_time(file, ignored)};
 }
 
-struct slot {
+struct cache_entry {
   std::mutex reading;
   std::unique_ptr<const stored_data> stored;
   data_options last_options;
   std::weak_ptr<const dataset> last;
 };
 
-std::shared_ptr<slot> slot_for(const cache_key& key) {
+std::shared_ptr<cache_entry> cache_entry_for(const cache_key& key) {
   static std::mutex mutex;
-  static std::map<cache_key, std::weak_ptr<slot>> slots;
+  static std::map<cache_key, std::weak_ptr<cache_entry>> entries;
 
   const std::lock_guard lock(mutex);
-  std::erase_if(slots, [](const auto& entry) { return entry.second.expired(); });
-  auto& known = slots[key];
+  std::erase_if(entries, [](const auto& entry) { return entry.second.expired(); });
+  auto& known = entries[key];
   auto found = known.lock();
-  if (!found) known = found = std::make_shared<slot>();
+  if (!found) known = found = std::make_shared<cache_entry>();
   return found;
 }
 
@@ -55,7 +55,7 @@ std::shared_ptr<const dataset> read_shared(const data_format& format, const part
   }
   std::vector<file_version> versions(files.paths.size());
   std::ranges::transform(files.paths, versions.begin(), version_of);
-  const auto shared = slot_for(
+  const auto shared = cache_entry_for(
       {versions, files.members, reading.task, reading.target, reading.ignore, reading.length});
 
   const std::lock_guard lock(shared->reading);

@@ -17,7 +17,7 @@ double draw_normal(random_stream& random) {
 }
 
 /// The logarithm of a Gamma(alpha) variate, which itself underflows for a small alpha. Marsaglia
-/// and Tsang's method gives Gamma(alpha + 1), and a factor of U^(1 / alpha) takes the one off.
+/// and Tsang's method gives Gamma(alpha + 1), and a factor of U^(1 / alpha) makes it Gamma(alpha).
 double draw_log_gamma(random_stream& random, double alpha) {
   const double d = alpha + 2.0 / 3;
   for (;;) {

@@ -15,7 +15,7 @@ namespace covey {
 
 enum class part_name : std::uint8_t { train, test, unnamed };
 
-/// Where one part of a data set lies.
+/// The files of one part of a data set.
 struct part_files {
   std::vector<std::filesystem::path> paths;
   std::vector<std::string> members;  ///< Of an archive.
@@ -28,7 +28,7 @@ struct data_format {
   /// Empty where the file or folder is of another format, or lacks that part.
   std::optional<part_files> (*find)(const std::filesystem::path& place, part_name part);
 
-  /// Heeds only the task, the target, the ignored columns and the length.
+  /// Of the options, it uses only the task, the target, the ignored columns and the length.
   stored_data (*read)(const part_files& files, const data_options& options);
 
   /// Refuses parts that do not belong together, where the format can tell.
@@ -42,7 +42,7 @@ extern const data_format picture_folder_format;
 extern const data_format table_format;
 extern const data_format text_format;
 
-/// The words that name a part, best first. The unnamed part has the empty one.
+/// The words that name a part, best first. For the unnamed part, the empty word.
 std::vector<std::string> words_for(part_name part);
 
 /// Ignores a last ".gz".

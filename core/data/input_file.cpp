@@ -15,7 +15,7 @@
 namespace covey {
 namespace {
 
-// Sparse images such as MNIST's pack five times; room for more is taken as it proves needed.
+// Sparse images such as MNIST's compress five times. The buffer grows if a file needs more.
 constexpr std::uint64_t likely_deflate_ratio = 16;
 // Large enough that zlib unpacks straight into the result, and small enough to stay in the cache.
 constexpr unsigned chunk_bytes = 256 << 10;

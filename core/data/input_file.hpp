@@ -22,10 +22,10 @@ public:
   /// No more than this can be read, whatever the content claims.
   std::uint64_t size_limit() const;
 
-  /// Fewer than `count` bytes only at the end of the file. Memory grows with what is really there.
+  /// Fewer than `count` bytes only at the end of the file. Allocates only for bytes that exist.
   std::vector<std::uint8_t> read(std::uint64_t count);
 
-  /// Reads to the end, which verifies gzip's checksum, and says how many bytes that took.
+  /// Reads to the end, which verifies gzip's checksum, and returns the bytes skipped.
   std::uint64_t skip_rest();
 
 private:

@@ -13,13 +13,13 @@ namespace covey {
 /// Random changes to training pictures.
 struct augmentation {
   bool flip = false;  ///< Left to right, half of the time.
-  bool crop = false;  ///< Out of the picture with a black border of an eighth of its side.
+  bool crop = false;  ///< A random crop, after padding with black by an eighth of each side.
 
   bool operator==(const augmentation&) const = default;
 };
 
 struct data_options {
-  /// Else next-token for text, regression where many labels have fractions, or classification.
+  /// If unset: next-token for text, regression if many labels have fractions, or classification.
   std::optional<task_kind> task;
   std::string target;  ///< A table's label column; else "label", "target", "class" or "y".
   std::vector<std::string> ignore;  ///< A table's columns that are not features.
@@ -27,7 +27,7 @@ struct data_options {
   augmentation augment;
   std::size_t length = 0;  ///< Of a text's samples; else that of `shape`, or 64.
 
-  /// The model's input, channels first and filled up with ones. A length of 0 is the data's own.
+  /// The model's input, channels first and padded with axes of 1. A length of 0 is the data's own.
   std::optional<sample_shape> shape;
 
   std::vector<std::string> classes;  ///< The agreed list; else the data's own.

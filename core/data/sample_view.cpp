@@ -20,7 +20,7 @@ tensor_shape axes_of(sample_shape shape) {
           static_cast<std::int64_t>(shape.width)};
 }
 
-/// Whether the same values in the same order can be called by either shape.
+/// Whether both shapes describe the same values in the same order.
 bool can_reshape(sample_shape from, sample_shape to) {
   auto ours = axes_of(from);
   auto theirs = axes_of(to);
@@ -41,8 +41,8 @@ picture as_picture(const stored_data& stored, std::size_t index) {
   return result;
 }
 
-/// A folder's pictures take the model's size unasked. Those of an array need data.resize, since
-/// another size there is more likely the wrong file.
+/// A folder's pictures are always resized to the model's input. An array's are resized only with
+/// data.resize, since an array of another size is more likely the wrong file.
 picture_layout layout_for(const stored_data& stored, const data_options& options) {
   const auto& asked = options.preparation;
   picture_layout layout{stored.shape.channels, stored.shape.height, stored.shape.width};
@@ -127,7 +127,7 @@ sample_view view_of(const stored_data& stored, const data_options& options) {
     order_columns(stored, options.columns, view);
   }
   view.model_shape = fit_model(stored.origin, view.shape, options.shape.value_or(view.shape));
-  // Only the model knows that an array's N x C x L has channels, and is no grey picture.
+  // Only the model knows that an array's N x C x L has channels, and is not a grey picture.
   if (!is_pictures && view.model_shape.height > 1) view.shape = view.model_shape;
 
   if (options.augment != augmentation{} && view.shape.width == 1) {

@@ -8,13 +8,14 @@ namespace covey {
 /// Stored samples at the size that the job and the model ask for, not yet normalised.
 struct sample_view {
   sample_shape shape;
-  sample_shape model_shape;  ///< What the model calls the same values, such as a flat picture.
+  sample_shape model_shape;  ///< The model's shape for the same values, perhaps flattened.
   sample_reader read;
   bool costly = false;
   std::vector<std::string> columns;
 };
 
-/// Lasts as long as `stored`. Throws `input_error` where the options do not suit the data.
+/// Refers to `stored`, which must outlive it. Throws `input_error` where the options do not suit
+/// the data.
 sample_view view_of(const stored_data& stored, const data_options& options);
 
 }  // namespace covey

@@ -39,7 +39,7 @@ const builtin_source* find_builtin(std::string_view name) {
   return nullptr;
 }
 
-/// A file or folder that exists.
+/// The source's file or folder. Throws `input_error` if it does not exist.
 fs::path locate(const std::string& source) {
   std::error_code error;
   if (const auto* builtin = find_builtin(source)) {
@@ -61,7 +61,7 @@ struct found_part {
   part_files files;
 };
 
-/// The first of `parts` that there is.
+/// The first of `parts` that exists.
 found_part choose(const fs::path& place, std::initializer_list<part_name> parts) {
   for (const auto* format : formats) {
     for (const auto part : parts) {
@@ -106,7 +106,7 @@ data_source hold_out_a_tenth(data_part train, std::uint64_t seed) {
     throw input_error("{}: one sample is too few both to train and to test on",
                       train.samples->origin());
   }
-  // Neighbouring passages of a text are too alike to test one by the other.
+  // Neighbouring passages of a text are too alike to divide between training and test.
   if (train.samples->task() != task_kind::next_token) {
     random_stream(seed, purpose::holdout).shuffle(std::span(kept));
   }

@@ -9,7 +9,7 @@
 namespace covey {
 
 enum class split_kind : std::uint8_t {
-  iid,        ///< One permutation, the same for any number of workers, dealt round-robin.
+  iid,        ///< One permutation, the same for any number of workers, assigned round-robin.
   sorted,     ///< A `share` of the samples is sorted by label and cut into runs; the rest is iid.
   label,      ///< Every sample of `label` goes to the first few workers; parts are equal in size.
   dirichlet,  ///< Each label is divided in proportions drawn from Dirichlet(`alpha`).

@@ -15,16 +15,17 @@ namespace covey {
 /// Writes the sample with that index in channel, row, column order. Any thread may call it.
 using sample_reader = std::function<void(std::size_t, std::span<float>)>;
 
-/// What a format's reader finds, before any option that does not change the reading.
+/// A data set as its format's reader returns it, before resizing, normalising or relabelling.
 struct stored_data {
   std::string origin;
   task_kind task = task_kind::classification;
   std::size_t size = 0;
   sample_shape shape;
 
-  /// For a text it writes token numbers, and as many as it is asked for: one more gives the labels.
+  /// For a text it fills `out` with token numbers. Ask for one more than a sample to get the
+  /// labels.
   sample_reader read;
-  std::function<picture(std::size_t)> decode;  ///< In place of `read`; `shape` is then a proposal.
+  std::function<picture(std::size_t)> decode;  ///< In place of `read`; `shape` is then a default.
   bool of_pixels = false;                      ///< `read` gives bytes divided by 255.
 
   std::vector<std::int32_t> labels;         ///< For classification.

@@ -46,7 +46,7 @@ array_feed::array_feed(stored_array array, tensor_spec input, preprocessing prep
   check_normalisation(preparation_, channels_);
 }
 
-/// The first axis counts rows of the model's batch. Axes of one may be missing or spare.
+/// The first axis counts rows of the model's batch. Axes of one may be missing or extra.
 bool array_feed::cut_rows(const tensor_shape& shape) {
   if (shape.empty() || input_.shape.empty() || input_.shape[0] == 0) return false;
   const auto row = after_first(shape);
@@ -67,7 +67,7 @@ bool array_feed::cut(const tensor_shape& shape) {
     return true;
   }
   if (shape.empty() && input_.shape.empty()) return true;
-  auto one_row = shape;  // The file has none.
+  auto one_row = shape;  // The file has no batch axis.
   one_row.insert(one_row.begin(), 1);
   return cut_rows(one_row);
 }

@@ -20,7 +20,7 @@ public:
   /// Rows of the array in one item.
   std::uint32_t batch() const { return static_cast<std::uint32_t>(batch_); }
 
-  /// Those that are not padding.
+  /// The item's rows that are not padding.
   std::uint32_t rows_in(std::uint64_t item) const;
 
   /// The last row is repeated to fill a fixed batch.
@@ -43,7 +43,7 @@ private:
   std::uint64_t rows_ = 1;
   std::uint64_t batch_ = 1;
   tensor_shape item_shape_;
-  std::optional<picture_layout> pixels_;  ///< The input's, where bytes are pixels for floats.
+  std::optional<picture_layout> pixels_;  ///< Set if bytes are scaled as pixels for a float input.
   bool moves_channels_ = false;
   std::size_t channels_ = 1;
   std::size_t channel_run_ = 1;

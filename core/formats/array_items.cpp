@@ -14,8 +14,8 @@ namespace {
 
 using spec_list = std::vector<tensor_spec>;
 
-/// File names cannot hold all that a tensor's name can.
-bool names(std::string name, const tensor_spec& input) {
+/// Treats "/" and ":" as "_", since a tensor's name may have them and a file's name may not.
+bool matches_input(std::string name, const tensor_spec& input) {
   auto wanted = input.name;
   for (auto* text : {&name, &wanted}) {
     std::ranges::replace_if(
@@ -29,7 +29,7 @@ std::string member_for(const std::string& file, const std::vector<std::string>& 
   const auto has = [&](const std::string& name) { return std::ranges::count(members, name) > 0; };
   if (has(inputs[input].name)) return inputs[input].name;
   for (const auto& member : members) {
-    if (names(member, inputs[input])) return member;
+    if (matches_input(member, inputs[input])) return member;
   }
   // numpy.savez gives these names to arrays that have none.
   auto by_order = fmt::format("arr_{}", input);
@@ -65,7 +65,7 @@ std::vector<stored_array> from_files(std::span<const std::string> files, const s
   for (const auto& file : files) {
     auto array = extension_of(file) == ".pb" ? open_tensor_proto(file) : open_npy(file);
     const auto input =
-        std::ranges::find_if(inputs, [&](auto& spec) { return names(array.name, spec); });
+        std::ranges::find_if(inputs, [&](auto& spec) { return matches_input(array.name, spec); });
     if (input == inputs.end()) {
       unnamed.push_back(std::move(array));
       continue;
@@ -87,31 +87,32 @@ std::vector<stored_array> from_files(std::span<const std::string> files, const s
 class array_items final : public item_source {
 public:
   explicit array_items(std::vector<array_feed> feeds) : feeds_(std::move(feeds)) {
-    const auto last = leader().items() - 1;
+    const auto last = first_array().items() - 1;
     for (const auto& feed : feeds_) {
       if (feed.is_scalar()) continue;
-      const bool padded = feed.is_padded() || leader().is_padded();
-      if (feed.items() != last + 1 || (padded && feed.rows_in(last) != leader().rows_in(last))) {
-        throw input_error("{} and {} hold different numbers of items", leader().description(),
+      const bool padded = feed.is_padded() || first_array().is_padded();
+      if (feed.items() != last + 1 ||
+          (padded && feed.rows_in(last) != first_array().rows_in(last))) {
+        throw input_error("{} and {} hold different numbers of items", first_array().description(),
                           feed.description());
       }
     }
   }
 
   std::optional<input_item> next() override {
-    if (number_ == leader().items()) return {};
+    if (number_ == first_array().items()) return {};
     input_item item{
-        .number = number_, .rows = leader().rows_in(number_), .batch = leader().batch()};
+        .number = number_, .rows = first_array().rows_in(number_), .batch = first_array().batch()};
     for (const auto& feed : feeds_)
       item.inputs.push_back(feed.item(feed.is_scalar() ? 0 : number_));
     ++number_;
     return item;
   }
 
-  std::optional<std::uint64_t> size() const override { return leader().items(); }
+  std::optional<std::uint64_t> size() const override { return first_array().items(); }
 
 private:
-  const array_feed& leader() const {
+  const array_feed& first_array() const {
     const auto found = std::ranges::find(feeds_, false, &array_feed::is_scalar);
     return found != feeds_.end() ? *found : feeds_.front();
   }

@@ -49,7 +49,7 @@ public:
   const std::string& name() const { return name_; }
   int descriptor() const { return descriptor_; }
 
-  /// For a file without a name, before anyone reads it.
+  /// Only for a temporary file, and only before it is read.
   void append(std::span<const std::byte> bytes);
 
 private:

@@ -50,7 +50,7 @@ std::vector<long double> widened(const tensor_value& value) {
 }
 
 template <class To>
-bool survives(long double number, bool may_round) {
+bool is_representable(long double number, bool may_round) {
   using limits = std::numeric_limits<To>;
   if (!std::isfinite(number)) return true;
   if (number < limits::lowest() || number > limits::max()) return false;
@@ -78,7 +78,7 @@ tensor_value converted(const tensor_value& value, element_type to, std::string_v
   with_type(to, [&]<class To>(To) {
     std::vector<To> values(numbers.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!survives<To>(numbers[i], may_round)) {
+      if (!is_representable<To>(numbers[i], may_round)) {
         throw input_error("{}: its {} value {} does not fit the model's {}", origin,
                           name_of(value.type), static_cast<double>(numbers[i]), name_of(to));
       }

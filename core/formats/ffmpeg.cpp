@@ -45,10 +45,10 @@ std::vector<std::string> command_for(const std::string& source) {
 }
 
 /// Runs between fork and exec, so it may neither allocate nor lock.
-[[noreturn]] void become(char* const* command, pid_t parent, int frames, int log) {
+[[noreturn]] void exec_child(char* const* command, pid_t parent, int frames, int log) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
-  setpgid(0, 0);  // Ctrl-C is for the parent, which would take the child's end for a fault.
+  setpgid(0, 0);  // Keeps Ctrl-C from the child, whose exit the parent would report as an error.
   dup2(frames, STDOUT_FILENO);
   dup2(log, STDERR_FILENO);
   close_range(STDERR_FILENO + 1, ~0U, 0);
@@ -89,7 +89,7 @@ ffmpeg_run::ffmpeg_run(const std::string& source, int stop) : live_(is_live(sour
   std::array log{-1, -1};
   const auto parent = getpid();
   if (pipe2(frames.data(), O_CLOEXEC) == 0 && pipe2(log.data(), O_CLOEXEC) == 0) child_ = fork();
-  if (child_ == 0) become(words.data(), parent, frames[1], log[1]);
+  if (child_ == 0) exec_child(words.data(), parent, frames[1], log[1]);
   const int cause = errno;
   for (const int end : {frames[1], log[1]}) close(end);
   if (child_ < 0) {
@@ -147,7 +147,7 @@ bool ffmpeg_run::fill(std::span<std::uint8_t> out) {
     std::array watched{pollfd{frames_, POLLIN, 0}, pollfd{log_open_ ? log_ : -1, POLLIN, 0},
                        pollfd{stop_, POLLIN, 0}};
     if (poll(watched.data(), watched.size(), live_ ? longest_silence_ms : -1) == 0) {
-      complain(fmt::format("no picture for {} seconds", longest_silence_ms / 1000));
+      record_error(fmt::format("no picture for {} seconds", longest_silence_ms / 1000));
       return false;
     }
     if (watched[2].revents != 0) return false;
@@ -156,7 +156,7 @@ bool ffmpeg_run::fill(std::span<std::uint8_t> out) {
     const auto got = read(frames_, out.data(), out.size());
     if (got < 0 && errno == EINTR) continue;
     if (got <= 0) {
-      // It closes its output only as it exits, but may have more to say first.
+      // It closes its output only as it exits, but its log may have more lines.
       fcntl(log_, F_SETFL, 0);
       read_log();
       await_exit();
@@ -173,7 +173,7 @@ void ffmpeg_run::read_log() {
   while ((got = read(log_, chunk.data(), chunk.size())) > 0) {
     for (const char letter : std::span(chunk).first(static_cast<std::size_t>(got))) {
       if (letter == '\n') {
-        note(std::exchange(unfinished_line_, {}));
+        parse_log_line(std::exchange(unfinished_line_, {}));
       } else if (unfinished_line_.size() < chunk.size()) {
         unfinished_line_.push_back(letter);
       }
@@ -182,7 +182,7 @@ void ffmpeg_run::read_log() {
   log_open_ = got != 0;
 }
 
-void ffmpeg_run::note(const std::string& line) {
+void ffmpeg_run::parse_log_line(const std::string& line) {
   constexpr std::string_view stamp = " pts:";
   if (const auto at = line.find(stamp); at != std::string::npos && line.find("showinfo") < at) {
     std::int64_t microseconds = 0;
@@ -193,13 +193,13 @@ void ffmpeg_run::note(const std::string& line) {
   }
   for (const std::string_view level : {"[error] ", "[fatal] "}) {
     if (const auto at = line.find(level); at != std::string::npos) {
-      complain(line.substr(at + level.size()));
+      record_error(line.substr(at + level.size()));
     }
   }
 }
 
-void ffmpeg_run::complain(const std::string& cause) {
-  if (complaint_.empty()) complaint_ = without_credentials(cause);
+void ffmpeg_run::record_error(const std::string& cause) {
+  if (error_.empty()) error_ = without_credentials(cause);
 }
 
 void ffmpeg_run::await_exit() {
@@ -207,7 +207,7 @@ void ffmpeg_run::await_exit() {
   int status = 0;
   while (waitpid(child_, &status, 0) < 0 && errno == EINTR) continue;
   child_ = -1;
-  if (status != 0) complain("ffmpeg failed");
+  if (status != 0) record_error("ffmpeg failed");
 }
 
 }  // namespace covey

@@ -15,7 +15,7 @@ namespace covey {
 /// Throws `input_error`, naming `source`, where the program is not on the PATH.
 std::string find_ffmpeg(const std::string& source);
 
-/// Without the user and password that an address may hold.
+/// Removes the user and password from any URL in the text.
 std::string without_credentials(std::string text);
 
 struct video_frame {
@@ -35,15 +35,15 @@ public:
   /// Empty at the end, on a failure, and when a live source falls silent.
   std::optional<video_frame> next();
 
-  /// The first thing that went wrong, or nothing.
-  const std::string& complaint() const { return complaint_; }
+  /// The first error, or an empty string.
+  const std::string& error() const { return error_; }
 
 private:
   bool fill(std::span<std::uint8_t> out);
   std::optional<std::string> header_line();
   void read_log();
-  void note(const std::string& line);
-  void complain(const std::string& cause);
+  void parse_log_line(const std::string& line);
+  void record_error(const std::string& cause);
   void await_exit();
 
   bool live_;
@@ -54,7 +54,7 @@ private:
   pid_t child_ = -1;
   std::string unfinished_line_;
   std::deque<std::optional<seconds>> times_;
-  std::string complaint_;
+  std::string error_;
 };
 
 }  // namespace covey

@@ -14,16 +14,16 @@ namespace fs = std::filesystem;
 constexpr std::array picture_extensions{".jpg", ".jpeg", ".jpe",  ".jfif", ".png",  ".bmp", ".gif",
                                         ".tif", ".tiff", ".webp", ".heic", ".avif", ".ppm", ".pgm"};
 
-bool is_stray(const std::string& name) {
+bool is_ignored(const std::string& name) {
   return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
 }
 
-/// A path takes several times the memory of its text, which tells in a folder of a million.
+/// Returns strings, since a path takes several times their memory and a folder may have a million.
 std::vector<std::string> names_in(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;
   for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
-    if (auto name = at->path().filename().string(); !is_stray(name))
+    if (auto name = at->path().filename().string(); !is_ignored(name))
       names.push_back(std::move(name));
   }
   if (error) throw input_error("{}: cannot be read: {}", folder.string(), error.message());

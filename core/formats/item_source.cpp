@@ -122,7 +122,7 @@ public:
     return std::move(openers_);
   }
 
-  /// Of all sources together, once they are finished. A video does not tell its own.
+  /// The items of all sources, after `finish`. Unknown if one of them is a video.
   std::optional<std::uint64_t> size() const {
     return has_video_ ? std::nullopt : std::optional(size_);
   }

@@ -19,13 +19,13 @@ struct input_settings {
   bool drop_stale = false;  ///< A live source keeps only its newest frame.
 };
 
-/// One run of a model.
+/// The inputs for one run of a model.
 struct input_item {
   std::vector<tensor_value> inputs;  ///< In the model's order; empty where there is an `error`.
   std::uint64_t number = 0;          ///< In the source, so dropped frames leave gaps.
-  std::uint32_t rows = 1;   ///< Real ones: a fixed batch may be padded, at the end of the input.
-  std::uint32_t batch = 1;  ///< The rows with that padding. `number` counts whole batches.
-  std::string name;         ///< Of the picture's file, if it is one.
+  std::uint32_t rows = 1;       ///< Without the padding that may fill the last fixed-size batch.
+  std::uint32_t batch = 1;      ///< The rows with that padding. `number` counts whole batches.
+  std::string name;             ///< Of the picture's file, if it is one.
   std::optional<seconds> time;  ///< Into a video file; for a live source, since 1970.
   std::string error;            ///< Names what could not be read, and why.
 };

@@ -57,7 +57,8 @@ private:
     std::longjmp(self.failure_, 1);
   }
 
-  /// libjpeg only warns where it makes pixels up. Cameras cause the harmless warnings.
+  /// libjpeg only warns when it invents pixels, so warnings are errors, except for the harmless
+  /// ones that cameras' files cause.
   static void warn(j_common_ptr info, int level) {
     const auto code = info->err->msg_code;
     const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
@@ -82,18 +83,18 @@ private:
   }
 
   void read_pixels() {
-    const bool inks = info_.num_components == 4;
-    info_.out_color_space = inks ? JCS_CMYK : JCS_RGB;
+    const bool cmyk = info_.num_components == 4;
+    info_.out_color_space = cmyk ? JCS_CMYK : JCS_RGB;
     jpeg_start_decompress(&info_);
     const auto width = result_.pixels.width;
-    ink_row_.resize(inks ? 4 * width : 0);
+    cmyk_row_.resize(cmyk ? 4 * width : 0);
     while (info_.output_scanline < info_.output_height) {
       auto* rgb = &result_.pixels.rgb[3 * width * info_.output_scanline];
-      auto* row = inks ? ink_row_.data() : rgb;
+      auto* row = cmyk ? cmyk_row_.data() : rgb;
       jpeg_read_scanlines(&info_, &row, 1);
       // Adobe's programs, which write all such files, store inks inverted.
-      for (std::size_t i = 0; inks && i < 3 * width; ++i) {
-        const auto* pixel = &ink_row_[i / 3 * 4];
+      for (std::size_t i = 0; cmyk && i < 3 * width; ++i) {
+        const auto* pixel = &cmyk_row_[i / 3 * 4];
         rgb[i] = static_cast<std::uint8_t>((pixel[i % 3] * pixel[3] + 127) / 255);
       }
     }
@@ -104,7 +105,7 @@ private:
   jpeg_progress_mgr progress_{};
   std::jmp_buf failure_{};
   std::array<char, JMSG_LENGTH_MAX> message_{};
-  std::vector<std::uint8_t> ink_row_;
+  std::vector<std::uint8_t> cmyk_row_;
   stored_picture result_;
 };
 

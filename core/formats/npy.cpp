@@ -77,7 +77,7 @@ public:
       if (error != std::errc() || length < 0 || axes.size() == most_axes) throw damaged();
       axes.push_back(length);
       rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
-      if (rest.starts_with('L')) rest.remove_prefix(1);  // Python 2 wrote its long integers so.
+      if (rest.starts_with('L')) rest.remove_prefix(1);  // The suffix of a Python 2 long integer.
       if (rest.starts_with(',')) rest.remove_prefix(1);
     }
     return axes;
@@ -94,7 +94,7 @@ private:
     return bytes;
   }
 
-  /// And all that follows it.
+  /// The header's text from the key's value to the end.
   std::string_view value_of(std::string_view key) const {
     const auto label = fmt::format("'{}':", key);
     const auto at = text_.find(label);
@@ -109,7 +109,7 @@ private:
   std::uint64_t size_ = 0;
 };
 
-/// Where the element that is number `column` of a row in C order lies in Fortran order.
+/// Converts an index into a flattened row from C order to Fortran order.
 std::uint64_t fortran_column(std::uint64_t column, std::span<const std::int64_t> row_shape) {
   std::uint64_t place = 0;
   for (auto axis = row_shape.size(); axis-- > 0;) {

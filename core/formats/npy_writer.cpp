@@ -13,7 +13,7 @@
 namespace covey {
 namespace {
 
-/// Of one length whatever the first axis is, so that it can be written over.
+/// The header's length does not depend on the first axis, so it can be overwritten in place.
 std::string header_for(element_type type, const tensor_shape& shape) {
   constexpr std::size_t alignment = 64;
   constexpr std::size_t most_digits = 20;

@@ -22,7 +22,7 @@ public:
   /// value's.
   void append(const tensor_value& value);
 
-  /// Makes the file whole, as destruction does. More may be appended afterwards.
+  /// Completes the header, as the destructor does. More may be appended afterwards.
   void finish();
 
 private:

@@ -23,7 +23,7 @@ archive open_archive(const fs::path& file) {
   throw input_error("{}: truncated, or not a .npz archive", file.string());
 }
 
-/// Unpacked as it is read. libzip checks the sum once every byte has been read in order.
+/// Unpacked as it is read. libzip verifies the checksum once every byte has been read in order.
 class member_store final : public byte_store {
 public:
   member_store(const fs::path& file, const std::string& member, std::string origin)

@@ -27,7 +27,7 @@ int orientation_in(std::vector<std::uint8_t> exif) {
   return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
 }
 
-picture turned(picture stored, int orientation) {
+picture oriented(picture stored, int orientation) {
   if (orientation <= upright || orientation > 8) return stored;
   const bool transposed = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
@@ -66,7 +66,7 @@ picture decode_picture(std::span<const std::byte> bytes, const std::string& name
     throw input_error("{}: neither a JPEG nor a PNG picture; convert or remove it", name);
   }
   auto stored = is_jpeg ? decode_jpeg(content, name) : decode_png(content, name);
-  return turned(std::move(stored.pixels), orientation_in(std::move(stored.exif)));
+  return oriented(std::move(stored.pixels), orientation_in(std::move(stored.exif)));
 }
 
 picture read_picture(const std::filesystem::path& file) {

@@ -16,10 +16,10 @@ struct picture {
   std::vector<std::uint8_t> rgb;
 };
 
-/// Above any camera's, and it bounds what a small file can make us allocate.
+/// More than any camera has. It bounds the memory that a small file can demand.
 inline constexpr std::size_t most_pixels = std::size_t{1} << 27;
 
-/// JPEG or PNG, told by content, and turned as its EXIF data says. Transparency is ignored, as in
+/// Detects JPEG or PNG by content, and applies the EXIF orientation. Transparency is ignored, as in
 /// Pillow's `convert("RGB")`. Throws an `input_error` that starts with `name`.
 picture decode_picture(std::span<const std::byte> bytes, const std::string& name);
 picture read_picture(const std::filesystem::path& file);

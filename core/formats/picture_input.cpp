@@ -87,14 +87,14 @@ picture_input::picture_input(const std::vector<tensor_spec>& inputs, preprocessi
         source, spec_.name, wanted);
   }
   layout_ = *layout;
-  const auto settle = [&](std::size_t& side, std::size_t asked) {
+  const auto set_side = [&](std::size_t& side, std::size_t asked) {
     if (side == 0) side = asked;
     if (asked == 0 || asked == side) return;
     throw input_error("cannot resize pictures to {} x {}: the model's input \"{}\" is {}",
                       preparation_.height, preparation_.width, spec_.name, wanted);
   };
-  settle(layout_.height, preparation_.height);
-  settle(layout_.width, preparation_.width);
+  set_side(layout_.height, preparation_.height);
+  set_side(layout_.width, preparation_.width);
   if (layout_.width > most_pixels / std::max<std::size_t>(layout_.height, 1) ||
       layout_.height > most_pixels) {
     throw input_error("cannot resize pictures to {} x {}: the limit is {} pixels", layout_.height,

@@ -12,8 +12,8 @@ namespace covey {
 enum class channel_order : std::uint8_t { rgb, bgr, grey };
 
 /// How pictures, and the columns of a table, become a model's input. Pixels are scaled to 0..1,
-/// and then, like a table's values, have `mean` taken off and are divided by `deviation`. Both have
-/// one entry for each channel or column, or one for all, or none.
+/// and then, like a table's values, have `mean` subtracted and are divided by `deviation`. Both
+/// have one entry for each channel or column, or one for all, or none.
 struct preprocessing {
   std::size_t height = 0;  ///< Zero: the size that the model asks for, else the picture's own.
   std::size_t width = 0;
@@ -29,7 +29,7 @@ struct preprocessing {
 /// Throws `input_error` unless the mean and the deviation suit that many channels or columns.
 void check_normalisation(const preprocessing& preparation, std::size_t channels);
 
-/// Applies the mean and the deviation, to channels that take turns in runs of `run` values.
+/// Applies the mean and the deviation, where the channel changes after every `run` values.
 void normalise(const preprocessing& preparation, std::size_t channels, std::size_t run,
                std::span<float> values);
 

@@ -14,14 +14,14 @@ constexpr std::uint32_t one_half = 1U << (weight_bits - 1);
 /// The grey that YOLO's models are trained with.
 constexpr std::uint8_t padding_grey = 114;
 
-/// The source pixels under one pixel of the result.
-struct footprint {
+/// The source pixels that contribute to one pixel of the result.
+struct filter_taps {
   std::size_t first = 0;
   std::vector<std::uint16_t> weights;  ///< They add up to exactly one.
 };
 
-/// A triangle on the pixel's centre, which widens as the picture shrinks.
-footprint footprint_of(std::size_t pixel, std::size_t from, std::size_t to) {
+/// A triangle filter around the pixel's centre, which widens as the picture shrinks.
+filter_taps taps_for(std::size_t pixel, std::size_t from, std::size_t to) {
   const double scale = static_cast<double>(from) / static_cast<double>(to);
   const double reach = std::max(scale, 1.0);
   const double centre = (static_cast<double>(pixel) + 0.5) * scale;
@@ -33,7 +33,7 @@ footprint footprint_of(std::size_t pixel, std::size_t from, std::size_t to) {
   double total = 0;
   for (auto at = first; at < end; ++at) total += height_at(at);
 
-  footprint result{.first = first};
+  filter_taps result{.first = first};
   result.weights.reserve(end - first);
   double covered = 0;
   long given = 0;
@@ -50,10 +50,10 @@ picture with_height(const picture& source, std::size_t height) {
   picture result{height, source.width, std::vector<std::uint8_t>(height * stride)};
   std::vector<std::uint32_t> sums(stride);
   for (std::size_t y = 0; y < height; ++y) {
-    const auto under = footprint_of(y, source.height, height);
+    const auto taps = taps_for(y, source.height, height);
     std::ranges::fill(sums, one_half);
-    const auto* row = &source.rgb[under.first * stride];
-    for (const auto weight : under.weights) {
+    const auto* row = &source.rgb[taps.first * stride];
+    for (const auto weight : taps.weights) {
       for (std::size_t i = 0; i < stride; ++i) sums[i] += std::uint32_t{weight} * row[i];
       row += stride;
     }
@@ -64,17 +64,17 @@ picture with_height(const picture& source, std::size_t height) {
 }
 
 picture with_width(const picture& source, std::size_t width) {
-  std::vector<footprint> columns(width);
-  for (std::size_t x = 0; x < width; ++x) columns[x] = footprint_of(x, source.width, width);
+  std::vector<filter_taps> columns(width);
+  for (std::size_t x = 0; x < width; ++x) columns[x] = taps_for(x, source.width, width);
   picture result{source.height, width, std::vector<std::uint8_t>(3 * source.height * width)};
   auto* out = result.rgb.data();
   for (std::size_t y = 0; y < source.height; ++y) {
-    for (const auto& under : columns) {
-      const auto* pixel = &source.rgb[3 * (y * source.width + under.first)];
+    for (const auto& taps : columns) {
+      const auto* pixel = &source.rgb[3 * (y * source.width + taps.first)];
       auto red = one_half;
       auto green = one_half;
       auto blue = one_half;
-      for (const std::uint32_t weight : under.weights) {
+      for (const std::uint32_t weight : taps.weights) {
         red += weight * *pixel++;
         green += weight * *pixel++;
         blue += weight * *pixel++;
@@ -89,7 +89,7 @@ picture with_width(const picture& source, std::size_t width) {
 }  // namespace
 
 picture resized(picture source, std::size_t height, std::size_t width) {
-  // Whole rows are the cheaper to blend, so they go first where that leaves fewer of them.
+  // The vertical pass is cheaper, so it runs first if it reduces the number of rows.
   if (height < source.height) source = with_height(source, height);
   if (width != source.width) source = with_width(source, width);
   if (height > source.height) source = with_height(source, height);

@@ -25,7 +25,7 @@ struct stored_array {
   /// Fills `out` with little-endian elements, from number `first` of the flattened array.
   void read(std::uint64_t first, std::span<std::byte> out) const;
 
-  /// As many elements as `part` has.
+  /// Reads a tensor of the shape `part`.
   tensor_value read(std::uint64_t first, tensor_shape part) const;
 };
 

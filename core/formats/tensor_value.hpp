@@ -12,7 +12,7 @@
 
 namespace covey {
 
-/// In bytes. Zero for a number that names none of the types above.
+/// In bytes. Zero for a value that is not one of the enumerators.
 std::size_t size_of(element_type type);
 
 /// NumPy's name for it.
@@ -23,7 +23,7 @@ using tensor_shape = std::vector<std::int64_t>;
 /// An axis of a `tensor_spec` that may have any length.
 inline constexpr std::int64_t free_axis = -1;
 
-/// What a model says of one of its inputs or outputs.
+/// The declaration of one of a model's inputs or outputs.
 struct tensor_spec {
   std::string name;
   element_type type = element_type::float32;

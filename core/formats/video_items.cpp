@@ -22,7 +22,7 @@ constexpr std::size_t frames_ahead = 2;
 constexpr seconds first_pause{0.25};
 constexpr seconds longest_pause{8};
 
-/// A source that has never given a picture is more likely misspelt than broken.
+/// A source that has never given a picture is probably misspelt, so it gets only this many tries.
 constexpr int first_attempts = 4;
 
 /// A thread runs ffmpeg and queues its frames, which are prepared only if they are taken.
@@ -70,7 +70,7 @@ public:
   }
 
 private:
-  struct arrival {
+  struct queued_frame {
     input_item item;
     picture pixels;
   };
@@ -89,25 +89,25 @@ private:
   }
 
   void read_file() {
-    const auto complaint = play();
+    const auto error = play();
     if (number_ == 0) {
       throw input_error("{}: not an array, a picture or a video that ffmpeg can read: {}", name_,
-                        complaint.empty() ? "it has no frames" : complaint);
+                        error.empty() ? "it has no frames" : error);
     }
-    if (!complaint.empty()) report(fmt::format("{}: damaged video: {}", name_, complaint));
+    if (!error.empty()) enqueue_error(fmt::format("{}: damaged video: {}", name_, error));
   }
 
   void follow_stream() {
     auto pause = first_pause;
     for (int attempt = 1;; ++attempt) {
       const auto before = number_;
-      auto complaint = play();
-      if (complaint.empty()) complaint = "the stream ended";
+      auto error = play();
+      if (error.empty()) error = "the stream ended";
       if (number_ > before) {
-        report(fmt::format("{}: {}; reconnecting", name_, complaint));
+        enqueue_error(fmt::format("{}: {}; reconnecting", name_, error));
         pause = first_pause;
       } else if (number_ == 0 && attempt == first_attempts) {
-        throw input_error("{}: no picture after {} attempts: {}", name_, attempt, complaint);
+        throw input_error("{}: no picture after {} attempts: {}", name_, attempt, error);
       }
       std::unique_lock lock(mutex_);
       if (changed_.wait_for(lock, pause, [&] { return closed_; })) return;
@@ -115,23 +115,23 @@ private:
     }
   }
 
-  /// Returns what ffmpeg complained of.
+  /// Runs ffmpeg once, and returns its first error.
   std::string play() {
     ffmpeg_run ffmpeg(source_, stop_);
     while (auto frame = ffmpeg.next()) {
-      offer({{.time = frame->time}, std::move(frame->pixels)});
+      enqueue({{.time = frame->time}, std::move(frame->pixels)});
     }
-    return ffmpeg.complaint();
+    return ffmpeg.error();
   }
 
-  void report(std::string error) { offer({{.error = std::move(error)}, {}}); }
+  void enqueue_error(std::string error) { enqueue({{.error = std::move(error)}, {}}); }
 
-  void offer(arrival next) {
+  void enqueue(queued_frame next) {
     next.item.number = number_++;
     if (live_) next.item.time = std::chrono::system_clock::now().time_since_epoch();
     std::unique_lock lock(mutex_);
     if (drop_stale_) {
-      std::erase_if(queue_, [&](const arrival& old) {
+      std::erase_if(queue_, [&](const queued_frame& old) {
         return old.item.error.empty() == next.item.error.empty();
       });
     }
@@ -146,11 +146,11 @@ private:
   bool live_;
   bool drop_stale_;
   int stop_ = -1;
-  std::uint64_t number_ = 0;  ///< The reader's own.
+  std::uint64_t number_ = 0;  ///< Used only by the reader's thread.
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<arrival> queue_;
+  std::deque<queued_frame> queue_;
   bool closed_ = false;
   bool ended_ = false;
   std::exception_ptr failure_;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view typeset_minus = "\u2212";
 
-/// As 1,234 may, and 0,234 and 1,23 may not.
+/// Whether the mark may separate thousands: true for 1,234, and false for 0,234 and 1,23.
 bool may_be_thousands(std::string_view digits, std::size_t mark) {
   return mark >= 1 && mark <= 3 && digits[0] != '0' && digits.size() == mark + 4 &&
          digits.find_first_of("eE") == std::string_view::npos;

@@ -7,7 +7,7 @@
 
 namespace covey {
 
-/// Reads a table's numbers, with decimal points or commas, and notices where that is a guess.
+/// Reads a table's numbers, with decimal points or commas, and records if a mark is ambiguous.
 class cell_numbers {
 public:
   /// Empty for text. May be NaN or infinite.
@@ -27,10 +27,10 @@ private:
   mark_use comma_;
 };
 
-/// Such as "2,250.25", "$5" and "12%", which are not read as numbers.
+/// True for cells such as "2,250.25", "$5" and "12%", which are not read as numbers.
 bool resembles_number(std::string_view cell);
 
-/// The ways in which programs write that a value is absent.
+/// True for an empty cell, and for "NA", "NaN", "null", "?" and the like.
 bool is_missing(std::string_view cell);
 
 }  // namespace covey

@@ -13,14 +13,14 @@ namespace fs = std::filesystem;
 constexpr sample_shape cifar_shape{3, 32, 32};
 
 /// A record is some label bytes, of which the last is the finest, and then the pixels.
-struct edition {
+struct cifar_variant {
   std::size_t label_bytes;
   std::size_t classes;
   std::string_view names_file;
 };
 
-constexpr edition cifar_10{1, 10, "batches.meta.txt"};
-constexpr edition cifar_100{2, 100, "fine_label_names.txt"};
+constexpr cifar_variant cifar_10{1, 10, "batches.meta.txt"};
+constexpr cifar_variant cifar_100{2, 100, "fine_label_names.txt"};
 
 std::optional<part_name> part_of(const fs::path& file) {
   const auto name = lower_case(file.filename().string());
@@ -42,9 +42,9 @@ std::optional<part_files> find_cifar(const fs::path& place, part_name part) {
   return part_files{files};
 }
 
-/// None unless they are all there, and sorted, as the published ones are, so labels keep their
-/// numbers.
-std::vector<std::string> names_beside(const fs::path& file, const edition& kind) {
+/// The class names in the file beside the data. Empty unless they are complete and sorted, as the
+/// published ones are, since sorting them later would change the labels.
+std::vector<std::string> names_beside(const fs::path& file, const cifar_variant& kind) {
   std::vector<std::string> names;
   std::ifstream list(file.parent_path() / kind.names_file);
   for (std::string name; list >> name;) names.push_back(name);

@@ -25,7 +25,7 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// libcsv is fed a line at a time, so that rows know their lines and nothing is thrown through it.
+/// libcsv is fed a line at a time, so that each row's line is known and no exception crosses it.
 class row_parser {
 public:
   row_parser(char separator, bool strict) {
@@ -48,7 +48,7 @@ public:
   bool finish() { return csv_fini(&parser_, on_cell, on_row, this) == 0; }
   std::uint64_t row_line() const { return row_line_; }
 
-  /// Shows a row if one is complete. False if `use` wants no more.
+  /// Passes a row to `use` if one is complete. Returns false if `use` does.
   bool deliver(const std::function<bool(const csv_row&)>& use) {
     if (!complete_) {
       if (count_ == 0 && parser_.entry_pos == 0) start_row();

@@ -13,7 +13,7 @@ struct csv_row {
   std::uint64_t line = 0;              ///< Where it starts, from 1.
 };
 
-/// Shows `use` each row that is not blank, until it returns false. A misplaced quote is an
+/// Passes each row that is not blank to `use`, until it returns false. A misplaced quote is an
 /// `input_error` where reading is `strict`.
 void read_rows(const std::filesystem::path& file, char separator, bool strict,
                const std::function<bool(const csv_row&)>& use);

@@ -69,7 +69,7 @@ public:
     return product;
   }
 
-  /// Where the values lie, and from which byte on.
+  /// The store that holds the values, and their offset in it.
   std::pair<shared_store, std::uint64_t> values() {
     if (!file_.is_gzipped()) {
       const auto header = 4 * (1 + dimensions_.size());

@@ -23,7 +23,7 @@ using word_list = std::vector<std::string>;
 struct named_file {
   fs::path path;
   bool is_images = false;
-  bool packed = false;
+  bool gzipped = false;
   part_name part = part_name::unnamed;
   word_list data_set;  ///< The words that name neither the part nor the format.
   std::string part_word;
@@ -57,7 +57,7 @@ part_name part_named_by(std::string_view word) {
 
 std::optional<named_file> parse_name(const fs::path& path) {
   auto words = lower_case_words(path.filename().string());
-  named_file file{.path = path, .packed = !words.empty() && words.back() == "gz"};
+  named_file file{.path = path, .gzipped = !words.empty() && words.back() == "gz"};
   while (!words.empty() &&
          is_one_of(words.back(), {"gz", "ubyte", "bin", "idx", "idx1", "idx3", "idx4"})) {
     words.pop_back();
@@ -92,10 +92,11 @@ std::optional<named_file> only_match(const std::vector<named_file>& files, std::
   std::optional<named_file> found;
   word_list names;
   for (const auto& file : files) {
-    const auto unpacks_it = [&](const named_file& other) {
-      return !other.packed && other.is_images == file.is_images && other.belongs_with(file);
+    const auto is_plain_copy = [&](const named_file& other) {
+      return !other.gzipped && other.is_images == file.is_images && other.belongs_with(file);
     };
-    if (!matches(file) || (file.packed && std::any_of(files.begin(), files.end(), unpacks_it))) {
+    if (!matches(file) ||
+        (file.gzipped && std::any_of(files.begin(), files.end(), is_plain_copy))) {
       continue;
     }
     found = file;

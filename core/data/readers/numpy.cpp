@@ -6,7 +6,7 @@
 
 #include "core/data/classes.hpp"
 #include "core/data/format.hpp"
-#include "core/data/readers/answers.hpp"
+#include "core/data/readers/labels.hpp"
 #include "core/error.hpp"
 #include "core/formats/conversion.hpp"
 #include "core/formats/folder.hpp"
@@ -21,7 +21,7 @@ using name_list = std::vector<std::string>;
 constexpr std::uint64_t values_at_once = 1 << 16;
 constexpr std::uint64_t largest_sample = 1 << 28;
 
-/// Such as x_train, X_train, train_x and train-images.
+/// Matches names such as x_train, X_train, train_x and train-images.
 std::optional<std::string> find_array(const name_list& names, const name_list& roles,
                                       const std::string& part) {
   for (const auto& role : roles) {
@@ -114,7 +114,7 @@ void read_floats(const stored_array& array, std::uint64_t first, std::span<float
   to_floats(array.type, bytes, out);
 }
 
-/// Shows `use` every row, some at a time. Reading all in order also checks an archive's sum.
+/// Passes every row to `use`, several at a time. That also verifies an archive's checksum.
 void scan(const stored_array& array, const std::function<void(std::span<const float>)>& use) {
   const auto width = row_size(array);
   const auto total = element_count(array.shape);
@@ -148,7 +148,7 @@ stored_array open_rows(const part_files& files, std::size_t which) {
   return array;
 }
 
-void read_answers(const stored_array& y, std::optional<task_kind> task, stored_data& data) {
+void read_labels(const stored_array& y, std::optional<task_kind> task, stored_data& data) {
   const auto width = row_size(y);
   const auto where = [&](std::size_t row) { return fmt::format("{}: row {}", y.origin, row); };
   std::vector<float> numbers;
@@ -169,7 +169,7 @@ void read_answers(const stored_array& y, std::optional<task_kind> task, stored_d
   if (one_hot) {
     data.class_names = numbered_classes(width);
   } else {
-    set_answers(std::move(numbers), width > 1 ? task_kind::regression : task, where, data);
+    set_labels(std::move(numbers), width > 1 ? task_kind::regression : task, where, data);
   }
 }
 
@@ -209,7 +209,7 @@ stored_data read_numpy(const part_files& files, const data_options& options) {
                       y.shape[0]);
   }
   stored_data data{.origin = x.origin, .size = static_cast<std::size_t>(x.shape[0])};
-  read_answers(y, options.task, data);
+  read_labels(y, options.task, data);
   read_samples(std::move(x), data);
   return data;
 }

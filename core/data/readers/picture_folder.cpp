@@ -15,7 +15,7 @@ using file_list = std::vector<std::string>;
 
 constexpr std::size_t pictures_measured = 15;
 
-/// Photographs are far larger than a network's input, which is usually this.
+/// Photographs are far larger than a network's input, which usually has this size.
 constexpr std::size_t largest_default_side = 224;
 
 bool is_folder(const fs::path& entry) {
@@ -50,7 +50,8 @@ std::optional<part_files> find_pictures(const fs::path& place, part_name part) {
   return {};
 }
 
-/// Decoding all would take as long as an epoch, so only a file with odd ends is tried now.
+/// Decoding every file would take as long as an epoch, so this decodes only a file whose first or
+/// last bytes are unexpected.
 void check_whole(const std::string& file) {
   const file_store store(file);
   std::array<char, 8> head{};

@@ -5,9 +5,9 @@
 
 #include "core/data/classes.hpp"
 #include "core/data/format.hpp"
-#include "core/data/readers/answers.hpp"
 #include "core/data/readers/cell_numbers.hpp"
 #include "core/data/readers/csv_rows.hpp"
+#include "core/data/readers/labels.hpp"
 #include "core/data/readers/table_header.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Where fewer labels than one in so many are words, they are more likely slips than classes.
+/// If fewer than one label in this many is a word, the words are more likely typos than classes.
 constexpr std::size_t rarest_words = 20;
 
 class table_reader {
@@ -48,8 +48,8 @@ public:
     } else {
       data_.labels = {};
       data_.class_names = {};
-      set_answers(
-          std::move(answers_), task_, [&](auto index) { return at(line_of(index)); }, data_);
+      set_labels(
+          std::move(numeric_labels_), task_, [&](auto index) { return at(line_of(index)); }, data_);
     }
     data_.shape = {data_.columns.size(), 1, 1};
     data_.read = float_reader(features_.finish(), data_.columns.size());
@@ -59,7 +59,7 @@ public:
 private:
   std::string at(std::uint64_t line) const { return fmt::format("{}:{}", data_.origin, line); }
 
-  /// Only an error needs it, so it is found again and not kept.
+  /// Reads the file again to find a sample's line, which only error messages need.
   std::uint64_t line_of(std::size_t index) const {
     std::uint64_t line = 0;
     read_rows(file_, header_.separator, true, [&](const csv_row& row) {
@@ -122,8 +122,8 @@ private:
       throw input_error("{}: the label is missing: it is {:?}", at(line), cell);
     }
     if (!number && word_labels_++ == 0) first_word_ = {line, cell};
-    answers_.push_back(number.value_or(0));
-    // Until a word turns up, numbers may yet prove to be names.
+    numeric_labels_.push_back(number.value_or(0));
+    // Numbers are also kept as names, because a later word makes every label a class name.
     if (names_.size() > most_classes) return;
     const auto [known, is_new] = names_.try_emplace(cell, static_cast<std::int32_t>(names_.size()));
     if (is_new) data_.class_names.push_back(cell);
@@ -132,9 +132,9 @@ private:
 
   void check_words() const {
     const auto& [line, word] = first_word_;
-    const bool is_slip = word_labels_ * rarest_words < data_.size || resembles_number(word) ||
-                         many_fractions(answers_);
-    if (task_ ? task_ == task_kind::regression : is_slip) {
+    const bool is_typo = word_labels_ * rarest_words < data_.size || resembles_number(word) ||
+                         many_fractions(numeric_labels_);
+    if (task_ ? task_ == task_kind::regression : is_typo) {
       throw input_error(
           "{}: the label {:?} is not a plain number; if it is a class, set data.task "
           "= \"classification\"",
@@ -163,7 +163,7 @@ private:
   cell_numbers numbers_;
   byte_spool features_;
   std::vector<float> values_;
-  std::vector<float> answers_;
+  std::vector<float> numeric_labels_;
   std::map<std::string, std::int32_t> names_;
   std::size_t word_labels_ = 0;
   std::pair<std::uint64_t, std::string> first_word_;

@@ -30,7 +30,7 @@ std::vector<std::size_t> label_columns(std::span<const std::string> cells,
   if (auto found = columns_named(cells, "label"); !found.empty()) return found;
   auto found = columns_named(cells, "target");
   for (const auto column : columns_named(cells, "class")) found.push_back(column);
-  // Beside an x and a z, it is a coordinate.
+  // Beside a column "z", a column "y" is a coordinate and not the label.
   const bool has_z = !columns_named(cells, "z").empty();
   return found.empty() && !has_z ? columns_named(cells, "y") : found;
 }

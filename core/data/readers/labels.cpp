@@ -1,4 +1,4 @@
-#include "core/data/readers/answers.hpp"
+#include "core/data/readers/labels.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -18,8 +18,8 @@ bool many_fractions(std::span<const float> numbers) {
   return std::cmp_greater(3 * std::ranges::count_if(numbers, has_fraction), numbers.size());
 }
 
-void set_answers(std::vector<float> numbers, std::optional<task_kind> task, const row_namer& where,
-                 stored_data& data) {
+void set_labels(std::vector<float> numbers, std::optional<task_kind> task, const row_namer& where,
+                stored_data& data) {
   if (task ? task == task_kind::regression : many_fractions(numbers)) {
     data.task = task_kind::regression;
     data.targets = std::move(numbers);

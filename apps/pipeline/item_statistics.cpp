@@ -1,11 +1,11 @@
-#include "apps/pipeline/item_tally.hpp"
+#include "apps/pipeline/item_statistics.hpp"
 
 #include <cmath>
 #include <utility>
 
 namespace covey {
 
-void item_tally::add(const item_result& result, instant time) {
+void item_statistics::add(const item_result& result, instant time) {
   const auto rows = result.facts.rows;
   batch_ = result.facts.batch;
   dropped_ += result.facts.number - std::exchange(next_number_, result.facts.number + 1);
@@ -24,12 +24,12 @@ void item_tally::add(const item_result& result, instant time) {
   ++timed_;
 }
 
-std::optional<double> item_tally::throughput() const {
+std::optional<double> item_statistics::throughput() const {
   if (last_ <= first_) return std::nullopt;
   return static_cast<double>(items_ - first_rows_) / elapsed().count();
 }
 
-std::optional<seconds> item_tally::latency(double share) const {
+std::optional<seconds> item_statistics::latency(double share) const {
   std::uint64_t seen = 0;
   for (const auto& [level, count] : latencies_) {
     seen += count;

@@ -9,7 +9,7 @@
 namespace covey {
 
 /// Counts and times a run's results, in bounded memory.
-class item_tally {
+class item_statistics {
 public:
   void add(const item_result& result, instant time);
 
@@ -35,7 +35,7 @@ private:
   std::uint64_t first_rows_ = 0;
   instant first_;
   instant last_;
-  std::map<long, std::uint64_t> latencies_;  ///< By a hundred times their logarithm.
+  std::map<long, std::uint64_t> latencies_;  ///< A histogram, keyed by 100 ln(seconds).
   std::uint64_t timed_ = 0;
 };
 
