@@ -7,19 +7,20 @@ covey_library(maths LAYER core SOURCES kernels.cpp sha256.cpp vector.cpp PRIVATE
 # covey_kernels(NAME [compiler flags]) adds kernels/, compiled for one instruction set.
 #
 # The linker keeps one copy of an inline function or template, whatever flags each was built with,
-# so AVX code could end up on a path that every CPU takes. The objects are therefore joined, their
-# COMDAT groups dissolved, and every symbol but the table made local. Static constructors (those of
+# so AVX code could end up on a path that every CPU takes. The object's COMDAT groups are therefore
+# dissolved, and every symbol but the table is made local. Static constructors (those of
 # <iostream>, which xtensor includes) are dropped, since they would run before any check of the CPU.
 function(covey_kernels name)
   set(target covey_kernels_${name})
   set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${target}.o)
-  add_library(${target} OBJECT
-    kernels/elementwise.cpp kernels/moments.cpp kernels/reductions.cpp kernels/selection.cpp
-    kernels/signs.cpp kernels/table.cpp)
+  add_library(${target} OBJECT kernels/table.cpp)
   target_link_libraries(${target} PRIVATE covey_core_headers xtensor xsimd)
   target_compile_definitions(${target} PRIVATE
-    XTENSOR_USE_XSIMD COVEY_KERNEL_TABLE=${target} COVEY_INSTRUCTION_SET="${name}")
-  target_compile_options(${target} PRIVATE ${ARGN} -fno-lto $<$<CONFIG:Release>:-O3>)
+    COVEY_KERNEL_TABLE=${target} COVEY_INSTRUCTION_SET="${name}")
+  # Square roots are vectorised only if they need not set errno. A short loop that straddles a cache
+  # line is up to a fifth slower.
+  target_compile_options(${target} PRIVATE
+    ${ARGN} -fno-math-errno -falign-loops=64 -fno-lto $<$<CONFIG:Release>:-O3>)
   add_custom_command(OUTPUT ${sealed}
     COMMAND ${CMAKE_LINKER} -r --force-group-allocation $<TARGET_OBJECTS:${target}> -o ${sealed}
     # GCC's "unique" symbols can be made local only by way of weak ones.

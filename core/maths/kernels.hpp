@@ -20,7 +20,7 @@ struct sgd_factors {
 };
 
 struct adam_factors {
-  float weight_decay;  ///< Times the parameter, added to the gradient.
+  float weight_decay;  ///< The gradient gains this times the parameter.
   float shrink;        ///< What the parameter is multiplied by before the step.
   float beta1;
   float beta1_complement;
@@ -45,6 +45,8 @@ struct kernel_table {
 
   void (*subtract)(const float* a, const float* b, float* out, std::size_t size);
   void (*add_scaled)(float* y, float a, const float* x, std::size_t size);
+  /// out = factor x, multiplied in double precision.
+  void (*scale)(const float* x, double factor, float* out, std::size_t size);
 
   /// y += x with the given signs, over `signed_run` entries.
   void (*add_signed)(float* y, const float* x, const sign_words& signs);
@@ -59,23 +61,23 @@ struct kernel_table {
   /// sum = a + b, and the largest |sum| of each `bin` entries. `sum` is neither `a` nor `b`.
   void (*add_with_peaks)(const float* a, const float* b, float* sum, std::size_t size,
                          std::size_t bin, float* peaks);
-  /// Lists, in order, each i where x[i] != 0 and |x[i] + boost[i]| >= bars[i / bin], and returns
-  /// how many. A null `boost` counts as zeros.
+  /// Lists, in order, each i where x[i] != 0 and |x[i] + boost[i]| >= thresholds[i / bin], and
+  /// returns how many. A null `boost` counts as zeros.
   std::size_t (*select_reaching)(const float* x, const float* boost, std::size_t size,
-                                 std::size_t bin, const float* bars, std::uint32_t* positions);
+                                 std::size_t bin, const float* thresholds,
+                                 std::uint32_t* positions);
   /// Lists, in order, each i where the bits of a[i] and b[i] differ, and returns how many.
   std::size_t (*select_changed)(const float* a, const float* b, std::size_t size,
                                 std::uint32_t* positions);
-  /// What `select_changed` would return, at a cost that does not grow with it.
+  /// Counts the positions that `select_changed` would list. Its time does not depend on the count.
   std::size_t (*count_changed)(const float* a, const float* b, std::size_t size);
   /// The largest |x| for a `rank` of 1, the next for 2, and zero beyond `size`. Takes 31 passes.
   float (*ranked_magnitude)(const float* x, std::size_t size, std::size_t rank);
 
-  void (*sgd)(const sgd_factors& factors, float* parameters, const float* gradients,
-              std::size_t size);
-  void (*momentum)(const sgd_factors& factors, float* parameters, const float* gradients,
-                   float* velocity, std::size_t size);
-  void (*adam)(const adam_factors& factors, float* parameters, const float* gradients, float* first,
+  void (*sgd)(sgd_factors factors, float* parameters, const float* gradients, std::size_t size);
+  void (*momentum)(sgd_factors factors, float* parameters, const float* gradients, float* velocity,
+                   std::size_t size);
+  void (*adam)(adam_factors factors, float* parameters, const float* gradients, float* first,
                float* second, std::size_t size);
 };
 

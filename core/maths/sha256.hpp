@@ -12,14 +12,14 @@ namespace covey {
 /// 64 lower-case digits, as `sha256sum` prints them.
 std::string sha256_hex(std::span<const std::byte> bytes);
 
-/// The same for bytes that come in pieces.
+/// Hashes bytes that come in pieces.
 class sha256_stream {
 public:
   sha256_stream();
 
   void add(std::span<const std::byte> bytes);
 
-  /// Ends the stream.
+  /// Returns the digest. Nothing may be added afterwards.
   std::string hex();
 
 private:

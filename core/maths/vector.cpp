@@ -1,5 +1,7 @@
 #include "core/maths/vector.hpp"
 
+#include <fmt/core.h>
+
 #include <stdexcept>
 
 #include "core/maths/kernels.hpp"
@@ -8,8 +10,8 @@ namespace covey {
 namespace {
 
 std::size_t common_size(std::span<const float> a, std::span<const float> b) {
-  if (a.size() != b.size()) throw std::invalid_argument("vectors differ in size");
-  return a.size();
+  if (a.size() == b.size()) return a.size();
+  throw std::invalid_argument(fmt::format("vectors differ in size: {} and {}", a.size(), b.size()));
 }
 
 }  // namespace

@@ -12,22 +12,22 @@ namespace {
 
 constexpr std::size_t linear_entries = 2;
 
-/// The state is |u|^2 and <ξ, u>. Any unit ξ is safe; the global model's last change is a good one,
-/// since the workers tend to go on that way together.
+/// The state is |u|^2 and <ξ, u>. The bound holds for any unit ξ. The global model's last change
+/// makes it tight, since the workers tend to keep moving in that direction.
 class linear_monitor final : public monitor {
 public:
   linear_monitor(std::span<const float> initial_global, std::uint64_t seed)
       : previous_(initial_global.begin(), initial_global.end()), direction_(previous_.size()) {
     random_stream random(seed, purpose::direction);
     for (auto& entry : direction_) entry = static_cast<float>(random.uniform() - 0.5);
-    point_along(direction_);
+    set_direction(direction_);
   }
 
   void measure(std::span<const float> model, std::span<const float> global,
                std::span<float> state) override {
-    require_size(model.size(), direction_.size());
-    require_size(global.size(), direction_.size());
-    require_size(state.size(), linear_entries);
+    require_size("model", model.size(), direction_.size());
+    require_size("global model", global.size(), direction_.size());
+    require_size("state", state.size(), linear_entries);
     const auto sums =
         kernels().measure_drift(model.data(), global.data(), direction_.data(), model.size());
     state[0] = norm_entry(sums.norm_squared);
@@ -36,20 +36,19 @@ public:
 
   void begin_round(std::span<const float> global) override {
     subtract(global, previous_, previous_);
-    point_along(previous_);
+    set_direction(previous_);
     std::copy(global.begin(), global.end(), previous_.begin());
   }
 
   std::vector<std::span<float>> memory() override { return {previous_, direction_}; }
 
 private:
-  /// Keeps the old direction where `change` has none.
-  void point_along(std::span<const float> change) {
+  /// Keeps the old direction if `change` is zero or not finite.
+  void set_direction(std::span<const float> change) {
     const double norm = std::sqrt(norm_squared(change));
     if (norm == 0 || !std::isfinite(norm)) return;
     // In double precision, since one over a tiny norm overflows a float.
-    std::transform(change.begin(), change.end(), direction_.begin(),
-                   [scale = 1 / norm](float entry) { return static_cast<float>(entry * scale); });
+    kernels().scale(change.data(), 1 / norm, direction_.data(), change.size());
   }
 
   std::vector<float> previous_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <limits>
 #include <stdexcept>
@@ -12,8 +14,8 @@ namespace covey {
 struct monitor_method {
   std::size_t state_size;
 
-  /// From the mean state, a value that |mean u|^2 is not expected to be below.
-  double (*mean_drift_floor)(std::span<const double> mean_state);
+  /// Estimates a lower bound on |mean u|^2 from the mean state.
+  double (*mean_drift_lower_bound)(std::span<const double> mean_state);
 
   std::unique_ptr<monitor> (*make)(std::span<const float> initial_global, std::uint64_t seed);
 };
@@ -29,8 +31,10 @@ inline float norm_entry(double norm_squared) {
   return nearest < norm_squared ? std::nextafter(nearest, infinity) : nearest;
 }
 
-inline void require_size(std::size_t given, std::size_t expected) {
-  if (given != expected) throw std::invalid_argument("a model or state does not fit its monitor");
+inline void require_size(const char* what, std::size_t given, std::size_t expected) {
+  if (given == expected) return;
+  throw std::invalid_argument(
+      fmt::format("a monitor's {} has {} entries, not {}", what, given, expected));
 }
 
 }  // namespace covey

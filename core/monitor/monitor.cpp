@@ -12,8 +12,8 @@ const monitor_method& method_of(monitor_kind kind) {
   return *methods.at(static_cast<std::size_t>(kind));
 }
 
-// Rounding the drift, the direction and the projection to floats can take up to 8 * 2^-24 of
-// mean |u|^2 off H. Twice that is given back.
+// Rounding the drift, the direction and the projection to floats can lower H by up to 8 * 2^-24 of
+// mean |u|^2. Twice that is added to H.
 constexpr double rounding_margin = 0x1p-20;
 
 }  // namespace
@@ -22,8 +22,8 @@ std::size_t state_size(monitor_kind kind) { return method_of(kind).state_size; }
 
 double variance_estimate(monitor_kind kind, std::span<const double> mean_state) {
   const auto& method = method_of(kind);
-  require_size(mean_state.size(), method.state_size);
-  return mean_state[0] * (1 + rounding_margin) - method.mean_drift_floor(mean_state);
+  require_size("mean state", mean_state.size(), method.state_size);
+  return mean_state[0] * (1 + rounding_margin) - method.mean_drift_lower_bound(mean_state);
 }
 
 std::unique_ptr<monitor> make_monitor(monitor_kind kind, std::span<const float> initial_global,

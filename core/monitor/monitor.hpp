@@ -15,12 +15,12 @@ enum class monitor_kind : std::uint8_t { linear, sketch };
 /// The floats in a worker's state. Entry 0 is |u|^2.
 std::size_t state_size(monitor_kind kind);
 
-/// H, from the mean (weighted or not) of the workers' states, taken in double precision. The linear
-/// estimate is never below the variance; the sketch's is not, about nine times in ten. A state that
-/// is not finite gives an H that is not.
+/// The estimate H, from the mean (weighted or not) of the workers' states, taken in double
+/// precision. The linear estimate is never below the variance. The sketch's is below it about one
+/// time in ten. If a state is not finite, neither is H.
 double variance_estimate(monitor_kind kind, std::span<const double> mean_state);
 
-/// One worker's half of the estimate. For one thread at a time; only `memory` allocates.
+/// Computes one worker's state. For one thread at a time; only `memory` allocates.
 class monitor {
 public:
   virtual ~monitor() = default;
@@ -29,12 +29,12 @@ public:
   virtual void measure(std::span<const float> model, std::span<const float> global,
                        std::span<float> state) = 0;
 
-  /// Announces a new global model. States can be averaged only between monitors that were made
-  /// alike and have been told the same models. Telling one twice changes nothing.
+  /// Sets a new global model. States can be averaged only between monitors that were made with the
+  /// same arguments and given the same models. Giving a model twice changes nothing.
   virtual void begin_round(std::span<const float> global) = 0;
 
-  /// What it has kept of those models, for a checkpoint to read or overwrite: the last of them and
-  /// ξ, or nothing.
+  /// The buffers that a checkpoint must save and restore: the last global model and ξ for the
+  /// linear monitor, and none for the sketch.
   virtual std::vector<std::span<float>> memory() { return {}; }
 };
 

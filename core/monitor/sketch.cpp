@@ -37,9 +37,9 @@ public:
 
   void measure(std::span<const float> model, std::span<const float> global,
                std::span<float> state) override {
-    require_size(model.size(), size_);
-    require_size(global.size(), size_);
-    require_size(state.size(), entries);
+    require_size("model", model.size(), size_);
+    require_size("global model", global.size(), size_);
+    require_size("state", state.size(), entries);
 
     const auto& loops = kernels();
     random_stream random(seed_, purpose::sketch);
@@ -65,7 +65,9 @@ public:
     }
   }
 
-  void begin_round(std::span<const float> global) override { require_size(global.size(), size_); }
+  void begin_round(std::span<const float> global) override {
+    require_size("global model", global.size(), size_);
+  }
 
 private:
   std::size_t size_;

@@ -1,5 +1,7 @@
 #include "core/optimize/optimizer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -39,7 +41,9 @@ adam_factors adam_step(const optimizer_settings& settings, double rate, double b
 
 double rate_at(const optimizer_settings& settings, std::uint64_t step) {
   if (step == 0 || settings.decay_every == 0 || settings.total_steps == 0) {
-    throw std::invalid_argument("a step, and a rate schedule's lengths, must be at least 1");
+    throw std::invalid_argument(
+        fmt::format("step {}, decay_every {} and total_steps {} must all be at least 1", step,
+                    settings.decay_every, settings.total_steps));
   }
   const auto done = step - 1;
   switch (settings.schedule) {
@@ -79,9 +83,12 @@ void optimizer::update(std::size_t offset, std::span<float> parameters,
                        std::span<const float> gradients) {
   const auto size = parameters.size();
   if (state_.updates == 0)
-    throw std::logic_error("an optimiser's update came before its first step");
+    throw std::logic_error(
+        fmt::format("an update at offset {} came before the first step", offset));
   if (gradients.size() != size || offset > size_ || size > size_ - offset) {
-    throw std::invalid_argument("an update does not fit the optimiser's parameters");
+    throw std::invalid_argument(
+        fmt::format("{} parameters and {} gradients from offset {} do not fit an optimiser of {}",
+                    size, gradients.size(), offset, size_));
   }
 
   if (settings_.kind == optimizer_kind::sgd) {

@@ -45,7 +45,7 @@ public:
   optimizer(const optimizer_settings& settings, std::size_t size);
 
   /// Takes the rate from `step`. Adam's bias correction counts calls instead, because a sampled
-  /// client sits some steps out.
+  /// worker skips some steps.
   void begin_step(std::uint64_t step);
 
   /// Updates the entries from `offset` on, each once in a step. The result does not depend on how

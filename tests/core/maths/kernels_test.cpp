@@ -58,6 +58,17 @@ BOOST_AUTO_TEST_CASE(add_scaled_equals_a_plain_loop) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(scale_takes_a_factor_too_large_for_a_float) {
+  for (auto& entry : a) entry *= 1e-30F;
+  for_each_span([&](const kernel_table& table, std::size_t at, std::size_t size) {
+    auto expected = c;
+    for (std::size_t i = 0; i < size; ++i) expected[at + i] = static_cast<float>(a[i] * 1e40);
+    auto out = c;
+    table.scale(a.data(), 1e40, &out[at], size);
+    BOOST_TEST(out == expected);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(sgd_equals_a_plain_loop) {
   for_each_span([&](const kernel_table& table, std::size_t at, std::size_t size) {
     auto expected = a;

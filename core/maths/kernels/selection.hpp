@@ -1,17 +1,20 @@
+#pragma once
+
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <xsimd/xsimd.hpp>
 
-#include "core/maths/kernels/lanes.hpp"
-#include "core/maths/kernels/loops.hpp"
+#include "core/maths/kernels.hpp"
 
 // Bins are short and seldom a multiple of the vector width. Padding the tail of each would cost
 // more than the bin, so its last vector overlaps the one before.
 
 namespace covey::loops {
-namespace {
 
+using floats = xsimd::batch<float>;
 using words = xsimd::batch<std::uint32_t>;
-constexpr std::size_t width = floats::size;
+inline constexpr std::size_t width = floats::size;
 
 /// Bit i is set where lane i is true.
 template <class T>
@@ -29,11 +32,11 @@ std::uint64_t lane_mask(xsimd::batch_bool<T> flags) {
 #endif
 }
 
-bool bits_differ(float a, float b) {
+inline bool bits_differ(float a, float b) {
   return std::bit_cast<std::uint32_t>(a) != std::bit_cast<std::uint32_t>(b);
 }
 
-float largest_lane(floats values) {
+inline float largest_lane(floats values) {
   std::array<float, width> lanes;
   values.store_unaligned(lanes.data());
   for (auto half = width / 2; half > 0; half /= 2) {
@@ -44,7 +47,7 @@ float largest_lane(floats values) {
 
 /// Appends `first` plus the place of each set bit. How many there are is unpredictable, so they
 /// are written several at a time, and the surplus is overwritten later.
-std::uint32_t* append_set_bits(std::uint64_t mask, std::size_t first, std::uint32_t* out) {
+inline std::uint32_t* append_set_bits(std::uint64_t mask, std::size_t first, std::uint32_t* out) {
   constexpr std::uint64_t sentinel = std::uint64_t{1} << 63;
   auto* const end = out + std::popcount(mask);
   do {
@@ -80,7 +83,7 @@ std::uint32_t* collect(std::size_t begin, std::size_t end, VectorTest mask_at, E
   return append_set_bits(mask, begin, out);
 }
 
-float add_with_peak(const float* a, const float* b, float* sum, std::size_t size) {
+inline float add_with_peak(const float* a, const float* b, float* sum, std::size_t size) {
   if (size < width) {
     float peak = 0;
     for (std::size_t i = 0; i < size; ++i) {
@@ -101,41 +104,40 @@ float add_with_peak(const float* a, const float* b, float* sum, std::size_t size
 
 template <bool Boosted>
 std::size_t select_in_bins(const float* x, const float* boost, std::size_t size, std::size_t bin,
-                           const float* bars, std::uint32_t* positions) {
+                           const float* thresholds, std::uint32_t* positions) {
   auto* out = positions;
   for (std::size_t begin = 0; begin < size; begin += bin) {
-    const float bar = *bars++;
+    const float threshold = *thresholds++;
     const auto mask_at = [&](std::size_t i) {
       const auto value = floats::load_unaligned(x + i);
       const auto boosted = Boosted ? value + floats::load_unaligned(boost + i) : value;
-      return lane_mask((xsimd::abs(boosted) >= floats(bar)) & (value != floats(0.0F)));
+      return lane_mask((xsimd::abs(boosted) >= floats(threshold)) & (value != floats(0.0F)));
     };
     const auto passes = [&](std::size_t i) {
-      return std::abs(Boosted ? x[i] + boost[i] : x[i]) >= bar && x[i] != 0;
+      return std::abs(Boosted ? x[i] + boost[i] : x[i]) >= threshold && x[i] != 0;
     };
     out = collect(begin, std::min(begin + bin, size), mask_at, passes, out);
   }
   return out - positions;
 }
 
-}  // namespace
-
-[[gnu::flatten]] void add_with_peaks(const float* a, const float* b, float* sum, std::size_t size,
-                                     std::size_t bin, float* peaks) {
+[[gnu::flatten]] inline void add_with_peaks(const float* a, const float* b, float* sum,
+                                            std::size_t size, std::size_t bin, float* peaks) {
   for (std::size_t i = 0; i < size; i += bin) {
     *peaks++ = add_with_peak(a + i, b + i, sum + i, std::min(bin, size - i));
   }
 }
 
-[[gnu::flatten]] std::size_t select_reaching(const float* x, const float* boost, std::size_t size,
-                                             std::size_t bin, const float* bars,
-                                             std::uint32_t* positions) {
-  return boost != nullptr ? select_in_bins<true>(x, boost, size, bin, bars, positions)
-                          : select_in_bins<false>(x, boost, size, bin, bars, positions);
+[[gnu::flatten]] inline std::size_t select_reaching(const float* x, const float* boost,
+                                                    std::size_t size, std::size_t bin,
+                                                    const float* thresholds,
+                                                    std::uint32_t* positions) {
+  return boost != nullptr ? select_in_bins<true>(x, boost, size, bin, thresholds, positions)
+                          : select_in_bins<false>(x, boost, size, bin, thresholds, positions);
 }
 
-[[gnu::flatten]] std::size_t select_changed(const float* a, const float* b, std::size_t size,
-                                            std::uint32_t* positions) {
+[[gnu::flatten]] inline std::size_t select_changed(const float* a, const float* b, std::size_t size,
+                                                   std::uint32_t* positions) {
   const auto mask_at = [&](std::size_t i) {
     const auto change = floats::load_unaligned(a + i) ^ floats::load_unaligned(b + i);
     return lane_mask(xsimd::bitwise_cast<words>(change) != words(0));
@@ -144,14 +146,14 @@ std::size_t select_in_bins(const float* x, const float* boost, std::size_t size,
   return collect(0, size, mask_at, passes, positions) - positions;
 }
 
-std::size_t count_changed(const float* a, const float* b, std::size_t size) {
+inline std::size_t count_changed(const float* a, const float* b, std::size_t size) {
   std::uint32_t count = 0;
   for (std::size_t i = 0; i < size; ++i) count += bits_differ(a[i], b[i]);
   return count;
 }
 
 // Magnitudes are ordered as their bits are, so the answer is found bit by bit, by counting.
-float ranked_magnitude(const float* x, std::size_t size, std::size_t rank) {
+inline float ranked_magnitude(const float* x, std::size_t size, std::size_t rank) {
   constexpr std::int32_t magnitude_bits = 0x7fff'ffff;
   std::int32_t found = 0;
   for (std::int32_t bit = 1 << 30; bit != 0; bit >>= 1) {

@@ -1,9 +1,13 @@
-#include "core/maths/kernels/lanes.hpp"
-#include "core/maths/kernels/loops.hpp"
+#pragma once
+
+#include <xsimd/xsimd.hpp>
+
+#include "core/maths/kernels.hpp"
 
 namespace covey::loops {
 
-void add_signed(float* y, const float* x, const sign_words& signs) {
+inline void add_signed(float* y, const float* x, const sign_words& signs) {
+  using floats = xsimd::batch<float>;
   using words = xsimd::batch<std::uint32_t>;
   constexpr std::size_t stride = std::tuple_size_v<sign_words>;
   static_assert(stride % words::size == 0);
