@@ -4,6 +4,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
+#include <map>
 #include <set>
 
 #include "tests/end_to_end/watching.hpp"
@@ -64,6 +65,28 @@ struct inference : trial {
     return summary;
   }
 
+  /// Runs a job, and sums the tensor bytes in its trace by receiving node and by "from SENDER".
+  json traced_tensor_bytes(const words& settings) {
+    training run(command("infer", settings) + words{"--trace", folder / "trace.json"},
+                 folder / "out");
+    run.finish();
+    check_answers(run);
+    const auto events = json::parse(read_file(folder / "trace.json")).at("traceEvents");
+    std::map<json, std::string> nodes;
+    std::map<json, std::string> tracks;
+    std::map<std::string, std::map<std::string, std::uint64_t>> bytes;
+    for (const auto& event : events) {
+      const auto& name = event.at("name");
+      const auto& args = event.at("args");
+      if (name == "process_name") nodes[event.at("pid")] = args.at("name");
+      if (name == "thread_name") tracks[event.at("tid")] = args.at("name");
+      if (name != "tensor") continue;
+      bytes[nodes.at(event.at("pid"))][tracks.at(event.at("tid"))] +=
+          args.at("bytes").get<std::uint64_t>();
+    }
+    return bytes;
+  }
+
   void check_refusal(const words& settings, std::string_view cause) {
     auto run = infer(settings);
     BOOST_TEST(run.wait() == 2);
@@ -94,7 +117,13 @@ BOOST_AUTO_TEST_CASE(a_fixed_batch_is_filled_and_its_padding_left_out) {
 }
 
 BOOST_AUTO_TEST_CASE(nodes_that_cannot_reach_each_other_send_through_the_coordinator) {
-  run_and_check({"node=[{count=2, listens=false}]", "infer.placement=[2]"});
+  const auto bytes =
+      traced_tensor_bytes({"node=[{count=2, listens=false}]", "infer.placement=[2]"});
+  // Each of the ten items has a float32 [64, 8, 8] that crosses the cut.
+  constexpr std::uint64_t crossing = 10 * 64 * 8 * 8 * sizeof(float);
+  BOOST_TEST(bytes.at("coordinator").value("from worker-1", 0U) >= crossing, bytes);
+  BOOST_TEST(bytes.at("worker-2").value("from coordinator", 0U) >= crossing, bytes);
+  BOOST_TEST(!bytes.at("worker-2").contains("from worker-1"), bytes);
 }
 
 BOOST_AUTO_TEST_CASE(a_joined_source_reads_only_what_it_is_allowed_and_stays_for_the_next_job) {
