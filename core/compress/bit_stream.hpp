@@ -34,7 +34,7 @@ public:
     used_ %= 8;
   }
 
-  /// With zeros up to the end of the last byte.
+  /// The bytes written, with the last one padded with zeros.
   std::span<const std::byte> bytes() const { return {begin_, next_ + (used_ > 0)}; }
 
 private:
@@ -71,7 +71,7 @@ public:
     return value;
   }
 
-  /// Counts zeros, and takes them with the one that ends them.
+  /// Takes zeros up to and including the next one bit, and returns how many zeros there were.
   std::uint64_t take_unary() {
     std::uint64_t zeros = 0;
     for (; peek() == 0 && !overrun(); zeros += widest_field) skip(widest_field);
@@ -82,7 +82,7 @@ public:
 
   bool overrun() const { return position_ > 8 * bytes_.size(); }
 
-  /// Unless `overrun`.
+  /// Valid only without an `overrun`.
   std::size_t bits_left() const { return 8 * bytes_.size() - position_; }
 
 private:

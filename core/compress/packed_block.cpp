@@ -1,5 +1,7 @@
 #include "core/compress/packed_block.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <stdexcept>
 #include <vector>
@@ -38,7 +40,10 @@ packed_block pack_dense(std::uint32_t index, std::span<const float> values) {
 
 packed_block pack_exact(std::uint32_t index, std::span<const float> before,
                         std::span<const float> after) {
-  if (before.size() != after.size()) throw std::invalid_argument("blocks differ in size");
+  if (before.size() != after.size()) {
+    throw std::invalid_argument(
+        fmt::format("block {} had {} entries, and now has {}", index, before.size(), after.size()));
+  }
   const auto changed = kernels().count_changed(before.data(), after.data(), after.size());
   if (least_patch_bytes(changed, after.size()) < after.size_bytes()) {
     thread_local selector select;
@@ -54,7 +59,8 @@ void add_update(const packed_block& block, float weight, std::span<float> sum) {
   } else if (block.format == block_format::signs) {
     for (const auto [at, value] : sparse_entries(block, sum.size())) sum[at] += weight * value;
   } else {
-    throw protocol_error("block {} has the wrong format for an update", block.index);
+    throw protocol_error("block {} has the wrong format for an update: {}", block.index,
+                         static_cast<int>(block.format));
   }
 }
 
@@ -66,7 +72,8 @@ void apply_download(const packed_block& block, std::span<float> model) {
   } else if (block.format == block_format::signs) {
     add_update(block, 1, model);
   } else {
-    throw protocol_error("block {} has the wrong format for a download", block.index);
+    throw protocol_error("block {} has the wrong format for a download: {}", block.index,
+                         static_cast<int>(block.format));
   }
 }
 

@@ -25,15 +25,15 @@ struct packed_block {
 
 packed_block pack_dense(std::uint32_t index, std::span<const float> values);
 
-/// What turns `before` into `after` under `apply_download`, bit for bit: a patch where that is
-/// smaller than dense.
+/// A block that turns `before` into `after` under `apply_download`, bit for bit. It is a patch if
+/// that is smaller than a dense block.
 packed_block pack_exact(std::uint32_t index, std::span<const float> before,
                         std::span<const float> after);
 
 // Both take a target of the size that was packed. For a damaged block they throw `protocol_error`
 // and leave the target as it was.
 
-/// Adds `weight` times the update that the block holds. A patch is no update, and is refused.
+/// Adds `weight` times the update that the block holds. It refuses a patch.
 void add_update(const packed_block& block, float weight, std::span<float> sum);
 
 /// Brings a copy of the global model up to date: exact values replace, signs add.

@@ -7,12 +7,13 @@
 namespace covey {
 namespace {
 
-/// A prime, so that a sample does not keep to a few columns of a matrix or taps of a filter.
+/// A prime, so that a sample is not confined to a few columns of a matrix or taps of a filter.
 constexpr std::size_t sample_stride = 37;
 
-/// Buffers only grow, since blocks of all sizes take turns and growing clears memory.
+/// Returns `size` entries of the buffer. It never shrinks, since block sizes vary and growing again
+/// would clear memory.
 template <class T>
-std::span<T> room(std::vector<T>& buffer, std::size_t size) {
+std::span<T> at_least(std::vector<T>& buffer, std::size_t size) {
   if (buffer.size() < size) buffer.resize(size);
   return {buffer.data(), size};
 }
@@ -21,23 +22,23 @@ std::span<T> room(std::vector<T>& buffer, std::size_t size) {
 
 std::span<const float> selector::add_with_peaks(std::span<const float> a, std::span<const float> b,
                                                 std::span<float> sum, std::size_t bin) {
-  const auto peaks = room(peaks_, (sum.size() + bin - 1) / bin);
+  const auto peaks = at_least(peaks_, (sum.size() + bin - 1) / bin);
   kernels().add_with_peaks(a.data(), b.data(), sum.data(), sum.size(), bin, peaks.data());
   return peaks;
 }
 
 position_list selector::reaching(std::span<const float> x, std::span<const float> boost,
-                                 std::size_t bin, std::span<const float> bars) {
-  auto* out = room_for_positions(x.size());
+                                 std::size_t bin, std::span<const float> thresholds) {
+  auto* out = position_buffer(x.size());
   const auto* added = boost.empty() ? nullptr : boost.data();
-  return {out, kernels().select_reaching(x.data(), added, x.size(), bin, bars.data(), out)};
+  return {out, kernels().select_reaching(x.data(), added, x.size(), bin, thresholds.data(), out)};
 }
 
 position_list selector::first_reaching(std::span<const float> x, std::size_t bin,
-                                       std::span<const float> bars) {
+                                       std::span<const float> thresholds) {
   std::size_t kept = 0;
   std::size_t bin_end = 0;
-  for (const auto i : reaching(x, {}, bin, bars)) {
+  for (const auto i : reaching(x, {}, bin, thresholds)) {
     if (i < bin_end) continue;
     positions_[kept++] = i;
     while (bin_end <= i) bin_end += bin;
@@ -45,16 +46,16 @@ position_list selector::first_reaching(std::span<const float> x, std::size_t bin
   return {positions_.data(), kept};
 }
 
-// Only the entries above a bar guessed from a sample are ranked. A bad guess costs time, and never
-// changes the result.
+// Only the entries above a threshold estimated from a sample are ranked. A bad estimate costs time,
+// but never changes the result.
 position_list selector::largest(std::span<const float> x, std::size_t count) {
-  const auto above = [&](float bar) { return reaching(x, {}, x.size(), {&bar, 1}); };
-  const float guess = likely_bar(x, count);
+  const auto above = [&](float threshold) { return reaching(x, {}, x.size(), {&threshold, 1}); };
+  const float guess = estimate_threshold(x, count);
   auto candidates = above(guess);
   if (candidates.size() < count && guess > 0) candidates = above(0);
   if (candidates.size() <= count) return candidates;
 
-  const auto values = room(values_, candidates.size());
+  const auto values = at_least(values_, candidates.size());
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::abs(x[candidates[i]]);
   const float least = kernels().ranked_magnitude(values.data(), values.size(), count);
   auto ties = count;
@@ -73,18 +74,18 @@ position_list selector::largest(std::span<const float> x, std::size_t count) {
 }
 
 position_list selector::changed(std::span<const float> a, std::span<const float> b) {
-  auto* out = room_for_positions(a.size());
+  auto* out = position_buffer(a.size());
   return {out, kernels().select_changed(a.data(), b.data(), a.size(), out)};
 }
 
-std::uint32_t* selector::room_for_positions(std::size_t entries) {
-  return room(positions_, entries + selection_slack).data();
+std::uint32_t* selector::position_buffer(std::size_t entries) {
+  return at_least(positions_, entries + selection_slack).data();
 }
 
-/// A magnitude that at least `count` entries reach, nearly always: three standard deviations
-/// further down the sample than the count-th is expected.
-float selector::likely_bar(std::span<const float> x, std::size_t count) {
-  const auto sample = room(values_, x.size() / sample_stride);
+/// A magnitude that at least `count` entries nearly always reach. Its rank in the sample is three
+/// standard deviations beyond the expected rank of the count-th entry.
+float selector::estimate_threshold(std::span<const float> x, std::size_t count) {
+  const auto sample = at_least(values_, x.size() / sample_stride);
   for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = x[i * sample_stride];
   const double expected = static_cast<double>(count) / sample_stride;
   const auto rank = static_cast<std::size_t>(expected + 3 * std::sqrt(expected)) + 2;

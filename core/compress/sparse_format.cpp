@@ -14,7 +14,8 @@ namespace {
 constexpr unsigned float_bits = 32;
 constexpr unsigned sign_bits = 1;
 
-/// Room for the longest count, two magnitudes, and the writer's overhang.
+/// Room for the longest count, two magnitudes, and the 8 bytes that the writer may touch past its
+/// end.
 constexpr std::size_t spare_words = 5;
 
 unsigned top_bit(std::uint64_t value) { return 63 - std::countl_zero(value | 1); }
@@ -68,12 +69,13 @@ std::size_t take_count(bit_reader& in, const packed_block& block, std::size_t si
   const auto count = (std::uint64_t{1} << width | in.take(width)) - 1;
   if (in.overrun()) refuse_truncated(block);
   if (count > size) {
-    throw protocol_error("block {} has more entries than its {} positions", block.index, size);
+    throw protocol_error("block {} has more entries than its {} positions: {}", block.index, size,
+                         count);
   }
   return count;
 }
 
-/// What a clear and a set sign bit stand for.
+/// Returns the values for a sign bit of 0 and of 1.
 std::array<float, 2> take_magnitudes(bit_reader& in, const packed_block& block) {
   const auto take = [&] {
     return std::bit_cast<float>(static_cast<std::uint32_t>(in.take(float_bits)));
@@ -82,9 +84,11 @@ std::array<float, 2> take_magnitudes(bit_reader& in, const packed_block& block) 
   const float second = std::signbit(first) ? take() : first;
   if (in.overrun()) refuse_truncated(block);
   if (!std::isfinite(first) || !std::isfinite(second)) {
-    throw protocol_error("block {} has a non-finite magnitude", block.index);
+    throw protocol_error("block {} has a non-finite magnitude: {}, {}", block.index, first, second);
   }
-  if (std::signbit(second)) throw protocol_error("block {} has a negative magnitude", block.index);
+  if (std::signbit(second)) {
+    throw protocol_error("block {} has a negative magnitude: {}", block.index, second);
+  }
   return {std::abs(first), -second};
 }
 
@@ -108,13 +112,16 @@ void take_entries(bit_reader in, const packed_block& block, std::size_t size, Me
     if (in.overrun()) refuse_truncated(block);
     const auto position = next + (zeros << k | low_bits(fields, k));
     if (position >= size) {
-      throw protocol_error("block {} has a position past the end of its {}", block.index, size);
+      throw protocol_error("block {} has a position past the end of its {}: {}", block.index, size,
+                           position);
     }
     entry = {static_cast<std::uint32_t>(position),
              value_of(static_cast<std::uint32_t>(fields >> k))};
     next = position + 1;
   }
-  if (in.bits_left() >= 8) throw protocol_error("block {} has trailing bytes", block.index);
+  if (in.bits_left() >= 8) {
+    throw protocol_error("block {} has trailing bytes: {}", block.index, in.bits_left() / 8);
+  }
   if (in.peek() != 0) throw protocol_error("block {} has trailing bits", block.index);
 }
 

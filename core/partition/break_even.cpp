@@ -30,9 +30,9 @@ struct positive_range {
   }
 };
 
-/// Below these factors any transfer outlasts all compute, and above them transfers are as good as
-/// free. So the answer changes only between them.
-positive_range telling_factors(const partition_problem& problem) {
+/// The range of factors in which the answer can change. Below it any transfer takes longer than all
+/// compute, and above it transfers cost next to nothing.
+positive_range relevant_factors(const partition_problem& problem) {
   positive_range bytes;
   positive_range rates;
   positive_range times;
@@ -66,7 +66,7 @@ std::optional<double> break_even_factor(const partition_problem& problem, second
   const auto pays = [&](double factor) {
     return splitting_pays(problem, factor, least_gain, deadline);
   };
-  const auto factors = telling_factors(problem);
+  const auto factors = relevant_factors(problem);
   // The single node's links slow down too, so paying is not monotonic: start from the links as they
   // are.
   double low = 1;

@@ -4,20 +4,21 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "core/partition/obstacle.hpp"
 #include "core/partition/search.hpp"
 
 namespace covey {
 namespace {
 
-/// Closer than this, one search just under the best period costs less than further halving.
+/// When the bounds are closer than this, one search just under the best period costs less than more
+/// bisection.
 constexpr double narrow_gap = 1.005;
 
-/// The rest of a time limit is for taking needless splits out of the answer.
+/// The rest of the time limit is spent on removing needless splits from the answer.
 constexpr double share_for_period = 0.95;
 
-/// Squeezes the optimal period between a floor, which searches that find nothing raise, and the
-/// best placement so far. A search at a trial period may run out of visits; each round allows more.
+/// Bisects for the optimal period. A search that finds nothing raises the lower bound, and one that
+/// finds a placement lowers the upper bound. A search may run out of visits; each round allows
+/// more.
 class period_bisection {
 public:
   period_bisection(const stage_index& index, instant deadline)
@@ -27,10 +28,10 @@ public:
          ++rank) {
       speed += index.speed[index.hosts[rank]];
     }
-    if (speed > 0) floor_ = index.work_after[0] / speed;
+    if (speed > 0) lower_bound_ = index.work_after[0] / speed;
   }
 
-  bool proven() const { return floor_ >= best_.period; }
+  bool proven() const { return lower_bound_ >= best_.period; }
   bool found() const { return !best_.nodes.empty(); }
 
   void find_first() {
@@ -43,17 +44,18 @@ public:
     for (std::uint64_t visits = 0; open(); visits = std::max<std::uint64_t>(4 * visits, 100'000)) {
       if (visits > 0) descend(visits);
       double unsettled = best_.period;
-      for (double low = floor_; open() && best_.period > low * narrow_gap;) {
+      for (double low = lower_bound_; open() && best_.period > low * narrow_gap;) {
         const double period = between(low, best_.period);
         if (!try_period(period, visits)) unsettled = std::min(unsettled, period);
         if (best_.period > period) low = period;
       }
-      while (open() && visits > 0 && std::min(unsettled, best_.period) > floor_ * narrow_gap) {
-        const double period = between(floor_, std::min(unsettled, best_.period));
+      while (open() && visits > 0 &&
+             std::min(unsettled, best_.period) > lower_bound_ * narrow_gap) {
+        const double period = between(lower_bound_, std::min(unsettled, best_.period));
         if (!try_period(period, visits)) unsettled = period;
       }
       if (!open()) return;
-      const bool close = best_.period <= floor_ * narrow_gap;
+      const bool close = best_.period <= lower_bound_ * narrow_gap;
       attempt({.period = best_.period * (1 - period_tolerance),
                .visits = (close ? 64 : 4) * visits,
                .deadline = deadline_},
@@ -74,7 +76,7 @@ public:
 
   partition result() const {
     const double throughput = cost_of(index_.problem, best_.nodes).throughput;
-    const double bound = proven() ? throughput : std::max(throughput, 1 / floor_);
+    const double bound = proven() ? throughput : std::max(throughput, 1 / lower_bound_);
     return {best_.nodes, throughput, bound, proven(), visited_};
   }
 
@@ -91,16 +93,17 @@ private:
     return outcome;
   }
 
-  /// A `decisive` search is one that leaves nothing better to find, if it ends without an answer.
+  /// A `decisive` search proves the best placement optimal if it finishes without a new one.
   bool attempt(const search_goal& goal, bool decisive = false) {
     const auto outcome = search(goal);
     if (outcome.period < best_.period) best_ = outcome;
-    if (decisive && outcome.settled && !(goal.any && found())) floor_ = best_.period;
+    if (decisive && outcome.settled && !(goal.any && found())) lower_bound_ = best_.period;
     return outcome.settled;
   }
 
-  /// On slow links a proof costs about the same at any period, so one beats several halvings.
-  /// It starts again soon after a find, since tables for the shorter period prune more.
+  /// On slow links a proof costs about the same at any period, so one search just under the best
+  /// period is cheaper than bisection. It restarts soon after it finds a placement, since the
+  /// tables for the shorter period prune more.
   void descend(std::uint64_t visits) {
     for (double before = no_limit; open() && best_.period < before;) {
       before = best_.period;
@@ -114,14 +117,14 @@ private:
 
   bool try_period(double period, std::uint64_t visits) {
     if (!attempt({.period = period, .visits = visits, .deadline = deadline_})) return false;
-    floor_ = std::max(floor_, std::min(period, best_.period));
+    lower_bound_ = std::max(lower_bound_, std::min(period, best_.period));
     return true;
   }
 
   const stage_index& index_;
   instant deadline_;
   search_outcome best_;
-  double floor_ = 0;
+  double lower_bound_ = 0;
   std::uint64_t visited_ = 0;
 };
 
@@ -134,7 +137,8 @@ partition best_partition(const partition_problem& problem, std::optional<seconds
   period_bisection bisection(index, start + share_for_period * time);
   bisection.find_first();
   if (!bisection.found()) {
-    if (bisection.proven()) throw input_error("no valid placement: {}", name_obstacle(problem));
+    if (bisection.proven())
+      throw input_error("no valid placement: {}", explain_infeasibility(problem));
     throw input_error(
         "no valid placement was found in {:g} s, though there may be one; allow more time",
         time.count());

@@ -26,7 +26,7 @@ struct placement_cost {
   std::vector<double> node_memory;
 };
 
-/// It heeds neither pins, nor memory limits, nor `max_splits`.
+/// Ignores pins, memory limits and `max_splits`.
 placement_cost cost_of(const partition_problem& problem, const placement& nodes);
 
 /// `node "shed"`, or `the link from "shed" to "gate"`, for example. With no names, nodes go by
@@ -47,19 +47,24 @@ struct partition {
 /// and bound are infinite where nothing takes time.
 partition best_partition(const partition_problem& problem, std::optional<seconds> limit);
 
-/// The least memory that every node would need on top of its own for a valid placement to exist.
-/// Zero if there is one; unset if memory is not what stands in the way. That much is always
-/// enough; it may not be the least where the packing is too hard to settle in about a second.
+/// Says why a problem has no valid placement. It removes one kind of limit after another, until one
+/// exists.
+std::string explain_infeasibility(const partition_problem& problem);
+
+/// The least extra memory that every node would need for a valid placement to exist. Zero if one
+/// exists; unset if more memory would not help. The amount is always enough, but may not be the
+/// least if the packing takes more than about a second to solve.
 std::optional<double> memory_shortfall(const partition_problem& problem);
 
-/// The factor on every bandwidth, interfaces too, below which no split is `least_gain` times as
-/// fast as the best single node; the one nearest to 1 if there are several. Unset where faster
-/// links would not make splitting pay, or no single node can hold the model. Zero where it pays on
-/// any slower links. Past `limit`, a split that a short search does not find counts as none.
+/// The factor on all bandwidths, of links and interfaces, below which no split is `least_gain`
+/// times as fast as the best single node. Of several such factors, it is the nearest to 1. Unset if
+/// faster links would not make splitting pay, or no single node can hold the model. Zero if
+/// splitting pays on any slower links. After `limit`, only short searches are made, which may miss
+/// a split.
 std::optional<double> break_even_factor(const partition_problem& problem, seconds limit,
                                         double least_gain = 1);
 
-// The rivals.
+// Simple placements to compare the best one with.
 
 /// The best node for the whole model, if any can hold it.
 std::optional<placement> single_placement(const partition_problem& problem);
@@ -67,8 +72,8 @@ std::optional<placement> single_placement(const partition_problem& problem);
 /// One stage for each node that takes layers, in their order, with equal numbers of layers.
 placement even_placement(const partition_problem& problem);
 
-/// The same, with the layers' memory in proportion to the nodes'. Nodes without a limit count as
-/// large as the largest, or as equal.
+/// Like `even_placement`, with the layers' memory in proportion to the nodes'. A node without a
+/// limit counts as large as the largest; if none has a limit, all count as equal.
 placement memory_placement(const partition_problem& problem);
 
 /// Items a second for each node, where all that can hold the whole model run a copy of it, and

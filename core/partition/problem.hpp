@@ -6,7 +6,8 @@
 #include <optional>
 #include <vector>
 
-// Where each layer of a model runs. Everything is named by index, and counted for one item.
+// The problem of choosing a node for each layer of a model. Layers, tensors and nodes are named by
+// index, and all amounts are for one item.
 
 namespace covey {
 
@@ -18,7 +19,7 @@ struct partition_layer {
   std::optional<std::size_t> pin;
 };
 
-/// It crosses to each node that needs it once, straight from where it was made.
+/// A tensor is sent once to each node that needs it, straight from the node that made it.
 struct partition_tensor {
   std::optional<std::size_t> from;  ///< Unset: an input of the model, which the source has.
   std::vector<std::size_t> to;
@@ -29,7 +30,7 @@ struct partition_tensor {
 struct partition_node {
   double rate = 1;  ///< Zero for a node that takes no layers.
   double memory = no_limit;
-  std::vector<double> layer_seconds;  ///< Measured. Unless empty, they stand for cost over rate.
+  std::vector<double> layer_seconds;  ///< Measured. If given, they replace cost over rate.
   double interface_bytes_per_second = no_limit;  ///< Shared by its links, in each direction.
   double seconds_per_byte = 0;  ///< Compute that is lost to each byte that it sends or receives.
 };

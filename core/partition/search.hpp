@@ -13,19 +13,20 @@ inline constexpr double period_tolerance = 1e-9;
 
 struct search_goal {
   double period = no_limit;  ///< Only placements within it count.
-  std::size_t splits = std::numeric_limits<std::size_t>::max();  ///< Below the problem's own limit.
-  bool any = false;  ///< The first placement will do. Otherwise each one found lowers the period.
+  std::size_t splits = std::numeric_limits<std::size_t>::max();  ///< Applies besides `max_splits`.
+  bool any = false;  ///< Stop at the first placement. Otherwise each one lowers the period.
   std::uint64_t visits = std::numeric_limits<std::uint64_t>::max();
-  std::uint64_t visits_after_find = std::numeric_limits<std::uint64_t>::max();  ///< With a bound.
+  std::uint64_t visits_after_find =
+      std::numeric_limits<std::uint64_t>::max();  ///< With a `suffix_bound`.
   instant deadline = instant(seconds(no_limit));
-  /// Spent, whatever the deadline, before the search pays for a `suffix_bound`.
+  /// The visits made, regardless of the deadline, before the search builds a `suffix_bound`.
   std::uint64_t quick_visits = 10'000;
 };
 
 struct search_outcome {
   placement nodes;  ///< Empty if none was found.
   double period = no_limit;
-  bool settled = false;  ///< It ran to its end, so nothing that meets the goal was overlooked.
+  bool settled = false;  ///< The search finished, so it missed nothing that meets the goal.
   std::uint64_t visited = 0;
 };
 

@@ -60,11 +60,11 @@ void index_needs(stage_index& index) {
   for (std::size_t id = 0; id < problem.tensors.size(); ++id) {
     const auto& tensor = problem.tensors[id];
     if (!tensor.from && !problem.source) continue;
-    auto readers = tensor.to;
-    std::ranges::sort(readers);
+    auto consumers = tensor.to;
+    std::ranges::sort(consumers);
     std::size_t begin = tensor.from ? *tensor.from + 1 : 0;
-    for (const auto reader : readers) {
-      for (; begin <= reader; ++begin) index.needs[begin].push_back({reader, id});
+    for (const auto consumer : consumers) {
+      for (; begin <= consumer; ++begin) index.needs[begin].push_back({consumer, id});
     }
     if (tensor.from && tensor.is_result && problem.sink) {
       for (begin = 0; begin <= *tensor.from; ++begin) {
@@ -75,13 +75,13 @@ void index_needs(stage_index& index) {
   for (auto& needs : index.needs) std::ranges::sort(needs, {}, &tensor_need::layer);
 }
 
-void index_necks(stage_index& index) {
-  index.next_neck.assign(index.layers + 1, index.layers);
+void index_narrow_cuts(stage_index& index) {
+  index.next_narrow_cut.assign(index.layers + 1, index.layers);
   for (auto cut = index.layers; cut-- > 0;) {
     const auto crossing = std::ranges::count_if(index.needs[cut], [&](const tensor_need& need) {
       return !need.to_sink && index.problem.tensors[need.tensor].from;
     });
-    index.next_neck[cut] = crossing <= 1 ? cut : index.next_neck[cut + 1];
+    index.next_narrow_cut[cut] = crossing <= 1 ? cut : index.next_narrow_cut[cut + 1];
   }
 }
 
@@ -119,8 +119,8 @@ bool interchangeable(const stage_index& index, std::size_t a, std::size_t b) {
   return true;
 }
 
-/// The slowest node runs everything, and every delivery goes twice by the slowest way.
-double period_ceiling(const stage_index& index) {
+/// An upper bound: the slowest node runs everything, and every tensor takes the slowest link twice.
+double period_upper_bound(const stage_index& index) {
   const auto& problem = index.problem;
   double bytes = 0;
   for (const auto& tensor : problem.tensors) {
@@ -151,23 +151,23 @@ stage_index::stage_index(const partition_problem& whole)
   index_times(*this);
   index_memory(*this);
   index_needs(*this);
-  index_necks(*this);
+  index_narrow_cuts(*this);
   const auto nodes = problem.nodes.size();
   route_rate.resize(nodes);
-  twin.resize(nodes);
+  identical.resize(nodes);
   for (std::size_t node = 0; node < nodes; ++node) {
     for (std::size_t peer = 0; peer < nodes; ++peer) {
       route_rate[node].push_back(rate_of_route(problem, node, peer));
-      if (peer < node && interchangeable(*this, peer, node)) twin[node] = peer;
+      if (peer < node && interchangeable(*this, peer, node)) identical[node] = peer;
     }
   }
-  longest_period = period_ceiling(*this);
+  longest_period = period_upper_bound(*this);
 }
 
 std::size_t stage_index::longest_stage(std::size_t node, std::size_t begin, double time,
                                        double memory) const {
   auto end = next_forbidden[node][begin];
-  // Halving without a branch: this is the search's innermost loop.
+  // A binary search without branches, since this is the innermost loop of the search.
   const auto shorten = [&](const std::vector<double>& before, double room) {
     auto last = begin;
     for (auto count = end - begin + 1; count > 1; count -= count / 2) {

@@ -7,15 +7,15 @@
 
 namespace covey {
 
-/// A tensor that a stage must move as soon as it takes in `layer`.
+/// A tensor that must be transferred if a stage includes `layer`.
 struct tensor_need {
   std::size_t layer = 0;
   std::size_t tensor = 0;
   bool to_sink = false;  ///< Otherwise it comes to the stage.
 };
 
-/// Sums and lists that price a stage without going through its layers. A stage is the layers from
-/// `begin` up to but not including `end`. The problem must outlive it.
+/// Prefix sums and lists that give the cost of a stage without a loop over its layers. A stage is
+/// the layers from `begin` up to but not including `end`. The problem must outlive it.
 struct stage_index {
   explicit stage_index(const partition_problem& whole);
 
@@ -43,11 +43,11 @@ struct stage_index {
   std::vector<double> speed;
   std::vector<double> work_after;
 
-  std::vector<std::vector<tensor_need>> needs;   ///< For a stage that begins here, by layer.
-  std::vector<std::size_t> next_neck;            ///< The next cut that at most one tensor crosses.
-  std::vector<std::vector<double>> route_rate;   ///< No more bytes a second get [from][to].
-  std::vector<std::optional<std::size_t>> twin;  ///< An earlier node that differs only in name.
-  double longest_period = 0;                     ///< No valid placement has a longer one.
+  std::vector<std::vector<tensor_need>> needs;        ///< For a stage that begins here, by layer.
+  std::vector<std::size_t> next_narrow_cut;           ///< The next cut with at most one tensor.
+  std::vector<std::vector<double>> route_rate;        ///< The most bytes a second, [from][to].
+  std::vector<std::optional<std::size_t>> identical;  ///< An earlier, identical node.
+  double longest_period = 0;                          ///< No valid placement has a longer one.
 };
 
 }  // namespace covey

@@ -7,20 +7,20 @@
 namespace covey {
 namespace {
 
-constexpr std::size_t teams = std::tuple_size_v<team_work>;
+constexpr std::size_t subsets = std::tuple_size_v<subset_work>;
 
 /// About 70 MB. Only problems with hundreds of splits reach it.
 constexpr std::size_t most_entries = 500'000;
 
-/// Keeps the least of each figure on its own, which bounds every one of the choices.
-void admit(suffix_need& least, double first_stage_seconds, const team_work& work,
-           const team_work& weight, double amount) {
+/// Keeps the minimum of each figure separately, which is a lower bound for every choice.
+void keep_least(suffix_need& least, double first_stage_seconds, const subset_work& work,
+                const subset_work& weight, double amount) {
   if (least.first_stage_seconds == no_limit) least.work.fill(no_limit);
   least.first_stage_seconds = std::min(least.first_stage_seconds, first_stage_seconds);
-  team_work result;
-  for (std::size_t team = 0; team < teams; ++team) {
-    const double candidate = work[team] + weight[team] * amount;
-    result[team] = candidate < least.work[team] ? candidate : least.work[team];
+  subset_work result;
+  for (std::size_t subset = 0; subset < subsets; ++subset) {
+    const double candidate = work[subset] + weight[subset] * amount;
+    result[subset] = candidate < least.work[subset] ? candidate : least.work[subset];
   }
   least.work = result;
 }
@@ -35,12 +35,12 @@ suffix_bound::suffix_bound(const stage_index& index, double period, std::size_t 
       period_(period * (1 + 1e-12)),
       nodes_(index.problem.nodes.size()),
       weights_(nodes_),
-      ties_(nodes_),
+      colocations_(nodes_),
       stage_ends_(nodes_) {
-  choose_teams();
+  choose_subsets();
   find_crossings();
   for (const auto node : index.hosts) {
-    find_ties(node);
+    find_colocations(node);
     find_stage_ends(node);
   }
   // The latest layer at which the first, second, ... stage can begin.
@@ -68,20 +68,21 @@ suffix_bound::suffix_bound(const stage_index& index, double period, std::size_t 
     auto& least = levels_.emplace_back(level.size());
     for (std::size_t at = 0; at < level.size(); ++at) {
       for (const auto& kind : level[at]) {
-        if (possible(kind)) admit(least[at], kind.first_stage_seconds, kind.work, {}, 0);
+        if (possible(kind)) keep_least(least[at], kind.first_stage_seconds, kind.work, {}, 0);
       }
     }
     std::swap(level, next);
   }
 }
 
-void suffix_bound::choose_teams() {
-  constexpr auto half = teams / 2;
+void suffix_bound::choose_subsets() {
+  constexpr auto half = subsets / 2;
   for (std::size_t rank = 0; rank < index_.hosts.size(); ++rank) {
     const auto node = index_.hosts[rank];
-    for (std::size_t team = 0; team < teams; ++team) {
-      const bool member = team < half ? rank == team : rank < team - half + 2 || team == teams - 1;
-      weights_[node][team] = member ? index_.speed[node] : 0;
+    for (std::size_t subset = 0; subset < subsets; ++subset) {
+      const bool member =
+          subset < half ? rank == subset : rank < subset - half + 2 || subset == subsets - 1;
+      weights_[node][subset] = member ? index_.speed[node] : 0;
     }
   }
 }
@@ -92,13 +93,13 @@ void suffix_bound::find_crossings() {
     auto& crossing = crossings_[cut];
     for (const auto& need : index_.needs[cut]) {
       const auto& tensor = index_.problem.tensors[need.tensor];
-      const auto maker = tensor.from;
-      if (!maker || need.to_sink) continue;
-      crossing.push_back({*maker, need.layer, tensor.bytes});
+      const auto producer = tensor.from;
+      if (!producer || need.to_sink) continue;
+      crossing.push_back({*producer, need.layer, tensor.bytes});
     }
     std::ranges::sort(crossing, std::greater{}, &crossing_tensor::bytes);
     crossing.resize(std::min(crossing.size(), tracked));
-    std::ranges::sort(crossing, {}, &crossing_tensor::reader);
+    std::ranges::sort(crossing, {}, &crossing_tensor::consumer);
   }
 }
 
@@ -106,7 +107,7 @@ bool suffix_bound::too_large(double bytes, double rate) const {
   return bytes == no_limit || bytes > rate * period_;
 }
 
-void suffix_bound::find_ties(std::size_t node) {
+void suffix_bound::find_colocations(std::size_t node) {
   double fastest = 0;
   for (const auto peer : index_.hosts) {
     if (peer == node) continue;
@@ -114,31 +115,34 @@ void suffix_bound::find_ties(std::size_t node) {
   }
   std::vector<std::size_t> parent(index_.layers);
   std::iota(parent.begin(), parent.end(), 0);
-  const auto group = [&](std::size_t layer) {
+  const auto root_of = [&](std::size_t layer) {
     while (parent[layer] != layer) layer = parent[layer] = parent[parent[layer]];
     return layer;
   };
   for (const auto& tensor : index_.problem.tensors) {
     if (!tensor.from || !too_large(tensor.bytes, fastest)) continue;
-    const auto root = group(*tensor.from);
-    for (const auto reader : tensor.to) parent[group(reader)] = root;
+    const auto root = root_of(*tensor.from);
+    for (const auto consumer : tensor.to) parent[root_of(consumer)] = root;
   }
-  ties_[node].resize(index_.layers + 1);
+  colocations_[node].resize(index_.layers + 1);
   std::vector<std::size_t> latest(index_.layers, index_.layers);
   for (std::size_t layer = 0; layer < index_.layers; ++layer) {
-    const auto before = std::exchange(latest[group(layer)], layer);
-    for (auto cut = before + 1; cut <= layer; ++cut) ties_[node][cut].push_back({before, layer});
+    const auto before = std::exchange(latest[root_of(layer)], layer);
+    for (auto cut = before + 1; cut <= layer; ++cut)
+      colocations_[node][cut].push_back({before, layer});
   }
   // Tensors that one layer reads may be too large together.
   for (std::size_t cut = 1; cut < index_.layers; ++cut) {
     for (const auto& first : crossings_[cut]) {
       double bytes = 0;
       for (const auto& other : crossings_[cut]) {
-        if (other.reader == first.reader && other.maker >= first.maker) bytes += other.bytes;
+        if (other.consumer == first.consumer && other.producer >= first.producer)
+          bytes += other.bytes;
       }
-      if (too_large(bytes, fastest)) ties_[node][cut].push_back({first.maker, first.reader});
+      if (too_large(bytes, fastest))
+        colocations_[node][cut].push_back({first.producer, first.consumer});
     }
-    std::ranges::sort(ties_[node][cut], {}, &layer_tie::after);
+    std::ranges::sort(colocations_[node][cut], {}, &colocation::after);
   }
 }
 
@@ -163,8 +167,8 @@ void suffix_bound::find_stage_ends(std::size_t node) {
   }
 }
 
-/// What follows a stage on `node` that ends at `cut`, by how many crossing tensors that stage made.
-/// The first stage's time is here what the handover costs `node`.
+/// The bounds after a stage on `node` that ends at `cut`, by how many crossing tensors that stage
+/// made. Here `first_stage_seconds` is the time that `node` spends on sending them.
 suffix_bound::by_kind suffix_bound::after_cut(std::size_t node, std::size_t cut,
                                               const std::vector<by_kind>& next) const {
   const auto& crossing = crossings_[cut];
@@ -172,7 +176,7 @@ suffix_bound::by_kind suffix_bound::after_cut(std::size_t node, std::size_t cut,
   std::array<std::array<double, tracked + 1>, tracked + 1> handed{};
   for (std::size_t i = 0; i < count; ++i) {
     const auto made_later = std::ranges::count_if(
-        crossing, [&](const auto& other) { return other.maker > crossing[i].maker; });
+        crossing, [&](const auto& other) { return other.producer > crossing[i].producer; });
     for (auto made = static_cast<std::size_t>(made_later) + 1; made <= count; ++made) {
       for (auto read = i + 1; read <= count; ++read) handed[made][read] += crossing[i].bytes;
     }
@@ -183,9 +187,9 @@ suffix_bound::by_kind suffix_bound::after_cut(std::size_t node, std::size_t cut,
     const auto& stages = next[cut * nodes_ + peer];
     if (peer == node || std::ranges::none_of(stages, possible)) continue;
     const double to_receive = index_.problem.nodes[peer].seconds_per_byte;
-    team_work per_byte;
-    for (std::size_t team = 0; team < teams; ++team) {
-      per_byte[team] = weights_[node][team] * to_send + weights_[peer][team] * to_receive;
+    subset_work per_byte;
+    for (std::size_t subset = 0; subset < subsets; ++subset) {
+      per_byte[subset] = weights_[node][subset] * to_send + weights_[peer][subset] * to_receive;
     }
     for (std::size_t read = 0; read <= count; ++read) {
       if (!possible(stages[read])) continue;
@@ -193,26 +197,26 @@ suffix_bound::by_kind suffix_bound::after_cut(std::size_t node, std::size_t cut,
         const double bytes = handed[made][read];
         if (too_large(bytes, index_.route_rate[node][peer])) break;
         if (stages[read].first_stage_seconds + bytes * to_receive > period_) break;
-        admit(rest[made], bytes * to_send, stages[read].work, per_byte, bytes);
+        keep_least(rest[made], bytes * to_send, stages[read].work, per_byte, bytes);
       }
     }
   }
   return rest;
 }
 
-/// Enters every stage on `node` that ends at `end`, by how many crossing tensors it reads.
+/// Adds every stage on `node` that ends at `end` to `level`, by how many crossing tensors it reads.
 void suffix_bound::add_stages(std::size_t node, std::size_t end, const by_kind& rest,
                               std::vector<by_kind>& level) const {
   const auto left = levels_.size();
   for (auto begin = std::min(end, level.size() / nodes_); begin-- > 0;) {
     if (stage_ends_[node][begin] < end) return;
     std::size_t made = 0;
-    for (const auto& tensor : crossings_[end]) made += tensor.maker >= begin ? 1 : 0;
+    for (const auto& tensor : crossings_[end]) made += tensor.producer >= begin ? 1 : 0;
     const double time = index_.time(node, begin, end);
     const double busy = time + rest[made].first_stage_seconds;
     if (busy > period_) continue;
     std::size_t read = 0;
-    for (const auto& tensor : crossings_[begin]) read += tensor.reader < end ? 1 : 0;
+    for (const auto& tensor : crossings_[begin]) read += tensor.consumer < end ? 1 : 0;
     auto& least = level[begin * nodes_ + node][read];
 
     const suffix_need* again = nullptr;
@@ -221,13 +225,13 @@ void suffix_bound::add_stages(std::size_t node, std::size_t end, const by_kind& 
       again = need(left - 2, back, node);
     }
     if (again == nullptr) {
-      admit(least, busy, rest[made].work, weights_[node], time);
+      keep_least(least, busy, rest[made].work, weights_[node], time);
     } else if (busy + again->first_stage_seconds <= period_) {
       auto work = rest[made].work;
-      for (std::size_t team = 0; team < teams; ++team) {
-        work[team] = std::max(work[team], again->work[team]);
+      for (std::size_t subset = 0; subset < subsets; ++subset) {
+        work[subset] = std::max(work[subset], again->work[subset]);
       }
-      admit(least, busy, work, weights_[node], time);
+      keep_least(least, busy, work, weights_[node], time);
     }
   }
 }

@@ -40,7 +40,10 @@ void feeder::follow(const station_order& order, tensor_sender send) {
 void feeder::admit(const admission& item) {
   const std::scoped_lock lock(mutex_);
   if (item.generation != order_.generation) return;
-  if (item.lane >= order_.lanes.size()) throw protocol_error("there is no lane {}", item.lane);
+  if (item.lane >= order_.lanes.size()) {
+    throw protocol_error("item {} is for lane {}, but there are {} lanes", item.item, item.lane,
+                         order_.lanes.size());
+  }
   held_.erase(held_.begin(), held_.lower_bound(item.oldest));
   admitted_.push_back(item);
   send_admitted();

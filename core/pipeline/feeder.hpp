@@ -14,8 +14,9 @@ namespace covey {
 /// Sends a tensor to a node, which may be this one. It must not block.
 using tensor_sender = std::function<void(std::uint32_t node, const labelled_tensor&)>;
 
-/// The source's side of a pipeline. It reads an item only once that is admitted, on a thread of its
-/// own, and keeps it until it is finished, so that a new generation can have it again.
+/// Feeds the input into a pipeline, on the source node. It reads an item on its own thread, and
+/// only once the item is admitted. It keeps the item until it is finished, so that a new generation
+/// can run it again.
 class feeder {
 public:
   /// All are called on the feeder's thread, and only `open` may block.
@@ -28,7 +29,7 @@ public:
   explicit feeder(hooks to);
   ~feeder();
 
-  /// Earlier admissions lapse.
+  /// Starts a new generation, and drops the admissions of earlier ones.
   void follow(const station_order& order, tensor_sender send);
 
   void admit(const admission& item);
@@ -44,7 +45,7 @@ private:
   std::shared_ptr<item_source> source_;
   station_order order_;
   tensor_sender send_;
-  std::deque<admission> admitted_;  ///< And not sent yet.
+  std::deque<admission> admitted_;  ///< Admitted, but not yet sent.
   std::map<std::uint64_t, std::vector<tensor_value>> held_;
   std::uint64_t read_ = 0;
   std::jthread thread_;

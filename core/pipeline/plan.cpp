@@ -13,10 +13,10 @@
 namespace covey {
 namespace {
 
-/// Predictions are not finer than this, and one node has less that can go wrong.
+/// A split must gain this much: predictions are no more precise, and one node fails less often.
 constexpr double least_gain_from_splitting = 1.03;
 
-/// Each try learns what the one before needed for queues and activations.
+/// Each try sets aside the memory that the previous one needed for queues and activations.
 constexpr int memory_tries = 8;
 
 stage_lane stages_of(const partition_problem& problem, const placement& nodes) {
@@ -36,13 +36,13 @@ placement cut_placement(const partition_problem& problem, const std::vector<std:
     throw input_error("infer.placement cuts before layer {}, but the layers are 0 to {}",
                       cuts.back(), layers - 1);
   }
-  std::vector<std::size_t> able;
+  std::vector<std::size_t> hosts;
   for (std::size_t node = 0; node < problem.nodes.size(); ++node) {
-    if (problem.nodes[node].rate > 0) able.push_back(node);
+    if (problem.nodes[node].rate > 0) hosts.push_back(node);
   }
   placement nodes(layers);
   for (std::size_t layer = 0; layer < layers; ++layer) {
-    nodes[layer] = able[(std::ranges::upper_bound(cuts, layer) - cuts.begin()) % able.size()];
+    nodes[layer] = hosts[(std::ranges::upper_bound(cuts, layer) - cuts.begin()) % hosts.size()];
   }
   return nodes;
 }
@@ -62,23 +62,23 @@ placement cut_placement(const partition_problem& problem, const std::vector<std:
                     std::ceil(*shortfall / 1e6));
 }
 
-/// A node may lack even the memory to run a stage that has no weights.
-void settle_overdrafts(partition_problem& problem, bool heeds_memory) {
+/// Excludes the nodes that lack the memory even for a stage without weights. Throws if all do.
+void exclude_small_nodes(partition_problem& problem, bool respects_memory) {
   double most = -no_limit;
   for (const auto& node : problem.nodes) {
     if (node.rate > 0) most = std::max(most, node.memory);
   }
-  const auto overdraft = heeds_memory ? std::max(0.0, -most) : 0;
+  const auto deficit = respects_memory ? std::max(0.0, -most) : 0;
   for (auto& node : problem.nodes) {
-    node.memory += overdraft;
-    if (node.memory < 0 && heeds_memory) {
+    node.memory += deficit;
+    if (node.memory < 0 && respects_memory) {
       node.rate = 0;
       node.layer_seconds.clear();
     }
     node.memory = std::max(0.0, node.memory);
   }
-  if (overdraft > 0)
-    refuse_for_memory(overdraft + memory_shortfall(problem).value_or(0), problem.max_splits);
+  if (deficit > 0)
+    refuse_for_memory(deficit + memory_shortfall(problem).value_or(0), problem.max_splits);
 }
 
 placement search(const partition_problem& problem, seconds limit, pipeline_plan& plan) {
@@ -143,7 +143,7 @@ pipeline_plan plan_replicas(const partition_problem& problem, const placement_ru
   return plan;
 }
 
-void size_up(pipeline_plan& plan, const model_outline& model, const cluster_figures& figures) {
+void add_totals(pipeline_plan& plan, const model_outline& model, const cluster_figures& figures) {
   constexpr double most_in_flight = 256;
   plan.throughput = std::accumulate(plan.lane_rates.begin(), plan.lane_rates.end(), 0.0);
   const auto hops = static_cast<double>(plan.lanes.front().size() + 2);
@@ -152,7 +152,8 @@ void size_up(pipeline_plan& plan, const model_outline& model, const cluster_figu
   plan.node_memory = node_memory(model, plan, figures);
 }
 
-void compare(pipeline_plan& plan, const partition_problem& problem, const placement_rules& rules) {
+void add_baselines(pipeline_plan& plan, const partition_problem& problem,
+                   const placement_rules& rules) {
   const auto single = single_placement(problem);
   if (!single) return;
   plan.single_throughput = cost_of(problem, *single).throughput;
@@ -175,20 +176,20 @@ pipeline_plan plan_within_memory(const model_outline& model, const cluster_figur
   auto problem = problem_of(model, figures);
   problem.max_splits = rules.max_splits;
   if (rules.kind == placement_kind::optimal) keep_fusions(problem, model);
-  const bool heeds_memory = rules.kind == placement_kind::optimal ||
-                            rules.kind == placement_kind::single ||
-                            rules.kind == placement_kind::replicate;
-  settle_overdrafts(problem, heeds_memory);
+  const bool respects_memory = rules.kind == placement_kind::optimal ||
+                               rules.kind == placement_kind::single ||
+                               rules.kind == placement_kind::replicate;
+  exclude_small_nodes(problem, respects_memory);
   for (int tries = 1;; ++tries) {
     auto plan = rules.kind == placement_kind::replicate ? plan_replicas(problem, rules)
                                                         : plan_stages(problem, figures, rules);
-    size_up(plan, model, figures);
+    add_totals(plan, model, figures);
     bool fits = true;
     for (std::size_t node = 0; node < figures.nodes.size(); ++node) {
       const auto needed = static_cast<double>(plan.node_memory[node]);
       const auto limit = static_cast<double>(figures.nodes[node].memory.value_or(UINT64_MAX));
       if (needed <= limit) continue;
-      if (!heeds_memory || tries == memory_tries) {
+      if (!respects_memory || tries == memory_tries) {
         throw input_error(
             "this placement needs {:.0f} MB on node \"{}\", {:.0f} MB more than it has",
             needed / 1e6, figures.nodes[node].name, std::ceil((needed - limit) / 1e6));
@@ -198,7 +199,7 @@ pipeline_plan plan_within_memory(const model_outline& model, const cluster_figur
       problem.nodes[node].memory = std::max(0.0, limit - (needed - weights));
     }
     if (!fits) continue;
-    compare(plan, problem, rules);
+    add_baselines(plan, problem, rules);
     return plan;
   }
 }

@@ -20,7 +20,7 @@ struct node_figures {
 /// What is known of the nodes, the hub first.
 struct cluster_figures {
   std::vector<node_figures> nodes;
-  std::vector<std::vector<double>> bytes_per_second;  ///< [from][to]. Zero: by way of the hub.
+  std::vector<std::vector<double>> bytes_per_second;  ///< [from][to]. Zero: through the hub.
   seconds round_trip{};                               ///< The longest.
   std::uint32_t source = hub;
 };
@@ -53,7 +53,7 @@ struct pipeline_plan {
   std::vector<std::uint64_t> node_memory;
   double throughput = 0;
   std::string bottleneck;
-  std::vector<std::uint32_t> limiting_nodes;  ///< The node that it names, or both ends of its link.
+  std::vector<std::uint32_t> limiting_nodes;  ///< The bottleneck's node, or its link's two ends.
 
   std::optional<double> bound;  ///< From a search: no placement within `max_splits` is faster.
   std::optional<double> single_throughput;  ///< Unset where no node can hold the whole model.
@@ -66,7 +66,7 @@ struct pipeline_plan {
 pipeline_plan make_plan(const model_outline& model, const cluster_figures& figures,
                         const placement_rules& rules);
 
-/// What these stages would reach under other figures.
+/// The predicted throughput of these stages under the given figures.
 double throughput_of(const model_outline& model, const cluster_figures& figures,
                      const stage_lane& stages);
 

@@ -42,7 +42,7 @@ void pin_layers(partition_problem& problem, const model_outline& model,
   }
 }
 
-/// All that is known of an interface is that it carries its fastest link.
+/// An interface's rate is not measured, so it is taken to be that of its fastest link.
 double interface_rate(const cluster_figures& figures, std::size_t node) {
   double fastest = 0;
   for (std::size_t peer = 0; peer < figures.nodes.size(); ++peer) {

@@ -24,8 +24,8 @@ std::vector<admission> reorder_buffer::admit() {
   for (next_ = std::max(next_, oldest_); open_ && next_ < limit; ++next_) {
     if (next_ == oldest_ + entries_.size()) entries_.emplace_back();
     auto& item = entries_[next_ - oldest_];
-    if (item.settled) continue;
-    const auto lane = freest_lane();
+    if (item.done) continue;
+    const auto lane = least_loaded_lane();
     item.outputs.assign(rules_.outputs.size(), std::nullopt);
     item.lane = lane;
     ++loads_[lane];
@@ -37,7 +37,7 @@ std::vector<admission> reorder_buffer::admit() {
 void reorder_buffer::on(item_notice notice, instant time) {
   auto* item = find(notice.item);
   if (item == nullptr) return;
-  if (!notice.facts.error.empty()) settle(*item);
+  if (!notice.facts.error.empty()) mark_done(*item);
   item->facts = std::move(notice.facts);
   item->began = time;
 }
@@ -47,26 +47,26 @@ void reorder_buffer::on(const input_end& end) {
 }
 
 void reorder_buffer::on(const labelled_tensor& output, instant time) {
-  auto* item = under_way(output.label.generation, output.label.item);
+  auto* item = in_flight(output.label.generation, output.label.item);
   if (item == nullptr) return;
   for (std::size_t at = 0; at < rules_.outputs.size(); ++at) {
     if (rules_.outputs[at] == output.label.tensor) item->outputs[at] = output.value;
   }
   item->ended = time;
-  if (std::ranges::all_of(item->outputs, [](auto& value) { return !!value; })) settle(*item);
+  if (std::ranges::all_of(item->outputs, [](auto& value) { return !!value; })) mark_done(*item);
 }
 
 void reorder_buffer::on(const item_failure& failure) {
-  if (auto* item = under_way(failure.generation, failure.item)) {
+  if (auto* item = in_flight(failure.generation, failure.item)) {
     item->failure = failure.reason;
-    settle(*item);
+    mark_done(*item);
   }
 }
 
 std::optional<item_result> reorder_buffer::take() {
   if (finished() || entries_.empty()) return std::nullopt;
   auto& item = entries_.front();
-  if (!item.settled || !item.facts) return std::nullopt;
+  if (!item.done || !item.facts) return std::nullopt;
   item_result result{std::move(*item.facts)};
   if (!item.was_sample) result.latency = std::max(item.ended - item.began, seconds());
   if (result.facts.error.empty()) result.facts.error = item.failure;
@@ -79,9 +79,9 @@ std::optional<item_result> reorder_buffer::take() {
 }
 
 std::optional<std::vector<tensor_value>> reorder_buffer::take_sample() {
-  if (entries_.empty() || !entries_.front().settled || first_is_unreadable()) return std::nullopt;
+  if (entries_.empty() || !entries_.front().done || first_is_unreadable()) return std::nullopt;
   pause();
-  entries_.front().settled = false;
+  entries_.front().done = false;
   entries_.front().was_sample = true;
   std::vector<tensor_value> outputs;
   for (auto& value : entries_.front().outputs) outputs.push_back(value.value_or(tensor_value{}));
@@ -98,17 +98,17 @@ reorder_buffer::entry* reorder_buffer::find(std::uint64_t item) {
   return item >= oldest_ && item - oldest_ < entries_.size() ? &entries_[item - oldest_] : nullptr;
 }
 
-reorder_buffer::entry* reorder_buffer::under_way(std::uint32_t generation, std::uint64_t item) {
+reorder_buffer::entry* reorder_buffer::in_flight(std::uint32_t generation, std::uint64_t item) {
   auto* found = open_ && generation == rules_.generation ? find(item) : nullptr;
   return found != nullptr && found->lane ? found : nullptr;
 }
 
-void reorder_buffer::settle(entry& item) {
-  item.settled = true;
+void reorder_buffer::mark_done(entry& item) {
+  item.done = true;
   if (const auto lane = std::exchange(item.lane, std::nullopt)) --loads_[*lane];
 }
 
-std::uint32_t reorder_buffer::freest_lane() const {
+std::uint32_t reorder_buffer::least_loaded_lane() const {
   const auto wait = [&](std::uint32_t lane) {
     return static_cast<double>(loads_[lane] + 1) / rules_.lane_rates[lane];
   };

@@ -11,25 +11,25 @@ namespace covey {
 struct item_result {
   input_item facts;                   ///< With an `error`, there are no outputs.
   std::vector<tensor_value> outputs;  ///< In the model's order.
-  seconds latency{};                  ///< From when it was read until its outputs were in; or zero.
+  seconds latency{};                  ///< From reading it until its outputs arrived; or zero.
 };
 
 /// How a generation takes its items.
 struct admission_rules {
   std::uint32_t generation = 0;
   std::size_t window = 1;              ///< Items that may be admitted and not yet handed out.
-  std::vector<double> lane_rates{1};   ///< Items are dealt out in these proportions.
+  std::vector<double> lane_rates{1};   ///< The lanes get items in these proportions.
   std::vector<std::uint32_t> outputs;  ///< The tensors that make up a result.
 };
 
-/// Admits items, gathers their results, and hands each out once, in the order of the input. The
+/// Admits items, collects their results, and returns each once, in the order of the input. The
 /// window bounds every queue of the pipeline. It sends nothing and reads no clock.
 class reorder_buffer {
 public:
-  /// Until the next `begin`, nothing is admitted and no output counts.
+  /// Until the next `begin`, nothing is admitted and outputs are ignored.
   void pause() { open_ = false; }
 
-  /// Whatever has no result yet will be admitted again.
+  /// Starts a generation. Items without a result will be admitted again.
   void begin(admission_rules rules);
 
   /// Ends the input after the items that have been read.
@@ -44,8 +44,8 @@ public:
 
   std::optional<item_result> take();
 
-  /// The oldest item's outputs, if they are in. That pauses the ledger, and leaves the item to be
-  /// run again.
+  /// Returns the oldest item's outputs if they have arrived, for the planner to measure. It then
+  /// pauses the buffer, and the item will be run again.
   std::optional<std::vector<tensor_value>> take_sample();
   bool first_is_unreadable() const;
 
@@ -56,17 +56,17 @@ private:
     std::optional<input_item> facts;
     std::vector<std::optional<tensor_value>> outputs;
     std::string failure;
-    std::optional<std::uint32_t> lane;  ///< Unset unless it is under way in this generation.
-    bool settled = false;               ///< It needs no more from the stages.
-    bool was_sample = false;            ///< It has waited for the first plan, which is no latency.
+    std::optional<std::uint32_t> lane;  ///< Set while it is in flight in this generation.
+    bool done = false;                  ///< It needs no more from the stages.
+    bool was_sample = false;            ///< It waited for the first plan, so it gets no latency.
     instant began;
     instant ended;
   };
 
   entry* find(std::uint64_t item);
-  entry* under_way(std::uint32_t generation, std::uint64_t item);
-  void settle(entry& item);
-  std::uint32_t freest_lane() const;
+  entry* in_flight(std::uint32_t generation, std::uint64_t item);
+  void mark_done(entry& item);
+  std::uint32_t least_loaded_lane() const;
 
   admission_rules rules_;
   bool open_ = false;

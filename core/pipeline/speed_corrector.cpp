@@ -6,8 +6,8 @@
 namespace covey {
 namespace {
 
-constexpr std::size_t least_evidence = 3;
-constexpr std::size_t most_evidence = 24;
+constexpr std::size_t least_reports = 3;
+constexpr std::size_t most_reports = 24;
 constexpr double tolerated_ratio = 1.08;
 
 double median(std::deque<double> values) {
@@ -19,7 +19,7 @@ double median(std::deque<double> values) {
 
 void speed_corrector::follow(const pipeline_plan& plan) {
   stations_.clear();
-  evidence_ = std::clamp(2 * evidence_, least_evidence, most_evidence);
+  reports_needed_ = std::clamp(2 * reports_needed_, least_reports, most_reports);
   for (const auto& lane : plan.lanes) {
     for (const auto& stage : lane) stations_[stage.node].stages.push_back(stage.layers);
   }
@@ -37,11 +37,11 @@ bool speed_corrector::correct(cluster_figures& figures, std::uint32_t node, seco
   if (!std::isnormal(ratio) || ratio < 0) return false;
   auto& ratios = found->second.ratios;
   ratios.push_back(ratio);
-  if (ratios.size() > evidence_) ratios.pop_front();
-  if (ratios.size() < evidence_) return false;
+  if (ratios.size() > reports_needed_) ratios.pop_front();
+  if (ratios.size() < reports_needed_) return false;
   if (std::abs(std::log(median(ratios))) < std::log(tolerated_ratio)) return false;
 
-  // All at once, since an error that the stations share is no reason to move a layer.
+  // Corrects all stations together, since an error that they share is no reason to move a layer.
   for (auto& [index, each] : stations_) {
     if (each.ratios.empty()) continue;
     const auto factor = median(each.ratios);

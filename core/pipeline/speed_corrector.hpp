@@ -7,24 +7,26 @@
 
 namespace covey {
 
-/// Holds the stations' real pace against the figures, and corrects the figures when they part.
+/// Compares the stations' measured times with the predicted ones, and corrects the layer times when
+/// they differ.
 class speed_corrector {
 public:
-  /// Starts afresh. Each plan doubles the evidence that the next correction needs, up to a limit,
-  /// so that a node whose speed swings does not keep the weights moving.
+  /// Starts again for a new plan. Each plan doubles the reports that the next correction needs, up
+  /// to a limit, so that a node whose speed varies does not keep the weights moving.
   void follow(const pipeline_plan& plan);
 
-  /// True if it has changed the layer times in `figures`, and the plan is worth a second look.
+  /// Takes a station's time for one item. True if that changed the layer times in `figures`, so
+  /// that a new plan may be better.
   bool correct(cluster_figures& figures, std::uint32_t node, seconds busy);
 
 private:
   struct station {
     std::vector<layer_run> stages;
-    std::deque<double> ratios;  ///< Real over expected, the latest few.
+    std::deque<double> ratios;  ///< Measured over predicted time, for the latest reports.
   };
 
   std::map<std::uint32_t, station> stations_;
-  std::size_t evidence_ = 0;  ///< In reports.
+  std::size_t reports_needed_ = 0;
 };
 
 }  // namespace covey

@@ -20,8 +20,8 @@ public:
 
   const std::vector<stage_task>& stages() const { return stages_; }
 
-  /// The runs that this tensor makes possible. Items that failed elsewhere never become possible,
-  /// and are forgotten once a label says that they are over.
+  /// Returns the runs whose inputs this tensor completes. An item that failed elsewhere never
+  /// completes, and is dropped once a label shows that it is finished.
   std::vector<stage_run> put(const labelled_tensor& tensor);
 
   std::uint64_t oldest() const { return oldest_; }

@@ -23,11 +23,12 @@ public:
     seconds cpu{};
   };
 
-  /// How often to run the next item. A core that sleeps between items is cold, which a busy device
-  /// is not, so a slowed stage finds its least time by repeating its first item.
+  /// How many times to run the next item. A core that sleeps between items has cold caches, unlike
+  /// a busy device, so a slowed stage repeats its first item to find its least time.
   int runs_wanted(std::size_t stage) const { return slowdown_ > 1 && !stages_[stage].warm ? 8 : 1; }
 
-  /// When the device would have finished, which is in the past unless it is slowed.
+  /// Records a run, and returns when the emulated device would have finished it. That is in the
+  /// past unless the stage is slowed.
   instant note(const run& done);
 
   /// An item's mean time in all stages, if enough have run since the last answer.
@@ -44,7 +45,7 @@ private:
 
   double slowdown_;
   std::vector<record> stages_;
-  instant due_;  ///< Oversleeping is made up for against it.
+  instant due_;  ///< The next run counts from here, so that oversleeping does not add up.
   std::optional<instant> since_;
 };
 

@@ -39,7 +39,9 @@ std::optional<labelled_tensor> tensor_assembler::add(const tensor_part& part) {
   if (part.offset == 0) whole = {std::make_unique_for_overwrite<std::byte[]>(size), size};
   if (whole.size != size || part.offset != whole.filled ||
       part.bytes.view.size() > size - whole.filled) {
-    throw protocol_error("a part of tensor {} came out of turn", part.label.tensor);
+    throw protocol_error("a part of tensor {} has {} bytes at {} of {}, but {} of {} have arrived",
+                         part.label.tensor, part.bytes.view.size(), part.offset, size, whole.filled,
+                         whole.size);
   }
   std::ranges::copy(part.bytes.view, whole.bytes.get() + whole.filled);
   whole.filled += part.bytes.view.size();

@@ -20,10 +20,10 @@ std::vector<tensor_part> cut_into_parts(std::uint32_t to, const labelled_tensor&
 /// Puts tensors together again. It copies each part at once, which frees the link's credit.
 class tensor_assembler {
 public:
-  /// Forgets what is half there, and from now on drops the parts of other generations.
+  /// Drops incomplete tensors, and from now on the parts of other generations.
   void begin(std::uint32_t generation);
 
-  /// Throws `protocol_error` for a part out of turn.
+  /// Returns the tensor once it is complete. Throws `protocol_error` for a part out of order.
   std::optional<labelled_tensor> add(const tensor_part& part);
 
 private:

@@ -1,2 +1,2 @@
-covey_library(schedule LAYER core
-  SOURCES dynacomm.cpp ibatch.cpp pass.cpp planner.cpp problem.cpp)
+covey_sources(sources .)
+covey_library(schedule LAYER core SOURCES ${sources})

@@ -10,7 +10,7 @@ namespace {
 constexpr double rounding = 1e-12;
 
 /// The best segments, last one first, of a pass that computes and then transfers. With B[m] the
-/// least time at which m layers are through,
+/// earliest time at which m layers have been transferred,
 ///
 ///     B[m] = min over k < m of  max(B[k], compute of m layers) + transfer of layers [k, m)
 segments best_segments_reversed(const pass& work) {
@@ -24,8 +24,8 @@ segments best_segments_reversed(const pass& work) {
     least[m] = best;
   }
 
-  // Earlier segments need only be through when the next one must start, not as soon as they can.
-  // Making each as long as its deadline allows leaves the fewest transfers.
+  // An earlier segment need only finish when the next one must start. Making each segment as long
+  // as that deadline allows gives the fewest transfers.
   segments cuts;
   double deadline = least.back() * (1 + rounding);
   for (auto m = work.layers(); m > 0; m -= cuts.back()) {

@@ -4,8 +4,8 @@
 #include "core/schedule/pass.hpp"
 
 // Each cut gives the most overlap: the next segment occupies one resource for as long as the other
-// is still busy with the segments before. Layers never fit that time exactly and the description
-// leaves open which way to round, so both ways are tried, from every first cut.
+// is still busy with the segments before. Layers never fit that time exactly, and iBatch's
+// description does not say which way to round, so both ways are tried, from every first cut.
 
 namespace covey {
 namespace {

@@ -1,5 +1,7 @@
 #include "core/schedule/pass.hpp"
 
+#include <fmt/core.h>
+
 #include <numeric>
 #include <stdexcept>
 
@@ -9,7 +11,8 @@ namespace {
 void check_lengths(const schedule_problem& problem) {
   for (const auto* times : {&problem.forward, &problem.backward, &problem.push}) {
     if (times->size() != problem.pull.size()) {
-      throw std::invalid_argument("a schedule problem's lists differ in length");
+      throw std::invalid_argument(fmt::format("a schedule problem has lists of {} and of {} layers",
+                                              problem.pull.size(), times->size()));
     }
   }
 }

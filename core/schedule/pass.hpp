@@ -6,7 +6,7 @@
 
 #include "core/schedule/problem.hpp"
 
-// The form in which the cost model and the planners see either pass.
+// The forward and the backward pass in one form, for the cost model and the planners.
 
 namespace covey {
 
@@ -34,8 +34,8 @@ struct pass {
 pass forward_pass(const schedule_problem& problem);
 pass backward_pass(const schedule_problem& problem);
 
-/// The forward pass with time reversed: compute, then transfer, from the last layer. Any segments
-/// take as long here as they do there when read backwards.
+/// The forward pass with time reversed: compute, then transfer, from the last layer. A list of
+/// segments takes as long here as the reversed list takes in the forward pass.
 pass mirrored_forward_pass(const schedule_problem& problem);
 
 }  // namespace covey

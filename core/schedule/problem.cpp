@@ -1,5 +1,7 @@
 #include "core/schedule/problem.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
@@ -14,7 +16,8 @@ std::vector<segment_times> timeline(const pass& work, const segments& cuts,
                                     interval segment_times::*second) {
   if (std::accumulate(cuts.begin(), cuts.end(), std::size_t{0}) != work.layers() ||
       std::count(cuts.begin(), cuts.end(), 0U) != 0) {
-    throw std::invalid_argument("the segments do not divide the layers");
+    throw std::invalid_argument(fmt::format("the segments [{}] do not divide {} layers",
+                                            fmt::join(cuts, ", "), work.layers()));
   }
   std::vector<segment_times> result;
   segment_times last;

@@ -8,13 +8,13 @@
 
 namespace covey {
 
-/// Where an actor keeps its figures, so that they can be read while it is in the middle of
-/// something long. Any thread may call it.
+/// An actor's state and counters, which can be read while the actor is busy. Any thread may call
+/// it.
 class actor_gauge {
 public:
   explicit actor_gauge(std::string role) { report_.role = std::move(role); }
 
-  /// The handling of one message, which lasts as long as this object.
+  /// Marks the actor as busy with one message for as long as this object lives.
   class turn {
   public:
     turn(actor_gauge& gauge, std::size_t mailbox, std::size_t bytes);
@@ -26,11 +26,11 @@ public:
     actor_gauge& gauge_;
   };
 
-  /// Without a state of its own, an actor is "busy" or "idle". The latter has `waits_for`.
+  /// With an empty `state`, the report says "busy" or "idle", and has `waits_for` only when idle.
   void show(std::string_view state, std::string_view waits_for = {});
   void set(std::string_view name, fact::content value);
 
-  /// For work that it does on another thread.
+  /// Counts work that the actor does on another thread.
   void add_busy(seconds time);
 
   actor_report report() const;
@@ -41,7 +41,7 @@ private:
   std::optional<instant> turn_began_;
 };
 
-/// For `waits_for`: "shed, gate and 3 more".
+/// Shortens a list for `waits_for`: "shed, gate and 3 more".
 std::string some_of(const std::vector<std::string>& names);
 
 }  // namespace covey

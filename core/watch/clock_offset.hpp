@@ -6,13 +6,13 @@
 
 namespace covey {
 
-/// How far another node's clock is ahead of this one's, from questions that it has answered. The
-/// quickest of the latest few counts, and is right to within half of its round trip.
+/// Estimates how far another node's clock is ahead of this one's, from the times in its replies. It
+/// uses the recent reply with the shortest round trip, and is right to within half of that.
 class clock_offset {
 public:
   void note(instant asked, instant theirs, instant answered);
 
-  /// Zero unless the answers rule that out, since nodes on one machine share a clock.
+  /// Zero if the replies are consistent with zero, since nodes on one machine share a clock.
   seconds value() const;
 
 private:

@@ -13,7 +13,7 @@
 
 namespace covey {
 
-/// Something that only one kind of actor has to tell. The name carries the unit.
+/// A named value that only one kind of actor reports. The name includes the unit.
 struct fact {
   using content = std::variant<double, std::string, std::vector<double>>;
 
@@ -25,9 +25,9 @@ struct actor_report {
   std::string role;
   std::string state;
   std::string waits_for;      ///< Empty if it waits for nothing in particular.
-  std::uint64_t mailbox = 0;  ///< Messages that were behind the last one that it took.
+  std::uint64_t mailbox = 0;  ///< Messages still queued when it took the last one.
   std::uint64_t messages = 0;
-  std::uint64_t bytes = 0;  ///< Of those messages that came over a link.
+  std::uint64_t bytes = 0;  ///< The size of the messages that came over a link.
   seconds busy{};
   std::vector<fact> facts;
 };
@@ -39,12 +39,12 @@ struct link_report {
   std::uint64_t received = 0;
   double send_rate = 0;
   double receive_rate = 0;
-  double bandwidth = 0;  ///< At which the latest bulk came in; zero before any has.
+  double bandwidth = 0;  ///< The rate of the latest bulk received; zero before any.
   seconds round_trip{};
   std::uint64_t queued = 0;  ///< Messages that have yet to leave.
   std::uint64_t messages = 0;
   seconds busy{};
-  seconds transfer_time{};  ///< In which blocks or tensors were coming in.
+  seconds transfer_time{};  ///< The time spent receiving blocks or tensors.
 };
 
 /// The first three are transfers, which the node that receives them times.
@@ -78,13 +78,13 @@ struct timed_span {
   std::uint64_t step = 0;  ///< In a pipeline, the item.
   std::uint32_t first_layer = 0;
   std::uint32_t last_layer = 0;
-  std::uint64_t bytes = 0;  ///< Of a transfer, as is the node that it came from.
+  std::uint64_t bytes = 0;  ///< Only a transfer has `bytes`, and a `peer` that sent them.
   std::string peer;
 };
 
 struct inspection_request {
-  std::optional<std::uint64_t> round;  ///< Whose spans are wanted, with the plan.
-  bool trace = false;                  ///< From now on every span is wanted.
+  std::optional<std::uint64_t> round;  ///< Asks for the spans of this round, and for the plan.
+  bool trace = false;                  ///< Asks the node to record every span from now on.
 };
 
 enum class node_status : std::uint8_t { up, silent, lost, awaited };
@@ -94,7 +94,7 @@ inline const char* name_of(node_status status) {
   return names.at(static_cast<std::size_t>(status));
 }
 
-/// Times are on the node's own clock, until the coordinator's inspector has moved them to its.
+/// Times are on the node's own clock, until the coordinator's inspector converts them to its own.
 struct node_report {
   std::uint32_t pid = 0;
   instant clock;
@@ -103,13 +103,13 @@ struct node_report {
   std::vector<timed_span> round_spans;
   std::vector<timed_span> planned;  ///< One step with both transfers, from time zero.
   std::vector<timed_span> trace;    ///< Since the last report.
-  std::uint64_t dropped_spans = 0;  ///< That `trace` had no room for.
+  std::uint64_t dropped_spans = 0;  ///< Spans that did not fit into `trace`.
 
   // The coordinator's inspector adds these.
   std::string name;
   std::string role;
   node_status status = node_status::up;
-  seconds age{};  ///< Unless it is up, the rest is what it said this long ago, if anything.
+  seconds age{};  ///< For a node that is not up: the age of its last report, which this repeats.
 };
 
 /// The coordinator's node comes first.

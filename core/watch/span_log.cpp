@@ -13,7 +13,7 @@ constexpr std::uint64_t rounds_kept = 8;
 constexpr std::size_t most_list_bytes = 640 << 10;
 constexpr std::size_t most_planned = 4000;
 
-/// In a message, at most.
+/// An upper bound on a span's size in a message.
 std::size_t bytes_of(const timed_span& span) { return 72 + span.peer.size(); }
 
 }  // namespace

@@ -18,7 +18,7 @@ public:
 
   void trace(const timed_span& span);
 
-  /// For the spans in which a round's transfers and compute meet. It traces them too.
+  /// Records a span for the round's timeline, and traces it too.
   void keep(const timed_span& span);
 
   void set_planned(std::vector<timed_span> spans);

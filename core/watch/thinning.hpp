@@ -26,7 +26,7 @@ public:
     latest_.reset();
   }
 
-  /// At most one more than was asked for.
+  /// Returns at most `most` + 1 points.
   std::vector<Point> points() const {
     auto all = kept_;
     if (latest_) all.push_back(*latest_);
@@ -36,13 +36,14 @@ public:
 private:
   std::size_t most_;
   std::vector<Point> kept_;
-  std::optional<Point> latest_;  ///< Unless it is kept.
+  std::optional<Point> latest_;  ///< The latest point, if it is not in `kept_`.
   std::uint64_t seen_ = 0;
   std::uint64_t stride_ = 1;
 };
 
-/// Which events of one kind get into a log that is only added to: the first `free`, and then one
-/// whenever the run has grown by a `free`th. Ten times the steps cost 2.3 times `free` more lines.
+/// Limits the rate of one kind of event in an append-only log. It admits the first `free` events,
+/// and then one whenever the step has grown by 1 / `free`. Ten times the steps then add 2.3 times
+/// `free` lines.
 class log_ration {
 public:
   explicit log_ration(std::uint64_t free) : free_(free) {}

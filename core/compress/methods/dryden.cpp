@@ -7,7 +7,7 @@ namespace covey {
 /// Sends the largest entries, each as the mean of those with its sign.
 sign_choice choose_dryden(const method_input& block, selector& select) {
   select.add_with_peaks(block.residue, block.update, block.sum, block.sum.size());
-  const auto sent = select.largest(block.sum, block.quota);
+  const auto sent = select.largest(block.sum, block.entries_to_send);
   double above = 0;
   double below = 0;
   std::size_t positives = 0;

@@ -150,7 +150,7 @@ BOOST_AUTO_TEST_CASE(a_relayed_tensor_loads_the_relay) {
              R"(the outgoing interface of "hub")");
 }
 
-BOOST_AUTO_TEST_CASE(a_refusal_names_the_obstacle) {
+BOOST_AUTO_TEST_CASE(a_refusal_names_its_cause) {
   const std::string start = "no valid placement: ";
   auto problem = chain(3, {1, 1, 1}, 100);
   for (auto& node : problem.nodes) node.memory = 7;
@@ -181,7 +181,7 @@ BOOST_AUTO_TEST_CASE(splitting_stops_paying_where_the_cut_takes_as_long_as_the_m
   BOOST_TEST(!break_even_factor(chain(4, {1, 0.1}, 1000), seconds(10)));
 }
 
-BOOST_AUTO_TEST_CASE(the_rivals_follow_their_rules) {
+BOOST_AUTO_TEST_CASE(the_baseline_placements_follow_their_rules) {
   auto problem = fed_chain(6, {0, 1, 3, 2});
   BOOST_TEST((single_placement(problem) == placement(6, 2)));
   BOOST_TEST(even_placement(problem) == placement({1, 1, 2, 2, 3, 3}));

@@ -29,27 +29,27 @@ BOOST_AUTO_TEST_CASE(each_item_has_one_result_in_order_whatever_is_late_or_lost)
     admission_rules rules{1, 5, {1, 3}, {7, 8}};
     buffer.begin(rules);
     buffer.on(input_end{items});
-    std::vector<labelled_tensor> under_way;
+    std::vector<labelled_tensor> in_flight;
     std::uint64_t next = 0;
     while (!buffer.finished()) {
       for (const auto& [generation, item, lane, oldest] : buffer.admit()) {
         BOOST_TEST_REQUIRE(item < next + rules.window);
         buffer.on(item_notice{item, {.number = item}}, {});
         for (const auto tensor : rules.outputs) {
-          under_way.push_back({{generation, item, oldest, tensor}, scalar(item * tensor)});
+          in_flight.push_back({{generation, item, oldest, tensor}, scalar(item * tensor)});
         }
       }
-      std::ranges::shuffle(under_way, random);
+      std::ranges::shuffle(in_flight, random);
       if (random() % 20 == 0) {
-        under_way.resize(under_way.size() / 2);
-        for (auto& late : under_way) late.value = scalar(999);
+        in_flight.resize(in_flight.size() / 2);
+        for (auto& late : in_flight) late.value = scalar(999);
         ++rules.generation;
         buffer.begin(rules);
         continue;
       }
-      BOOST_TEST_REQUIRE(!under_way.empty());
-      buffer.on(under_way.back(), {});
-      under_way.pop_back();
+      BOOST_TEST_REQUIRE(!in_flight.empty());
+      buffer.on(in_flight.back(), {});
+      in_flight.pop_back();
       for (; const auto result = buffer.take(); ++next) {
         BOOST_TEST_REQUIRE(result->facts.number == next);
         BOOST_TEST_REQUIRE(result->outputs.at(0).as<std::uint64_t>()[0] == next * 7);

@@ -108,7 +108,7 @@ BOOST_AUTO_TEST_CASE(the_cost_model_equals_a_plain_loop) {
 BOOST_AUTO_TEST_CASE(dynacomm_equals_exhaustive_search_in_time_and_then_in_transfers) {
   BOOST_TEST(rc::check([] {
     const auto problem = any_problem(12, 1);
-    // The plan is made in a unit that rounds, and judged in one that does not.
+    // The plan is made in a unit that rounds, and checked in one that does not.
     auto scaled = problem;
     const double unit = *rc::gen::element(1.0, 0.1, 1e-7);
     scaled.overhead *= unit;

@@ -1,5 +1,3 @@
-#include "core/partition/obstacle.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +8,7 @@
 namespace covey {
 namespace {
 
-/// Empty if there is none, or if a short search finds none.
+/// A valid placement; empty if a short search finds none.
 placement any_placement(const partition_problem& problem) {
   return search_placements(stage_index(problem), {.any = true, .visits = 200'000}).nodes;
 }
@@ -29,7 +27,7 @@ double excess_memory(const partition_problem& problem, const placement& nodes) {
   return excess;
 }
 
-std::optional<std::string> pin_obstacle(const partition_problem& problem) {
+std::optional<std::string> explain_pins(const partition_problem& problem) {
   placement pins;
   for (std::size_t layer = 0; layer < problem.layers.size(); ++layer) {
     const auto pin = problem.layers[layer].pin;
@@ -45,7 +43,7 @@ std::optional<std::string> pin_obstacle(const partition_problem& problem) {
                      problem.max_splits);
 }
 
-std::string memory_obstacle(const partition_problem& problem, double shortfall) {
+std::string explain_memory(const partition_problem& problem, double shortfall) {
   double needed = 0;
   for (const auto& layer : problem.layers) needed += layer.memory;
   double offered = 0;
@@ -59,18 +57,18 @@ std::string memory_obstacle(const partition_problem& problem, double shortfall) 
 }
 
 /// For a problem without memory limits.
-std::string route_obstacle(const partition_problem& problem) {
-  auto eased = problem;
-  while (eased.max_splits < problem.layers.size() - 1) {
-    eased.max_splits = 2 * eased.max_splits + 1;
-    if (const auto nodes = any_placement(eased); !nodes.empty()) {
+std::string explain_routes(const partition_problem& problem) {
+  auto relaxed = problem;
+  while (relaxed.max_splits < problem.layers.size() - 1) {
+    relaxed.max_splits = 2 * relaxed.max_splits + 1;
+    if (const auto nodes = any_placement(relaxed); !nodes.empty()) {
       return fmt::format("max_splits is {}, too few to get around the missing links; {} would do",
                          problem.max_splits, placed_stages(nodes).size() - 1);
     }
   }
-  for (auto& links : eased.bandwidth) std::ranges::fill(links, no_limit);
-  for (auto& node : eased.nodes) node.interface_bytes_per_second = no_limit;
-  if (const auto nodes = any_placement(eased); !nodes.empty()) {
+  for (auto& links : relaxed.bandwidth) std::ranges::fill(links, no_limit);
+  for (auto& node : relaxed.nodes) node.interface_bytes_per_second = no_limit;
+  if (const auto nodes = any_placement(relaxed); !nodes.empty()) {
     return fmt::format("a tensor has no way to go; one choice needs {}, which is missing",
                        describe(cost_of(problem, nodes).bottleneck, {}));
   }
@@ -94,13 +92,13 @@ std::optional<double> memory_shortfall(const partition_problem& problem) {
   return enough;
 }
 
-std::string name_obstacle(const partition_problem& problem) {
+std::string explain_infeasibility(const partition_problem& problem) {
   if (std::ranges::none_of(problem.nodes, [](const auto& node) { return node.rate > 0; })) {
     return "every node has a rate of 0";
   }
-  if (const auto pins = pin_obstacle(problem)) return *pins;
-  if (const auto shortfall = memory_shortfall(problem)) return memory_obstacle(problem, *shortfall);
-  return route_obstacle(with_more_memory(problem, no_limit));
+  if (const auto pins = explain_pins(problem)) return *pins;
+  if (const auto shortfall = memory_shortfall(problem)) return explain_memory(problem, *shortfall);
+  return explain_routes(with_more_memory(problem, no_limit));
 }
 
 }  // namespace covey

@@ -1,21 +1,23 @@
-#include "core/partition/ledger.hpp"
+#include "core/partition/resource_usage.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 
 namespace covey {
 
-ledger::ledger(const partition_problem& problem)
+resource_usage::resource_usage(const partition_problem& problem)
     : problem_(problem),
       nodes_(problem.nodes.size()),
-      first_receipt_((3 + nodes_) * nodes_),
-      loads_(first_receipt_ + problem.tensors.size() * nodes_) {}
+      first_flag_((3 + nodes_) * nodes_),
+      loads_(first_flag_ + problem.tensors.size() * nodes_) {}
 
-ledger::ledger(const partition_problem& problem, const placement& nodes) : ledger(problem) {
+resource_usage::resource_usage(const partition_problem& problem, const placement& nodes)
+    : resource_usage(problem) {
   if (nodes.size() != problem.layers.size() ||
       std::ranges::any_of(nodes, [&](std::size_t node) { return node >= nodes_; })) {
-    throw std::invalid_argument("the placement does not give each layer one of the nodes");
+    throw std::invalid_argument(fmt::format("[{}] does not place {} layers on {} nodes",
+                                            fmt::join(nodes, ", "), problem.layers.size(), nodes_));
   }
   for (std::size_t layer = 0; layer < nodes.size(); ++layer) {
     compute(nodes[layer], layer_seconds(problem, layer, nodes[layer]));
@@ -29,10 +31,10 @@ ledger::ledger(const partition_problem& problem, const placement& nodes) : ledge
   }
 }
 
-void ledger::deliver(std::size_t tensor, std::size_t from, std::size_t to) {
-  const auto receipt = first_receipt_ + tensor * nodes_ + to;
-  if (from == to || loads_[receipt] < 0) return;
-  add(receipt, -1);
+void resource_usage::deliver(std::size_t tensor, std::size_t from, std::size_t to) {
+  const auto flag = first_flag_ + tensor * nodes_ + to;
+  if (from == to || loads_[flag] < 0) return;
+  add(flag, -1);
   const double bytes = problem_.tensors[tensor].bytes;
   const auto relay = problem_.relay;
   if (problem_.bandwidth[from][to] == 0 && relay && *relay != from && *relay != to) {
@@ -43,7 +45,7 @@ void ledger::deliver(std::size_t tensor, std::size_t from, std::size_t to) {
   }
 }
 
-void ledger::hop(std::size_t from, std::size_t to, double bytes) {
+void resource_usage::hop(std::size_t from, std::size_t to, double bytes) {
   const auto time_at = [&](double rate) {
     return rate == 0 || bytes == no_limit ? no_limit : bytes / rate;
   };
@@ -58,7 +60,7 @@ void ledger::hop(std::size_t from, std::size_t to, double bytes) {
   }
 }
 
-resource ledger::bottleneck() const {
+resource resource_usage::bottleneck() const {
   const auto all = loads();
   const auto index = static_cast<std::size_t>(std::ranges::max_element(all) - all.begin());
   const auto row = index / nodes_;
@@ -69,10 +71,10 @@ resource ledger::bottleneck() const {
 }
 
 placement_cost cost_of(const partition_problem& problem, const placement& nodes) {
-  const ledger books(problem, nodes);
-  placement_cost cost{.throughput = 1 / books.period(), .bottleneck = books.bottleneck()};
+  const resource_usage usage(problem, nodes);
+  placement_cost cost{.throughput = 1 / usage.period(), .bottleneck = usage.bottleneck()};
   for (std::size_t node = 0; node < problem.nodes.size(); ++node) {
-    cost.node_seconds.push_back(books.node_seconds(node));
+    cost.node_seconds.push_back(usage.node_seconds(node));
   }
   cost.node_memory.resize(problem.nodes.size());
   for (std::size_t layer = 0; layer < nodes.size(); ++layer) {

@@ -8,23 +8,23 @@
 
 namespace covey {
 
-/// The cost model: the seconds that one item takes of each resource. Entries can be taken back,
+/// The cost model: the seconds for which one item uses each resource. Additions can be undone,
 /// latest first. The problem must outlive it.
-class ledger {
+class resource_usage {
 public:
-  explicit ledger(const partition_problem& problem);
+  explicit resource_usage(const partition_problem& problem);
 
-  /// With all the compute and the deliveries of a placement.
-  ledger(const partition_problem& problem, const placement& nodes);
+  /// Starts with all the compute and the transfers of a placement.
+  resource_usage(const partition_problem& problem, const placement& nodes);
 
   void compute(std::size_t node, double time) { add(node, time); }
 
-  /// Does nothing if `to` has the tensor already. The period is infinite if there is no way.
+  /// Does nothing if `to` has the tensor already. The period becomes infinite if there is no route.
   void deliver(std::size_t tensor, std::size_t from, std::size_t to);
 
   double period() const { return period_; }
   double node_seconds(std::size_t node) const { return loads_[node]; }
-  std::span<const double> loads() const { return std::span(loads_).first(first_receipt_); }
+  std::span<const double> loads() const { return std::span(loads_).first(first_flag_); }
   resource bottleneck() const;
 
   std::size_t mark() const { return history_.size(); }
@@ -52,9 +52,9 @@ private:
 
   const partition_problem& problem_;
   std::size_t nodes_;
-  std::size_t first_receipt_;
-  /// Processors, egresses, ingresses and links. Then a receipt for each tensor and node, which is
-  /// negative once delivered, so that one history undoes both.
+  std::size_t first_flag_;
+  /// The loads of processors, egresses, ingresses and links. Then a flag for each tensor and node,
+  /// which is negative once the tensor is delivered there, so that one history undoes both.
   std::vector<double> loads_;
   std::vector<entry> history_;
   double period_ = 0;

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "core/partition/ledger.hpp"
+#include "core/partition/resource_usage.hpp"
 #include "core/partition/search.hpp"
 
 namespace covey {
@@ -78,11 +78,11 @@ std::vector<double> replica_rates(const partition_problem& problem) {
   std::vector<replica> growing;
   for (const auto node : index.hosts) {
     if (index.longest_stage(node, 0, no_limit, index.memory_limit[node]) < index.layers) continue;
-    const ledger books(problem, placement(index.layers, node));
-    if (books.period() == 0) rates[node] = no_limit;
-    if (books.period() == 0 || books.period() == no_limit) continue;
-    auto& copy = growing.emplace_back(replica{node, 1 / books.period()});
-    for (const double load : books.loads()) copy.shares.push_back(load / books.period());
+    const resource_usage usage(problem, placement(index.layers, node));
+    if (usage.period() == 0) rates[node] = no_limit;
+    if (usage.period() == 0 || usage.period() == no_limit) continue;
+    auto& copy = growing.emplace_back(replica{node, 1 / usage.period()});
+    for (const double load : usage.loads()) copy.shares.push_back(load / usage.period());
   }
   // All copies speed up in proportion, and each stops when a resource that it uses is full.
   std::vector<double> spare(growing.empty() ? 0 : growing[0].shares.size(), 1);
