@@ -11,7 +11,7 @@ find_package(OpenSSL REQUIRED)
 covey_layer(actors)
 covey_library(endpoint LAYER actors SOURCES net/endpoint.cpp net/socket.cpp
   PUBLIC covey_core_headers)
-covey_sources(sources . inspection net pipeline training)
+covey_sources(sources . cluster inspection net pipeline training)
 list(REMOVE_ITEM sources net/endpoint.cpp net/socket.cpp)
 covey_library(actors LAYER actors
   SOURCES ${sources}

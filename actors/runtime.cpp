@@ -4,20 +4,14 @@
 #include <sys/resource.h>
 
 #include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
 #include <caf/io/middleman.hpp>
 
 #include <fstream>
 
+#include "actors/net/system_config.hpp"
+
 namespace covey {
 namespace {
-
-/// The configuration is the one object of ours that every actor can reach.
-struct runtime_config : caf::actor_system_config {
-  explicit runtime_config(link_policy policy) : links(std::move(policy)) {}
-
-  mutable link_policy links;
-};
 
 /// Every link is a descriptor, and the usual soft limit is 1,024.
 void allow_many_links() {
@@ -37,7 +31,7 @@ void keep_message_buffers() {
 }  // namespace
 
 runtime::runtime(unsigned threads, link_policy links)
-    : config_(std::make_unique<runtime_config>(std::move(links))) {
+    : config_(std::make_unique<system_config>(std::move(links))) {
   allow_many_links();
   keep_message_buffers();
   config_->load<caf::io::middleman>();
@@ -49,10 +43,6 @@ runtime::runtime(unsigned threads, link_policy links)
 }
 
 runtime::~runtime() = default;
-
-link_policy& policy_of(const caf::actor_system& system) {
-  return static_cast<const runtime_config&>(system.config()).links;
-}
 
 std::string machine_identity() {
   std::string identity;

@@ -26,9 +26,6 @@ private:
   std::unique_ptr<caf::actor_system> system_;
 };
 
-/// That of the runtime which owns `system`. Its timeout belongs to the network thread.
-link_policy& policy_of(const caf::actor_system& system);
-
 /// Equal for all processes under one running kernel, whatever their namespaces.
 std::string machine_identity();
 

@@ -1,4 +1,4 @@
-// Whether to mend the checksums, which would otherwise hide the records, then a checkpoint file.
+// Whether to correct the checksums, which would otherwise hide the records, then a checkpoint file.
 
 #include <zlib.h>
 

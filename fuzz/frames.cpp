@@ -1,4 +1,4 @@
-// The size of the pieces in which it arrives, then all that a peer says on a plain connection.
+// The size of the pieces in which it arrives, then all that a peer sends on a plain connection.
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ std::vector<std::string> seeds() {
   writer.queue(model_blocks{}, {});
   writer.queue(hello{.name = "shed"}, {});
   while (const auto next = writer.take(20)) stream += text_of(next->header) + text_of(next->body);
-  return {stream, stream + text_of(sign_of_life)};
+  return {stream, stream + text_of(keepalive)};
 }
 
 void consume(bytes input) {

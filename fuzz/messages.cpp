@@ -40,19 +40,19 @@ std::vector<std::string> seeds() {
       pipeline_message(dial_order{{{1, "gate", 2}}})};
   add_one_of_each(all, message());
   add_one_of_each(all, pipeline_message());
-  std::vector<std::string> sound;
+  std::vector<std::string> valid;
   for (const auto& each : all) {
     const auto seed = static_cast<char>(lane_of(each)) + text_of(encode(each));
     try {
       consume(std::as_bytes(std::span(seed)));
-      sound.push_back(seed);
+      valid.push_back(seed);
     } catch (const protocol_error& error) {
       fmt::print(stderr, "no seed from a blank message of type {}: {}\n", each.index(),
                  error.what());
     }
   }
-  require(2 * sound.size() > all.size(), "most blank messages are sound");
-  return sound;
+  require(2 * valid.size() > all.size(), "most blank messages are valid");
+  return valid;
 }
 
 void consume(bytes input) {

@@ -13,7 +13,7 @@ using bytes = std::span<const std::byte>;
 
 // Each target defines these two.
 
-/// Sound inputs to start from. None may be refused.
+/// Valid inputs to start from. None may be refused.
 std::vector<std::string> seeds();
 
 /// To refuse the input is to throw `input_error` or `protocol_error`. Any other end is a finding.
@@ -31,7 +31,7 @@ std::string content_of(const std::filesystem::path& file);
 /// Removes the first byte and returns it, or zero if there is none.
 unsigned take_byte(bytes& input);
 
-/// Ends the process unless the promise holds.
+/// Ends the process unless the condition holds.
 void require(bool holds, std::string_view promise);
 
 }  // namespace covey::fuzz

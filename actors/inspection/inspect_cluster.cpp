@@ -7,21 +7,21 @@
 namespace covey {
 
 cluster_report inspect_cluster(runtime& actors, const endpoint& address) {
-  struct visit {
+  struct exchange {
     cluster_report nodes;
     std::optional<link_lost> loss;
-    std::promise<void> over;
+    std::promise<void> done;
   };
   auto connection = dial(address, seconds(5));
-  const auto state = std::make_shared<visit>();
-  const auto visitor =
+  const auto state = std::make_shared<exchange>();
+  const auto client =
       actors.system().spawn([state](link_owner::pointer self) -> link_owner::behavior_type {
         const auto end = [state, self] {
-          state->over.set_value();
+          state->done.set_value();
           self->quit();
         };
-        return {[=](received& mail) {
-                  auto* node = std::get_if<node_report>(&mail.content);
+        return {[=](received& incoming) {
+                  auto* node = std::get_if<node_report>(&incoming.content);
                   node != nullptr ? state->nodes.push_back(std::move(*node)) : end();
                 },
                 [=](const link_lost& loss) {
@@ -29,10 +29,10 @@ cluster_report inspect_cluster(runtime& actors, const endpoint& address) {
                   end();
                 }};
       });
-  const auto over = state->over.get_future();
-  open_link_to_coordinator(actors.system(), std::move(connection), visitor)
+  const auto done = state->done.get_future();
+  open_link_to_coordinator(actors.system(), std::move(connection), client)
       .send(inspection_request{});
-  over.wait();
+  done.wait();
   if (state->loss && state->loss->refused) {
     throw input_error("cannot inspect {}: {}", to_string(address), state->loss->reason);
   }

@@ -8,7 +8,7 @@
 
 namespace covey {
 
-/// The program's window on a running job, with no actor type in sight. It outlasts the job's
+/// Gives the program a running job's reports, without exposing actor types. It outlives the job's
 /// inspector, and the next one if the job begins again. Any thread may call it.
 class inspection_client {
 public:

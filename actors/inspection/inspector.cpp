@@ -16,11 +16,11 @@ struct added_node {
 };
 
 struct inspector_command {
-  enum class kind : std::uint8_t { look, deadline, trace, hang_up, dismiss };
+  enum class kind : std::uint8_t { refresh, deadline, trace, close_client, quit };
 
-  kind what = kind::look;
-  std::uint64_t poll = 0;  ///< Whose deadline it is.
-  link visitor;
+  kind what = kind::refresh;
+  std::uint64_t poll = 0;  ///< The poll that a deadline belongs to.
+  link client;
 };
 
 }  // namespace
@@ -63,16 +63,16 @@ public:
     if (inspection_.trace) ask(entry, {.trace = true});
   }
 
-  void handle(received& mail) {
-    auto* report = std::get_if<node_report>(&mail.content);
+  void handle(received& incoming) {
+    auto* report = std::get_if<node_report>(&incoming.content);
     if (report == nullptr) {
-      visitors_.push_back(mail.from);
+      clients_.push_back(incoming.from);
       return poll(false);
     }
-    const auto from = std::ranges::find(nodes_, mail.from, &known_node::connection);
+    const auto from = std::ranges::find(nodes_, incoming.from, &known_node::connection);
     if (from == nodes_.end()) return;
     note(*from, std::move(*report));
-    if (polling_ && std::ranges::none_of(nodes_, &known_node::awaited)) conclude();
+    if (polling_ && std::ranges::none_of(nodes_, &known_node::awaited)) finish_poll();
   }
 
   void handle(const link_lost&) {}
@@ -80,18 +80,18 @@ public:
   void handle(const inspector_command& command) {
     using enum inspector_command::kind;
     switch (command.what) {
-      case look:
+      case refresh:
         return poll(true);
       case deadline:
-        return polling_ && command.poll == polls_ ? conclude() : void();
+        return polling_ && command.poll == polls_ ? finish_poll() : void();
       case trace:
         self_->delayed_send(self_, trace_interval, command);
         own_report({.trace = true});
         for (auto& node : nodes_) ask(node, {.trace = true});
         return;
-      case hang_up:
-        return command.visitor.close();
-      case dismiss:
+      case close_client:
+        return command.client.close();
+      case quit:
         inspection_.detach(gather());
         return self_->quit();
     }
@@ -101,18 +101,18 @@ private:
   struct known_node {
     link connection;
     node_report last;
-    instant heard = now();
-    std::optional<instant> asked;  ///< Of a question that is still open.
+    instant last_reply = now();
+    std::optional<instant> asked;  ///< When the unanswered request was sent.
     bool awaited = false;          ///< By this poll.
     clock_offset clock;
 
     bool reachable() const { return connection && !connection.meter().closed; }
-    seconds patience() const {
+    seconds timeout() const {
       return std::min(longest_poll, time_to_answer + connection.meter().sample().round_trip);
     }
   };
 
-  /// One question at a time, so that none pile up before a frozen node.
+  /// One request at a time, so that they do not pile up at a frozen node.
   static void ask(known_node& node, const inspection_request& request) {
     if (!node.reachable() || node.asked) return;
     node.asked = now();
@@ -127,17 +127,17 @@ private:
     for (auto& node : nodes_) {
       ask(node, request);
       // A node that is overdue already is not waited for again.
-      node.awaited = node.reachable() && *node.asked + node.patience() > now();
-      if (node.awaited) end = std::max(end, *node.asked + node.patience());
+      node.awaited = node.reachable() && *node.asked + node.timeout() > now();
+      if (node.awaited) end = std::max(end, *node.asked + node.timeout());
     }
-    if (std::ranges::none_of(nodes_, &known_node::awaited)) return conclude();
+    if (std::ranges::none_of(nodes_, &known_node::awaited)) return finish_poll();
     self_->delayed_send(self_, std::chrono::ceil<std::chrono::microseconds>(end - now()),
                         inspector_command{inspector_command::kind::deadline, ++polls_});
   }
 
   void note(known_node& node, node_report report) const {
-    node.heard = now();
-    if (node.asked) node.clock.note(*node.asked, report.clock, node.heard);
+    node.last_reply = now();
+    if (node.asked) node.clock.note(*node.asked, report.clock, node.last_reply);
     node.asked.reset();
     node.awaited = false;
     const auto offset = node.clock.value();
@@ -149,18 +149,18 @@ private:
     }
     report.name = node.last.name;
     report.role = node.last.role;
-    pass_on_trace(report);
+    forward_trace(report);
     node.last = std::move(report);
   }
 
   node_report own_report(const inspection_request& request) const {
     auto report = registry_->report(request);
     report.name = report.role = coordinator_name;
-    pass_on_trace(report);
+    forward_trace(report);
     return report;
   }
 
-  void pass_on_trace(node_report& report) const {
+  void forward_trace(node_report& report) const {
     if (inspection_.trace) inspection_.trace(report);
     report.trace = {};
   }
@@ -171,27 +171,27 @@ private:
     cluster.front().round_spans = std::move(own_spans_);
     for (const auto& node : nodes_) {
       auto& report = cluster.emplace_back(node.last);
-      const bool overdue = node.reachable() && node.asked && now() >= *node.asked + node.patience();
+      const bool overdue = node.reachable() && node.asked && now() >= *node.asked + node.timeout();
       report.status = !node.connection    ? node_status::awaited
                       : !node.reachable() ? node_status::lost
                       : overdue           ? node_status::silent
                                           : node_status::up;
-      report.age = now() - node.heard;
+      report.age = now() - node.last_reply;
     }
     return cluster;
   }
 
-  void conclude() {
+  void finish_poll() {
     polling_ = false;
     auto cluster = gather();
-    for (const auto& visitor : std::exchange(visitors_, {})) {
+    for (const auto& client : std::exchange(clients_, {})) {
       for (auto report : cluster) {
         report.round_spans = report.planned = {};
-        visitor.send(std::move(report));
+        client.send(std::move(report));
       }
-      visitor.send(stop{});
+      client.send(stop{});
       self_->delayed_send(self_, time_to_read_reports,
-                          inspector_command{inspector_command::kind::hang_up, 0, visitor});
+                          inspector_command{inspector_command::kind::close_client, 0, client});
     }
     inspection_.publish(std::move(cluster));
   }
@@ -201,7 +201,7 @@ private:
   inspection_client& inspection_;
   std::shared_ptr<const std::atomic<std::uint64_t>> round_;
   std::vector<known_node> nodes_;
-  std::vector<link> visitors_;
+  std::vector<link> clients_;
   std::vector<timed_span> own_spans_;
   std::uint64_t polls_ = 0;
   bool polling_ = false;
@@ -212,9 +212,9 @@ private:
 link_owner spawn_inspector(caf::actor_system& system, registry_ptr registry) {
   return system.spawn<caf::detached>([registry = std::move(registry)](link_owner::pointer self) {
     return gauged<received, link_lost>(
-        self, registry->add_actor("inspector"), [registry](auto& mail) {
-          if constexpr (requires { mail.content; }) {
-            mail.from.send(registry->report(std::get<inspection_request>(mail.content)));
+        self, registry->add_actor("inspector"), [registry](auto& incoming) {
+          if constexpr (requires { incoming.content; }) {
+            incoming.from.send(registry->report(std::get<inspection_request>(incoming.content)));
           }
         });
   });
@@ -227,7 +227,8 @@ cluster_inspector::cluster_inspector(caf::actor_system& system, const topology& 
         const auto state =
             std::make_shared<cluster_inspector_state>(self, registry, inspection, round);
         return gauged<received, link_lost, added_node, inspector_command>(
-            self, registry->add_actor("inspector"), [state](auto& mail) { state->handle(mail); });
+            self, registry->add_actor("inspector"),
+            [state](auto& incoming) { state->handle(incoming); });
       });
   actor_ = caf::actor_cast<caf::actor>(handle);
   inspection.attach([handle] { caf::anon_send(handle, inspector_command{}); });
@@ -238,8 +239,8 @@ void cluster_inspector::add_node(const node_spec& node, const link& connection) 
   caf::anon_send(actor_, added_node{node.name, node.role, connection});
 }
 
-void cluster_inspector::dismiss() const {
-  caf::anon_send(actor_, inspector_command{inspector_command::kind::dismiss});
+void cluster_inspector::stop() const {
+  caf::anon_send(actor_, inspector_command{inspector_command::kind::quit});
 }
 
 }  // namespace covey

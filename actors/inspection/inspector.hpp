@@ -31,8 +31,8 @@ public:
   /// The round that a timeline is to show.
   void committed(std::uint64_t round) const { *round_ = round; }
 
-  /// Ends it, once it has heard what the links have passed on so far.
-  void dismiss() const;
+  /// Ends it, after it has handled the reports that have already arrived.
+  void stop() const;
 
 private:
   registry_ptr registry_ = std::make_shared<node_registry>();

@@ -26,7 +26,7 @@ constexpr std::string_view authority_key_file = "authority.key";
 constexpr std::chrono::days authority_lifetime{30 * 365};
 
 /// Certificates are dated back, so that a node whose clock is slow accepts new ones.
-constexpr int days_of_grace = 2;
+constexpr int backdated_days = 2;
 
 struct pem_file {
   std::string_view name;
@@ -70,7 +70,7 @@ bool store(const fs::path& folder, const pem_file& file) {
   return close(out) == 0 && whole;
 }
 
-/// The folder is its owner's alone. A rename cannot replace one that holds anything.
+/// Only its owner can read the folder. The rename fails if a folder with files is already there.
 void publish(const fs::path& folder, const std::vector<pem_file>& files) {
   auto draft = (folder.parent_path() / ".draft-XXXXXX").string();
   const bool begun = mkdtemp(draft.data()) != nullptr;
@@ -84,7 +84,7 @@ void publish(const fs::path& folder, const std::vector<pem_file>& files) {
   throw input_error("cannot make {}: {}", folder.string(), reason);
 }
 
-bool is_there(const fs::path& file) {
+bool path_exists(const fs::path& file) {
   std::error_code error;
   const bool found = fs::exists(file, error);
   if (error) throw input_error("{}: {}", file.string(), error.message());
@@ -108,7 +108,7 @@ struct authority::identity {
     require_openssl(X509_set_version(fresh, X509_VERSION_3) &&
                     X509_set_pubkey(fresh, made.key.get()) &&
                     ASN1_INTEGER_set_uint64(X509_get_serialNumber(fresh), random_number() | 1) &&
-                    X509_time_adj_ex(X509_getm_notBefore(fresh), -days_of_grace, 0, nullptr) &&
+                    X509_time_adj_ex(X509_getm_notBefore(fresh), -backdated_days, 0, nullptr) &&
                     X509_time_adj_ex(X509_getm_notAfter(fresh), days, 0, nullptr) &&
                     X509_NAME_add_entry_by_NID(
                         X509_get_subject_name(fresh), NID_commonName, MBSTRING_UTF8,
@@ -157,13 +157,14 @@ authority::authority(fs::path folder) : folder_(std::move(folder)) {
   fs::create_directories(folder_, error);
   if (error)
     throw input_error("cannot create the folder {}: {}", folder_.string(), error.message());
-  if (!is_there(home())) {
-    if (is_there(folder_ / coordinator_name) || is_there(folder_ / certificate_file)) {
+  if (!path_exists(home())) {
+    if (path_exists(folder_ / coordinator_name) || path_exists(folder_ / certificate_file)) {
       throw input_error(
           "{} holds certificates, but {} is missing; put it back, or choose another folder",
           folder_.string(), home().string());
     }
-    // With a name of its own, another cluster's certificate is plainly that, and no bad signature.
+    // With a unique name, another cluster's certificate fails as an unknown authority, and not as a
+    // bad signature.
     const auto made = identity::make(fmt::format("covey authority {:016x}", random_number()),
                                      authority_lifetime, nullptr);
     publish(home(), {public_file(authority_file, made.certificate),
@@ -184,7 +185,7 @@ fs::path authority::home() const { return folder_ / home_name; }
 
 bool authority::certify(const std::string& name, std::chrono::days lifetime) const {
   require_certifiable(name);
-  if (is_there(folder_ / name / certificate_file)) return false;
+  if (path_exists(folder_ / name / certificate_file)) return false;
   const auto node = identity::make(name, lifetime, own_.get());
   publish(folder_ / name,
           {public_file(authority_file, own_->certificate),

@@ -30,7 +30,9 @@ std::string protocols(std::uint64_t oldest, std::uint64_t newest) {
                           : fmt::format("protocol {} to {}", oldest, newest);
 }
 
-[[noreturn]] void refuse_foreigner() { throw protocol_error("it does not speak covey's protocol"); }
+[[noreturn]] void refuse_other_protocol() {
+  throw protocol_error("it does not speak covey's protocol");
+}
 
 }  // namespace
 
@@ -47,7 +49,7 @@ channel::channel(const link_policy& policy, link_end end, byte_sink wire)
 void channel::receive(std::span<const std::byte> bytes, const std::function<void()>& on_open,
                       const byte_sink& on_content) {
   if (bytes.empty()) return;
-  if (!std::exchange(heard_, true)) answer_first(bytes.front());
+  if (!std::exchange(received_any_, true)) check_first_byte(bytes.front());
   const auto on_plain = [&](std::span<const std::byte> plain) {
     if (!is_open()) {
       plain = collect_line(plain);
@@ -73,8 +75,9 @@ void channel::send(std::span<const std::byte> head, std::span<const std::byte> b
   if (!body.empty()) wire_(body);
 }
 
-/// Each end answers in its own way, so that the other can tell from one byte whether it uses TLS.
-void channel::answer_first(std::byte first) {
+/// The first byte shows whether the peer uses TLS. On a mismatch this end still answers, so that
+/// the peer can tell too.
+void channel::check_first_byte(std::byte first) {
   const bool accepts = end_ == link_end::accepts;
   const bool peer_uses_tls = first == tls_handshake || first == tls_alert;
   if (!credentials_) {
@@ -110,7 +113,7 @@ std::span<const std::byte> channel::collect_line(std::span<const std::byte> byte
     line_ += std::to_integer<char>(bytes.front());
     bytes = bytes.subspan(1);
     if (line_.size() > max_line_bytes || !line_.starts_with(first_word.substr(0, line_.size()))) {
-      refuse_foreigner();
+      refuse_other_protocol();
     }
     if (line_.back() == '\n') check_line();
   }
@@ -122,7 +125,7 @@ void channel::check_line() {
   std::string version;
   std::string label;
   std::uint64_t oldest = 0;
-  if (!(words >> version >> label >> oldest) || label != "protocol") refuse_foreigner();
+  if (!(words >> version >> label >> oldest) || label != "protocol") refuse_other_protocol();
   std::uint32_t timeout = 0;
   const bool has_timeout = words >> label >> timeout && label == "timeout";
   std::uint64_t newest = 0;
@@ -133,7 +136,7 @@ void channel::check_line() {
                          protocols(oldest, newest), COVEY_VERSION,
                          protocols(oldest_protocol, newest_protocol));
   }
-  if (!has_timeout) refuse_foreigner();
+  if (!has_timeout) refuse_other_protocol();
   if (end_ != link_end::accepts) {
     timeout_ =
         std::clamp<seconds>(std::chrono::milliseconds(timeout), shortest_timeout, longest_timeout);

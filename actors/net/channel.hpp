@@ -44,7 +44,7 @@ public:
   const std::optional<std::string>& certified_name() const { return certified_name_; }
 
 private:
-  void answer_first(std::byte first);
+  void check_first_byte(std::byte first);
   void check_certificate(std::string name);
   void send_line();
   /// Returns what follows the line.
@@ -58,7 +58,7 @@ private:
   std::optional<tls_session> tls_;
   std::optional<std::string> certified_name_;
   std::string line_;
-  bool heard_ = false;
+  bool received_any_ = false;
   std::uint32_t protocol_ = 0;
 };
 

@@ -46,7 +46,7 @@ credentials::credentials(const fs::path& folder, std::string_view name)
                       certificate_file, key_file, take_openssl_error());
   }
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-  // Only the authority itself vouches for a name.
+  // The authority must sign directly, with no intermediate certificates.
   SSL_CTX_set_verify_depth(context, 0);
   SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
   // No session is resumed, so every connection has its certificates checked.

@@ -20,7 +20,7 @@ constexpr std::array shares{1.3, 0.7, 1.0};
 
 /// A busy link makes up for a timer that fired this late, as its interface would have gone on
 /// sending. Longer stalls are real ones, for lack of credit.
-constexpr seconds lateness_forgiven{0.02};
+constexpr seconds max_timer_lateness{0.02};
 
 seconds wire_time(std::size_t bytes, double bytes_per_second) {
   const auto payload = static_cast<double>(bytes);
@@ -45,7 +45,7 @@ std::size_t link_emulation::chunk_bytes() const {
 
 instant link_emulation::depart(std::size_t bytes, instant queued, instant now) {
   if (limits_.send_bytes_per_second <= 0) return now;
-  const auto ready = std::max({queued, path_free_, now - lateness_forgiven});
+  const auto ready = std::max({queued, path_free_, now - max_timer_lateness});
   path_free_ = ready + wire_time(bytes, limits_.send_bytes_per_second);
   if (limits_.interface_bytes_per_second > 0) {
     auto& free = interface_->egress_free;

@@ -27,10 +27,10 @@ public:
   /// Smaller on a slow link, so that control messages and other links get their turns.
   std::size_t chunk_bytes() const;
 
-  /// When the last byte of a chunk that was `queued` then has left.
+  /// The time at which a chunk's last byte has left. `queued` is when its message was queued.
   instant depart(std::size_t bytes, instant queued, instant now);
 
-  /// When a chunk whose last byte came in `now` may be seen.
+  /// The time at which to deliver a chunk whose last byte came in `now`.
   instant arrive(std::size_t bytes, instant now);
 
   seconds latency() const { return limits_.receive_latency; }

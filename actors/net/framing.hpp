@@ -21,15 +21,15 @@ inline constexpr std::size_t max_chunk_bytes = 64 << 10;
 
 /// May stand between any two chunks, and is skipped. It keeps a link alive whose next chunk is held
 /// up by emulation.
-inline constexpr std::array<std::byte, header_bytes> sign_of_life{};
+inline constexpr std::array<std::byte, header_bytes> keepalive{};
 
 /// The bulk that a sender may have under way before the receiver has granted any.
 inline constexpr std::size_t initial_credit = 256 << 10;
 
 struct chunk {
   std::array<std::byte, header_bytes> header{};
-  std::span<const std::byte> body;  ///< Good until the writer's next `take`.
-  instant queued;                   ///< When its message was.
+  std::span<const std::byte> body;  ///< Valid until the writer's next `take`.
+  instant queued;                   ///< When its message was queued.
 
   std::size_t size() const { return header.size() + body.size(); }
 };
@@ -62,7 +62,7 @@ private:
 /// Puts messages together again from a stream that arrives in any pieces.
 class frame_reader {
 public:
-  /// Told of every whole chunk, with its size on the wire and the message that it completes.
+  /// Called for every whole chunk, with its size on the wire and the message that it completes.
   using listener = std::function<void(lane, std::size_t, std::optional<std::vector<std::byte>>)>;
 
   /// Throws `protocol_error` for an oversized chunk or message, before allocating for it.

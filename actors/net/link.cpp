@@ -5,7 +5,7 @@
 #include <caf/send.hpp>
 
 #include "actors/net/link_broker.hpp"
-#include "actors/runtime.hpp"
+#include "actors/net/system_config.hpp"
 
 namespace covey {
 namespace {
@@ -26,6 +26,10 @@ link dial_link(caf::actor_system& system, socket_handle connection, link_setup s
 }
 
 }  // namespace
+
+link_policy& policy_of(const caf::actor_system& system) {
+  return static_cast<const system_config&>(system.config()).links;
+}
 
 void link::send(message content) const {
   caf::anon_send(broker_, outgoing{std::move(content), now()});
@@ -56,16 +60,17 @@ void accept_links(caf::actor_system& system, socket_handle listener, const link_
         self->add_doorman(descriptor);
         self->monitor(owner);
         self->set_down_handler([self](const caf::down_msg&) { self->quit(); });
-        const auto room = std::make_shared<waiting_room>(sever, policy_of(self->system()).warn);
-        remind(self, sweep_interval, heartbeat{});
-        return {[self, owner, inspector, room](const caf::io::new_connection_msg& arrived) {
+        const auto pending =
+            std::make_shared<pending_connections>(shut_down, policy_of(self->system()).warn);
+        send_after(self, sweep_interval, heartbeat{});
+        return {[self, owner, inspector, pending](const caf::io::new_connection_msg& arrived) {
                   const auto meter = meter_for(static_cast<int>(arrived.handle.id()));
                   self->fork(serve_link, arrived.handle,
-                             link_setup{meter, owner, inspector, link_end::accepts, room});
+                             link_setup{meter, owner, inspector, link_end::accepts, pending});
                 },
-                [self, room](heartbeat beat) {
-                  room->pass(sweep_interval);
-                  remind(self, sweep_interval, beat);
+                [self, pending](heartbeat beat) {
+                  pending->advance(sweep_interval);
+                  send_after(self, sweep_interval, beat);
                 },
                 [self](const caf::io::acceptor_closed_msg&) { self->quit(); }};
       });

@@ -24,11 +24,11 @@ public:
   /// Messages of one lane arrive in the order in which they were sent. A `refusal` ends the link.
   void send(message content) const;
 
-  /// From now on, belong to that node, emulate these limits, and let the peer have `window` bytes
-  /// of bulk that nobody here has finished with.
+  /// Call this when the peer is admitted. From then on the link reports to `registry`, emulates
+  /// `limits`, answers bandwidth probes, and lets the peer have `window` bytes of bulk outstanding.
   void configure(const link_limits& limits, registry_ptr registry, std::size_t window) const;
 
-  /// Drops whatever is still queued, and tells the owner nothing.
+  /// Drops whatever is still queued, and does not notify the owner.
   void close() const;
 
   /// The version that the two ends agreed on. It is zero until the link opens, which is before the
@@ -51,18 +51,18 @@ struct received {
   std::size_t bytes = 0;  ///< As it was encoded.
 };
 
-/// The peer hung up, fell silent, or sent nonsense.
+/// The peer closed the connection, timed out, or broke the protocol.
 struct link_lost {
   link from;
   std::string reason;
   bool refused = false;  ///< It never opened, as the two ends disagree on TLS, trust or version.
 };
 
-/// Whom a link tells what it hears.
+/// The actor that gets a link's messages.
 using link_owner = caf::typed_actor<caf::reacts_to<received>, caf::reacts_to<link_lost>>;
 
 /// Links and listeners end with their owner, and follow the `link_policy` of their runtime. The end
-/// that dials must soon send a small control message, or it is taken for a stranger.
+/// that dials must soon send a small control message, or the other end closes it.
 link open_link(caf::actor_system& system, socket_handle connection, const link_owner& owner);
 
 /// With TLS the peer must hold the coordinator's certificate. Its timeout becomes this runtime's.
@@ -71,7 +71,7 @@ link open_link_to_coordinator(caf::actor_system& system, socket_handle connectio
                               const link_owner& owner, const link_owner& inspector = {});
 
 /// Opens a link for each connection. The owner learns of it from its first message, and should
-/// close it if that is not welcome. With TLS, the name in a `hello` is a certified one. An
+/// close it if it does not expect that. With TLS, the name in a `hello` is a certified one. An
 /// `inspector` gets a first message that is an `inspection_request`, and later ones that are
 /// `node_report`s.
 void accept_links(caf::actor_system& system, socket_handle listener, const link_owner& owner,

@@ -5,9 +5,9 @@
 
 #include "actors/net/channel.hpp"
 #include "actors/net/link.hpp"
-#include "actors/net/waiting_room.hpp"
+#include "actors/net/pending_connections.hpp"
 
-// The actor behind a `link`, and what its handle and its timers tell it.
+// The actor behind a `link`, and the messages that it gets from its handle and its timers.
 
 namespace covey {
 
@@ -23,7 +23,7 @@ struct link_configuration {
   std::string peer;
 };
 
-/// One from an earlier series was set under another timeout, and is ignored.
+/// A new timeout starts a new series, and heartbeats of earlier ones are ignored.
 struct heartbeat {
   unsigned series = 0;
 };
@@ -35,13 +35,13 @@ struct link_setup {
   link_owner owner;
   link_owner inspector;  ///< May be null.
   link_end end = link_end::dials;
-  std::shared_ptr<waiting_room> room;  ///< Null at the end that dialled.
+  std::shared_ptr<pending_connections> pending;  ///< Null at the end that dialled.
 };
 
-/// CAF leaves a broker's mailbox open when it ends. A late message that named it as the sender
-/// would stay there, and keep it alive for ever.
+/// Sends anonymously. CAF leaves a broker's mailbox open when it ends. A late message that named it
+/// as the sender would stay there, and keep it alive for ever.
 template <class Message>
-void remind(caf::io::broker* self, seconds delay, Message message) {
+void send_after(caf::io::broker* self, seconds delay, Message message) {
   caf::delayed_anon_send(caf::actor_cast<caf::actor>(self),
                          std::chrono::ceil<std::chrono::microseconds>(delay), message);
 }

@@ -5,7 +5,7 @@
 
 namespace covey {
 
-seconds link_meter::recent_least::add(seconds value) {
+seconds link_meter::windowed_minimum::add(seconds value) {
   constexpr std::size_t kept = 16;
   values_.push_back(value);
   if (values_.size() > kept) values_.pop_front();
@@ -27,24 +27,23 @@ link_report link_meter::report() const {
   return report;
 }
 
-void link_meter::note_turn(instant began, instant ended, std::size_t queued) {
+void link_meter::note_handled(instant began, instant ended, std::size_t queued) {
   const std::scoped_lock lock(mutex_);
   ++report_.messages;
   report_.busy += ended - began;
   report_.queued = queued;
-  if (ended >= rated_ + seconds(0.9)) update_rates(ended);  // An idle link has its heartbeats.
+  // Heartbeats bring even an idle link here once a second.
+  if (ended >= rates_updated_ + seconds(0.9)) update_rates(ended);
 }
 
 void link_meter::update_rates(instant time) {
-  const auto elapsed = (time - std::exchange(rated_, time)).count();
+  const auto elapsed = (time - std::exchange(rates_updated_, time)).count();
   const auto rate = [&](std::uint64_t& before, std::uint64_t total) {
     return static_cast<double>(total - std::exchange(before, total)) / elapsed;
   };
   report_.send_rate = rate(report_.sent, sent_);
   report_.receive_rate = rate(report_.received, received_);
-  if (const auto [bytes, took] = std::exchange(long_transfers_, {}); took > seconds::zero()) {
-    report_.bandwidth = bytes / took.count();
-  }
+  report_.bandwidth = bandwidth_.update(long_transfers_);
 }
 
 void link_meter::note_round_trip(seconds time) {
@@ -57,14 +56,51 @@ void link_meter::forget_round_trips() {
   round_trips_ = {};
 }
 
-void link_meter::note_handover(seconds time) {
-  const std::scoped_lock lock(mutex_);
-  sample_.handover = handovers_.add(time);
-}
-
 void link_meter::note_peer_clock(instant sent, instant arrived) {
   const std::scoped_lock lock(mutex_);
   offset_ = offsets_.add(arrived - sent);
+}
+
+void link_meter::stamp(message& outgoing, instant queued) {
+  const auto stamp_blocks = [&](transfer_stamp& stamp) {
+    const std::scoped_lock lock(mutex_);
+    sample_.handover = handovers_.add(now() - queued);
+    stamp = {stamp.queued == instant() ? queued : stamp.queued, sample_.pulled};
+  };
+  if (auto* update = std::get_if<update_blocks>(&outgoing)) stamp_blocks(update->stamp);
+  if (auto* model = std::get_if<model_blocks>(&outgoing)) stamp_blocks(model->stamp);
+  auto* inner = std::get_if<pipeline_message>(&outgoing);
+  if (auto* part = std::get_if<tensor_part>(inner)) part->queued = queued;
+}
+
+std::optional<timed_span> link_meter::note_message(const message& incoming, std::size_t bytes,
+                                                   instant arrived) {
+  const auto timed = [&](span_kind kind, const transfer_stamp& stamp, std::uint64_t round,
+                         std::uint64_t item) {
+    return timed_span{.kind = kind,
+                      .begin = note_transfer(stamp, bytes, arrived),
+                      .end = arrived,
+                      .round = round,
+                      .step = item,
+                      .bytes = bytes};
+  };
+  if (const auto* update = std::get_if<update_blocks>(&incoming)) {
+    return timed(span_kind::push, update->stamp, update->round.number, 0);
+  }
+  if (const auto* model = std::get_if<model_blocks>(&incoming)) {
+    return timed(span_kind::pull, model->stamp, model->round, 0);
+  }
+  if (const auto* part = std::get_if<tensor_part>(std::get_if<pipeline_message>(&incoming))) {
+    return timed(span_kind::tensor, {part->queued}, 0, part->label.item);
+  }
+  return std::nullopt;
+}
+
+std::optional<gauge_reading> link_meter::note_burst(const gauge_part& part, instant arrived) {
+  burst_ = burst_ ? burst{burst_->began, burst_->bytes + part.bytes.view.size()} : burst{arrived};
+  if (!part.last) return std::nullopt;
+  const auto whole = *std::exchange(burst_, std::nullopt);
+  return gauge_reading{whole.bytes, arrived - whole.began};
 }
 
 instant link_meter::note_transfer(const transfer_stamp& stamp, std::size_t bytes, instant arrived) {

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <optional>
 
 #include "actors/net/endpoint.hpp"
-#include "core/sync/protocol.hpp"
+#include "core/watch/speed_estimator.hpp"
+#include "messages/message.hpp"
 
 namespace covey {
 
@@ -14,7 +16,8 @@ namespace covey {
 ///
 /// Bandwidth is timed at the receiving end, the only one that sees every queue on the way. A
 /// message's time runs from when it could first have begun to arrive: when it was queued, or when
-/// the one before it was in. The figure is thus the share that this link gets among its rivals.
+/// the one before it was in. The figure is thus the share that this link gets among competing
+/// links.
 class link_meter {
 public:
   link_meter(endpoint local, endpoint remote)
@@ -23,7 +26,7 @@ public:
   const endpoint local;
   const endpoint remote;
   std::atomic<bool> closed = false;
-  std::atomic<std::uint32_t> protocol = 0;
+  std::atomic<std::uint32_t> protocol = 0;  ///< Zero until the two ends have agreed.
 
   /// Both ways, framing and heartbeats included.
   std::uint64_t bytes() const { return sent_ + received_; }
@@ -35,19 +38,25 @@ public:
   void count_sent(std::size_t bytes) { sent_ += bytes; }
   void count_received(std::size_t bytes) { received_ += bytes; }
   /// The link has handled a message, and has `queued` ones to send.
-  void note_turn(instant began, instant ended, std::size_t queued);
+  void note_handled(instant began, instant ended, std::size_t queued);
   void note_round_trip(seconds time);
   void forget_round_trips();
-  void note_handover(seconds time);
 
   /// A small message, sent at a time on the peer's clock. Arrivals leave emulated latency out.
   void note_peer_clock(instant sent, instant arrived);
-  /// Returns when the transfer began.
-  instant note_transfer(const transfer_stamp& stamp, std::size_t bytes, instant arrived);
+
+  /// Marks an update, a model or a tensor with what the peer needs to time it.
+  void stamp(message& outgoing, instant queued);
+  /// Times such a message, and returns its span for the node's timeline. Ignores other messages.
+  std::optional<timed_span> note_message(const message& incoming, std::size_t bytes,
+                                         instant arrived);
+  /// Times a probe's burst from its first part to its last, so that latency has no effect. Returns
+  /// the answer after the last part.
+  std::optional<gauge_reading> note_burst(const gauge_part& part, instant arrived);
 
 private:
   /// Queueing only ever adds to a delay, so the least of the latest few is the delay itself.
-  class recent_least {
+  class windowed_minimum {
   public:
     seconds add(seconds value);
 
@@ -55,20 +64,29 @@ private:
     std::deque<seconds> values_;
   };
 
+  struct burst {
+    instant began;
+    std::uint64_t bytes = 0;
+  };
+
   void update_rates(instant time);
+  /// Returns when the transfer began.
+  instant note_transfer(const transfer_stamp& stamp, std::size_t bytes, instant arrived);
 
   std::atomic<std::uint64_t> sent_ = 0;
   std::atomic<std::uint64_t> received_ = 0;
   mutable std::mutex mutex_;
   link_sample sample_;
-  recent_least round_trips_;
-  recent_least handovers_;
-  recent_least offsets_;
+  windowed_minimum round_trips_;
+  windowed_minimum handovers_;
+  windowed_minimum offsets_;
   seconds offset_{};  ///< This clock minus the peer's, plus the time of flight.
   instant last_arrival_;
-  link_report report_;  ///< Its bytes are those of `rated_`.
-  instant rated_ = now();
-  transfer_totals long_transfers_;  ///< Since then. Short ones say little of the bandwidth.
+  link_report report_;  ///< Its byte counts are as of `rates_updated_`.
+  instant rates_updated_ = now();
+  transfer_totals long_transfers_;  ///< Short ones say little of the bandwidth.
+  speed_estimator bandwidth_;
+  std::optional<burst> burst_;
 };
 
 }  // namespace covey

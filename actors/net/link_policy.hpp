@@ -7,6 +7,10 @@
 #include "actors/net/credentials.hpp"
 #include "core/units.hpp"
 
+namespace caf {
+class actor_system;
+}  // namespace caf
+
 namespace covey {
 
 inline constexpr seconds default_timeout{10};
@@ -21,8 +25,11 @@ struct link_policy {
   /// takes over its coordinator's.
   seconds timeout = default_timeout;
 
-  /// Told why a connection was refused, on the network thread, and never in a flood.
+  /// Called on the network thread with the reason why a connection was refused. Rate-limited.
   std::function<void(const std::string&)> warn;
 };
+
+/// The policy in the system's `system_config`. Only the network thread may change its timeout.
+link_policy& policy_of(const caf::actor_system& system);
 
 }  // namespace covey

@@ -20,20 +20,24 @@ public:
 
   /// Throws `protocol_error` if the peer had no credit left to begin that message.
   void hold(std::size_t bytes) {
-    if (held_ + owed_ >= size_) throw protocol_error("it sent bulk without credit");
+    if (held_ + freed_ >= size_) {
+      throw protocol_error(
+          "it sent bulk without credit: {} bytes were outstanding, of a window of {}",
+          held_ + freed_, size_);
+    }
     held_ += bytes;
   }
 
   std::size_t release(std::size_t bytes) {
     held_ -= bytes;
-    owed_ += bytes;
-    return owed_ >= size_ / 4 ? std::exchange(owed_, 0) : 0;
+    freed_ += bytes;
+    return freed_ >= size_ / 4 ? std::exchange(freed_, 0) : 0;
   }
 
 private:
   std::size_t size_ = initial_credit;
-  std::size_t held_ = 0;  ///< Somebody here still has it.
-  std::size_t owed_ = 0;  ///< Free again, and not yet returned.
+  std::size_t held_ = 0;   ///< Still in use at this end.
+  std::size_t freed_ = 0;  ///< Free again, and not yet returned.
 };
 
 }  // namespace covey

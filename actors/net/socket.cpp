@@ -73,10 +73,10 @@ socket_handle listen_on(const endpoint& address) {
   }
 }
 
-socket_handle dial(const endpoint& address, seconds patience) {
+socket_handle dial(const endpoint& address, seconds timeout) {
   try {
     return open_first(address, [&](int descriptor, const addrinfo& where) {
-      const timeval limit{.tv_sec = std::chrono::ceil<std::chrono::seconds>(patience).count()};
+      const timeval limit{.tv_sec = std::chrono::ceil<std::chrono::seconds>(timeout).count()};
       set_option(descriptor, SOL_SOCKET, SO_SNDTIMEO, limit);
       return connect(descriptor, where.ai_addr, where.ai_addrlen) == 0;
     });
@@ -101,6 +101,6 @@ std::size_t send_at_once(int descriptor, std::span<const std::byte> first,
   return std::max<ssize_t>(sendmsg(descriptor, &both, MSG_DONTWAIT | MSG_NOSIGNAL), 0);
 }
 
-void sever(int descriptor) { shutdown(descriptor, SHUT_RDWR); }
+void shut_down(int descriptor) { shutdown(descriptor, SHUT_RDWR); }
 
 }  // namespace covey

@@ -27,8 +27,8 @@ private:
 /// Throws `input_error` with the system's reason.
 socket_handle listen_on(const endpoint& address);
 
-/// Blocks for at most `patience` on each of the host's addresses. Throws with the system's reason.
-socket_handle dial(const endpoint& address, seconds patience);
+/// Blocks for at most `timeout` on each of the host's addresses. Throws with the system's reason.
+socket_handle dial(const endpoint& address, seconds timeout);
 
 endpoint local_endpoint(int descriptor);
 endpoint remote_endpoint(int descriptor);
@@ -42,6 +42,6 @@ std::size_t send_at_once(int descriptor, std::span<const std::byte> first,
                          std::span<const std::byte> second);
 
 /// Ends both directions without waiting for the peer.
-void sever(int descriptor);
+void shut_down(int descriptor);
 
 }  // namespace covey

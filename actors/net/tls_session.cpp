@@ -23,7 +23,7 @@ tls_session::tls_session(const credentials& own, bool dials, byte_sink wire)
   SSL_set_bio(ssl_.get(), in.release(), out.release());
   if (dials) {
     ERR_clear_error();
-    settle(SSL_connect(ssl_.get()));
+    check_result(SSL_connect(ssl_.get()));
   } else {
     SSL_set_accept_state(ssl_.get());
   }
@@ -36,7 +36,7 @@ void tls_session::receive(std::span<const std::byte> bytes,
   const auto size = static_cast<int>(bytes.size());
   require_openssl(BIO_write(SSL_get_rbio(ssl_.get()), bytes.data(), size) == size);
   if (!established_) {
-    if (const int result = SSL_do_handshake(ssl_.get()); result != 1) return settle(result);
+    if (const int result = SSL_do_handshake(ssl_.get()); result != 1) return check_result(result);
     established_ = true;
     drain();
     on_established();
@@ -46,7 +46,7 @@ void tls_session::receive(std::span<const std::byte> bytes,
   while ((count = SSL_read(ssl_.get(), content.data(), content.size())) > 0) {
     on_content(std::span(content).first(count));
   }
-  settle(count);
+  check_result(count);
 }
 
 void tls_session::send(std::span<const std::byte> head, std::span<const std::byte> body) {
@@ -66,7 +66,7 @@ std::string tls_session::peer_name() const {
   return common_name(SSL_get0_peer_certificate(ssl_.get()));
 }
 
-void tls_session::settle(int result) {
+void tls_session::check_result(int result) {
   const int error = SSL_get_error(ssl_.get(), result);
   drain();
   if (error == SSL_ERROR_WANT_READ) return;

@@ -12,13 +12,13 @@ struct ssl_st;
 
 namespace covey {
 
-/// Given bytes that are good only during the call.
+/// The bytes are valid only during the call.
 using byte_sink = std::function<void(std::span<const std::byte>)>;
 
 /// One end of a TLS connection. It touches no socket: what is to be sent goes to `wire`.
 class tls_session {
 public:
-  /// The end that `dials` speaks at once.
+  /// The end that `dials` sends its first bytes at once.
   tls_session(const credentials& own, bool dials, byte_sink wire);
 
   /// Takes bytes from the peer, and calls `on_established` once, before any content. Throws
@@ -29,12 +29,12 @@ public:
   /// Only once established. The two parts share their records.
   void send(std::span<const std::byte> head, std::span<const std::byte> body);
 
-  /// What the authority vouches for. Only once established.
+  /// The common name in the peer's certificate. Only once established.
   std::string peer_name() const;
 
 private:
   /// Returns if the call that gave `result` only needs more bytes.
-  void settle(int result);
+  void check_result(int result);
   std::string explain_failure() const;
   void drain();
 

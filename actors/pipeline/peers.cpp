@@ -24,8 +24,8 @@ bool peers::greet(const link& from, const peer_greeting& greeting) {
     return false;
   }
   known_[from] = peer;
+  configure(peer, from);  // First, since the peer may probe the link as soon as it is answered.
   if (asked == greeted_.end()) from.send(pipeline_message(peer_greeting{task_.run, task_.index}));
-  configure(peer, from);
   if (asked != greeted_.end()) {
     greeted_.erase(asked);
     dialled_.push_back(from);

@@ -269,7 +269,7 @@ private:
     if (std::exchange(finished_, true)) return;
     outcome_.wire_bytes = crew_.wire_bytes();
     outcome_.plan = replanner_.plan();
-    inspector_.dismiss();
+    inspector_.stop();
     replanner_.dismiss();
     promise_.set_value(outcome_);
     self_->quit();

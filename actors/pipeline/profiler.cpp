@@ -73,7 +73,7 @@ bool cluster_profiler::next_round() {
       const auto to = (from + round_) % count;
       if (!linked_.contains({from, to})) continue;
       awaited_.insert(from);
-      from == hub ? gauge_.start(to, crew_.station(to).connection)
+      from == hub ? probe_.start(to, crew_.station(to).connection)
                   : crew_.station(from).tell(gauge_order{to});
     }
   }
@@ -84,13 +84,8 @@ bool cluster_profiler::on(station_seat& from, const link_figure& figure) {
   return note(from.index, figure);
 }
 
-bool cluster_profiler::on(station_seat& from, const gauge_part& part) {
-  gauge_.on(from.connection, part);
-  return false;
-}
-
 bool cluster_profiler::on(station_seat& /*from*/, const gauge_reading& reading) {
-  const auto figure = gauge_.on(reading);
+  const auto figure = probe_.on(reading);
   return figure && note(hub, *figure);
 }
 

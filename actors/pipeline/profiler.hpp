@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "actors/cluster/bandwidth_probe.hpp"
 #include "actors/pipeline/crew.hpp"
-#include "actors/pipeline/link_gauge.hpp"
 
 namespace covey {
 
@@ -21,7 +21,6 @@ public:
   bool on(station_seat& from, station_ready ready);
   bool on(station_seat& from, const peers_reached& reached);
   bool on(station_seat& from, const link_figure& figure);
-  bool on(station_seat& from, const gauge_part& part);
   bool on(station_seat& from, const gauge_reading& reading);
   bool on(station_seat& from, const layer_timings& timings);
 
@@ -37,7 +36,7 @@ private:
 
   crew& crew_;
   cluster_figures& figures_;
-  link_gauge gauge_;
+  bandwidth_probe probe_;
   answer awaited_kind_ = answer::port;
   std::set<std::uint32_t> awaited_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> linked_;

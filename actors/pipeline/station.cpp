@@ -2,8 +2,8 @@
 
 #include <thread>
 
+#include "actors/cluster/bandwidth_probe.hpp"
 #include "actors/pipeline/fetcher.hpp"
-#include "actors/pipeline/link_gauge.hpp"
 #include "actors/pipeline/peers.hpp"
 #include "actors/pipeline/stage.hpp"
 #include "core/pipeline/input.hpp"
@@ -64,7 +64,7 @@ public:
 
   void handle(const link_lost& loss) {
     peers_.lose(loss.from);
-    if (const auto figure = gauge_.abandon(loss.from)) send(coordinator_, *figure);
+    if (const auto figure = probe_.abandon(loss.from)) send(coordinator_, *figure);
   }
 
   void handle(const dial_outcome& outcome) {
@@ -84,13 +84,11 @@ public:
 
   void on(const link&, gauge_order order) {
     const auto connection = peers_.to(order.peer);
-    connection ? gauge_.start(order.peer, connection) : send(coordinator_, link_figure{order.peer});
+    connection ? probe_.start(order.peer, connection) : send(coordinator_, link_figure{order.peer});
   }
 
-  void on(const link& from, const gauge_part& part) { gauge_.on(from, part); }
-
   void on(const link&, const gauge_reading& reading) {
-    if (const auto figure = gauge_.on(reading)) send(coordinator_, *figure);
+    if (const auto figure = probe_.on(reading)) send(coordinator_, *figure);
   }
 
   void on(const link&, const probe_order& order) {
@@ -147,7 +145,6 @@ private:
       return !peers_.knows(from) && peers_.greet(from, *greeting);
     }
     const bool allowed = std::holds_alternative<tensor_part>(content) ||
-                         std::holds_alternative<gauge_part>(content) ||
                          std::holds_alternative<gauge_reading>(content);
     if (!allowed || !peers_.knows(from)) return false;
     dispatch(*this, from, content);
@@ -176,7 +173,7 @@ private:
   parent_actor parent_;
   peers peers_;
   fetcher files_;
-  link_gauge gauge_;
+  bandwidth_probe probe_;
   tensor_assembler tensors_;
   std::shared_ptr<std::atomic<std::uint32_t>> generation_ =
       std::make_shared<std::atomic<std::uint32_t>>(0);

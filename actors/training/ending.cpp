@@ -88,7 +88,7 @@ void coordinator::finish() {
   outcome_.time = time_.split();
   for (const auto& worker : roster_.workers()) outcome_.worker_names.push_back(worker.spec.name);
   display();
-  inspector_.dismiss();
+  inspector_.stop();
   if (scores_) outcome_.result = scores_->result();
   outcome_.wire_bytes = roster_.wire_bytes();
   if (shard_) self_->send_exit(shard_, caf::exit_reason::user_shutdown);

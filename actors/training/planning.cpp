@@ -54,14 +54,14 @@ profiler_actor spawn_profiler(caf::actor_system& system, const registry_ptr& reg
                               std::shared_ptr<planning_record> record) {
   const auto gauge = registry->add_actor("profiler");
   gauge->show("", "steps");
-  const auto join = [gauge, estimator = std::make_shared<link_estimator>(),
+  const auto join = [gauge, builder = std::make_shared<figures_builder>(),
                      shards = std::move(shards), scheduler = std::move(scheduler),
                      record = std::move(record)](step_profile& profile) {
     const auto began = thread_cpu_time();
     std::vector<link_sample> links;
     links.reserve(shards.size());
     for (const auto& shard : shards) links.push_back(shard.meter().sample());
-    auto figures = estimator->update(std::move(profile), links);
+    auto figures = builder->update(std::move(profile), links);
     show_figures(*gauge, figures);
     caf::anon_send(scheduler, std::move(figures));
     record->cpu_seconds += (thread_cpu_time() - began).count();

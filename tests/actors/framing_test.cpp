@@ -126,15 +126,15 @@ BOOST_AUTO_TEST_CASE(bulk_waits_for_credit_and_control_does_not) {
   BOOST_TEST(arrived_on(lane::bulk).size() == 3U);
 }
 
-BOOST_AUTO_TEST_CASE(a_sign_of_life_in_the_middle_of_a_message_is_skipped) {
+BOOST_AUTO_TEST_CASE(a_keepalive_in_the_middle_of_a_message_is_skipped) {
   writer.queue(bulk_of(1000), {});
   send_chunk(2000);
-  stream.insert(stream.end(), sign_of_life.begin(), sign_of_life.end());
+  stream.insert(stream.end(), keepalive.begin(), keepalive.end());
   flush();
   BOOST_TEST((arrived_on(lane::bulk) == std::vector(1, encode(bulk_of(1000)))));
 }
 
-BOOST_AUTO_TEST_CASE(credit_beyond_all_measure_does_not_wrap_around) {
+BOOST_AUTO_TEST_CASE(huge_credit_does_not_wrap_around) {
   for (int count = 0; count < 20; ++count) writer.add_credit(std::uint64_t{1} << 63);
   writer.add_credit(-initial_credit);
   writer.queue(bulk_of(1), {});

@@ -1,30 +1,30 @@
 #include <boost/test/unit_test.hpp>
 
-#include "actors/net/outlet.hpp"
-#include "actors/net/pulse.hpp"
+#include "actors/net/heartbeat_timer.hpp"
 #include "actors/net/receive_window.hpp"
+#include "actors/net/send_buffer.hpp"
 #include "core/maths/random.hpp"
 
 namespace covey {
 
 BOOST_AUTO_TEST_SUITE(link_rules)
 
-BOOST_AUTO_TEST_CASE(a_peer_is_given_up_after_a_timeouts_worth_of_unanswered_beats) {
+BOOST_AUTO_TEST_CASE(a_peer_times_out_after_a_timeouts_worth_of_unanswered_beats) {
   const seconds timeout(2.5);
-  pulse heart;
-  for (int beat = 0; beat < 9; ++beat) heart.next(timeout);
-  heart.hear();
+  heartbeat_timer timer;
+  for (int beat = 0; beat < 9; ++beat) timer.next(timeout);
+  timer.note_received();
   seconds silence{};
-  while (const auto beat = heart.next(timeout)) silence += beat->interval;
+  while (const auto beat = timer.next(timeout)) silence += beat->interval;
   BOOST_TEST(silence.count() == 2.5);
 }
 
 BOOST_AUTO_TEST_CASE(a_short_timeout_brings_more_beats_but_no_more_pings) {
-  pulse heart;
+  heartbeat_timer timer;
   int pings = 0;
   for (int beat = 0; beat < 24; ++beat) {  // Three seconds.
-    heart.hear();
-    pings += heart.next(seconds(1.25)).value_or(pulse::beat{}).pings ? 1 : 0;
+    timer.note_received();
+    pings += timer.next(seconds(1.25)).value_or(heartbeat_timer::beat{}).pings ? 1 : 0;
   }
   BOOST_TEST(pings == 3);
 }
@@ -46,23 +46,23 @@ BOOST_AUTO_TEST_CASE(bytes_leave_once_and_in_order_however_few_the_socket_takes)
   for (auto& each : content) each = static_cast<std::byte>(random.next());
   std::vector<std::byte> wire;
   std::vector<std::byte> queue;
-  const auto append = [](auto& to, outlet::bytes some) {
+  const auto append = [](auto& to, send_buffer::bytes some) {
     to.insert(to.end(), some.begin(), some.end());
   };
-  outlet out(
-      [&](outlet::bytes first, outlet::bytes second) {
+  send_buffer out(
+      [&](send_buffer::bytes first, send_buffer::bytes second) {
         const auto before = wire.size();
         append(wire, first);
         append(wire, second);
         wire.resize(std::min<std::size_t>(wire.size(), before + random.below(100'000)));
         return wire.size() - before;
       },
-      [&](outlet::bytes rest) { append(queue, rest); });
+      [&](send_buffer::bytes rest) { append(queue, rest); });
   const auto drain = [&] {
     append(wire, queue);
     out.note_written(std::exchange(queue, {}).size());
   };
-  for (outlet::bytes rest(content); !rest.empty();) {
+  for (send_buffer::bytes rest(content); !rest.empty();) {
     const auto piece = rest.first(std::min<std::size_t>(rest.size(), random.below(60'000)));
     rest = rest.subspan(piece.size());
     out.put(piece);

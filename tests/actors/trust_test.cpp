@@ -7,7 +7,7 @@
 #include "actors/data_access.hpp"
 #include "actors/net/authority.hpp"
 #include "actors/net/channel.hpp"
-#include "actors/net/waiting_room.hpp"
+#include "actors/net/pending_connections.hpp"
 #include "core/error.hpp"
 #include "messages/cluster.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -24,11 +24,12 @@ bytes bytes_of(std::string_view text) {
   return {view.begin(), view.end()};
 }
 
-struct party {
-  party(const link_policy& policy, link_end end)
-      : line(policy, end, [this](auto out) { said.insert(said.end(), out.begin(), out.end()); }) {}
+struct channel_end {
+  channel_end(const link_policy& policy, link_end end)
+      : line(policy, end,
+             [this](auto out) { sent_bytes.insert(sent_bytes.end(), out.begin(), out.end()); }) {}
 
-  void hear(const bytes& stream, std::size_t piece = 1 << 16) {
+  void receive(const bytes& stream, std::size_t piece = 1 << 16) {
     try {
       for (std::span rest(stream); !rest.empty() && refusal.empty();) {
         const auto size = std::min(piece, rest.size());
@@ -42,24 +43,24 @@ struct party {
     }
   }
 
-  bytes said;
+  bytes sent_bytes;
   bytes content;
   std::string refusal;
   channel line;
 };
 
-struct meeting {
-  meeting(const link_policy& dialling, const link_policy& accepting,
-          link_end end = link_end::dials_coordinator)
+struct handshake {
+  handshake(const link_policy& dialling, const link_policy& accepting,
+            link_end end = link_end::dials_coordinator)
       : dialler(dialling, end), acceptor(accepting, link_end::accepts) {
-    while (!dialler.said.empty()) {
-      acceptor.hear(std::exchange(dialler.said, {}), 1);
-      dialler.hear(std::exchange(acceptor.said, {}), 1);
+    while (!dialler.sent_bytes.empty()) {
+      acceptor.receive(std::exchange(dialler.sent_bytes, {}), 1);
+      dialler.receive(std::exchange(acceptor.sent_bytes, {}), 1);
     }
   }
 
-  party dialler;
-  party acceptor;
+  channel_end dialler;
+  channel_end acceptor;
 };
 
 struct certified {
@@ -80,7 +81,7 @@ BOOST_FIXTURE_TEST_SUITE(trust, certified)
 
 BOOST_AUTO_TEST_CASE(certified_ends_learn_each_others_names_and_the_acceptors_timeout) {
   coordinator.timeout = seconds(2.5);
-  const meeting both(shed, coordinator);
+  const handshake both(shed, coordinator);
   BOOST_TEST((both.dialler.line.is_open() && both.acceptor.line.is_open()));
   BOOST_TEST(both.dialler.line.certified_name().value_or("") == "coordinator");
   BOOST_TEST(both.acceptor.line.certified_name().value_or("") == "shed");
@@ -94,21 +95,21 @@ BOOST_AUTO_TEST_CASE(content_arrives_whole_and_can_be_read_on_the_wire_only_with
   for (auto& each : content) each = std::byte(random());
   for (const bool tls : {false, true}) {
     for (const std::size_t size : {4, 5, 16'384, 16'385, 70'000}) {
-      meeting both(tls ? shed : link_policy(), tls ? coordinator : link_policy());
+      handshake both(tls ? shed : link_policy(), tls ? coordinator : link_policy());
       const auto sent = std::span(content).first(size);
       both.dialler.line.send(sent.first(4), sent.subspan(4));
-      BOOST_TEST(std::ranges::search(both.dialler.said, sent.last(4)).empty() == tls);
-      both.acceptor.hear(both.dialler.said, 999);
+      BOOST_TEST(std::ranges::search(both.dialler.sent_bytes, sent.last(4)).empty() == tls);
+      both.acceptor.receive(both.dialler.sent_bytes, 999);
       BOOST_TEST(std::ranges::equal(both.acceptor.content, sent));
     }
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_bit_that_is_changed_on_the_way_ends_the_connection) {
-  meeting both(shed, coordinator);
+  handshake both(shed, coordinator);
   both.dialler.line.send(bytes_of("head"), bytes_of("body"));
-  both.dialler.said[7] ^= std::byte(1);
-  both.acceptor.hear(both.dialler.said);
+  both.dialler.sent_bytes[7] ^= std::byte(1);
+  both.acceptor.receive(both.dialler.sent_bytes);
   BOOST_TEST(both.acceptor.refusal.starts_with("TLS failed"), both.acceptor.refusal);
   BOOST_TEST(both.acceptor.content.empty());
 }
@@ -116,7 +117,7 @@ BOOST_AUTO_TEST_CASE(a_bit_that_is_changed_on_the_way_ends_the_connection) {
 BOOST_AUTO_TEST_CASE(each_end_of_a_refused_connection_knows_why) {
   const auto check = [](const link_policy& dialling, const link_policy& accepting,
                         std::string_view dialler_says, std::string_view acceptor_says) {
-    const meeting both(dialling, accepting);
+    const handshake both(dialling, accepting);
     BOOST_TEST(both.dialler.refusal == dialler_says);
     BOOST_TEST(both.acceptor.refusal == acceptor_says);
     BOOST_TEST((!both.dialler.line.is_open() && !both.acceptor.line.is_open()));
@@ -131,7 +132,7 @@ BOOST_AUTO_TEST_CASE(each_end_of_a_refused_connection_knows_why) {
   check(foreign, coordinator, "its certificate is from another authority",
         "it trusts another authority");
 
-  // An intruder would gladly trust our authority.
+  // A node with a foreign certificate may still trust our authority.
   fs::copy_file(folder / "ours/shed/authority.crt", folder / "theirs/shed/authority.crt",
                 fs::copy_options::overwrite_existing);
   check(policy("shed", days(1), "theirs"), coordinator, "it trusts another authority",
@@ -140,21 +141,21 @@ BOOST_AUTO_TEST_CASE(each_end_of_a_refused_connection_knows_why) {
 
 BOOST_AUTO_TEST_CASE(a_node_may_accept_its_peers_but_cannot_pose_as_the_coordinator) {
   const auto gate = policy("gate");
-  BOOST_TEST(meeting(shed, gate, link_end::dials).dialler.line.is_open());
-  BOOST_TEST(meeting(shed, gate).dialler.refusal ==
+  BOOST_TEST(handshake(shed, gate, link_end::dials).dialler.line.is_open());
+  BOOST_TEST(handshake(shed, gate).dialler.refusal ==
              R"(its certificate is that of node "gate", not the coordinator's)");
 }
 
 BOOST_AUTO_TEST_CASE(the_ends_agree_on_the_newest_protocol_that_both_speak) {
-  const meeting both({}, {});
+  const handshake both({}, {});
   BOOST_TEST(both.dialler.line.protocol() == newest_protocol);
   BOOST_TEST(both.acceptor.line.protocol() == newest_protocol);
   for (const auto& [line, agreed] :
        {std::pair("covey 0.1.0 protocol 1 timeout 9\n", 1U),
         std::pair("covey 0.1.0 protocol 1 timeout 9 other 7\n", 1U),
         std::pair("covey 9.0.0 protocol 2 timeout 9 newest 999 and more\n", newest_protocol)}) {
-    party acceptor({}, link_end::accepts);
-    acceptor.hear(bytes_of(line));
+    channel_end acceptor({}, link_end::accepts);
+    acceptor.receive(bytes_of(line));
     BOOST_TEST(acceptor.line.protocol() == agreed, line);
   }
 }
@@ -163,10 +164,11 @@ BOOST_AUTO_TEST_CASE(the_released_line_is_accepted_and_ours_begins_as_the_releas
   std::string released;
   std::getline(std::ifstream(RELEASED_WIRE "/opening.txt"), released);
   for (const auto end : {link_end::accepts, link_end::dials_coordinator}) {
-    party ours({}, end);
-    ours.hear(bytes_of(released + "\n"));
+    channel_end ours({}, end);
+    ours.receive(bytes_of(released + "\n"));
     BOOST_TEST(ours.line.protocol() == 1U, ours.refusal);
-    BOOST_TEST(!std::ranges::search(ours.said, bytes_of(" protocol 1 timeout 10000 ")).empty());
+    BOOST_TEST(
+        !std::ranges::search(ours.sent_bytes, bytes_of(" protocol 1 timeout 10000 ")).empty());
   }
 }
 
@@ -174,8 +176,8 @@ BOOST_AUTO_TEST_CASE(ranges_of_protocols_that_do_not_overlap_are_refused_and_nam
   for (const auto& [line, named] :
        {std::pair("covey 9.0.0 protocol 998 timeout 9 newest 999\n", "9.0.0 (protocol 998 to 999)"),
         std::pair("covey 0.0.1 protocol 0 timeout 9\n", "0.0.1 (protocol 0)")}) {
-    party acceptor({}, link_end::accepts);
-    acceptor.hear(bytes_of(line));
+    channel_end acceptor({}, link_end::accepts);
+    acceptor.receive(bytes_of(line));
     BOOST_TEST(acceptor.refusal ==
                fmt::format("it is covey {}, and this is covey {} (protocol 1 to {})", named,
                            COVEY_VERSION, newest_protocol));
@@ -184,8 +186,8 @@ BOOST_AUTO_TEST_CASE(ranges_of_protocols_that_do_not_overlap_are_refused_and_nam
 }
 
 BOOST_AUTO_TEST_CASE(a_line_that_never_ends_is_refused) {
-  party acceptor({}, link_end::accepts);
-  acceptor.hear(bytes_of("covey " + std::string(300, '1')));
+  channel_end acceptor({}, link_end::accepts);
+  acceptor.receive(bytes_of("covey " + std::string(300, '1')));
   BOOST_TEST(acceptor.refusal == "it does not speak covey's protocol");
 }
 
@@ -224,30 +226,30 @@ BOOST_AUTO_TEST_CASE(only_paths_that_really_lead_into_an_allowed_place_are_allow
   BOOST_TEST(!is_allowed("rtsp://camera/1", {"/"}));
 }
 
-BOOST_AUTO_TEST_CASE(a_stranger_loses_its_place_to_newer_ones_and_to_time) {
+BOOST_AUTO_TEST_CASE(a_pending_connection_is_evicted_by_newer_ones_and_by_time) {
   std::vector<int> evicted;
-  waiting_room room([&](int connection) { evicted.push_back(connection); }, {});
-  for (std::size_t each = 0; each < waiting_room::capacity + 2; ++each) {
-    room.enter(static_cast<int>(each), seconds(3));
+  pending_connections pending([&](int connection) { evicted.push_back(connection); }, {});
+  for (std::size_t each = 0; each < pending_connections::capacity + 2; ++each) {
+    pending.add(static_cast<int>(each), seconds(3));
   }
   BOOST_TEST((evicted == std::vector{0, 1}));
-  room.leave(2);
-  room.pass(seconds(3));
+  pending.remove(2);
+  pending.advance(seconds(3));
   BOOST_TEST(evicted.size() == 2U);
-  room.pass(seconds(1));
-  BOOST_TEST(evicted.size() == waiting_room::capacity + 1);
+  pending.advance(seconds(1));
+  BOOST_TEST(evicted.size() == pending_connections::capacity + 1);
   BOOST_TEST(std::ranges::count(evicted, 2) == 0);
 }
 
-BOOST_AUTO_TEST_CASE(strangers_cannot_fill_the_log) {
+BOOST_AUTO_TEST_CASE(pending_connections_cannot_fill_the_log) {
   int warnings = 0;
-  waiting_room room({}, [&](const std::string&) { ++warnings; });
-  for (int each = 0; each < 1000; ++each) room.warn("the same");
+  pending_connections pending({}, [&](const std::string&) { ++warnings; });
+  for (int each = 0; each < 1000; ++each) pending.warn("the same");
   BOOST_TEST(warnings == 1);
-  for (int each = 0; each < 1000; ++each) room.warn(std::to_string(each));
+  for (int each = 0; each < 1000; ++each) pending.warn(std::to_string(each));
   BOOST_TEST(warnings == 20);
-  room.pass(seconds(10));
-  for (int each = 0; each < 1000; ++each) room.warn(std::to_string(each));
+  pending.advance(seconds(10));
+  for (int each = 0; each < 1000; ++each) pending.warn(std::to_string(each));
   BOOST_TEST(warnings == 21);
 }
 

@@ -9,7 +9,7 @@ namespace {
 constexpr double framing_bytes = 160;
 
 /// What is left of older traffic after each profile.
-constexpr double memory = 0.3;
+constexpr double traffic_decay = 0.3;
 
 double time_for(double bytes, double bytes_per_second) {
   return bytes_per_second > 0 ? bytes / bytes_per_second : 0;
@@ -54,23 +54,14 @@ seconds backward_and_push(const worker_figures& figures, const segments& cuts) {
 
 }  // namespace
 
-double link_estimator::direction::rate(const transfer_totals& totals) {
-  if (totals.bytes > seen.bytes) {
-    recent = {memory * recent.bytes + (totals.bytes - seen.bytes),
-              memory * recent.time + (totals.time - seen.time)};
-    seen = totals;
-  }
-  return recent.time > seconds::zero() ? recent.bytes / recent.time.count() : 0;
-}
-
-worker_figures link_estimator::update(step_profile steps, const std::vector<link_sample>& links) {
-  pulls_.resize(links.size());
-  pushes_.resize(links.size());
+worker_figures figures_builder::update(step_profile steps, const std::vector<link_sample>& links) {
+  pulls_.resize(links.size(), speed_estimator(traffic_decay));
+  pushes_.resize(links.size(), speed_estimator(traffic_decay));
   worker_figures figures{std::move(steps)};
   // Every run of layers is spread over all shards, whose links work side by side.
   for (std::size_t at = 0; at < links.size(); ++at) {
-    figures.pull_bytes_per_second += pulls_[at].rate(links[at].pulled);
-    figures.push_bytes_per_second += pushes_[at].rate(links[at].pushed);
+    figures.pull_bytes_per_second += pulls_[at].update(links[at].pulled);
+    figures.push_bytes_per_second += pushes_[at].update(links[at].pushed);
   }
   const auto slower = std::min(figures.pull_bytes_per_second, figures.push_bytes_per_second);
   figures.overhead = 2 * links.front().handover + seconds(time_for(framing_bytes, slower));

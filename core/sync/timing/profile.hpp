@@ -5,6 +5,7 @@
 
 #include "core/schedule/problem.hpp"
 #include "core/watch/report.hpp"
+#include "core/watch/speed_estimator.hpp"
 
 namespace covey {
 
@@ -27,12 +28,7 @@ struct step_profile {
   bool waits_every_step = false;  ///< For an answer from the coordinator.
 };
 
-/// Bulk that has crossed one direction of a link since it was opened, and the time that took.
-struct transfer_totals {
-  double bytes = 0;
-  seconds time{};
-};
-
+/// Totals are since the link was opened.
 struct link_sample {
   transfer_totals pulled;
   transfer_totals pushed;
@@ -49,22 +45,15 @@ struct worker_figures {
   seconds answer{};    ///< From the last byte sent until the first byte of the answer.
 };
 
-/// Turns the running totals of a worker's links into its present figures.
-class link_estimator {
+/// Joins a worker's step profile with the present speeds of its links.
+class figures_builder {
 public:
   /// `links` has the same links each time: one for each shard, the coordinator's first.
   worker_figures update(step_profile steps, const std::vector<link_sample>& links);
 
 private:
-  struct direction {
-    transfer_totals seen;
-    transfer_totals recent;  ///< Older traffic fades out of it.
-
-    double rate(const transfer_totals& totals);
-  };
-
-  std::vector<direction> pulls_;
-  std::vector<direction> pushes_;
+  std::vector<speed_estimator> pulls_;
+  std::vector<speed_estimator> pushes_;
 };
 
 /// In seconds.

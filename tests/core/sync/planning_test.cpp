@@ -62,11 +62,11 @@ BOOST_AUTO_TEST_CASE(slack_in_a_plan_is_spent_on_a_margin_for_a_slower_link) {
 }
 
 BOOST_AUTO_TEST_CASE(the_bandwidth_follows_a_drop_within_two_profiles) {
-  link_estimator estimator;
+  figures_builder builder;
   link_sample link;
   const auto after_traffic_at = [&](double bytes_per_second) {
     link.pulled = {link.pulled.bytes + 1000, link.pulled.time + seconds(1000 / bytes_per_second)};
-    return estimator.update({}, {link}).pull_bytes_per_second;
+    return builder.update({}, {link}).pull_bytes_per_second;
   };
   for (int profile = 0; profile < 100; ++profile) after_traffic_at(400);
   BOOST_TEST(after_traffic_at(400) == 400.0, boost::test_tools::tolerance(1e-9));

@@ -1,16 +1,16 @@
-#include "actors/net/pulse.hpp"
+#include "actors/net/heartbeat_timer.hpp"
 
 #include <algorithm>
 
 namespace covey {
 namespace {
 
-/// However short the timeout is, since pings overtake bulk and could fill a slow link.
+/// It does not shrink with the timeout, since pings overtake bulk and could fill a slow link.
 constexpr seconds ping_interval{1};
 
 }  // namespace
 
-std::optional<pulse::beat> pulse::next(seconds timeout) {
+std::optional<heartbeat_timer::beat> heartbeat_timer::next(seconds timeout) {
   if (silence_ >= timeout) return std::nullopt;
   const beat due{std::min(timeout / 10, ping_interval), until_ping_ <= seconds::zero()};
   silence_ += due.interval;

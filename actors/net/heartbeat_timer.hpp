@@ -6,16 +6,16 @@
 
 namespace covey {
 
-/// Paces a link's heartbeats, and counts the peer's silence in them. It reads no clock, so a node
-/// that wakes from a pause does not condemn its peers.
-class pulse {
+/// Paces a link's heartbeats, and measures the peer's silence in beats. It reads no clock, so a
+/// node that wakes from a pause does not time its peers out.
+class heartbeat_timer {
 public:
   struct beat {
     seconds interval;  ///< Until the next.
-    bool pings;        ///< Otherwise a sign of life will do.
+    bool pings;        ///< Otherwise a `keepalive` is enough.
   };
 
-  void hear() { silence_ = {}; }
+  void note_received() { silence_ = {}; }
 
   /// Unset once the peer has been silent for the timeout.
   std::optional<beat> next(seconds timeout);

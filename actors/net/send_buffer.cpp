@@ -1,4 +1,4 @@
-#include "actors/net/outlet.hpp"
+#include "actors/net/send_buffer.hpp"
 
 #include <algorithm>
 
@@ -6,16 +6,16 @@ namespace covey {
 namespace {
 
 /// Room for two of TLS's records. Copying more would cost what a system call does.
-constexpr std::size_t most_gathered = 40 << 10;
+constexpr std::size_t max_gathered_bytes = 40 << 10;
 
 }  // namespace
 
-void outlet::put(bytes piece) {
-  if (gathered_.size() + piece.size() > most_gathered) return pass_on(piece);
+void send_buffer::put(bytes piece) {
+  if (gathered_.size() + piece.size() > max_gathered_bytes) return send_with(piece);
   gathered_.insert(gathered_.end(), piece.begin(), piece.end());
 }
 
-void outlet::pass_on(bytes piece) {
+void send_buffer::send_with(bytes piece) {
   if (gathered_.empty() && piece.empty()) return;
   auto sent = queued_ == 0 ? send_(gathered_, piece) : 0;
   for (const auto part : {bytes(gathered_), piece}) {

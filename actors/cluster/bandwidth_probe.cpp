@@ -1,8 +1,10 @@
-#include "actors/pipeline/link_gauge.hpp"
+#include "actors/cluster/bandwidth_probe.hpp"
 
 #include <algorithm>
 #include <array>
 #include <utility>
+
+#include "core/watch/speed_estimator.hpp"
 
 namespace covey {
 namespace {
@@ -16,16 +18,17 @@ std::array<std::byte, max_part_bytes> filler{};
 
 }  // namespace
 
-void link_gauge::start(std::uint32_t peer, link to) {
+void bandwidth_probe::start(std::uint32_t peer, link to) {
   peer_ = peer;
   to_ = std::move(to);
   rates_.clear();
   send_burst(first_burst);
 }
 
-std::optional<link_figure> link_gauge::on(const gauge_reading& reading) {
+std::optional<link_figure> bandwidth_probe::on(const gauge_reading& reading) {
   if (!to_) return std::nullopt;
-  const auto rate = static_cast<double>(reading.bytes) / std::max(reading.time.count(), 1e-6);
+  const auto rate = speed_estimator().update(
+      {static_cast<double>(reading.bytes), std::max(reading.time, seconds(1e-6))});
   if (!rates_.empty() || reading.time >= long_enough || sent_ >= largest_burst) {
     rates_.push_back(rate);
     if (rates_.size() < 3) {
@@ -41,22 +44,13 @@ std::optional<link_figure> link_gauge::on(const gauge_reading& reading) {
   return std::nullopt;
 }
 
-std::optional<link_figure> link_gauge::abandon(const link& lost) {
-  arriving_.erase(lost);
+std::optional<link_figure> bandwidth_probe::abandon(const link& lost) {
   if (to_ != lost) return std::nullopt;
   to_ = {};
   return link_figure{peer_};
 }
 
-void link_gauge::on(const link& from, const gauge_part& part) {
-  const auto [seen, first] = arriving_.try_emplace(from, burst{now()});
-  if (!first) seen->second.bytes += part.bytes.view.size();
-  if (!part.last) return;
-  from.send(pipeline_message(gauge_reading{seen->second.bytes, now() - seen->second.began}));
-  arriving_.erase(seen);
-}
-
-void link_gauge::send_burst(std::size_t bytes) {
+void bandwidth_probe::send_burst(std::size_t bytes) {
   sent_ = bytes;
   const auto size = std::min(max_part_bytes, bytes / 8);
   for (auto left = bytes / size; left-- > 0;) {
