@@ -99,8 +99,10 @@ public:
     return poll(&watched, 1, 0) > 0;
   }
 
-  /// Discards what arrives until the caller hangs up, or until `linger_limit` has passed.
+  /// Ends the output, and discards what arrives until the caller hangs up or `linger_limit` passes.
   void linger() {
+    end_tls();
+    socket_.shutdown(tcp::socket::shutdown_send);
     for (const auto deadline = now() + linger_limit; now() < deadline; receive(deadline))
       buffer_.clear();
   }
@@ -110,6 +112,7 @@ public:
     if (!tls_) return;
     SSL_set_shutdown(tls_->native_handle(), SSL_RECEIVED_SHUTDOWN);
     run(now(), [&](auto done) { tls_->async_shutdown(done); });
+    tls_.reset();
   }
 
 private:
@@ -129,6 +132,8 @@ private:
     events_.restart();
     events_.run_for(std::chrono::ceil<std::chrono::milliseconds>(deadline - now()));
     for (; !events_.stopped(); events_.run_one()) socket_.cancel();
+    if (result.first == boost::asio::error::operation_aborted)
+      result.first = boost::asio::error::timed_out;
     if (result.first) throw system_error(result.first);
     return result.second;
   }
@@ -154,9 +159,10 @@ public:
       taken += caller_.feed(parser_, deadline);
       if (taken > max_head_bytes) throw system_error(http::error::header_limit);
     }
-    if (parser_.get().target().size() > max_target_bytes) throw http_error(414, unreadable);
-  } catch (const system_error&) {
-    throw http_error(400, unreadable);
+    if (parser_.get().target().size() > max_target_bytes)
+      throw http_error(414, fmt::format("the URL is longer than {} bytes", max_target_bytes));
+  } catch (const system_error& error) {
+    throw http_error(400, fmt::format("the HTTP request could not be read: {}", error.what()));
   }
 
   std::string method() const override {
@@ -227,7 +233,6 @@ public:
   }
 
 private:
-  static constexpr auto unreadable = "the HTTP request could not be read";
   static constexpr auto damaged = "the body is cut short, or its encoding is damaged";
 
   bool is_head() const { return parser_.get().method() == http::verb::head; }
@@ -330,13 +335,13 @@ struct http_server::state {
 
   void serve(std::unique_ptr<connection> caller) {
     add_unauthenticated(caller->descriptor());
-    try {
-      for (bool open = true; open && !stopping;) {
+    for (bool open = true; open && !stopping;) {
+      try {
         exchange call(*caller, settings.max_body_bytes);
         open = call.send(reply_to(call, caller->await_request(), caller->descriptor()));
+      } catch (const std::exception&) {
+        open = false;  // The caller is gone or too slow, or a stream failed.
       }
-    } catch (const std::exception&) {
-      // The caller is gone or too slow, or a stream failed. Nothing more can be sent to it.
     }
     remove_unauthenticated(caller->descriptor());
     caller->end_tls();  // If it throws, the future discards that.
@@ -379,7 +384,7 @@ http_server::http_server(http_settings settings, handler answer) {
     throw input_error("serving on {} needs a token; put one in the environment variable {}",
                       to_string(settings.address), token_variable);
   }
-  state_.reset(new state{std::move(settings), std::move(answer)});
+  state_ = std::make_unique<state>(std::move(settings), std::move(answer));
 }
 
 http_server::~http_server() {

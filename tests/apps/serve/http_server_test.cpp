@@ -119,6 +119,12 @@ for fields in (3000, 3500):
 )") == "414\nHTTP/1.1 200\nHTTP/1.1 400\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_length_that_is_not_a_number_is_refused_by_name) {
+  BOOST_TEST(client_output(serving(echo_request), R"(
+print(get("/", "POST", Content_Length="x").read().decode())
+)") == "{\"error\":\"the HTTP request could not be read: bad Content-Length\"}\n");
+}
+
 BOOST_AUTO_TEST_CASE(idle_and_stalled_connections_are_closed) {
   BOOST_TEST(client_output(serving(echo_request), R"(
 for caller in [raw(b""), raw(b"GET / HTTP/1.1\r\nName: ")]:

@@ -326,7 +326,9 @@ import http.client, ssl, sys
 trust = ssl.create_default_context(cafile=sys.argv[2])
 server = http.client.HTTPSConnection("127.0.0.1", int(sys.argv[1]), context=trust)
 server.request("GET", "/v2/health/live")
-print(server.getresponse().read().decode(), end=""))";
+print(server.getresponse().read().decode(), end="")
+server.request("POST", "/v2/health/live", bytes(16 << 20))
+assert server.getresponse().status == 405)";
   BOOST_TEST(output_of({COVEY_PYTHON, "-c", client, std::to_string(server.address().port),
                         settings.certificate}) == R"({"live":true})");
 }
