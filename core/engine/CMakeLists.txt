@@ -2,7 +2,7 @@
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_package(OpenMP REQUIRED GLOBAL COMPONENTS CXX)
 
-covey_sources(sources . operators)
+covey_sources(sources . ../operators)
 covey_library(engine LAYER core
   SOURCES ${sources}
   PUBLIC covey_graph
@@ -13,5 +13,5 @@ covey_library(engine LAYER core
 target_compile_options(covey_engine PRIVATE -fno-trapping-math -Wno-psabi)
 
 # These products need fused multiply-adds for speed. Like oneDNN's, they repeat on one type of CPU.
-set_source_files_properties(operators/narrow_convolution.cpp operators/winograd.cpp
+set_source_files_properties(../operators/narrow_convolution.cpp ../operators/winograd.cpp
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

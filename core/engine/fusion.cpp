@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "core/graph/operator.hpp"
+
 namespace covey::engine {
 namespace {
 
 /// Every part must be whole blocks of channels, whichever block the CPU prefers.
 bool joins_whole_blocks(const graph& model, const operation& op) {
-  return op.type == "Concat" && op.get<std::int64_t>("axis") == 1 &&
-         std::ranges::all_of(op.inputs, [&](std::size_t input) {
+  const auto axis = definition_of(op).join_axis;
+  return axis != nullptr && axis(op) == 1 && std::ranges::all_of(op.inputs, [&](std::size_t input) {
            const auto& part = model.tensors[input].dimensions;
            return part.size() == 3 && part.front() % 16 == 0;
          });
@@ -19,23 +21,19 @@ std::vector<bool> needed_whole(const graph& model) {
   std::vector<bool> needed(model.tensors.size());
   needed[model.operations.back().output] = true;
   for (auto op = model.operations.rbegin(); op != model.operations.rend(); ++op) {
-    const bool takes_parts =
-        op->type == "BatchNormalization" || (joins_whole_blocks(model, *op) && !needed[op->output]);
+    const bool takes_parts = definition_of(*op).fuses_neighbours ||
+                             (joins_whole_blocks(model, *op) && !needed[op->output]);
     for (const auto input : op->inputs) needed[input] = needed[input] || !takes_parts;
   }
   return needed;
 }
 
 bool clamps_around_zero(const operation& op) {
-  return (op.type == "Relu" || op.type == "Clip") && range_of(op).clamp(0.0F) == 0;
+  const auto range = definition_of(op).clamp_range;
+  return range != nullptr && range(op).clamp(0.0F) == 0;
 }
 
 }  // namespace
-
-value_range range_of(const operation& op) {
-  if (op.type == "Relu") return {.low = 0};
-  return {op.get<float>("min"), op.get<float>("max")};
-}
 
 std::vector<fused_operation> fuse(const graph& model) {
   std::vector<int> readers(model.tensors.size());
@@ -52,12 +50,12 @@ std::vector<fused_operation> fuse(const graph& model) {
       inputs.insert(inputs.end(), parts[input].begin(), parts[input].end());
     }
     const bool follows_normalisation =
-        !fused.empty() && fused.back().op->type == "BatchNormalization" &&
+        !fused.empty() && definition_of(*fused.back().op).fuses_neighbours &&
         fused.back().op->output == op.inputs.front() && readers[op.inputs.front()] == 1;
     if (!needed[op.output] && joins_whole_blocks(model, op)) {
       parts[op.output] = inputs;
     } else if (follows_normalisation && clamps_around_zero(op)) {
-      fused.back().limits = range_of(op);
+      fused.back().limits = definition_of(op).clamp_range(op);
       fused.back().output = op.output;
     } else {
       fused.push_back({&op, inputs, op.output});

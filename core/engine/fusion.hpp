@@ -25,9 +25,6 @@ struct value_range {
   }
 };
 
-/// The range of a `Relu` or a `Clip`.
-value_range range_of(const operation& op);
-
 /// An operation together with the neighbours whose work its kernel does.
 struct fused_operation {
   const operation* op;

@@ -5,9 +5,16 @@
 #include <functional>
 
 #include "core/engine/fusion.hpp"
+#include "core/error.hpp"
+#include "core/graph/operator.hpp"
 
 namespace covey::engine {
 namespace {
+
+kernel compile(const kernel_context& at) {
+  if (const auto function = definition_of(at.op).compile) return function(at);
+  throw input_error("operator \"{}\" is a {}, which has no kernel", at.op.name, at.op.type);
+}
 
 /// Compiles the operations first to last, and then differentiates them last to first.
 class compiler {
@@ -27,14 +34,14 @@ public:
     tensors_.front().value = result_.inputs;
     for (const auto& next : operations_)
       record(result_.forward[next.op->layer], [&] {
-        auto& at = sites_.emplace_back(site{space_,
-                                            result_.mode,
-                                            *next.op,
-                                            {},
-                                            {},
-                                            extents_of(next.output),
-                                            next.limits,
-                                            for_training});
+        auto& at = sites_.emplace_back(kernel_context{space_,
+                                                      result_.mode,
+                                                      *next.op,
+                                                      {},
+                                                      {},
+                                                      extents_of(next.output),
+                                                      next.limits,
+                                                      for_training});
         for (const auto index : next.inputs) at.inputs.push_back(tensors_[index]);
         for (const auto index : next.op->parameters)
           at.parameters.push_back(operand_of(model_.parameters[index]));
@@ -113,7 +120,7 @@ private:
   array constants_;
   std::vector<variable> tensors_;
   std::vector<array> gradients_;  ///< By tensor: the sum over the readers differentiated so far.
-  std::deque<site> sites_;
+  std::deque<kernel_context> sites_;
   std::vector<kernel> kernels_;
 };
 

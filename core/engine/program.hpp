@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/engine/operators.hpp"
+#include "core/engine/kernel.hpp"
 #include "core/engine/workspace.hpp"
 #include "core/graph/graph.hpp"
 

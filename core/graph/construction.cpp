@@ -7,18 +7,13 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/graph/operator.hpp"
 #include "core/graph/shapes.hpp"
 
 namespace covey {
 namespace {
 
 constexpr std::size_t max_rank = 4;
-
-layer_kind kind_of(const operation& op) {
-  if (op.type == "Conv") return layer_kind::convolution;
-  if (op.type == "LSTM") return layer_kind::recurrent;
-  return op.type == "Gemm" || op.type == "Gather" ? layer_kind::dense : layer_kind::normalisation;
-}
 
 }  // namespace
 
@@ -63,7 +58,7 @@ std::size_t lay_out(graph& model) {
   std::size_t constants = 0;
   std::set<std::string> names;
   for (auto& op : model.operations) {
-    layer next{.kind = kind_of(op), .parameters = {model.layout.size(), 0}};
+    layer next{.kind = definition_of(op).kind, .parameters = {model.layout.size(), 0}};
     for (const auto index : op.parameters) {
       auto& operand = model.parameters[index];
       const auto size = volume(operand.dimensions);

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/graph/construction.hpp"
+#include "core/graph/operator.hpp"
 #include "core/graph/origin.hpp"
 
 namespace covey {
@@ -36,6 +37,7 @@ std::vector<std::string> first_words(const graph& model) {
 
 void freeze(graph& model, const model_request& request) {
   const auto known = first_words(model);
+  const auto before = model.parameters;
   for (const auto& prefix : request.freeze) {
     bool matched = false;
     for (auto& operand : model.parameters)
@@ -47,20 +49,25 @@ void freeze(graph& model, const model_request& request) {
       throw input_error("cannot freeze \"{}\": the parameters of model \"{}\" start with {}",
                         prefix, model.name, fmt::join(known, ", "));
   }
+  // An operation's statistics are updated together, so freezing one freezes them all.
   for (const auto& op : model.operations) {
-    if (op.type != "BatchNormalization") continue;
-    auto& mean = model.parameters[op.parameters[2]].kept;
-    auto& variance = model.parameters[op.parameters[3]].kept;
-    if (request.freeze_statistics || mean != variance) mean = variance = storage::constant;
+    auto statistics = op.parameters;
+    std::erase_if(statistics, [&](auto index) { return before[index].kept != storage::statistic; });
+    const auto is_frozen = [&](auto index) {
+      return model.parameters[index].kept == storage::constant;
+    };
+    if (!request.freeze_statistics && std::ranges::none_of(statistics, is_frozen)) continue;
+    for (const auto index : statistics) model.parameters[index].kept = storage::constant;
   }
 }
 
 /// A new head on trained layers starts within ±1 / √fan-in, as PyTorch's does. Glorot's range is
 /// over twice that, and its first gradients would disturb what those layers have learnt.
 void narrow_head(const operation& op, const parameter& weights, std::span<float> values) {
-  if (op.type != "Conv" && op.type != "Gemm") return;
-  const bool outputs_last = op.type == "Gemm" && op.get<std::int64_t>("transB") == 0;
-  const auto fan_in = values.size() / weights.dimensions[outputs_last ? 1 : 0];
+  const auto head_axis = definition_of(op).head_axis;
+  const auto axis = head_axis == nullptr ? std::nullopt : head_axis(op);
+  if (!axis) return;
+  const auto fan_in = values.size() / weights.dimensions[*axis];
   const auto [least, most] = std::ranges::minmax(values);
   const auto factor = 1 / (std::max(-least, most) * std::sqrt(static_cast<float>(fan_in)));
   for (float& value : values) value *= factor;

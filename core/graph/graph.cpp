@@ -3,30 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <stdexcept>
 
+#include "core/graph/operator.hpp"
 #include "core/maths/random.hpp"
 
 namespace covey {
 namespace {
-
-/// Of a uniform draw; 0 for a parameter that is not random. Division and the square root are
-/// correctly rounded everywhere, so the limit is portable.
-double random_limit(const operation& op, std::size_t slot, const dimension_list& size) {
-  if (op.type == "Gather") return std::sqrt(3.0);
-  if (op.type == "LSTM")
-    return 1 / std::sqrt(static_cast<double>(op.get<std::int64_t>("hidden_size")));
-  if (slot > 0 || (op.type != "Conv" && op.type != "Gemm")) return 0;
-  const auto fans = volume(size) / size[0] + volume(size) / size[1];
-  return std::sqrt(6 / static_cast<double>(fans));
-}
-
-bool starts_at_one(const operation& op, std::size_t slot) {
-  if (op.type == "BatchNormalization") return slot == 0 || slot == 3;
-  return slot == 0 && (op.type == "LayerNormalization" || op.type == "Mul" || op.type == "Div");
-}
 
 std::vector<float> draw_buffer(const graph& model, storage buffer, std::size_t size,
                                std::uint64_t seed) {
@@ -66,9 +50,11 @@ std::span<const float> values_of(const graph& model, const parameter& operand,
 void draw_parameter(const graph& model, const operation& op, std::size_t slot, std::uint64_t seed,
                     std::span<float> values) {
   const auto index = op.parameters[slot];
-  const double limit = random_limit(op, slot, model.parameters[index].dimensions);
+  const auto rule = definition_of(op).initialise;
+  const auto [limit, fill] =
+      rule == nullptr ? initial_values{} : rule(op, slot, model.parameters[index].dimensions);
   if (limit == 0) {
-    std::ranges::fill(values, starts_at_one(op, slot) ? 1.0F : 0.0F);
+    std::ranges::fill(values, fill);
     return;
   }
   random_stream random(seed, purpose::initialisation, index);

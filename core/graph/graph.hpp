@@ -43,7 +43,7 @@ struct parameter {
 };
 
 using integer_list = std::vector<std::int64_t>;
-using attribute = std::variant<std::int64_t, float, integer_list>;
+using attribute = std::variant<std::int64_t, float, integer_list, std::string>;
 using attribute_map = std::map<std::string, attribute>;
 
 /// One operator. Types and attributes are ONNX's, with their meaning there.
@@ -89,9 +89,7 @@ std::span<const float> values_of(const graph& model, const parameter& operand,
                                  std::span<const float> parameters,
                                  std::span<const float> statistics);
 
-/// Fresh values for the operation's parameter at `slot`, the same bits on every CPU: Glorot-uniform
-/// weights, zero biases and scales of one; embeddings and LSTMs get the variance that PyTorch
-/// gives.
+/// Initial values for the operation's parameter at `slot`, the same bits on every CPU.
 void draw_parameter(const graph& model, const operation& op, std::size_t slot, std::uint64_t seed,
                     std::span<float> values);
 

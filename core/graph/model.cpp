@@ -31,8 +31,8 @@ draft import_file(const import::document& file, const model_request& request) {
   import::translate(state, file.main);
   import::simplify(state.made, import::close_output(state, request));
   for (const auto& op : model.operations)
-    if (op.type == "LogSoftmax")
-      throw input_error("node \"{}\" (LogSoftmax) can only end a classifier", op.name);
+    if (definition_of(op).compile == nullptr)
+      throw input_error("node \"{}\" ({}) can only end a classifier", op.name, op.type);
   if (request.classes != 0 && request.classes != model.classes)
     import::replace_head(state, request.classes);
   import::trace_names(state);

@@ -21,6 +21,8 @@ struct model_summary {
   bool tokens = false;      ///< The input goes into an embedding.
   std::size_t outputs = 0;  ///< For a sample, or for a token.
   std::map<std::string, std::string> metadata;
+  /// The oldest version of the protocol in which every node can import the file.
+  std::uint32_t protocol = 1;
 };
 
 /// `bytes` come from `read_model_file`. Throws `input_error`, which names the model and every

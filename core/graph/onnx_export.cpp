@@ -7,42 +7,28 @@
 #include <set>
 #include <vector>
 
+#include "core/graph/graph_writer.hpp"
 #include "core/graph/origin.hpp"
 #include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {
 
-using name_list = std::vector<std::string>;
-
-bool uses(const graph& model, const char* type) {
-  return std::ranges::count(model.operations, type, &operation::type) > 0;
-}
-
 /// The oldest that has every operator, so that old runtimes read the file.
 std::int64_t opset_for(const graph& model) {
-  if (uses(model, "Gelu")) return 20;
-  if (uses(model, "LayerNormalization")) return 17;
-  return uses(model, "HardSwish") ? 14 : 13;
+  std::int64_t opset = 0;
+  for (const auto& op : model.operations) opset = std::max(opset, definition_of(op).opset);
+  return opset;
 }
 
 /// Whether the model takes texts of any length.
 bool has_free_length(const graph& model) {
-  const std::set<std::string> by_token{"Gather", "LSTM", "Gemm", "Dropout",
-                                       "Relu",   "Tanh", "Gelu", "LayerNormalization"};
   return model.task == task_kind::next_token &&
-         std::ranges::all_of(model.operations,
-                             [&](const operation& op) { return by_token.contains(op.type); });
+         std::ranges::all_of(model.operations, &operator_definition::any_length, definition_of);
 }
 
 integer_list signed_list(const dimension_list& dimensions) {
   return {dimensions.begin(), dimensions.end()};
-}
-
-integer_list with_batch(const dimension_list& dimensions) {
-  auto shape = signed_list(dimensions);
-  shape.insert(shape.begin(), -1);
-  return shape;
 }
 
 void describe(onnx::ValueInfoProto& value, const std::string& name, std::int32_t element,
@@ -69,6 +55,9 @@ void write_attribute(onnx::AttributeProto& out, const std::string& name, const a
   } else if (const auto* real = std::get_if<float>(&value)) {
     out.set_type(onnx::AttributeProto::FLOAT);
     out.set_f(*real);
+  } else if (const auto* text = std::get_if<std::string>(&value)) {
+    out.set_type(onnx::AttributeProto::STRING);
+    out.set_s(*text);
   } else {
     out.set_type(onnx::AttributeProto::INTS);
     for (const auto item : std::get<integer_list>(value)) out.add_ints(item);
@@ -76,10 +65,10 @@ void write_attribute(onnx::AttributeProto& out, const std::string& name, const a
 }
 
 /// Each method returns the name of the value that it makes.
-class graph_writer {
+class proto_writer final : public graph_writer {
 public:
-  graph_writer(onnx::GraphProto& out, const graph& model, const model_origin& origin)
-      : out_(out), model_(model), origin_(origin), opset_(opset_for(model)) {
+  proto_writer(onnx::GraphProto& out, const graph& model, const model_origin& origin)
+      : out_(out), model_(model), origin_(origin) {
     for (const auto& operand : model.parameters) taken_.insert(operand.name);
     for (const auto& [name, made] : origin.in_file)
       for (const auto& part : made.parts) taken_.insert(part.name);
@@ -102,7 +91,7 @@ public:
         inputs.push_back(
             write_parameter(operand, values_of(model_, operand, parameters, statistics)));
       }
-      result = tensors[op.output] = write_operation(op, std::move(inputs));
+      result = tensors[op.output] = write_operation(op, inputs);
     }
 
     stem_ = "ending";
@@ -116,6 +105,11 @@ public:
   }
 
 private:
+  std::int64_t opset() const override { return opset_for(model_); }
+  const dimension_list& dimensions(const operation& op) const override {
+    return model_.tensors[op.output].dimensions;
+  }
+
   std::string fresh_name() {
     auto name = stem_;
     for (int count = 1; !taken_.insert(name).second; ++count)
@@ -124,7 +118,7 @@ private:
   }
 
   std::string node(const std::string& type, const name_list& inputs,
-                   const attribute_map& attributes = {}) {
+                   const attribute_map& attributes = {}) override {
     auto& made = *out_.add_node();
     made.set_name(fresh_name());
     made.set_op_type(type);
@@ -147,11 +141,11 @@ private:
     return name;
   }
 
-  std::string integers(const integer_list& values) {
+  std::string integers(const integer_list& values) override {
     return initializer(fresh_name(), {values.size()}, std::span(values));
   }
 
-  std::string scalar(const float value) {
+  std::string scalar(const float value) override {
     return initializer(fresh_name(), {}, std::span(&value, 1));
   }
 
@@ -163,7 +157,9 @@ private:
 
     stem_ = input.name;
     auto name = input.name;
-    const std::int64_t wanted = uses(model_, "Gather") ? int64_type : float_type;
+    const bool tokens =
+        std::ranges::any_of(model_.operations, &operator_definition::reads_tokens, definition_of);
+    const std::int64_t wanted = tokens ? int64_type : float_type;
     if (origin_.input_type != wanted) name = node("Cast", {name}, {{"to", wanted}});
     if (!origin_.channels_last) return name;
     return node("Transpose", {name}, {{"perm", integer_list{0, 3, 1, 2}}});
@@ -187,66 +183,14 @@ private:
     return node("Reshape", {name, integers(signed_list(operand.dimensions))});
   }
 
-  /// ONNX's Gemm takes matrices only.
-  std::string write_product(const operation& op, name_list inputs) {
-    if (op.get<std::int64_t>("transB") != 0) inputs[1] = node("Transpose", {inputs[1]});
-    auto product = node("MatMul", {inputs[0], inputs[1]});
-    return inputs.size() > 2 ? node("Add", {product, inputs[2]}) : product;
-  }
-
-  /// ONNX Runtime's LSTM takes time as the first axis.
-  std::string write_lstm(const operation& op, name_list inputs) {
-    const attribute_map swap{{"perm", integer_list{1, 0, 2}}};
-    inputs[0] = node("Transpose", {inputs[0]}, swap);
-    return node("Transpose",
-                {node("Squeeze", {node("LSTM", inputs, op.attributes), integers({1})})}, swap);
-  }
-
-  std::string write_gelu(const operation& op, const name_list& inputs) {
-    auto name = node("Gelu", inputs);
-    auto& form = *out_.mutable_node()->rbegin()->add_attribute();
-    form.set_name("approximate");
-    form.set_type(onnx::AttributeProto::STRING);
-    form.set_s(op.get<std::int64_t>("approximate") != 0 ? "tanh" : "none");
-    return name;
-  }
-
-  std::string write_operation(const operation& op, name_list inputs) {
-    const auto& dimensions = model_.tensors[op.output].dimensions;
-    if (op.type == "Dropout") return inputs[0];
-    if (op.type == "LSTM") return write_lstm(op, std::move(inputs));
-    if (op.type == "Gelu") return write_gelu(op, inputs);
-    if (op.type == "Gemm" && dimensions.size() > 1) return write_product(op, std::move(inputs));
-
-    auto attributes = op.attributes;
-    const auto take = [&]<class T>(const char* key, const T&) {
-      return std::get<T>(attributes.extract(key).mapped());
-    };
-    if (op.type == "Gather" ||
-        (attributes.contains("parameter_first") && take("parameter_first", std::int64_t{}) != 0))
-      std::swap(inputs[0], inputs[1]);
-    if (op.type == "MaxPool") attributes.erase("count_include_pad");
-    if (op.type == "Reshape") inputs.push_back(integers(with_batch(dimensions)));
-    if (op.type == "Clip")
-      for (const auto* key : {"min", "max"}) inputs.push_back(scalar(take(key, float{})));
-    if (op.type == "Slice")
-      for (const auto* key : {"start", "end", "axis"})
-        inputs.push_back(integers({take(key, std::int64_t{})}));
-    if (op.type == "ReduceMean" && opset_ >= 18)
-      inputs.push_back(integers(take("axes", integer_list{})));
-    if (op.type == "Pad") {
-      auto pads = take("pads", integer_list{});
-      pads.insert(pads.begin() + std::ssize(dimensions), 0);
-      pads.insert(pads.begin(), 0);
-      inputs.push_back(integers(pads));
-    }
-    return node(op.type, inputs, attributes);
+  std::string write_operation(const operation& op, const name_list& inputs) {
+    const auto write = definition_of(op).write;
+    return write == nullptr ? node(op.type, inputs, op.attributes) : write(*this, op, inputs);
   }
 
   onnx::GraphProto& out_;
   const graph& model_;
   const model_origin& origin_;
-  std::int64_t opset_;
   std::set<std::string> taken_;
   std::string stem_;  ///< What new names start with.
 };
@@ -268,6 +212,12 @@ std::string move_weights_out(onnx::GraphProto& out, std::size_t model_bytes) {
 
 }  // namespace
 
+integer_list with_batch(const dimension_list& dimensions) {
+  auto shape = signed_list(dimensions);
+  shape.insert(shape.begin(), -1);
+  return shape;
+}
+
 onnx_files export_onnx(const graph& model, std::span<const float> parameters,
                        std::span<const float> statistics,
                        const std::map<std::string, std::string>& metadata, std::uint64_t limit) {
@@ -288,7 +238,7 @@ onnx_files export_onnx(const graph& model, std::span<const float> parameters,
     entry.set_value(value);
   }
   file.mutable_graph()->set_name(model.name);
-  graph_writer(*file.mutable_graph(), model, origin).write(parameters, statistics);
+  proto_writer(*file.mutable_graph(), model, origin).write(parameters, statistics);
   const auto size = file.ByteSizeLong();
   auto weights = size < limit ? std::string() : move_weights_out(*file.mutable_graph(), size);
   return {file.SerializeAsString(), std::move(weights)};

@@ -9,6 +9,6 @@ covey_library(sync LAYER core
           timing/step_timer.cpp
           worker/exchange.cpp worker/replica.cpp worker/replica_inbox.cpp worker/uplink.cpp
           worker/workbench.cpp worker/worker_memory.cpp
-  PUBLIC covey_compress covey_data covey_engine covey_graph covey_monitor covey_optimize
+  PUBLIC covey_compress covey_data covey_engine covey_monitor covey_optimize
          covey_schedule covey_watch Threads::Threads
   PRIVATE covey_maths)

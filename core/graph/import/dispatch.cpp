@@ -4,17 +4,23 @@
 #include <stdexcept>
 
 #include "core/graph/import/passes.hpp"
+#include "core/graph/import/rule_helpers.hpp"
 
 namespace covey::import {
 namespace {
 
-const rule* find_rule(const std::string& type, bool reads_view) {
-  const std::span<const rule> none;
-  for (const auto rules : {movement_rules(), reads_view ? elementwise_rules() : folding_rules(),
-                           reads_view ? layer_rules() : none})
-    if (const auto found = std::ranges::find(rules, type, &rule::type); found != rules.end())
-      return &*found;
-  return nullptr;
+value translate_unary(const node_context& at) {
+  attribute_map attributes;
+  for (const auto& [key, otherwise] : find_operator(at.op.type)->float_attributes)
+    attributes[key] = at.op.get(key, otherwise);
+  return apply_unary(at, at.computed(), at.op.type, std::move(attributes));
+}
+
+rule find_rule(const std::string& type, bool reads_view) {
+  const auto* known = find_operator(type);
+  if (known != nullptr && (reads_view || known->takes_constants))
+    return known->translate != nullptr ? known->translate : translate_unary;
+  return reads_view ? nullptr : folding_rule(type);
 }
 
 std::string advice_on(const std::string& type) {
@@ -25,21 +31,22 @@ std::string advice_on(const std::string& type) {
   return "";
 }
 
-void take_branch(const site& at) {
-  const auto& branch = at.op.branches.at(at.fixed(0).is_zero() ? "else_branch" : "then_branch");
+void take_branch(const node_context& at) {
+  const auto& branch =
+      at.op.branches.at(at.constant_at(0).is_zero() ? "else_branch" : "then_branch");
   translate(at.state, branch);
   for (std::size_t slot = 0; slot < branch.outputs.size(); ++slot)
-    at.give(slot, at.state.values.at(branch.outputs[slot]));
+    at.set_output(slot, at.state.values.at(branch.outputs[slot]));
 }
 
-void apply_rule(const site& at) {
+void apply_rule(const node_context& at) {
   if (at.op.type == "If") return take_branch(at);
   bool reads_view = false;
   for (std::size_t slot = 0; slot < at.op.inputs.size(); ++slot)
-    reads_view = reads_view || (at.has(slot) && !at.is_fixed(slot));
-  const auto* found = find_rule(at.op.type, reads_view);
+    reads_view = reads_view || (at.has(slot) && !at.is_constant(slot));
+  const auto found = find_rule(at.op.type, reads_view);
   if (found == nullptr) throw input_error("its operator is not supported");
-  at.give(0, found->apply(at));
+  at.set_output(0, found(at));
 }
 
 }  // namespace
@@ -55,10 +62,11 @@ void require_rules(const document& file) {
     else if (op.type != "If" && find_rule(op.type, reads_view) == nullptr)
       lacking[op.type].push_back(op.name);
 
-    const bool gives_view = op.type == "CastLike"
-                                ? reads_view && is_view(op.inputs[0])
-                                : reads_view && op.type != "Shape" && op.type != "Size";
-    if (gives_view) views.insert(op.outputs.begin(), op.outputs.end());
+    const auto* known = find_operator(op.type);
+    const auto count =
+        std::min(op.inputs.size(), known == nullptr ? SIZE_MAX : known->value_inputs);
+    if (std::ranges::any_of(std::span(op.inputs).first(count), is_view))
+      views.insert(op.outputs.begin(), op.outputs.end());
     views.erase("");
   }
   if (lacking.empty()) return;

@@ -168,6 +168,7 @@ document read_document(const std::string& bytes) {
   const bool packaged = is_package(bytes);
   const auto in = packaged ? parse_model(model_in_package_bytes(bytes)) : parse_model(bytes);
   document file{.from_pytorch = in.producer_name() == "pytorch",
+                .from_package = packaged,
                 .input = only_input(in.graph()),
                 .output = read_port(in.graph().output(0))};
   for (const auto& set : in.opset_import())

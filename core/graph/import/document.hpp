@@ -52,6 +52,7 @@ struct port {
 struct document {
   std::int64_t opset = 0;
   bool from_pytorch = false;
+  bool from_package = false;
   port input;
   port output;  ///< The first.
   body main;

@@ -93,6 +93,10 @@ model_summary summarise(const document& file) {
   if (axes.size() > 3) axes = {axes[0], axes[1], volume({axes.begin() + 2, axes.end()})};
   axes.resize(3, 1);
 
+  std::uint32_t protocol = file.from_package ? 2 : 1;
+  for (const auto& op : file.main.nodes)
+    if (const auto* known = find_operator(op.type)) protocol = std::max(protocol, known->protocol);
+
   const bool tokens = reads_tokens(file);
   const auto outputs = without_ones(sample_axes(file.output));
   return {.input = {axes[0], axes[1], axes[2]},
@@ -101,7 +105,8 @@ model_summary summarise(const document& file) {
           .outputs = !outputs.empty()            ? outputs.back()
                      : file.output.shape.empty() ? 0U
                                                  : 1U,
-          .metadata = file.metadata};
+          .metadata = file.metadata,
+          .protocol = protocol};
 }
 
 void open_input(translation& state, const model_request& request) {
@@ -174,20 +179,16 @@ void replace_head(translation& state, std::size_t classes) {
   const auto head = std::ranges::find_if(all.rbegin(), all.rend(), [](const operation& op) {
     return !op.parameters.empty() || op.inputs.size() > 1;
   });
-  const bool dense = head != all.rend() && head->type == "Gemm";
-  const bool convolves =
-      head != all.rend() && head->type == "Conv" && head->get<std::int64_t>("group") == 1;
-  const auto width_of = [&](const dimension_list& size) {
-    return dense ? size.back() : size.front();
-  };
-  if ((!dense && !convolves) || width_of(model.tensors[head->output].dimensions) != model.classes)
+  const auto* known = head == all.rend() ? nullptr : &definition_of(*head);
+  const auto axis =
+      known != nullptr && known->head_axis != nullptr ? known->head_axis(*head) : std::nullopt;
+  if (!axis || model.parameters[head->parameters[0]].dimensions[*axis] != model.classes)
     throw input_error(
         "it has {} outputs, and {} are needed, but it ends in no dense layer or convolution that "
         "could be replaced",
         model.classes, classes);
 
-  renew(state, head->parameters[0], dense && head->get<std::int64_t>("transB") == 0 ? 1 : 0,
-        classes);
+  renew(state, head->parameters[0], *axis, classes);
   if (head->parameters.size() > 1) renew(state, head->parameters[1], 0, classes);
   for (auto op = head.base() - 1; op != all.end(); ++op) {
     auto& dimensions = model.tensors[op->output].dimensions;
@@ -202,7 +203,7 @@ void replace_head(translation& state, std::size_t classes) {
   // Other classes are other tokens.
   if (model.task == task_kind::next_token)
     for (const auto& op : all)
-      if (op.type == "Gather") renew(state, op.parameters[0], 0, classes);
+      if (definition_of(op).reads_tokens) renew(state, op.parameters[0], 0, classes);
 
   auto& shape = state.origin.output_shape;
   if (std::ranges::count(shape, model.classes) != 1) shape.clear();

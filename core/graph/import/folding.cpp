@@ -18,13 +18,14 @@ number entry(const constant& source, std::size_t index) {
 }
 
 /// Applies `function` to the inputs' entries, broadcast against each other.
-constant map(const site& at, std::size_t arity, bool real,
+constant map(const node_context& at, std::size_t arity, bool real,
              const std::function<number(const number*)>& function) {
   integer_list shape;
   for (std::size_t slot = 0; slot < arity; ++slot) shape = broadcast_shape(shape, at.shape(slot));
   std::vector<constant> inputs;
   inputs.reserve(arity);
-  for (std::size_t slot = 0; slot < arity; ++slot) inputs.push_back(expand(at.fixed(slot), shape));
+  for (std::size_t slot = 0; slot < arity; ++slot)
+    inputs.push_back(expand(at.constant_at(slot), shape));
 
   std::vector<float> reals;
   integer_list integers;
@@ -46,8 +47,8 @@ constant map(const site& at, std::size_t arity, bool real,
 
 /// Floats are computed as floats, so that every platform rounds alike.
 template <auto Function>
-value binary(const site& at) {
-  const bool real = at.fixed(0).reals != nullptr;
+value binary(const node_context& at) {
+  const bool real = at.constant_at(0).reals != nullptr;
   return map(at, 2, real, [&](const number* x) -> number {
     if (real) return Function(static_cast<float>(x[0]), static_cast<float>(x[1]));
     return Function(x[0], x[1]);
@@ -55,8 +56,8 @@ value binary(const site& at) {
 }
 
 template <auto Function>
-value unary(const site& at) {
-  const bool real = at.fixed(0).reals != nullptr;
+value unary(const node_context& at) {
+  const bool real = at.constant_at(0).reals != nullptr;
   return map(at, 1, real, [&](const number* x) -> number {
     if (real) return Function(static_cast<float>(x[0]));
     return Function(x[0]);
@@ -64,16 +65,16 @@ value unary(const site& at) {
 }
 
 template <class Relation>
-value comparison(const site& at) {
+value comparison(const node_context& at) {
   return map(at, 2, false, [](const number* x) { return Relation()(x[0], x[1]) ? 1 : 0; });
 }
 
-value where(const site& at) {
-  return map(at, 3, at.fixed(1).reals != nullptr,
+value where(const node_context& at) {
+  return map(at, 3, at.constant_at(1).reals != nullptr,
              [](const number* x) { return x[0] != 0 ? x[1] : x[2]; });
 }
 
-value literal(const site& at) {
+value literal(const node_context& at) {
   if (at.op.attributes.size() != 1) throw input_error("it holds no tensor that can be read");
   const auto& held = at.op.attributes.begin()->second;
   if (const auto* real = std::get_if<float>(&held)) return real_constant({}, {*real});
@@ -91,36 +92,38 @@ constant spread(const constant& source, integer_list shape) {
   return expand(source, broadcast_shape(source.shape, shape));
 }
 
-value filled(const site& at) {
+value filled(const node_context& at) {
   auto filler = at.op.get("value", real_constant({}, {0}));
   if (filler.size() != 1) throw input_error("it needs one value to fill with");
   filler.shape.clear();
-  return spread(filler, at.fixed(0).list());
+  return spread(filler, at.constant_at(0).list());
 }
 
-value expanded(const site& at) { return spread(at.fixed(0), at.fixed(1).list()); }
+value expanded(const node_context& at) {
+  return spread(at.constant_at(0), at.constant_at(1).list());
+}
 
-value range(const site& at) {
+value range(const node_context& at) {
   constexpr double longest = 1 << 20;
-  const double first = at.fixed(0).scalar();
-  const double step = at.fixed(2).scalar();
-  const double count = std::max(std::ceil((at.fixed(1).scalar() - first) / step), 0.0);
+  const double first = at.constant_at(0).scalar();
+  const double step = at.constant_at(2).scalar();
+  const double count = std::max(std::ceil((at.constant_at(1).scalar() - first) / step), 0.0);
   if (!(count <= longest)) throw input_error("it counts too far");
   std::vector<float> entries(static_cast<std::size_t>(count));
   for (std::size_t index = 0; index < entries.size(); ++index)
     entries[index] = static_cast<float>(first + static_cast<double>(index) * step);
   const integer_list shape{std::ssize(entries)};
-  if (at.fixed(0).reals) return real_constant(shape, entries);
+  if (at.constant_at(0).reals) return real_constant(shape, entries);
   return integer_constant(shape, {entries.begin(), entries.end()});
 }
 
-value reduced_product(const site& at) {
+value reduced_product(const node_context& at) {
   if (at.shape().size() != 1) throw input_error("it is supported on shapes only");
   return integer_constant(integer_list(at.op.integer("keepdims", 1) != 0 ? 1 : 0, 1),
-                          {product(at.fixed(0).list())});
+                          {product(at.constant_at(0).list())});
 }
 
-constexpr rule folding_table[]{
+constexpr std::pair<std::string_view, rule> folding_table[]{
     {"Abs", unary<[](auto x) { return std::abs(x); }>},
     {"Add", binary<std::plus<>{}>},
     {"And", comparison<std::logical_and<>>},
@@ -151,6 +154,10 @@ constexpr rule folding_table[]{
 
 }  // namespace
 
-std::span<const rule> folding_rules() { return folding_table; }
+rule folding_rule(std::string_view type) {
+  for (const auto& [known, fold] : folding_table)
+    if (known == type) return fold;
+  return nullptr;
+}
 
 }  // namespace covey::import

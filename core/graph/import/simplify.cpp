@@ -1,144 +1,32 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "core/graph/import/passes.hpp"
+#include "core/graph/import/pattern_matcher.hpp"
 
 namespace covey::import {
 namespace {
 
-bool near(double found, double expected) { return std::abs(found / expected - 1) < 1e-4; }
-
-/// A number times some tensors.
-struct term {
-  double factor = 1;
-  std::vector<std::size_t> tensors;
-
-  bool is(double number, const std::vector<std::size_t>& of) const {
-    return near(factor, number) && tensors == of;
-  }
-};
-
-/// Rewrites the last operation of a pattern in place, and leaves the others unread.
-class matcher {
-public:
-  explicit matcher(draft& made) : made_(made), model_(made.model) {}
-
-  /// x/2 (1 + erf(x / sqrt 2)), or its approximation by tanh, in any order of the factors.
-  void fuse_gelu(operation& op) const {
-    auto whole = term_of(op.output);
-    if (op.type != "Mul" || !near(whole.factor, 0.5) || whole.tensors.size() != 2) return;
-    const auto [x, gate] = std::ranges::minmax(whole.tensors);
-    const auto* shift = producer(gate, "Add");
-    if (shift == nullptr || number_of(*shift) != 1) return;
-    const auto* erf = producer(shift->inputs[0], "Erf");
-    const auto* tanh = producer(shift->inputs[0], "Tanh");
-    if (erf != nullptr ? !term_of(erf->inputs[0]).is(1 / std::numbers::sqrt2, {x})
-                       : tanh == nullptr || !is_gelu_cubic(tanh->inputs[0], x))
-      return;
-    op = {op.name, "Gelu", {{"approximate", std::int64_t{erf == nullptr ? 1 : 0}}},
-          {x},     {},     op.output};
-  }
-
-  /// (x - mean) / sqrt(variance + epsilon) times a scale.
-  void fuse_layer_norm(operation& op) const {
-    if (op.type != "Mul" || !has_operand(op, {dimensions(op.output).back()})) return;
-    const auto* quotient = producer(op.inputs[0], "Div");
-    if (quotient == nullptr || quotient->inputs.size() != 2) return;
-    const auto* centred = producer(quotient->inputs[0], "Sub");
-    const auto* root = producer(quotient->inputs[1], "Sqrt");
-    if (centred == nullptr || root == nullptr || centred->inputs.size() != 2 ||
-        averaged(centred->inputs[1]) != centred->inputs[0])
-      return;
-    const auto* shift = producer(root->inputs[0], "Add");
-    if (shift == nullptr || !(number_of(*shift) > 0)) return;
-    const auto square = averaged(shift->inputs[0]);
-    if (!square || !term_of(*square).is(1, {centred->output, centred->output})) return;
-    op.type = "LayerNormalization";
-    op.attributes = {{"epsilon", number_of(*shift)}};
-    op.inputs = {centred->inputs[0]};
-  }
-
-  /// An Add that gives a layer its bias.
-  void fuse_bias(operation& op, const std::vector<int>& readers) const {
-    if (op.type != "Add" || op.inputs[0] == 0 || readers[op.inputs[0]] != 1) return;
-    const auto& layer = model_.operations[op.inputs[0] - 1];
-    const bool convolves = layer.type == "Conv";
-    if (!convolves && layer.type != "Gemm" && layer.type != "LayerNormalization") return;
-    const auto& size = dimensions(op.output);
-    const auto width = convolves ? size.front() : size.back();
-    const auto expected =
-        convolves && width > 1 ? dimension_list{width, 1, 1} : dimension_list{width};
-    if (layer.parameters.size() != 1 || !has_operand(op, expected)) return;
-    model_.parameters[op.parameters[0]].dimensions = {width};
-    op = {layer.name,
-          layer.type,
-          layer.attributes,
-          layer.inputs,
-          {layer.parameters[0], op.parameters[0]},
-          op.output};
-  }
-
-private:
-  const dimension_list& dimensions(std::size_t tensor) const {
-    return model_.tensors[tensor].dimensions;
-  }
-
-  const operation* producer(std::size_t tensor, std::string_view type) const {
-    return tensor > 0 && model_.operations[tensor - 1].type == type ? &model_.operations[tensor - 1]
-                                                                    : nullptr;
-  }
-
-  bool has_operand(const operation& op, const dimension_list& size) const {
-    return op.parameters.size() == 1 && model_.parameters[op.parameters[0]].dimensions == size;
-  }
-
-  /// The one fixed number that the operation reads, else NaN.
-  float number_of(const operation& op) const {
-    const bool fixed =
-        has_operand(op, {1}) && model_.parameters[op.parameters[0]].kept == storage::constant;
-    return fixed ? made_.values[op.parameters[0]][0] : NAN;
-  }
-
-  /// The tensor of whose last axis this one is the mean.
-  std::optional<std::size_t> averaged(std::size_t tensor) const {
-    const auto* mean = producer(tensor, "ReduceMean");
-    if (mean == nullptr ||
-        mean->get<integer_list>("axes") != integer_list{std::ssize(dimensions(tensor))})
-      return std::nullopt;
-    return mean->inputs[0];
-  }
-
-  term term_of(std::size_t tensor, int depth = 3) const {
-    const auto* times = producer(tensor, "Mul");
-    const auto* over = producer(tensor, "Div");
-    if (depth > 0 && times != nullptr && times->parameters.empty()) {
-      auto left = term_of(times->inputs[0], depth - 1);
-      const auto right = term_of(times->inputs[1], depth - 1);
-      left.tensors.insert(left.tensors.end(), right.tensors.begin(), right.tensors.end());
-      return {left.factor * right.factor, left.tensors};
-    }
-    const auto* op =
-        over != nullptr && over->get<std::int64_t>("parameter_first") == 0 ? over : times;
-    if (depth == 0 || op == nullptr || std::isnan(number_of(*op))) return {1, {tensor}};
-    auto scaled = term_of(op->inputs[0], depth - 1);
-    scaled.factor *= op == over ? 1 / number_of(*op) : number_of(*op);
-    return scaled;
-  }
-
-  /// sqrt(2 / pi) (x + 0.044715 x^3)
-  bool is_gelu_cubic(std::size_t tensor, std::size_t x) const {
-    const auto scaled = term_of(tensor);
-    const auto* sum = producer(scaled.tensors[0], "Add");
-    if (sum == nullptr || !scaled.is(std::sqrt(2 / std::numbers::pi), {sum->output})) return false;
-    const auto [linear, cubic] = std::ranges::minmax(sum->inputs);
-    return linear == x && term_of(cubic).is(0.044715, {x, x, x});
-  }
-
-  draft& made_;
-  graph& model_;
-};
+/// Merges an Add into the layer before it, as that layer's bias.
+void fuse_bias(draft& made, operation& op, const std::vector<int>& readers) {
+  if (op.type != "Add" || op.inputs[0] == 0 || readers[op.inputs[0]] != 1) return;
+  const auto& layer = made.model.operations[op.inputs[0] - 1];
+  const auto axis = definition_of(layer).bias_axis;
+  if (axis == feature_axis::none) return;
+  const auto& size = made.model.tensors[op.output].dimensions;
+  const auto width = axis == feature_axis::first ? size.front() : size.back();
+  dimension_list expected{width};
+  if (axis == feature_axis::first && width > 1) expected.resize(size.size(), 1);
+  if (layer.parameters.size() != 1 || !pattern_matcher(made).has_operand(op, expected)) return;
+  made.model.parameters[op.parameters[0]].dimensions = {width};
+  op = {layer.name,
+        layer.type,
+        layer.attributes,
+        layer.inputs,
+        {layer.parameters[0], op.parameters[0]},
+        op.output};
+}
 
 /// Counts only the operations that `output` needs, and the loss as its reader.
 std::vector<int> count_readers(const graph& model, std::size_t output) {
@@ -177,15 +65,45 @@ void prune(draft& made, std::size_t output) {
 
 }  // namespace
 
-void simplify(draft& made, std::size_t output) {
-  const matcher patterns(made);
-  for (auto& op : made.model.operations) {
-    patterns.fuse_gelu(op);
-    patterns.fuse_layer_norm(op);
+const operation* pattern_matcher::producer(std::size_t tensor, std::string_view type) const {
+  const auto& all = made_.model.operations;
+  return tensor > 0 && all[tensor - 1].type == type ? &all[tensor - 1] : nullptr;
+}
+
+bool pattern_matcher::has_operand(const operation& op, const dimension_list& size) const {
+  return op.parameters.size() == 1 && made_.model.parameters[op.parameters[0]].dimensions == size;
+}
+
+float pattern_matcher::number_of(const operation& op) const {
+  const bool fixed =
+      has_operand(op, {1}) && made_.model.parameters[op.parameters[0]].kept == storage::constant;
+  return fixed ? made_.values[op.parameters[0]][0] : NAN;
+}
+
+term pattern_matcher::term_of(std::size_t tensor, int depth) const {
+  const auto* times = producer(tensor, "Mul");
+  const auto* over = producer(tensor, "Div");
+  if (depth > 0 && times != nullptr && times->parameters.empty()) {
+    auto left = term_of(times->inputs[0], depth - 1);
+    const auto right = term_of(times->inputs[1], depth - 1);
+    left.tensors.insert(left.tensors.end(), right.tensors.begin(), right.tensors.end());
+    return {left.factor * right.factor, left.tensors};
   }
+  const auto* op =
+      over != nullptr && over->get<std::int64_t>("parameter_first") == 0 ? over : times;
+  if (depth == 0 || op == nullptr || std::isnan(number_of(*op))) return {1, {tensor}};
+  auto scaled = term_of(op->inputs[0], depth - 1);
+  scaled.factor *= op == over ? 1 / number_of(*op) : number_of(*op);
+  return scaled;
+}
+
+void simplify(draft& made, std::size_t output) {
+  for (auto& op : made.model.operations)
+    for (const auto& known : all_operators())
+      if (known.recognise != nullptr) known.recognise(pattern_matcher(made), op);
   const auto readers = count_readers(made.model, output);
   for (auto& op : made.model.operations)
-    if (readers[op.output] > 0) patterns.fuse_bias(op, readers);
+    if (readers[op.output] > 0) fuse_bias(made, op, readers);
   prune(made, output);
 }
 

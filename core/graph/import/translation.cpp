@@ -111,7 +111,7 @@ std::size_t translation::add_operand(const constant& given, const std::string& n
   return add_parameter(made.model, unique, std::move(dimensions), kept, max_imported_parameters);
 }
 
-const value& site::input(std::size_t slot) const {
+const value& node_context::input(std::size_t slot) const {
   if (!has(slot)) throw input_error("its input {} is missing", slot + 1);
   const auto found = state.values.find(op.inputs[slot]);
   if (found == state.values.end())
@@ -120,37 +120,38 @@ const value& site::input(std::size_t slot) const {
   return found->second;
 }
 
-const constant& site::fixed(std::size_t slot) const {
-  if (!is_fixed(slot)) throw input_error("\"{}\" must not depend on the input", op.inputs[slot]);
+const constant& node_context::constant_at(std::size_t slot) const {
+  if (!is_constant(slot)) throw input_error("\"{}\" must not depend on the input", op.inputs[slot]);
   return std::get<constant>(input(slot));
 }
 
-const view& site::flowing(std::size_t slot) const {
-  if (is_fixed(slot)) throw input_error("\"{}\" must depend on the input", op.inputs[slot]);
+const view& node_context::computed(std::size_t slot) const {
+  if (is_constant(slot)) throw input_error("\"{}\" must depend on the input", op.inputs[slot]);
   return std::get<view>(input(slot));
 }
 
-const integer_list& site::shape(std::size_t slot) const {
-  return is_fixed(slot) ? fixed(slot).shape : flowing(slot).shape;
+const integer_list& node_context::shape(std::size_t slot) const {
+  return is_constant(slot) ? constant_at(slot).shape : computed(slot).shape;
 }
 
-std::optional<integer_list> site::integers(const std::string& key, std::size_t slot) const {
-  if (has(slot)) return fixed(slot).list();
+std::optional<integer_list> node_context::integers(const std::string& key, std::size_t slot) const {
+  if (has(slot)) return constant_at(slot).list();
   if (op.attributes.contains(key)) return op.get(key, integer_list{});
   return std::nullopt;
 }
 
-float site::real(const std::string& key, std::size_t slot, float otherwise) const {
-  return has(slot) ? fixed(slot).scalar() : op.get(key, otherwise);
+float node_context::real(const std::string& key, std::size_t slot, float otherwise) const {
+  return has(slot) ? constant_at(slot).scalar() : op.get(key, otherwise);
 }
 
-std::size_t site::emit(const std::string& type, std::vector<std::size_t> inputs,
-                       attribute_map attributes, std::vector<std::size_t> parameters) const {
+std::size_t node_context::emit(const std::string& type, std::vector<std::size_t> inputs,
+                               attribute_map attributes,
+                               std::vector<std::size_t> parameters) const {
   return state.emit(
       {op.name, type, std::move(attributes), std::move(inputs), std::move(parameters)});
 }
 
-void site::give(std::size_t slot, value result) const {
+void node_context::set_output(std::size_t slot, value result) const {
   if (slot < op.outputs.size() && !op.outputs[slot].empty())
     state.values.insert_or_assign(op.outputs[slot], std::move(result));
 }

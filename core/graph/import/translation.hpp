@@ -11,6 +11,7 @@
 
 #include "core/graph/draft.hpp"
 #include "core/graph/import/document.hpp"
+#include "core/graph/operator.hpp"
 
 namespace covey::import {
 
@@ -37,8 +38,6 @@ struct view {
 
 /// The same entries in another shape, where the view is in natural order.
 view natural_view(std::size_t tensor, integer_list shape);
-
-using value = std::variant<constant, view>;
 
 /// The state of one file's translation into a graph.
 class translation {
@@ -72,15 +71,15 @@ private:
 };
 
 /// One node, as its rule sees it. Methods throw `input_error` where the node is not as asked.
-struct site {
+struct node_context {
   translation& state;
   const node& op;
 
   bool has(std::size_t slot) const { return slot < op.inputs.size() && !op.inputs[slot].empty(); }
   const value& input(std::size_t slot) const;
-  bool is_fixed(std::size_t slot) const { return std::holds_alternative<constant>(input(slot)); }
-  const constant& fixed(std::size_t slot) const;
-  const view& flowing(std::size_t slot = 0) const;
+  bool is_constant(std::size_t slot) const { return std::holds_alternative<constant>(input(slot)); }
+  const constant& constant_at(std::size_t slot) const;
+  const view& computed(std::size_t slot = 0) const;
   const integer_list& shape(std::size_t slot = 0) const;
   /// What older opsets give as the attribute `key`, and newer ones as the input at `slot`.
   std::optional<integer_list> integers(const std::string& key, std::size_t slot) const;
@@ -90,25 +89,12 @@ struct site {
   std::size_t emit(const std::string& type, std::vector<std::size_t> inputs,
                    attribute_map attributes = {}, std::vector<std::size_t> parameters = {}) const;
   /// Sets an output other than the first, which the rule returns.
-  void give(std::size_t slot, value result) const;
+  void set_output(std::size_t slot, value result) const;
 };
 
-struct rule {
-  std::string_view type;
-  value (*apply)(const site&);
-};
+using rule = value (*)(const node_context&);
 
-std::span<const rule> folding_rules();      ///< For nodes that read constants only.
-std::span<const rule> movement_rules();     ///< For constants and views alike.
-std::span<const rule> elementwise_rules();  ///< This and the next are for nodes that read a view.
-std::span<const rule> layer_rules();
-
-/// The same entries in another shape, which has the batch where the old one allows.
-view reshaped(translation& state, const view& given, const integer_list& shape);
-/// The entries from `start` up to `end` along an axis.
-view sliced(const site& at, const view& given, std::size_t axis, std::int64_t start,
-            std::int64_t end);
-/// Add, Sub, Mul or Div, of which one side at least is a view.
-view combined(const site& at, const std::string& type, const value& left, const value& right);
+/// The rule for a node that reads only constants, or null.
+rule folding_rule(std::string_view type);
 
 }  // namespace covey::import

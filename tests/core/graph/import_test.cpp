@@ -124,12 +124,14 @@ BOOST_AUTO_TEST_CASE(a_model_that_fits_is_one_message_with_its_weights_inside) {
 
 BOOST_AUTO_TEST_CASE(a_model_beyond_the_limit_is_longer_than_it_and_imports_alike) {
   const auto expected = load("wide");
+  BOOST_TEST(summarise_model("wide", read_file(cases() / "wide.onnx")).protocol == 1U);
   // Without the file's long doc string, its package is shorter than the second limit.
   for (const std::uint64_t limit : {1000UL, read_file(cases() / "wide.onnx").size() - 1})
     for (const auto* name : {"wide.onnx", "wide_external.onnx"}) {
       const auto bytes = read_model_file(cases() / name, limit);
       BOOST_TEST((bytes->size() > limit && bytes->starts_with("covey-st")));
       BOOST_TEST(summarise_model(name, *bytes).outputs == 30U);
+      BOOST_TEST(summarise_model(name, *bytes).protocol == 2U);
       const auto found = load("wide", {.file = bytes});
       BOOST_TEST(found.parameters == expected.parameters);
       BOOST_TEST(*found.model.constants == *expected.model.constants);

@@ -14,9 +14,9 @@
 #include <vector>
 
 #include "core/engine/lane_product.hpp"
-#include "core/engine/operators.hpp"
+#include "core/operators/convolution.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 constexpr std::size_t group_size = lane_count;
@@ -32,7 +32,7 @@ struct windows {
 
 /// Sizes and offsets within one group of samples, counted in `lanes`.
 struct geometry {
-  explicit geometry(const site& at) {
+  explicit geometry(const kernel_context& at) {
     const auto in = at.input().extents();
     const auto& window = at.op.get<integer_list>("kernel_shape");
     const auto& strides = at.op.get<integer_list>("strides");
@@ -150,7 +150,7 @@ auto shared_out(const std::shared_ptr<const narrow_convolution>& passes, std::si
 
 }  // namespace
 
-bool is_narrow_convolution(const site& at) {
+bool is_narrow_convolution(const kernel_context& at) {
   const auto in = at.input().extents();
   // With fewer samples most lanes are empty; with more channels oneDNN fills its own.
   return has_wide_vectors() && in[0] >= 4 && in[1] < 8 && at.output_extents[1] <= 32 &&
@@ -158,7 +158,7 @@ bool is_narrow_convolution(const site& at) {
 }
 
 /// Lanes past the end of the batch hold values that mean nothing, and gradients of zero.
-kernel compile_narrow_convolution(const site& at) {
+kernel compile_narrow_convolution(const kernel_context& at) {
   auto& space = at.space;
   const auto passes = std::make_shared<const narrow_convolution>(at);
   const auto x = space.convert(at.input(), float_layout(at.input().extents(), tag::Abcd8a));
@@ -183,4 +183,4 @@ kernel compile_narrow_convolution(const site& at) {
   return {y, backward};
 }
 
-}  // namespace covey::engine
+}  // namespace covey::operators

@@ -2,11 +2,11 @@
 #include <functional>
 #include <span>
 
-#include "core/engine/operators.hpp"
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
+#include "core/operators/operators.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 /// Survivors are scaled up while training, so that evaluation needs no scale.
@@ -15,9 +15,7 @@ void draw_mask(std::span<float> mask, float ratio, random_stream random) {
   for (float& factor : mask) factor = static_cast<float>(random.uniform() >= ratio) * scale;
 }
 
-}  // namespace
-
-kernel compile_dropout(const site& at) {
+kernel compile_dropout(const kernel_context& at) {
   const auto ratio = at.op.get<float>("ratio");
   if (!(ratio >= 0 && ratio < 1))
     throw input_error("dropout \"{}\" has a ratio of {}, outside [0, 1)", at.op.name, ratio);
@@ -42,4 +40,22 @@ kernel compile_dropout(const site& at) {
           }};
 }
 
-}  // namespace covey::engine
+/// The ratio counts even where the node says that it is not training.
+value translate_dropout(const node_context& at) {
+  const float ratio = at.real("ratio", 1, 0.5F);
+  return ratio == 0 ? at.computed() : apply_unary(at, at.computed(), "Dropout", {{"ratio", ratio}});
+}
+
+}  // namespace
+
+operator_list dropout_operators() {
+  return {
+      {.type = "Dropout",
+       .translate = translate_dropout,
+       .compile = compile_dropout,
+       .write = [](graph_writer&, const operation&, const name_list& inputs) { return inputs[0]; },
+       .any_length = true},
+  };
+}
+
+}  // namespace covey::operators

@@ -7,9 +7,9 @@
 #include <numeric>
 #include <vector>
 
-#include "core/engine/operators.hpp"
+#include "core/operators/convolution.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 /// Along the height or the width: the outputs at which one tap lies on the input, and the input
@@ -20,7 +20,7 @@ struct tap_reach {
 };
 
 struct depthwise_axis {
-  depthwise_axis(const site& at, std::size_t axis)
+  depthwise_axis(const kernel_context& at, std::size_t axis)
       : inputs(at.input().extents()[axis + 2]),
         outputs(at.output_extents[axis + 2]),
         stride(at.op.get<integer_list>("strides")[axis]) {
@@ -71,12 +71,12 @@ struct depthwise_planes {
 
 }  // namespace
 
-bool is_depthwise(const site& at) {
+bool is_depthwise(const kernel_context& at) {
   const auto groups = at.attribute_or<std::int64_t>("group", 1);
   return groups > 1 && groups == at.input().extents()[1] && groups == at.output_extents[1];
 }
 
-void add_depthwise_gradients(const site& at, const array& input, const array& gradient) {
+void add_depthwise_gradients(const kernel_context& at, const array& input, const array& gradient) {
   auto& space = at.space;
   const depthwise_planes planes{{at, 0}, {at, 1}};
   const std::size_t samples = at.output_extents[0], channels = at.output_extents[1];
@@ -102,4 +102,4 @@ void add_depthwise_gradients(const site& at, const array& input, const array& gr
                  space.allocate(blocks * (taps + 1) * lane_count), at.gradient(0), at.gradient(1));
 }
 
-}  // namespace covey::engine
+}  // namespace covey::operators

@@ -34,7 +34,7 @@ struct pass_mode {
 
 /// All that an operator is compiled against. A kernel's `backward` may refer to the site, but tasks
 /// may keep `mode` and no other reference.
-struct site {
+struct kernel_context {
   workspace& space;
   const pass_mode& mode;
   const operation& op;
@@ -68,53 +68,5 @@ struct kernel {
   array output;
   std::function<input_gradients(const array&)> backward;
 };
-
-/// Throws `input_error` for an operator that the engine does not have.
-kernel compile(const site& at);
-
-kernel compile_add(const site& at);
-kernel compile_average_pool(const site& at);
-kernel compile_batch_normalisation(const site& at);
-kernel compile_clip(const site& at);
-kernel compile_concat(const site& at);
-kernel compile_convolution(const site& at);
-kernel compile_dense(const site& at);
-kernel compile_divide(const site& at);
-kernel compile_dropout(const site& at);
-kernel compile_embedding(const site& at);
-kernel compile_erf(const site& at);
-kernel compile_exp(const site& at);
-kernel compile_gelu(const site& at);
-kernel compile_global_average_pool(const site& at);
-kernel compile_hard_sigmoid(const site& at);
-kernel compile_hard_swish(const site& at);
-kernel compile_layer_normalisation(const site& at);
-kernel compile_leaky_relu(const site& at);
-kernel compile_lstm(const site& at);
-kernel compile_max_pool(const site& at);
-kernel compile_mean(const site& at);
-kernel compile_multiply(const site& at);
-kernel compile_pad(const site& at);
-kernel compile_relu(const site& at);
-kernel compile_reshape(const site& at);
-kernel compile_sigmoid(const site& at);
-kernel compile_slice(const site& at);
-kernel compile_softmax(const site& at);
-kernel compile_sqrt(const site& at);
-kernel compile_subtract(const site& at);
-kernel compile_tanh(const site& at);
-kernel compile_transpose(const site& at);
-
-/// Whether a convolution has so few channels that the kernel below is faster than oneDNN's.
-bool is_narrow_convolution(const site& at);
-kernel compile_narrow_convolution(const site& at);
-
-/// The same for Winograd's method, which takes 3x3 windows at a stride of 1.
-bool suits_winograd(const site& at);
-kernel compile_winograd(const site& at);
-
-/// Whether each channel of a convolution's output reads just that of the input.
-bool is_depthwise(const site& at);
-void add_depthwise_gradients(const site& at, const array& input, const array& gradient);
 
 }  // namespace covey::engine

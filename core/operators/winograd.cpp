@@ -16,9 +16,9 @@
 #include <numeric>
 
 #include "core/engine/lane_product.hpp"
-#include "core/engine/operators.hpp"
+#include "core/operators/convolution.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 constexpr std::size_t points = 16, taps = 9;
@@ -220,7 +220,8 @@ array add_convolution(workspace& space, const array& input, images in, const arr
 }
 
 /// Threads divide the channels and then the points, so that no two add to the same sum.
-void add_weight_gradient(const site& at, const array& input, images in, const array& gradient) {
+void add_weight_gradient(const kernel_context& at, const array& input, images in,
+                         const array& gradient) {
   auto& space = at.space;
   const images out(at.output_extents);
   const tiling tiles(at.output_extents);
@@ -262,7 +263,7 @@ void add_weight_gradient(const site& at, const array& input, images in, const ar
   space.copy(panels, at.gradient(0));
 }
 
-void add_bias_gradient(const site& at, const array& gradient) {
+void add_bias_gradient(const kernel_context& at, const array& gradient) {
   const std::size_t blocks = at.output_extents[1] / lane_count, size = gradient.size() / lane_count;
   const std::size_t plane = at.output_extents[2] * at.output_extents[3];
   const auto loop = [=](extent part, float* dy, float* db) {
@@ -278,7 +279,7 @@ void add_bias_gradient(const site& at, const array& gradient) {
 
 }  // namespace
 
-bool suits_winograd(const site& at) {
+bool suits_winograd(const kernel_context& at) {
   const integer_list ones{1, 1};
   const auto fills_panels = [](const dims& extents) { return extents[1] % panel_width == 0; };
   // With few tiles, transforming the weights takes longer than the products save.
@@ -290,7 +291,7 @@ bool suits_winograd(const site& at) {
          tiling(at.output_extents).count >= chunk / 2;
 }
 
-kernel compile_winograd(const site& at) {
+kernel compile_winograd(const kernel_context& at) {
   auto& space = at.space;
   const auto& pads = at.op.get<integer_list>("pads");
   const auto x = space.convert(at.input(), blocked_layout(at.input().extents(), lane_count));
@@ -309,4 +310,4 @@ kernel compile_winograd(const site& at) {
   return {y, backward};
 }
 
-}  // namespace covey::engine
+}  // namespace covey::operators

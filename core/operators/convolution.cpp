@@ -1,14 +1,14 @@
 #include <string_view>
 
-#include "core/engine/operators.hpp"
+#include "core/operators/convolution.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 /// Compiles the three passes of a convolution, each in the layouts that oneDNN prefers for it.
 class convolution_compiler {
 public:
-  explicit convolution_compiler(const site& at)
+  explicit convolution_compiler(const kernel_context& at)
       : at_(at),
         space_(at.space),
         weights_(at.parameter(0).seen_as(plain_layout(grouped_extents(at)))),
@@ -42,7 +42,7 @@ public:
 private:
   static constexpr auto direct = dnnl::algorithm::convolution_direct;
 
-  static dims grouped_extents(const site& at) {
+  static dims grouped_extents(const kernel_context& at) {
     const auto groups = at.attribute_or<std::int64_t>("group", 1);
     const auto all = at.parameter(0).extents();
     return groups == 1 ? all : dims{groups, all[0] / groups, all[1], all[2], all[3]};
@@ -89,7 +89,7 @@ private:
     return dx;
   }
 
-  const site& at_;
+  const kernel_context& at_;
   workspace& space_;
   array weights_, bias_;
   array input_;  ///< As the forward pass read it, which is likely to suit the backward one.
@@ -98,13 +98,57 @@ private:
   dnnl::convolution_forward::primitive_desc forward_;
 };
 
-}  // namespace
-
-kernel compile_convolution(const site& at) {
+kernel compile_convolution(const kernel_context& at) {
   if (is_narrow_convolution(at)) return compile_narrow_convolution(at);
   if (suits_winograd(at)) return compile_winograd(at);
   convolution_compiler passes(at);
   return {passes.add_forward(), passes};
 }
 
-}  // namespace covey::engine
+value translate_convolution(const node_context& at) {
+  const window_input input(at);
+  auto shape = at.constant_at(1).shape;
+  if (shape.size() != at.shape().size()) throw input_error("its weights have the wrong rank");
+  if (shape.size() == 3) shape.insert(shape.begin() + 2, 1);
+  const auto filters = at.state.add_operand(at.constant_at(1), at.op.inputs[1],
+                                            {shape.begin(), shape.end()}, storage::trained);
+  auto attributes = input.geometry({shape[2], shape[3]});
+  attributes["dilations"] = input.pair("dilations");
+  attributes["group"] = at.op.integer("group", 1);
+  return input.apply("Conv", attributes, with_bias(at, filters, 2));
+}
+
+dimension_list convolution_shape(const shape_context& at) {
+  at.require_rank(3);
+  const auto window = at.list("kernel_shape", 2, 1);
+  const auto groups = at.number("group");
+  const auto channels = at.operand(0).at(0);
+  if (groups == 0 || at.input()[0] % groups != 0 || channels % groups != 0)
+    throw input_error("{} channels in and {} out make no {} groups", at.input()[0], channels,
+                      groups);
+  at.require_operand(0, {channels, at.input()[0] / groups, window[0], window[1]});
+  at.require_operand(1, {channels});
+  return at.window_output(channels, at.list("dilations", 2, 1), false);
+}
+
+std::optional<std::size_t> convolution_head_axis(const operation& op) {
+  if (op.get<std::int64_t>("group") != 1) return std::nullopt;
+  return 0;
+}
+
+}  // namespace
+
+operator_list convolution_operators() {
+  return {
+      {.type = "Conv",
+       .translate = translate_convolution,
+       .shape = convolution_shape,
+       .compile = compile_convolution,
+       .kind = layer_kind::convolution,
+       .initialise = glorot_weights,
+       .bias_axis = feature_axis::first,
+       .head_axis = convolution_head_axis},
+  };
+}
+
+}  // namespace covey::operators

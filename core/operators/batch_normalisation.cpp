@@ -7,10 +7,10 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/engine/operators.hpp"
 #include "core/error.hpp"
+#include "core/operators/operators.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 /// Eight channels of a part of the input. Offsets count `lanes`.
@@ -160,7 +160,7 @@ struct part {
   array input, used;
 };
 
-void add_forward(const site& at, const part& one, const array& output) {
+void add_forward(const kernel_context& at, const part& one, const array& output) {
   const auto loop = [loops = one.loops, &mode = at.mode](extent some, float* x, const float* scale,
                                                          const float* bias, float* means,
                                                          float* variances, float* used, float* y) {
@@ -172,7 +172,8 @@ void add_forward(const site& at, const part& one, const array& output) {
                     at.parameter(2), at.parameter(3), one.used, output);
 }
 
-void add_backward(const site& at, const part& one, const array& gradient, const array& result) {
+void add_backward(const kernel_context& at, const part& one, const array& gradient,
+                  const array& result) {
   const auto loop = [loops = one.loops](extent some, float* x, const float* scale,
                                         const float* bias, float* used, float* dy, float* dscale,
                                         float* dbias, float* dx) {
@@ -184,10 +185,8 @@ void add_backward(const site& at, const part& one, const array& gradient, const 
                     gradient, at.gradient(0), at.gradient(1), result);
 }
 
-}  // namespace
-
 /// Several inputs are the parts of a concatenation of channels.
-kernel compile_batch_normalisation(const site& at) {
+kernel compile_batch_normalisation(const kernel_context& at) {
   auto& space = at.space;
   const std::size_t samples = at.output_extents[0], channels = at.output_extents[1];
   normaliser loops{.samples = samples,
@@ -230,4 +229,39 @@ kernel compile_batch_normalisation(const site& at) {
   return {with_extents(space, output, at.output_extents), backward};
 }
 
-}  // namespace covey::engine
+/// It is trained even where the node says that it is not: that is how PyTorch exports it whole.
+value translate_batch_normalisation(const node_context& at) {
+  auto result = batch_first(at);
+  result.tensor =
+      at.emit(at.op.type, {result.tensor},
+              {{"epsilon", at.op.get("epsilon", 1e-5F)}, {"momentum", at.op.get("momentum", 0.9F)}},
+              {add_vector(at, 1), add_vector(at, 2), add_vector(at, 3, storage::statistic),
+               add_vector(at, 4, storage::statistic)});
+  return result;
+}
+
+dimension_list batch_normalisation_shape(const shape_context& at) {
+  for (const std::size_t slot : {0, 1, 2, 3}) at.require_operand(slot, {at.input().front()});
+  return at.input();
+}
+
+/// The scale and the running variance start at one.
+initial_values initial_normalisation(const operation& /*op*/, std::size_t slot,
+                                     const dimension_list& /*size*/) {
+  return {.fill = slot == 0 || slot == 3 ? 1.0F : 0.0F};
+}
+
+}  // namespace
+
+operator_list batch_normalisation_operators() {
+  return {
+      {.type = "BatchNormalization",
+       .translate = translate_batch_normalisation,
+       .shape = batch_normalisation_shape,
+       .compile = compile_batch_normalisation,
+       .initialise = initial_normalisation,
+       .fuses_neighbours = true},
+  };
+}
+
+}  // namespace covey::operators

@@ -1,12 +1,14 @@
 // Broadcasting repeats values along axes and a mean sums along them: each is the other's gradient.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <functional>
 #include <vector>
 
-#include "core/engine/operators.hpp"
+#include "core/operators/operators.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 /// How the rows of a plain array fall on those of one that has length 1 along some axes.
@@ -91,7 +93,7 @@ array sum_to(workspace& space, const array& large, const dims& extents) {
 /// The two sides of a binary operator, of which one may be a parameter.
 class sides {
 public:
-  explicit sides(const site& at) : at_(at), sides_(at.inputs) {
+  explicit sides(const kernel_context& at) : at_(at), sides_(at.inputs) {
     if (at.parameters.empty()) return;
     auto extents = at.parameter(0).extents();
     extents.insert(extents.begin(), at.output_extents.size() - extents.size(), 1);
@@ -129,25 +131,24 @@ public:
   }
 
 private:
-  const site& at_;
+  const kernel_context& at_;
   std::vector<variable> sides_;
   int parameter_side_ = -1;
 };
 
-array combine(const site& at, const sides& both, const memory_layout& layout, auto function) {
+array combine(const kernel_context& at, const sides& both, const memory_layout& layout,
+              auto function) {
   const auto left = both.read(0, layout);
   return at.space.map(function, left, both.read(1, layout));
 }
 
-}  // namespace
-
-kernel compile_add(const site& at) {
+kernel compile_add(const kernel_context& at) {
   const sides both(at);
   return {combine(at, both, both.common_layout(true), std::plus{}),
           [both](const array& dy) { return both.gradients([&](int) { return dy; }); }};
 }
 
-kernel compile_subtract(const site& at) {
+kernel compile_subtract(const kernel_context& at) {
   const sides both(at);
   return {combine(at, both, both.common_layout(true), std::minus{}), [both, &at](const array& dy) {
             return both.gradients(
@@ -155,7 +156,7 @@ kernel compile_subtract(const site& at) {
           }};
 }
 
-kernel compile_multiply(const site& at) {
+kernel compile_multiply(const kernel_context& at) {
   const sides both(at);
   const auto layout = both.common_layout(true);
   return {combine(at, both, layout, std::multiplies{}), [=, &at](const array& gradient) {
@@ -166,7 +167,7 @@ kernel compile_multiply(const site& at) {
           }};
 }
 
-kernel compile_divide(const site& at) {
+kernel compile_divide(const kernel_context& at) {
   const sides both(at);
   const auto layout = both.common_layout(false);
   const auto y = combine(at, both, layout, std::divides{});
@@ -179,7 +180,7 @@ kernel compile_divide(const site& at) {
           }};
 }
 
-kernel compile_mean(const site& at) {
+kernel compile_mean(const kernel_context& at) {
   auto& space = at.space;
   const auto extents = at.input().extents();
   auto kept = extents;
@@ -192,4 +193,137 @@ kernel compile_mean(const site& at) {
           }};
 }
 
-}  // namespace covey::engine
+value translate_arithmetic(const node_context& at) {
+  return apply_binary(at, at.op.type, at.input(0), at.input(1));
+}
+
+value translate_negation(const node_context& at) {
+  return apply_binary(at, "Mul", at.input(0), real_constant({}, {-1}));
+}
+
+value translate_reciprocal(const node_context& at) {
+  return apply_binary(at, "Div", real_constant({}, {1}), at.input(0));
+}
+
+value translate_sum(const node_context& at) {
+  value total = at.computed();
+  for (std::size_t slot = 1; slot < at.op.inputs.size(); ++slot)
+    total = apply_binary(at, "Add", total, at.input(slot));
+  return total;
+}
+
+value translate_power(const node_context& at) {
+  const auto& base = at.computed();
+  const float exponent = at.constant_at(1).scalar();
+  if (exponent == 0.5F) return apply_unary(at, base, "Sqrt");
+  if (exponent == 1) return base;
+  auto square = apply_binary(at, "Mul", base, base);
+  if (exponent == 2) return square;
+  if (exponent == 3) return apply_binary(at, "Mul", square, base);
+  throw input_error("only the exponents 0.5, 1, 2 and 3 are supported");
+}
+
+/// Over height and width, these are poolings.
+value translate_reduction(const node_context& at) {
+  const auto axes = at.integers("axes", 1).value_or(integer_list{});
+  if (axes.empty()) throw input_error("it reduces over the whole batch");
+  // Over the last axis it may begin a layer normalisation, which wants that axis innermost.
+  const auto rank = at.shape().size();
+  const bool by_rows = axes.size() == 1 && axis_in(axes[0], rank) == rank - 1;
+  const auto given = at.state.arrange(
+      at.computed(), by_rows ? at.computed().natural_order() : at.computed().order);
+  auto result = given;
+  integer_list positions;
+  for (const auto stated : axes) {
+    const auto axis = axis_in(stated, given.shape.size());
+    positions.push_back(given.position(axis));
+    result.shape[axis] = -1;
+  }
+  auto remaining = result.shape;
+  std::erase(remaining, -1);
+  std::ranges::replace(result.shape, -1, 1);
+  std::ranges::sort(positions);
+
+  const auto size = given.dimensions();
+  const bool over_image = size.size() == 3 && positions == integer_list{2, 3};
+  if (at.op.type == "ReduceMax") {
+    if (!over_image) throw input_error("only the maximum over height and width is supported");
+    result = apply_unary(at, result, "MaxPool",
+                         {{"kernel_shape", integer_list(size.begin() + 1, size.end())},
+                          {"strides", integer_list{1, 1}},
+                          {"pads", integer_list(4)},
+                          {"ceil_mode", std::int64_t{0}},
+                          {"count_include_pad", std::int64_t{0}}});
+  } else {
+    result = over_image ? apply_unary(at, result, "GlobalAveragePool")
+                        : apply_unary(at, result, "ReduceMean", {{"axes", positions}});
+  }
+  const auto count = product(given.shape) / product(result.shape);
+  if (at.op.type == "ReduceSum")
+    result = apply_binary(at, "Mul", result, integer_constant({}, {count}));
+  return at.op.integer("keepdims", 1) != 0 ? result : reshaped(at.state, result, remaining);
+}
+
+dimension_list arithmetic_shape(const shape_context& at) {
+  auto result = at.input();
+  const bool tensors = at.op.parameters.empty();
+  const auto& other = tensors ? at.input(1) : at.operand(0);
+  for (std::size_t back = 1; back <= other.size(); ++back) {
+    const auto length = other[other.size() - back];
+    if (length == 1) continue;
+    if (tensors && result[result.size() - back] == 1) result[result.size() - back] = length;
+    if (back > result.size() || result[result.size() - back] != length)
+      throw input_error("{} does not broadcast to samples of {}", other, at.input());
+  }
+  return result;
+}
+
+dimension_list mean_shape(const shape_context& at) {
+  auto result = at.input();
+  for (const auto axis : at.op.get<integer_list>("axes")) result.at(axis - 1) = 1;
+  return result;
+}
+
+std::string write_arithmetic(graph_writer& out, const operation& op, const name_list& inputs) {
+  const bool swapped = op.get<std::int64_t>("parameter_first") != 0;
+  return out.node(op.type, swapped ? name_list{inputs[1], inputs[0]} : inputs);
+}
+
+std::string write_mean(graph_writer& out, const operation& op, const name_list& inputs) {
+  if (out.opset() < 18) return out.node(op.type, inputs, op.attributes);
+  return out.node(op.type, {inputs[0], out.integers(op.get<integer_list>("axes"))});
+}
+
+operator_definition binary_operator(std::string_view type, kernel (*compile)(const kernel_context&),
+                                    bool scales) {
+  return {.type = type,
+          .translate = translate_arithmetic,
+          .shape = arithmetic_shape,
+          .compile = compile,
+          .write = write_arithmetic,
+          .initialise = scales ? unit_scale : nullptr};
+}
+
+}  // namespace
+
+operator_list arithmetic_operators() {
+  return {
+      binary_operator("Add", compile_add, false),
+      binary_operator("Sub", compile_subtract, false),
+      binary_operator("Mul", compile_multiply, true),
+      binary_operator("Div", compile_divide, true),
+      {.type = "Neg", .translate = translate_negation},
+      {.type = "Pow", .translate = translate_power},
+      {.type = "Reciprocal", .translate = translate_reciprocal},
+      {.type = "ReduceMax", .translate = translate_reduction},
+      {.type = "ReduceMean",
+       .translate = translate_reduction,
+       .shape = mean_shape,
+       .compile = compile_mean,
+       .write = write_mean},
+      {.type = "ReduceSum", .translate = translate_reduction},
+      {.type = "Sum", .translate = translate_sum},
+  };
+}
+
+}  // namespace covey::operators

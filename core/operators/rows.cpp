@@ -5,9 +5,10 @@
 #include <cstddef>
 
 #include "core/engine/matrix.hpp"
-#include "core/engine/operators.hpp"
+#include "core/graph/import/pattern_matcher.hpp"
+#include "core/operators/operators.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 float sum_of(std::size_t count, auto term) {
@@ -45,7 +46,8 @@ standardised standardise(workspace& space, const array& input, float epsilon) {
   return result;
 }
 
-void add_parameter_gradients(const site& at, const standardised& normal, const array& gradient) {
+void add_parameter_gradients(const kernel_context& at, const standardised& normal,
+                             const array& gradient) {
   at.space.add(
       [count = normal.count, width = normal.width](const float* z, float* dy, float* dscale,
                                                    float* dbias) {
@@ -57,7 +59,8 @@ void add_parameter_gradients(const site& at, const standardised& normal, const a
       normal.rows, gradient, at.gradient(0), at.gradient(1));
 }
 
-array add_input_gradient(const site& at, const standardised& normal, const array& gradient) {
+array add_input_gradient(const kernel_context& at, const standardised& normal,
+                         const array& gradient) {
   const auto result = at.space.allocate_over(gradient);
   const auto loop = [width = normal.width](extent part, const float* rows, const float* factors,
                                            const float* scale, const float* slopes, float* dx) {
@@ -77,9 +80,7 @@ array add_input_gradient(const site& at, const standardised& normal, const array
   return result;
 }
 
-}  // namespace
-
-kernel compile_layer_normalisation(const site& at) {
+kernel compile_layer_normalisation(const kernel_context& at) {
   auto& space = at.space;
   const auto normal = standardise(space, space.plain(at.input()), at.op.get<float>("epsilon"));
   const auto output = space.allocate_over(normal.rows);
@@ -100,7 +101,7 @@ kernel compile_layer_normalisation(const site& at) {
           }};
 }
 
-kernel compile_softmax(const site& at) {
+kernel compile_softmax(const kernel_context& at) {
   auto& space = at.space;
   const auto input = space.plain(at.input());
   const auto output = space.allocate_over(input);
@@ -131,4 +132,82 @@ kernel compile_softmax(const site& at) {
           }};
 }
 
-}  // namespace covey::engine
+value translate_softmax(const node_context& at) {
+  const auto& given = at.computed();
+  // Before opset 13, it covers every axis from the given one on.
+  const bool flattens = at.state.file.opset < 13;
+  const auto axis = axis_in(at.op.integer("axis", flattens ? 1 : -1), given.shape.size());
+  given.position(axis);
+  if (flattens && product(std::span(given.shape).subspan(axis + 1)) != 1)
+    throw input_error("it covers several axes");
+  auto order = given.order;
+  std::erase(order, axis);
+  order.push_back(axis);
+  return apply_unary(at, at.state.arrange(given, order), at.op.type);
+}
+
+value translate_layer_normalisation(const node_context& at) {
+  const auto& shape = at.shape();
+  const auto axis = axis_in(at.op.integer("axis", -1), shape.size());
+  auto rows = shape;
+  rows.resize(axis);
+  rows.push_back(product(std::span(shape).subspan(axis)));
+  auto result = last_axis_last(at, reshaped(at.state, at.computed(), rows));
+  result.tensor = at.emit(at.op.type, {result.tensor}, {{"epsilon", at.op.get("epsilon", 1e-5F)}},
+                          with_bias(at, add_vector(at, 1), 2));
+  return reshaped(at.state, result, shape);
+}
+
+/// If the tensor is a mean over the last axis, the input of that mean.
+std::optional<std::size_t> averaged(const pattern_matcher& match, std::size_t tensor) {
+  const auto* mean = match.producer(tensor, "ReduceMean");
+  if (mean == nullptr ||
+      mean->get<integer_list>("axes") != integer_list{std::ssize(match.dimensions(tensor))})
+    return std::nullopt;
+  return mean->inputs[0];
+}
+
+/// (x - mean) / sqrt(variance + epsilon) times a scale.
+void recognise_layer_normalisation(const pattern_matcher& match, operation& op) {
+  if (op.type != "Mul" || !match.has_operand(op, {match.dimensions(op.output).back()})) return;
+  const auto* quotient = match.producer(op.inputs[0], "Div");
+  if (quotient == nullptr || quotient->inputs.size() != 2) return;
+  const auto* centred = match.producer(quotient->inputs[0], "Sub");
+  const auto* root = match.producer(quotient->inputs[1], "Sqrt");
+  if (centred == nullptr || root == nullptr || centred->inputs.size() != 2 ||
+      averaged(match, centred->inputs[1]) != centred->inputs[0])
+    return;
+  const auto* shift = match.producer(root->inputs[0], "Add");
+  if (shift == nullptr || !(match.number_of(*shift) > 0)) return;
+  const auto square = averaged(match, shift->inputs[0]);
+  if (!square || !match.term_of(*square).is(1, {centred->output, centred->output})) return;
+  op.type = "LayerNormalization";
+  op.attributes = {{"epsilon", match.number_of(*shift)}};
+  op.inputs = {centred->inputs[0]};
+}
+
+dimension_list layer_normalisation_shape(const shape_context& at) {
+  for (const std::size_t slot : {0, 1}) at.require_operand(slot, {at.input().back()});
+  return at.input();
+}
+
+}  // namespace
+
+operator_list rows_operators() {
+  return {
+      {.type = "LayerNormalization",
+       .translate = translate_layer_normalisation,
+       .shape = layer_normalisation_shape,
+       .compile = compile_layer_normalisation,
+       .recognise = recognise_layer_normalisation,
+       .initialise = unit_scale,
+       .bias_axis = feature_axis::last,
+       .opset = 17,
+       .any_length = true},
+      {.type = "LogSoftmax",
+       .translate = translate_softmax},  // It must be last, and the loss computes it.
+      {.type = "Softmax", .translate = translate_softmax, .compile = compile_softmax},
+  };
+}
+
+}  // namespace covey::operators

@@ -2,12 +2,13 @@
 // product over all steps, and the weights are used where they lie, with gates in the order i o f c.
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 
 #include "core/engine/matrix.hpp"
-#include "core/engine/operators.hpp"
+#include "core/operators/operators.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 float sigmoid(float x) { return 0.5F + 0.5F * rational_tanh(0.5F * x); }
@@ -117,9 +118,7 @@ struct recurrence {
   }
 };
 
-}  // namespace
-
-kernel compile_lstm(const site& at) {
+kernel compile_lstm(const kernel_context& at) {
   auto& space = at.space;
   const auto extents = at.input().extents();
   const auto size = [](std::int64_t length) { return static_cast<std::size_t>(length); };
@@ -148,4 +147,71 @@ kernel compile_lstm(const site& at) {
   return {y, backward};
 }
 
-}  // namespace covey::engine
+void require_plain_lstm(const node_context& at) {
+  constexpr auto usual = "Sigmoid Tanh Tanh";
+  if (at.op.get<std::string>("direction", "forward") != "forward")
+    throw input_error("only an LSTM that runs forward is supported");
+  if (at.has(4) || at.has(7) || at.op.attributes.contains("clip") ||
+      at.op.integer("input_forget") != 0 || at.op.integer("layout") != 0 ||
+      at.op.get<std::string>("activations", usual) != usual)
+    throw input_error("lengths, peepholes, clipping and other activations are not supported");
+  for (const std::size_t slot : {5, 6})
+    if (at.has(slot) && !at.constant_at(slot).is_zero())
+      throw input_error("its initial state must be zero");
+  if (at.shape().size() != 3 || at.computed().batch_axis() != 1 || at.computed().rows() != 1)
+    throw input_error("it runs along the model's first axis; build it with batch_first=True");
+}
+
+value translate_lstm(const node_context& at) {
+  require_plain_lstm(at);
+  const auto steps = at.shape().front();
+  const auto width = at.op.integer("hidden_size", at.shape(2).at(2));
+  const auto input = at.state.arrange(at.computed(), {1, 0, 2});
+  index_list parameters{add_weights(at, 1), add_weights(at, 2)};
+  if (has_bias(at, 3)) parameters.push_back(add_weights(at, 3));
+  const auto states = at.emit("LSTM", {input.tensor}, {{"hidden_size", width}}, parameters);
+  at.set_output(
+      1, sliced(at, natural_view(states, {steps, symbolic_batch, width}), 0, steps - 1, steps));
+  return natural_view(states, {steps, 1, symbolic_batch, width});
+}
+
+dimension_list lstm_shape(const shape_context& at) {
+  at.require_rank(2);
+  const auto width = at.number("hidden_size");
+  at.require_operand(0, {1, 4 * width, at.input()[1]});
+  at.require_operand(1, {1, 4 * width, width});
+  at.require_operand(2, {1, 8 * width});
+  return {at.input()[0], width};
+}
+
+/// The range that PyTorch uses.
+initial_values initial_lstm(const operation& op, std::size_t /*slot*/,
+                            const dimension_list& /*size*/) {
+  return {.limit = 1 / std::sqrt(static_cast<double>(op.get<std::int64_t>("hidden_size")))};
+}
+
+/// ONNX Runtime's LSTM takes time as the first axis.
+std::string write_lstm(graph_writer& out, const operation& op, const name_list& inputs) {
+  const attribute_map swap{{"perm", integer_list{1, 0, 2}}};
+  auto time_first = inputs;
+  time_first[0] = out.node("Transpose", {inputs[0]}, swap);
+  const auto states = out.node(op.type, time_first, op.attributes);
+  return out.node("Transpose", {out.node("Squeeze", {states, out.integers({1})})}, swap);
+}
+
+}  // namespace
+
+operator_list lstm_operators() {
+  return {
+      {.type = "LSTM",
+       .translate = translate_lstm,
+       .shape = lstm_shape,
+       .compile = compile_lstm,
+       .write = write_lstm,
+       .kind = layer_kind::recurrent,
+       .initialise = initial_lstm,
+       .any_length = true},
+  };
+}
+
+}  // namespace covey::operators

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/engine/operators.hpp"
+#include "core/operators/operators.hpp"
 
-namespace covey::engine {
+namespace covey::operators {
 namespace {
 
 /// How the window moves along the height or the width.
@@ -135,7 +135,7 @@ tag blocked_order(const array& input) {
 }
 
 template <class Pool>
-kernel compile_pool(const site& at, const integer_list& window_shape) {
+kernel compile_pool(const kernel_context& at, const integer_list& window_shape) {
   auto& space = at.space;
   const auto extents = at.input().extents();
   const auto order = blocked_order(at.input());
@@ -175,19 +175,70 @@ kernel compile_pool(const site& at, const integer_list& window_shape) {
           }};
 }
 
-}  // namespace
-
-kernel compile_max_pool(const site& at) {
+kernel compile_max_pool(const kernel_context& at) {
   return compile_pool<maximum>(at, at.op.get<integer_list>("kernel_shape"));
 }
 
-kernel compile_average_pool(const site& at) {
+kernel compile_average_pool(const kernel_context& at) {
   return compile_pool<average>(at, at.op.get<integer_list>("kernel_shape"));
 }
 
-kernel compile_global_average_pool(const site& at) {
+kernel compile_global_average_pool(const kernel_context& at) {
   const auto extents = at.input().extents();
   return compile_pool<average>(at, {extents[2], extents[3]});
 }
 
-}  // namespace covey::engine
+value translate_pooling(const node_context& at) {
+  const window_input input(at);
+  if (at.op.type == "GlobalAveragePool") return input.apply(at.op.type, {});
+  if (input.pair("dilations") != integer_list{1, 1}) throw input_error("its window is dilated");
+  const bool global = at.op.type == "GlobalMaxPool";
+  const auto window = global ? input.size() : input.pair("kernel_shape");
+  auto attributes = input.geometry(window);
+  if (window == integer_list{1, 1} && input.pair("strides") == window) return at.input(0);
+  for (const auto* key : {"ceil_mode", "count_include_pad"}) attributes[key] = at.op.integer(key);
+  return input.apply(global ? "MaxPool" : at.op.type, attributes);
+}
+
+dimension_list pooling_shape(const shape_context& at) {
+  at.require_rank(3);
+  const auto window = at.list("kernel_shape", 2, 1);
+  const auto pads = at.list("pads", 4, 0);
+  for (std::size_t side = 0; side < pads.size(); ++side)
+    if (pads[side] >= window[side % 2]) throw input_error("its padding is as wide as its window");
+  return at.window_output(at.input()[0], {1, 1}, at.number("ceil_mode") != 0);
+}
+
+dimension_list global_pooling_shape(const shape_context& at) {
+  at.require_rank(3);
+  return {at.input()[0], 1, 1};
+}
+
+std::string write_max_pool(graph_writer& out, const operation& op, const name_list& inputs) {
+  auto attributes = op.attributes;
+  attributes.erase("count_include_pad");
+  return out.node(op.type, inputs, attributes);
+}
+
+}  // namespace
+
+operator_list pooling_operators() {
+  return {
+      {.type = "AveragePool",
+       .translate = translate_pooling,
+       .shape = pooling_shape,
+       .compile = compile_average_pool},
+      {.type = "GlobalAveragePool",
+       .translate = translate_pooling,
+       .shape = global_pooling_shape,
+       .compile = compile_global_average_pool},
+      {.type = "GlobalMaxPool", .translate = translate_pooling},
+      {.type = "MaxPool",
+       .translate = translate_pooling,
+       .shape = pooling_shape,
+       .compile = compile_max_pool,
+       .write = write_max_pool},
+  };
+}
+
+}  // namespace covey::operators
