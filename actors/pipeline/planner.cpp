@@ -35,7 +35,7 @@ struct planner {
   bool packs;
 
   planner_answer operator()(const survey_request& request) const {
-    model->survey(request.sample);
+    model->infer_shapes(request.sample);
     survey_answer answer{std::make_shared<const model_outline>(model->outline())};
     answer.probe = shelve(answer.files, std::make_shared<held_file>(model->probe()));
     return answer;

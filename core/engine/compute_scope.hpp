@@ -2,9 +2,10 @@
 
 namespace covey::engine {
 
-/// While one lives, the calling thread computes with this many OpenMP threads, and takes denormal
-/// numbers as zero: gradients fade into that range, where arithmetic can be a hundred times slower.
-/// OpenMP's threads inherit the mode as they start, so every parallel region must be inside one.
+/// While one exists, the calling thread computes with this many OpenMP threads, and takes denormal
+/// numbers as zero: small gradients reach that range, where arithmetic can be a hundred times
+/// slower. OpenMP's threads inherit the mode as they start, so every parallel region must be inside
+/// one.
 class compute_scope {
 public:
   explicit compute_scope(int threads);

@@ -38,7 +38,9 @@ public:
   std::span<const float> outputs() const override { return outputs_; }
 
   float step(const batch& samples, std::uint64_t noise, layer_hooks& hooks) override {
-    if (!program_.gradients) throw std::logic_error("a scorer cannot take a step");
+    if (!program_.gradients)
+      throw std::logic_error(
+          fmt::format("a scorer for batches of {} cannot take a step", batch_size_));
     load(samples, batch_size_);
     program_.mode = {.training = true, .noise = noise};
     const auto total = forward(samples, hooks, program_.output_gradients.entries());
@@ -102,7 +104,8 @@ private:
   }
 
   model_layout layout_;
-  std::shared_ptr<const std::vector<float>> constants_;  ///< The program has borrowed them.
+  std::shared_ptr<const std::vector<float>>
+      constants_;  ///< Keeps alive what the program points to.
   bool regression_;
   std::size_t classes_, batch_size_;
   int threads_;
@@ -113,7 +116,7 @@ private:
 
 /// oneDNN divides a primitive's work among threads when the primitive is made, so a program must
 /// be compiled within this scope.
-compute_scope compiling(const graph& model, std::size_t batch_size, int threads) {
+compute_scope compile_scope(const graph& model, std::size_t batch_size, int threads) {
   if (batch_size < 1) throw input_error("a batch must have at least one sample");
   if (threads < 1) throw input_error("a learner needs at least one thread, not {}", threads);
   if (model.layout.size() == 0) throw input_error("model \"{}\" has nothing to train", model.name);
@@ -124,17 +127,17 @@ compute_scope compiling(const graph& model, std::size_t batch_size, int threads)
 }  // namespace engine
 
 std::unique_ptr<learner> make_learner(const graph& model, std::size_t batch_size, int threads) {
-  const auto scope = engine::compiling(model, batch_size, threads);
+  const auto scope = engine::compile_scope(model, batch_size, threads);
   return std::make_unique<engine::executor>(model, batch_size, threads, true);
 }
 
 std::unique_ptr<learner> make_scorer(const graph& model, std::size_t batch_size, int threads) {
-  const auto scope = engine::compiling(model, batch_size, threads);
+  const auto scope = engine::compile_scope(model, batch_size, threads);
   return std::make_unique<engine::executor>(model, batch_size, threads, false);
 }
 
 std::size_t learner_memory(const graph& model, std::size_t batch_size, int threads) {
-  const auto scope = engine::compiling(model, batch_size, threads);
+  const auto scope = engine::compile_scope(model, batch_size, threads);
   const auto constants = model.constants ? model.constants->size() * sizeof(float) : 0;
   return engine::program(model, batch_size, true).space.plan() + constants;
 }

@@ -8,7 +8,7 @@
 
 namespace covey::engine {
 
-/// What a ReLU or a clip lets through.
+/// The range to which a ReLU or a clip clamps its input.
 struct value_range {
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
@@ -30,11 +30,11 @@ struct fused_operation {
   const operation* op;
   std::vector<std::size_t> inputs;
   std::size_t output;
-  value_range limits;  ///< For the output. It always holds zero.
+  value_range limits;  ///< The output is clamped to this range, which includes zero.
 };
 
-/// The model's operations in order, where a batch normalisation takes in the ReLU or clip after it,
-/// and reads the parts of a concatenation of channels where they lie.
+/// The model's operations in order, where a batch normalisation is fused with the ReLU or clip
+/// after it, and reads the parts of a concatenation of channels without a copy.
 std::vector<fused_operation> fuse(const graph& model);
 
 }  // namespace covey::engine

@@ -32,8 +32,8 @@ struct pass_mode {
   std::uint64_t noise = 0;
 };
 
-/// All that an operator is compiled against. A kernel's `backward` may refer to the site, but tasks
-/// may keep `mode` and no other reference.
+/// One operation, as `operator_definition::compile` sees it. A kernel's `backward` may refer to it,
+/// but tasks may keep `mode` and no other reference.
 struct kernel_context {
   workspace& space;
   const pass_mode& mode;
@@ -49,7 +49,8 @@ struct kernel_context {
   bool trains_parameters() const;
   /// Empty for an optional parameter that is absent.
   array parameter(std::size_t index) const;
-  /// Where a parameter's gradient goes: nowhere if it is absent, and to waste if it is frozen.
+  /// The array for a parameter's gradient: empty if it is absent, and a scratch array if it is
+  /// frozen.
   array gradient(std::size_t index) const;
 
   template <class T>

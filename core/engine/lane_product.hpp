@@ -4,7 +4,7 @@
 
 #include "core/engine/loops.hpp"
 
-// Products of matrices that are read where they lie, with `lanes` as the entries of one or both. A
+// Products of matrices that are read in place, with `lanes` as the entries of one or both. A
 // matrix is a function from a row and a column to an address. A source that includes this must be
 // compiled with contraction on.
 

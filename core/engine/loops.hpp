@@ -26,7 +26,7 @@ inline lanes* as_lanes(float* data) { return reinterpret_cast<lanes*>(data); }
 
 /// Cuts [0, count) into one extent for each thread of the `compute_scope`, and runs `work` on each.
 template <class Work>
-void share_out(std::size_t count, const Work& work) {
+void parallel_for(std::size_t count, const Work& work) {
   if (omp_get_max_threads() == 1) return work(extent{0, count});
 #pragma omp parallel
   {
@@ -41,10 +41,11 @@ COVEY_WIDE_VECTORS void call_wide(const Work& work, Arguments... arguments) {
   work(arguments...);
 }
 
-/// Shares out `work(part, arguments...)`, in the widest vector instructions that the CPU has.
+/// Runs `work(part, arguments...)` on all threads, in the widest vector instructions that the CPU
+/// has.
 template <class Work, class... Arguments>
 void run_loop(std::size_t count, const Work& work, Arguments... arguments) {
-  share_out(count, [&](extent part) {
+  parallel_for(count, [&](extent part) {
     if (has_wide_vectors()) return call_wide(work, part, arguments...);
     work(part, arguments...);
   });

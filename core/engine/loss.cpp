@@ -19,9 +19,9 @@ score cross_entropy(std::span<const float> logits, std::span<const std::int32_t>
 
     double sum = 0;
     for (std::size_t i = 0; i < width; ++i) {
-      const float odds = std::exp(row[i] - *best);
-      sum += odds;
-      if (training) slopes[i] = odds;
+      const float exponential = std::exp(row[i] - *best);
+      sum += exponential;
+      if (training) slopes[i] = exponential;
     }
     const std::size_t correct = best - row.begin() == label ? 1 : 0;
     total.loss += std::log(sum) + (*best - row[label]);

@@ -10,21 +10,21 @@ namespace {
 
 constexpr std::size_t floats_in_cache_line = 16;
 
-/// One buffer, and those that overwrite it in turn.
-struct tenancy {
+/// The memory of one buffer, and of those that overwrite it in place.
+struct allocation {
   std::size_t size, first_task, last_task;
   std::vector<buffer*> buffers;
   std::size_t offset = 0;
 };
 
-std::vector<tenancy> tenancies_of(std::deque<buffer>& buffers) {
-  std::vector<tenancy> all;
+std::vector<allocation> allocations_of(std::deque<buffer>& buffers) {
+  std::vector<allocation> all;
   std::unordered_map<const buffer*, std::size_t> shareable;
   for (auto& next : buffers) {
     if (!next.used || next.data != nullptr) continue;
     const auto size =
         (next.size + floats_in_cache_line - 1) / floats_in_cache_line * floats_in_cache_line;
-    if (next.lasting) {
+    if (next.persistent) {
       all.push_back({size, 0, std::numeric_limits<std::size_t>::max(), {&next}});
       continue;
     }
@@ -49,9 +49,9 @@ std::vector<tenancy> tenancies_of(std::deque<buffer>& buffers) {
 
 /// Largest first, each into the lowest gap that holds it.
 std::size_t plan_memory(std::deque<buffer>& buffers) {
-  auto waiting = tenancies_of(buffers);
-  std::ranges::stable_sort(waiting, std::greater{}, &tenancy::size);
-  std::vector<const tenancy*> by_offset;
+  auto waiting = allocations_of(buffers);
+  std::ranges::stable_sort(waiting, std::greater{}, &allocation::size);
+  std::vector<const allocation*> by_offset;
   std::size_t total = 0;
   for (auto& next : waiting) {
     for (const auto* other : by_offset) {
@@ -59,7 +59,8 @@ std::size_t plan_memory(std::deque<buffer>& buffers) {
       if (next.offset + next.size <= other->offset) break;
       next.offset = std::max(next.offset, other->offset + other->size);
     }
-    by_offset.insert(std::ranges::upper_bound(by_offset, next.offset, {}, &tenancy::offset), &next);
+    by_offset.insert(std::ranges::upper_bound(by_offset, next.offset, {}, &allocation::offset),
+                     &next);
     for (auto* member : next.buffers) member->offset = next.offset;
     total = std::max(total, next.offset + next.size);
   }

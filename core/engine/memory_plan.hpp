@@ -12,7 +12,7 @@ struct buffer {
   bool used = false;
   std::size_t first_task = 0;
   std::size_t last_task = 0;
-  bool lasting = false;  ///< Keeps its values between passes, and so shares memory with nothing.
+  bool persistent = false;  ///< Keeps its values between passes, and so shares memory with nothing.
   /// Older buffers that the first task may overwrite with this one, if it is the last to read them.
   std::vector<buffer*> in_place_of;
   std::size_t offset = 0;  ///< Where `plan_memory` has put it.

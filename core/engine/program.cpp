@@ -79,7 +79,7 @@ private:
     dims extents(given.dimensions.begin(), given.dimensions.end());
     if (extents.empty()) extents = {1};
     const auto within = [&](const array& flat) {
-      return array{plain_layout(extents), {flat.place.home, given.place.offset}};
+      return array{plain_layout(extents), {flat.place.owner, given.place.offset}};
     };
     if (given.kept == storage::trained)
       return {within(result_.parameters), within(result_.gradients)};

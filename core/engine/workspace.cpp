@@ -8,7 +8,8 @@
 namespace covey::engine {
 namespace {
 
-/// Zeros, in huge pages where the system has them: a pass sweeps far more than the TLB covers.
+/// Zeros, in huge pages where the system has them: a pass touches far more memory than the TLB
+/// covers.
 std::shared_ptr<void> map_memory(std::size_t bytes) {
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
@@ -58,13 +59,13 @@ array workspace::allocate(std::size_t count) {
 
 array workspace::borrow(std::span<const float> values) {
   auto borrowed = allocate(values.size());
-  borrowed.place.home->data = const_cast<float*>(values.data());
+  borrowed.place.owner->data = const_cast<float*>(values.data());
   return borrowed;
 }
 
 array workspace::keep(const array& existing) {
   touch(existing);
-  existing.place.home->lasting = true;
+  existing.place.owner->persistent = true;
   return existing;
 }
 
@@ -118,9 +119,9 @@ void workspace::run(extent tasks) const {
 
 void workspace::touch(const array& used) const {
   if (!used) return;
-  auto& home = *used.place.home;
-  if (!std::exchange(home.used, true)) home.first_task = tasks_.size();
-  home.last_task = tasks_.size();
+  auto& owner = *used.place.owner;
+  if (!std::exchange(owner.used, true)) owner.first_task = tasks_.size();
+  owner.last_task = tasks_.size();
 }
 
 void workspace::append(std::function<void()> task) { tasks_.push_back(std::move(task)); }

@@ -16,10 +16,10 @@ namespace covey::engine {
 
 /// A place in a buffer, which becomes a pointer once the workspace is linked.
 struct address {
-  buffer* home = nullptr;
+  buffer* owner = nullptr;
   std::size_t offset = 0;
 
-  float* get() const { return home == nullptr ? nullptr : home->data + offset; }
+  float* get() const { return owner == nullptr ? nullptr : owner->data + offset; }
 };
 
 /// Floats in one of oneDNN's layouts. An empty array stands for an operand that is absent.
@@ -27,7 +27,7 @@ struct array {
   memory_layout layout;
   address place;
 
-  explicit operator bool() const { return place.home != nullptr; }
+  explicit operator bool() const { return place.owner != nullptr; }
   dims extents() const { return layout.dims(); }
   /// Includes the entries with which a layout pads an axis to whole blocks.
   std::size_t size() const { return layout.get_size() / sizeof(float); }
@@ -42,9 +42,9 @@ dnnl::primitive_attr primitive_attributes();
 
 /// The tasks of one learner in the order in which they run, and the memory that they work on.
 ///
-/// A task reaches only the arrays that it was added with, so `link` knows how long each is needed
-/// and lets them share memory. A new array therefore holds rubbish: whatever makes it must write
-/// all of it, padding included, and later tasks must leave it as it is.
+/// A task uses only the arrays that it was added with, so `link` knows how long each is needed
+/// and lets them share memory. A new array is therefore not initialised: whatever makes it must
+/// write all of it, padding included, and later tasks must leave it as it is.
 class workspace {
 public:
   struct argument {
@@ -64,7 +64,7 @@ public:
   template <class... Arrays>
   array allocate_over(const array& first, const Arrays&... others) {
     auto fresh = allocate(first.layout);
-    fresh.place.home->in_place_of = {first.place.home, others.place.home...};
+    fresh.place.owner->in_place_of = {first.place.owner, others.place.owner...};
     return fresh;
   }
   /// Values that outlive the workspace, and that no task writes.

@@ -42,20 +42,20 @@ void mlp(chain& net, const model_request& request) {
 void stem(chain& net, sample_shape input, const std::string& convolution, const std::string& norm) {
   constexpr std::size_t largest_small_side = 64;
   if (std::min(input.height, input.width) <= largest_small_side)
-    net.bare_convolution(convolution, 64, 3).batch_norm(norm).relu();
+    net.conv_without_bias(convolution, 64, 3).batch_norm(norm).relu();
   else
-    net.bare_convolution(convolution, 64, 7, 2).batch_norm(norm).relu().max_pool(3, 1);
+    net.conv_without_bias(convolution, 64, 7, 2).batch_norm(norm).relu().max_pool(3, 1);
 }
 
 void residual_block(chain& net, const std::string& name, std::size_t channels) {
-  const auto input = net.here();
+  const auto input = net.current();
   const std::size_t stride = channels == net.channels() ? 1 : 2;
-  net.bare_convolution(name + "conv1", channels, 3, stride).batch_norm(name + "bn1").relu();
-  net.bare_convolution(name + "conv2", channels, 3).batch_norm(name + "bn2");
-  const auto residual = net.here();
+  net.conv_without_bias(name + "conv1", channels, 3, stride).batch_norm(name + "bn1").relu();
+  net.conv_without_bias(name + "conv2", channels, 3).batch_norm(name + "bn2");
+  const auto residual = net.current();
   net.from(input);
   if (stride > 1)
-    net.bare_convolution(name + "downsample.0", channels, 1, stride)
+    net.conv_without_bias(name + "downsample.0", channels, 1, stride)
         .batch_norm(name + "downsample.1");
   net.add(residual).relu();
 }
@@ -70,9 +70,9 @@ void resnet18(chain& net, const model_request& request) {
 
 void dense_layer(chain& net, const std::string& name) {
   constexpr std::size_t growth = 32;
-  const auto input = net.here();
-  net.batch_norm(name + "norm1").relu().bare_convolution(name + "conv1", 4 * growth, 1);
-  net.batch_norm(name + "norm2").relu().bare_convolution(name + "conv2", growth, 3);
+  const auto input = net.current();
+  net.batch_norm(name + "norm1").relu().conv_without_bias(name + "conv1", 4 * growth, 1);
+  net.batch_norm(name + "norm2").relu().conv_without_bias(name + "conv2", growth, 3);
   net.concatenate(input);
 }
 
@@ -85,7 +85,7 @@ void densenet121(chain& net, const model_request& request) {
     if (block == depths.size()) break;
     const auto name = fmt::format("features.transition{}.", block);
     net.batch_norm(name + "norm").relu();
-    net.bare_convolution(name + "conv", net.channels() / 2, 1).average_pool();
+    net.conv_without_bias(name + "conv", net.channels() / 2, 1).average_pool();
   }
   net.batch_norm("features.norm5").relu().global_average_pool();
 }
@@ -98,28 +98,28 @@ void char_lstm(chain& net, const model_request& request) {
     net.lstm(fmt::format("lstm{}", ++depth), width);
 }
 
-struct recipe {
+struct builtin_entry {
   std::string_view name;
   void (*add_hidden_layers)(chain&, const model_request&);
-  const char* head = "";  ///< Empty: numbered, like the other layers.
+  const char* head = "";  ///< The last layer's name. If empty, it is numbered.
   bool reads_text = false;
 };
 
-constexpr std::array recipes{
-    recipe{"lenet5", lenet5},
-    recipe{"lenet5-tanh", lenet5_tanh},
-    recipe{"vgg16s", vgg16s},
-    recipe{"mlp", mlp},
-    recipe{"resnet18", resnet18, "fc"},
-    recipe{"densenet121", densenet121, "classifier"},
-    recipe{"char-lstm", char_lstm, "head", true},
+constexpr std::array builtin_entries{
+    builtin_entry{"lenet5", lenet5},
+    builtin_entry{"lenet5-tanh", lenet5_tanh},
+    builtin_entry{"vgg16s", vgg16s},
+    builtin_entry{"mlp", mlp},
+    builtin_entry{"resnet18", resnet18, "fc"},
+    builtin_entry{"densenet121", densenet121, "classifier"},
+    builtin_entry{"char-lstm", char_lstm, "head", true},
 };
 
 }  // namespace
 
 graph builtin_model(const model_request& request) {
-  const auto* found = std::ranges::find(recipes, request.name, &recipe::name);
-  if (found == recipes.end())
+  const auto* found = std::ranges::find(builtin_entries, request.name, &builtin_entry::name);
+  if (found == builtin_entries.end())
     throw input_error("unknown model \"{}\"; the built-in ones are {}", request.name,
                       fmt::join(builtin_model_names(), ", "));
   if (request.task == task_kind::next_token && !found->reads_text)
@@ -134,8 +134,8 @@ graph builtin_model(const model_request& request) {
 
 std::vector<std::string_view> builtin_model_names() {
   std::vector<std::string_view> names;
-  names.reserve(recipes.size());
-  for (const auto& known : recipes) names.push_back(known.name);
+  names.reserve(builtin_entries.size());
+  for (const auto& known : builtin_entries) names.push_back(known.name);
   return names;
 }
 

@@ -28,7 +28,7 @@ chain::chain(std::string name, sample_shape input, task_kind task)
 }
 
 chain& chain::from(std::size_t tensor) {
-  here_ = tensor;
+  current_ = tensor;
   return *this;
 }
 
@@ -36,8 +36,8 @@ chain& chain::convolution(std::size_t channels, std::size_t window, std::size_t 
   return convolve(numbered("conv"), channels, window, padding, 1, true);
 }
 
-chain& chain::bare_convolution(const std::string& name, std::size_t channels, std::size_t window,
-                               std::size_t stride) {
+chain& chain::conv_without_bias(const std::string& name, std::size_t channels, std::size_t window,
+                                std::size_t stride) {
   return convolve(name, channels, window, window / 2, stride, false);
 }
 
@@ -69,7 +69,7 @@ chain& chain::lstm(const std::string& name, std::size_t width) {
          {add_parameter(model_, name + ".W", {1, gates, dimensions().back()}),
           add_parameter(model_, name + ".R", {1, gates, width}),
           add_parameter(model_, name + ".B", {1, 2 * gates})});
-  note_lstm_module(origin_, model_, model_.operations.back(), name, 0);
+  record_lstm_module(origin_, model_, model_.operations.back(), name, 0);
   return *this;
 }
 
@@ -86,13 +86,13 @@ chain& chain::dropout(float ratio) { return append("Dropout", {{"ratio", ratio}}
 chain& chain::add(std::size_t other) {
   return from(add_operation(model_, {.type = "Add",
                                      .attributes = {{"parameter_first", std::int64_t{0}}},
-                                     .inputs = {here_, other}}));
+                                     .inputs = {current_, other}}));
 }
 
 chain& chain::concatenate(std::size_t first) {
   return from(add_operation(
       model_,
-      {.type = "Concat", .attributes = {{"axis", std::int64_t{1}}}, .inputs = {first, here_}}));
+      {.type = "Concat", .attributes = {{"axis", std::int64_t{1}}}, .inputs = {first, current_}}));
 }
 
 graph chain::classify(std::size_t classes, const std::string& name) {
@@ -147,7 +147,7 @@ chain& chain::append(const std::string& type, attribute_map attributes,
   if (!parameters.empty()) ++layers_;
   return from(add_operation(model_, {.type = type,
                                      .attributes = std::move(attributes),
-                                     .inputs = {here_},
+                                     .inputs = {current_},
                                      .parameters = std::move(parameters)}));
 }
 

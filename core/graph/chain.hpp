@@ -17,15 +17,15 @@ public:
   chain(std::string name, sample_shape input, task_kind task = task_kind::classification);
 
   /// The tensor that the next operator will read, and its first dimension.
-  std::size_t here() const { return here_; }
+  std::size_t current() const { return current_; }
   std::size_t channels() const { return dimensions().front(); }
   chain& from(std::size_t tensor);
 
   /// A square window at stride 1, with `padding` zeros on each side.
   chain& convolution(std::size_t channels, std::size_t window, std::size_t padding);
-  /// Without a bias, and padded by half the window: the kind that batch normalisation goes with.
-  chain& bare_convolution(const std::string& name, std::size_t channels, std::size_t window,
-                          std::size_t stride = 1);
+  /// Padded by half the window. It needs no bias because a batch normalisation follows.
+  chain& conv_without_bias(const std::string& name, std::size_t channels, std::size_t window,
+                           std::size_t stride = 1);
   chain& batch_norm(const std::string& name);
   /// Flattens its input first, unless that is flat already or a text.
   chain& dense(std::size_t width, const std::string& name = {});
@@ -47,7 +47,7 @@ public:
   graph classify(std::size_t classes, const std::string& name = {});
 
 private:
-  const dimension_list& dimensions() const { return model_.tensors[here_].dimensions; }
+  const dimension_list& dimensions() const { return model_.tensors[current_].dimensions; }
   void require_side(std::size_t side) const;
   std::string numbered(const char* kind) const;
   chain& convolve(const std::string& name, std::size_t channels, std::size_t window,
@@ -58,7 +58,7 @@ private:
 
   graph model_;
   model_origin origin_;
-  std::size_t here_ = 0;
+  std::size_t current_ = 0;
   std::size_t layers_ = 0;
 };
 

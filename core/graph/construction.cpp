@@ -23,11 +23,7 @@ std::size_t add_tensor(graph& model, std::string name, dimension_list dimensions
   if (volume(dimensions) == 0 || volume(dimensions) > max_parameters)
     throw input_error("samples of {} are empty, or pass the limit of {} values", dimensions,
                       max_parameters);
-  auto filled = dimensions;
-  filled.resize(3, 1);
-  model.tensors.push_back({.name = std::move(name),
-                           .shape = {filled[0], filled[1], filled[2]},
-                           .dimensions = std::move(dimensions)});
+  model.tensors.push_back({std::move(name), std::move(dimensions)});
   return model.tensors.size() - 1;
 }
 
@@ -35,7 +31,7 @@ std::size_t add_parameter(graph& model, std::string name, dimension_list dimensi
                           std::size_t limit) {
   const auto size = volume(dimensions);
   if (size == 0) throw input_error("\"{}\" of model \"{}\" has a width of 0", name, model.name);
-  // Until `lay_out`, places only count the total.
+  // Until `lay_out` sets it, `place` only keeps a running total of the sizes.
   const auto before = model.parameters.empty() ? 0 : model.parameters.back().place.end();
   if (size > limit - before)
     throw input_error("model \"{}\" passes the limit of {} parameters at \"{}\"", model.name, limit,

@@ -19,7 +19,7 @@ std::size_t add_tensor(graph& model, std::string name, dimension_list dimensions
 std::size_t add_parameter(graph& model, std::string name, dimension_list dimensions,
                           storage kept = storage::trained, std::size_t limit = max_parameters);
 
-/// Appends an operation and returns its output, whose `dimensions` only a Reshape needs.
+/// Appends an operation and returns its output. Only a Reshape needs `dimensions`.
 /// Throws `input_error` where the operands do not fit.
 std::size_t add_operation(graph& model, operation op, dimension_list dimensions = {});
 

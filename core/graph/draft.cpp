@@ -23,7 +23,7 @@ bool has_prefix(const graph& model, const parameter& operand, const std::string&
       [&](const stored_tensor& part) { return part.name.starts_with(prefix); });
 }
 
-std::vector<std::string> first_words(const graph& model) {
+std::vector<std::string> top_level_names(const graph& model) {
   constexpr std::size_t most = 12;
   std::vector<std::string> words;
   for (const auto& operand : model.parameters) {
@@ -36,7 +36,7 @@ std::vector<std::string> first_words(const graph& model) {
 }
 
 void freeze(graph& model, const model_request& request) {
-  const auto known = first_words(model);
+  const auto known = top_level_names(model);
   const auto before = model.parameters;
   for (const auto& prefix : request.freeze) {
     bool matched = false;
@@ -63,7 +63,7 @@ void freeze(graph& model, const model_request& request) {
 
 /// A new head on trained layers starts within ±1 / √fan-in, as PyTorch's does. Glorot's range is
 /// over twice that, and its first gradients would disturb what those layers have learnt.
-void narrow_head(const operation& op, const parameter& weights, std::span<float> values) {
+void rescale_head(const operation& op, const parameter& weights, std::span<float> values) {
   const auto head_axis = definition_of(op).head_axis;
   const auto axis = head_axis == nullptr ? std::nullopt : head_axis(op);
   if (!axis) return;
@@ -75,7 +75,7 @@ void narrow_head(const operation& op, const parameter& weights, std::span<float>
 
 }  // namespace
 
-trainable_model settle(draft given, const model_request& request, std::uint64_t seed) {
+trainable_model make_trainable(draft given, const model_request& request, std::uint64_t seed) {
   auto& model = given.model;
   given.values.resize(model.parameters.size());
   for (std::size_t index = 0; index < model.parameters.size(); ++index)
@@ -102,7 +102,7 @@ trainable_model settle(draft given, const model_request& request, std::uint64_t 
       std::ranges::copy(values, place.begin());
       if (!values.empty()) continue;
       draw_parameter(model, op, slot, seed, place);
-      if (pretrained && slot == 0) narrow_head(op, operand, place);
+      if (pretrained && slot == 0) rescale_head(op, operand, place);
     }
   if (!constants.empty())
     model.constants = std::make_shared<const std::vector<float>>(std::move(constants));

@@ -17,15 +17,15 @@ struct trainable_model {
   std::vector<std::string> warnings;  ///< For the user.
 };
 
-/// A model whose parameters have no places yet.
+/// A model whose parameters are not yet laid out in buffers.
 struct draft {
   graph model;
-  std::vector<std::vector<float>> values;  ///< By parameter. Those empty or absent are to be drawn.
+  std::vector<std::vector<float>> values;  ///< By parameter. An empty one gets initial values.
   std::vector<std::string> warnings;
 };
 
 /// Freezes and initialises as the request says, and fills the buffers. Throws `input_error` for a
 /// prefix that matches nothing, and where nothing is left to train.
-trainable_model settle(draft given, const model_request& request, std::uint64_t seed);
+trainable_model make_trainable(draft given, const model_request& request, std::uint64_t seed);
 
 }  // namespace covey

@@ -16,14 +16,13 @@ namespace covey {
 
 using dimension_list = std::vector<std::size_t>;
 
-/// The product of the dimensions. It saturates in place of overflowing.
+/// The product of the dimensions. It saturates instead of overflowing.
 std::size_t volume(const dimension_list& dimensions);
 
-/// What flows between operators, for one sample: row-major, with the batch as a first axis that is
-/// left out here. `shape` is the same for up to three axes, filled up with ones at the end.
+/// The output of an operator, or the model's input. It is row-major, and `dimensions` leaves out
+/// the first axis, which is the batch.
 struct tensor {
   std::string name;
-  sample_shape shape;
   dimension_list dimensions;
 };
 
@@ -72,7 +71,7 @@ struct graph {
   std::size_t classes = 0;  ///< The length of the output's last axis, whatever the task.
   task_kind task = task_kind::classification;
   model_layout layout;
-  std::size_t statistics = 0;                           ///< Floats.
+  std::size_t statistics = 0;                           ///< The number of floats.
   std::shared_ptr<const std::vector<float>> constants;  ///< Null where there are none.
   std::vector<tensor> tensors;                          ///< The first is the input.
   std::vector<parameter> parameters;  ///< The trained ones are in the order of the flat buffer.

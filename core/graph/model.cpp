@@ -27,9 +27,9 @@ draft import_file(const import::document& file, const model_request& request) {
   model.task = request.task;
   state.origin.metadata = file.metadata;
   state.values.insert(file.initializers.begin(), file.initializers.end());
-  import::open_input(state, request);
+  import::bind_input(state, request);
   import::translate(state, file.main);
-  import::simplify(state.made, import::close_output(state, request));
+  import::simplify(state.made, import::bind_output(state, request));
   for (const auto& op : model.operations)
     if (definition_of(op).compile == nullptr)
       throw input_error("node \"{}\" ({}) can only end a classifier", op.name, op.type);
@@ -43,9 +43,9 @@ draft import_file(const import::document& file, const model_request& request) {
 }  // namespace
 
 trainable_model load_model(const model_request& request, std::uint64_t seed) {
-  if (!request.file) return settle({builtin_model(request)}, request, seed);
+  if (!request.file) return make_trainable({builtin_model(request)}, request, seed);
   const auto imported = [&](const import::document& file) { return import_file(file, request); };
-  auto loaded = settle(with_document(request.name, *request.file, imported), request, seed);
+  auto loaded = make_trainable(with_document(request.name, *request.file, imported), request, seed);
 #ifdef __GLIBC__
   // The import has freed several copies of the weights, in pieces that the C library would keep.
   malloc_trim(0);

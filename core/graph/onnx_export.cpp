@@ -64,7 +64,7 @@ void write_attribute(onnx::AttributeProto& out, const std::string& name, const a
   }
 }
 
-/// Each method returns the name of the value that it makes.
+/// Writes a graph. The private methods return the name of the value that they add.
 class proto_writer final : public graph_writer {
 public:
   proto_writer(onnx::GraphProto& out, const graph& model, const model_origin& origin)
@@ -83,7 +83,7 @@ public:
     tensors.front() = write_input();
     std::string result;
     for (const auto& op : model_.operations) {
-      stem_ = op.name;
+      name_prefix_ = op.name;
       name_list inputs;
       for (const auto index : op.inputs) inputs.push_back(tensors[index]);
       for (const auto index : op.parameters) {
@@ -94,8 +94,8 @@ public:
       result = tensors[op.output] = write_operation(op, inputs);
     }
 
-    stem_ = "ending";
-    if (!origin_.ending.empty()) result = node(origin_.ending, {result});
+    name_prefix_ = "ending";
+    if (!origin_.final_activation.empty()) result = node(origin_.final_activation, {result});
     const bool reshaped = !origin_.output_shape.empty();
     if (reshaped) node("Reshape", {result, integers(origin_.output_shape)});
     out_.mutable_node()->rbegin()->set_output(0, output);
@@ -111,9 +111,9 @@ private:
   }
 
   std::string fresh_name() {
-    auto name = stem_;
+    auto name = name_prefix_;
     for (int count = 1; !taken_.insert(name).second; ++count)
-      name = stem_ + "_" + std::to_string(count);
+      name = name_prefix_ + "_" + std::to_string(count);
     return name;
   }
 
@@ -155,7 +155,7 @@ private:
     if (origin_.channels_last) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
     describe(*out_.add_input(), input.name, origin_.input_type, shape, has_free_length(model_));
 
-    stem_ = input.name;
+    name_prefix_ = input.name;
     auto name = input.name;
     const bool tokens =
         std::ranges::any_of(model_.operations, &operator_definition::reads_tokens, definition_of);
@@ -165,14 +165,15 @@ private:
     return node("Transpose", {name}, {{"perm", integer_list{0, 3, 1, 2}}});
   }
 
-  /// Stores the tensors that the original stored, and nodes that put them together again.
+  /// Writes the initializers that the original file had, and nodes that join them into the
+  /// parameter.
   std::string write_parameter(const parameter& operand, std::span<const float> values) {
     const auto found = origin_.in_file.find(operand.name);
     if (found == origin_.in_file.end())
       return initializer(operand.name, operand.dimensions, values);
 
     const auto& [parts, block, order] = found->second;
-    const auto pieces = found->second.take_apart(values);
+    const auto pieces = found->second.split(values);
     name_list rows;
     for (std::size_t index = 0; index < parts.size(); ++index)
       rows.push_back(node("Reshape", {initializer(parts[index].name, parts[index].dimensions,
@@ -192,7 +193,7 @@ private:
   const graph& model_;
   const model_origin& origin_;
   std::set<std::string> taken_;
-  std::string stem_;  ///< What new names start with.
+  std::string name_prefix_;  ///< The start of the names that `fresh_name` makes.
 };
 
 /// Makes the large tensors external, and returns the file that holds them.

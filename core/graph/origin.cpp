@@ -6,7 +6,7 @@
 
 namespace covey {
 
-std::vector<std::vector<float>> assembly::take_apart(std::span<const float> values) const {
+std::vector<std::vector<float>> assembly::split(std::span<const float> values) const {
   std::vector<float> joined(values.begin(), values.end());
   for (std::size_t index = 0; index < order.size(); ++index)
     std::ranges::copy(values.subspan(index * block, block), &joined[order[index] * block]);
@@ -21,8 +21,8 @@ std::vector<std::vector<float>> assembly::take_apart(std::span<const float> valu
   return pieces;
 }
 
-void note_lstm_module(model_origin& origin, const graph& model, const operation& lstm,
-                      const std::string& module, std::size_t depth) {
+void record_lstm_module(model_origin& origin, const graph& model, const operation& lstm,
+                        const std::string& module, std::size_t depth) {
   const auto name = [&](const char* role) { return fmt::format("{}.{}_l{}", module, role, depth); };
   // ONNX orders the gates input, output, forget, cell; PyTorch input, forget, cell, output.
   for (std::size_t slot = 0; slot < lstm.parameters.size(); ++slot) {

@@ -9,12 +9,12 @@
 
 namespace covey {
 
-/// All that decides a model. With a seed, it gives the same one on every machine.
+/// The settings that determine a model. With a seed, they give the same model on every machine.
 struct model_request {
-  std::string name;         ///< A built-in model, or what messages call `file`.
-  sample_shape input;       ///< Of the data. With a file, empty means the file's own.
-  std::size_t classes = 0;  ///< With a file, 0 means its own, and another number a new head.
-  std::vector<std::size_t> hidden;  ///< The widths of `mlp` or `char-lstm`; empty means the usual.
+  std::string name;                 ///< A built-in model, or the name of `file` for messages.
+  sample_shape input;               ///< Of the data. With a file, empty means the file's own.
+  std::size_t classes = 0;          ///< With a file, 0 keeps its head; others may replace it.
+  std::vector<std::size_t> hidden;  ///< The widths of `mlp` or `char-lstm`; empty for the default.
   task_kind task = task_kind::classification;  ///< `char-lstm` always predicts the next token.
   std::shared_ptr<const std::string> file;     ///< From `read_model_file`.
   std::vector<std::string> freeze;             ///< Prefixes of parameters' names.

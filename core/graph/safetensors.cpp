@@ -40,7 +40,8 @@ std::string export_safetensors(const graph& model, std::span<const float> parame
                                std::span<const float> statistics) {
   require_sizes(model, parameters, statistics);
   tensor_file file;
-  // No ONNX file holds these counters, but a state dictionary has them. First, they stay aligned.
+  // No ONNX file holds these counters, but a state dictionary has them. They come first so that
+  // they are aligned.
   const std::int64_t count = 0;
   for (const auto& operand : model.parameters)
     if (operand.name.ends_with(".running_mean"))
@@ -53,7 +54,7 @@ std::string export_safetensors(const graph& model, std::span<const float> parame
       continue;
     }
     const auto& source = model.origin->in_module.at(operand.name);
-    const auto pieces = source.take_apart(values);
+    const auto pieces = source.split(values);
     for (std::size_t index = 0; index < pieces.size(); ++index)
       file.add(source.parts[index], "F32", std::span(pieces[index]));
   }

@@ -17,10 +17,10 @@ bool is_one_of(std::string_view type, std::initializer_list<std::string_view> ty
 
 class operand {
 public:
-  operand(const model_facts& facts, const google::protobuf::RepeatedPtrField<std::string>& names,
-          int index) {
-    const auto found = index < names.size() ? facts.find(names[index]) : facts.end();
-    if (found != facts.end()) shape_ = shape_of(found->second.sample);
+  operand(const inferred_values& inferred,
+          const google::protobuf::RepeatedPtrField<std::string>& names, int index) {
+    const auto found = index < names.size() ? inferred.find(names[index]) : inferred.end();
+    if (found != inferred.end()) shape_ = shape_of(found->second.sample);
   }
 
   /// The product of the axes from `first` on.
@@ -48,9 +48,9 @@ double window_size(const onnx::NodeProto& node) {
 }
 
 /// A multiplication and an addition count as two.
-double flops_of(const onnx::NodeProto& node, const model_facts& facts) {
-  const auto input = [&](int index) { return operand(facts, node.input(), index); };
-  const operand output(facts, node.output(), 0);
+double flops_of(const onnx::NodeProto& node, const inferred_values& inferred) {
+  const auto input = [&](int index) { return operand(inferred, node.input(), index); };
+  const operand output(inferred, node.output(), 0);
   const auto& type = node.op_type();
   if (is_one_of(type, {"Conv", "ConvInteger", "FusedConv"}))
     return 2 * output.elements() * input(1).elements(1);
@@ -75,10 +75,11 @@ double flops_of(const onnx::NodeProto& node, const model_facts& facts) {
 
 /// Bytes of the constants that the layer reads in another form than the file holds: computed ones,
 /// and 16-bit floats, which most operators need widened.
-std::uint64_t derived_bytes(std::size_t layer, const layer_graph& graph, const model_facts& facts) {
+std::uint64_t derived_bytes(std::size_t layer, const layer_graph& graph,
+                            const inferred_values& inferred) {
   std::uint64_t derived = 0;
   for (const auto& name : graph.constants_of(layer)) {
-    const auto& sample = facts.at(name).sample;
+    const auto& sample = inferred.at(name).sample;
     const auto bytes = stored_bytes(sample).value_or(0);
     if (graph.initializer(name) == nullptr) derived += bytes;
     if (sample.data_type() == onnx::TensorProto::FLOAT16) derived += 2 * bytes;
@@ -87,14 +88,14 @@ std::uint64_t derived_bytes(std::size_t layer, const layer_graph& graph, const m
 }
 
 /// A transposed convolution holds every window before it adds them up.
-std::uint64_t scratch_bytes(const onnx::NodeProto& node, const model_facts& facts) {
+std::uint64_t scratch_bytes(const onnx::NodeProto& node, const inferred_values& inferred) {
   if (node.op_type() != "ConvTranspose") return 0;
-  return static_cast<std::uint64_t>(sizeof(float) * operand(facts, node.input(), 0).elements(2) *
-                                    operand(facts, node.input(), 1).elements(1));
+  return static_cast<std::uint64_t>(sizeof(float) * operand(inferred, node.input(), 0).elements(2) *
+                                    operand(inferred, node.input(), 1).elements(1));
 }
 
-void weigh(outline_layer& layer, std::size_t index, const layer_graph& graph,
-           const model_facts& facts) {
+void estimate_memory(outline_layer& layer, std::size_t index, const layer_graph& graph,
+                     const inferred_values& inferred) {
   const auto body = graph.body({index, index});
   const auto encoded = edit_tensors(body.SerializeAsString(), [&](auto& tensor, const auto&) {
     layer.weight_bytes += stored_bytes(tensor).value_or(tensor.ByteSizeLong());
@@ -105,9 +106,10 @@ void weigh(outline_layer& layer, std::size_t index, const layer_graph& graph,
   // beside their packed copies.
   const auto steps = std::clamp<std::uint64_t>(nodes - 1, 1, 3) + (layer.type == "Conv" ? 1 : 0);
   const auto weights = (graph.has_subgraphs(index) ? 2 : 1) * layer.weight_bytes +
-                       steps * derived_bytes(index, graph, facts);
-  // The encoding measures subgraphs, functions, and attributes as large as a forest's.
-  layer.memory = weights + weights / 16 + 2 * scratch_bytes(graph.node(index), facts) +
+                       steps * derived_bytes(index, graph, inferred);
+  // The encoded size accounts for subgraphs, functions and large attributes, such as a tree
+  // ensemble's.
+  layer.memory = weights + weights / 16 + 2 * scratch_bytes(graph.node(index), inferred) +
                  16 * encoded.size() + node_memory * nodes;
 }
 
@@ -134,16 +136,16 @@ bool fuses(std::string_view before, bool before_is_fused, std::string_view type)
 
 }  // namespace
 
-model_outline outline_of(const layer_graph& graph, const model_facts& facts) {
+model_outline outline_of(const layer_graph& graph, const inferred_values& inferred) {
   auto outline = graph.structure();
   for (std::size_t index = 0; index < outline.layers.size(); ++index) {
-    outline.layers[index].flops = flops_of(graph.node(index), facts);
-    weigh(outline.layers[index], index, graph, facts);
+    outline.layers[index].flops = flops_of(graph.node(index), inferred);
+    estimate_memory(outline.layers[index], index, graph, inferred);
   }
   for (auto& tensor : outline.tensors) {
-    const auto& known = facts.at(tensor.name);
+    const auto& known = inferred.at(tensor.name);
     tensor.bytes = stored_bytes(known.sample).value_or(0);
-    tensor.can_travel = can_travel(known.type);
+    tensor.can_be_sent = can_be_sent(known.type);
     if (tensor.from && tensor.to == std::vector{*tensor.from + 1}) {
       const auto& before = outline.layers[*tensor.from];
       auto& layer = outline.layers[*tensor.from + 1];

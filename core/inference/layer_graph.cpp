@@ -56,16 +56,17 @@ layer_graph::layer_graph(onnx::ModelProto model) : model_(std::move(model)) {
   for (std::size_t rank = 0; rank < order.size(); ++rank) {
     auto& node = nodes_[order[rank]];
     node.rank = rank;
-    node.is_layer = is_random(*node.proto) ||
-                    std::ranges::any_of(node.reads, [&](const auto& name) { return varies(name); });
+    node.is_layer =
+        is_random(*node.proto) ||
+        std::ranges::any_of(node.reads, [&](const auto& name) { return depends_on_input(name); });
   }
-  const auto outputs = give_outputs_layers();
+  const auto outputs = add_output_layers();
   for (std::size_t index = 0; index < nodes_.size(); ++index) {
     auto& node = nodes_[index];
     if (!node.is_layer) continue;
     layers_.push_back(index);
-    // A stage runs when its inputs arrive, so every layer waits for something.
-    if (std::ranges::none_of(node.reads, [&](const auto& name) { return varies(name); }))
+    // A stage runs when its inputs arrive, so every layer must have an input.
+    if (std::ranges::none_of(node.reads, [&](const auto& name) { return depends_on_input(name); }))
       node.reads.push_back(inputs_.front());
   }
   layers_ = sorted(layers_);
@@ -81,7 +82,7 @@ void layer_graph::index_values() {
     for (const auto& value : *values) declared_[value.name()] = &value.type();
   }
   for (const auto& input : graph.input()) {
-    if (varies(input.name())) throw damaged_model("two inputs are named " + input.name());
+    if (depends_on_input(input.name())) throw damaged_model("two inputs are named " + input.name());
     if (!initializers_.contains(input.name()) && !sparse_initializers_.contains(input.name()))
       inputs_.push_back(input.name());
   }
@@ -96,7 +97,7 @@ void layer_graph::index_values() {
 void layer_graph::add_node(const onnx::NodeProto& proto) {
   for (const auto& name : proto.output()) {
     if (name.empty()) continue;
-    if (varies(name) || initializers_.contains(name) ||
+    if (depends_on_input(name) || initializers_.contains(name) ||
         !producers_.emplace(name, nodes_.size()).second) {
       throw damaged_model(fmt::format(R"(tensor "{}" is made twice)", name));
     }
@@ -116,7 +117,7 @@ std::vector<std::size_t> layer_graph::needed_nodes() const {
       const auto& reads = nodes_[found->second].reads;
       if (needed.insert(found->second).second)
         wanted.insert(wanted.end(), reads.begin(), reads.end());
-    } else if (!varies(name) && !initializers_.contains(name) &&
+    } else if (!depends_on_input(name) && !initializers_.contains(name) &&
                !sparse_initializers_.contains(name)) {
       throw damaged_model(fmt::format(R"(tensor "{}" is needed, but nothing makes it)", name));
     }
@@ -152,18 +153,18 @@ std::vector<std::size_t> layer_graph::sorted(std::vector<std::size_t> nodes) con
   return order;
 }
 
-bool layer_graph::varies(const std::string& name) const {
+bool layer_graph::depends_on_input(const std::string& name) const {
   const auto found = producers_.find(name);
   if (found != producers_.end())
     return found->second < nodes_.size() && nodes_[found->second].is_layer;
   return std::ranges::find(inputs_, name) != inputs_.end();
 }
 
-std::vector<std::string> layer_graph::give_outputs_layers() {
+std::vector<std::string> layer_graph::add_output_layers() {
   std::vector<std::string> outputs;
   for (const auto& output : model_.graph().output()) {
     auto name = output.name();
-    if (!varies(name) || !producers_.contains(name)) {
+    if (!depends_on_input(name) || !producers_.contains(name)) {
       auto& copy = added_.emplace_back();
       copy.set_op_type("Identity");
       copy.add_input(name);
@@ -188,7 +189,7 @@ void layer_graph::connect(const std::vector<std::string>& outputs) {
   for (const auto& name : inputs_) structure_.inputs.push_back(add_tensor(name, {}));
   for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
     for (const auto& name : nodes_[layers_[layer]].reads) {
-      if (varies(name)) structure_.tensors[indices.at(name)].to.push_back(layer);
+      if (depends_on_input(name)) structure_.tensors[indices.at(name)].to.push_back(layer);
     }
     const auto& proto = node(layer);
     for (const auto& name : proto.output()) {
@@ -239,7 +240,7 @@ bool layer_graph::has_subgraphs(std::size_t layer) const {
 
 std::vector<std::string> layer_graph::constants_of(std::size_t layer) const {
   auto names = nodes_[layers_[layer]].reads;
-  std::erase_if(names, [&](const auto& name) { return varies(name); });
+  std::erase_if(names, [&](const auto& name) { return depends_on_input(name); });
   return names;
 }
 
@@ -271,9 +272,9 @@ onnx::ModelProto layer_graph::body(layer_run run) const {
     } else if (const auto* sparse = find_or_null(sparse_initializers_, name)) {
       *graph.add_sparse_initializer() = *sparse;
     } else {
-      const auto& maker = nodes_[producers_.at(name)];
-      constant_nodes[maker.rank] = maker.proto;
-      wanted.insert(wanted.end(), maker.reads.begin(), maker.reads.end());
+      const auto& producer = nodes_[producers_.at(name)];
+      constant_nodes[producer.rank] = producer.proto;
+      wanted.insert(wanted.end(), producer.reads.begin(), producer.reads.end());
     }
   }
   for (const auto& [rank, proto] : constant_nodes) *graph.add_node() = *proto;

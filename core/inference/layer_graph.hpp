@@ -58,8 +58,8 @@ private:
   void add_node(const onnx::NodeProto& proto);
   std::vector<std::size_t> needed_nodes() const;
   std::vector<std::size_t> sorted(std::vector<std::size_t> nodes) const;
-  bool varies(const std::string& name) const;
-  std::vector<std::string> give_outputs_layers();
+  bool depends_on_input(const std::string& name) const;
+  std::vector<std::string> add_output_layers();
   void connect(const std::vector<std::string>& outputs);
   bool is_random(const onnx::NodeProto& node) const;
 

@@ -4,9 +4,9 @@
 
 #include "core/error.hpp"
 #include "core/inference/layer_costs.hpp"
-#include "core/inference/made_up.hpp"
 #include "core/inference/probe_format.hpp"
 #include "core/inference/runtime.hpp"
+#include "core/inference/synthetic.hpp"
 #include "core/onnx/package.hpp"
 #include "core/onnx/stored_tensors.hpp"
 
@@ -20,7 +20,7 @@ tensor_spec spec_of(const std::string& name, const onnx::TypeProto& type) {
   return spec;
 }
 
-/// Where the type gives no shape, or a wrong one, the sample gives the number of axes.
+/// If the type gives no shape, or a wrong one, the sample gives the number of axes.
 tensor_spec spec_of(const std::string& name, const onnx::TypeProto& type,
                     const onnx::TensorProto& sample) {
   auto spec = spec_of(name, type);
@@ -30,11 +30,11 @@ tensor_spec spec_of(const std::string& name, const onnx::TypeProto& type,
   return spec;
 }
 
-std::vector<tensor_value> made_up_item(const std::vector<tensor_spec>& inputs) {
+std::vector<tensor_value> synthetic_item(const std::vector<tensor_spec>& inputs) {
   std::vector<tensor_value> item;
   for (auto spec : inputs) {
     std::ranges::replace(spec.shape, free_axis, 1);
-    item.push_back(made_up(spec.type, spec.shape));
+    item.push_back(synthetic_tensor(spec.type, spec.shape));
   }
   return item;
 }
@@ -65,7 +65,7 @@ struct onnx_model::parts {
 
   void require_numbers(std::string_view role, const std::string& name,
                        const onnx::TypeProto& type) const {
-    if (can_travel(type)) return;
+    if (can_be_sent(type)) return;
     throw input_error(
         R"({}: {} "{}" is not a tensor of booleans, integers, or floats of 16 to 64 bits)", file,
         role, name);
@@ -84,11 +84,11 @@ struct onnx_model::parts {
 
   void complete_specs() {
     for (auto& spec : inputs)
-      spec = spec_of(spec.name, facts.at(spec.name).type, facts.at(spec.name).sample);
+      spec = spec_of(spec.name, inferred.at(spec.name).type, inferred.at(spec.name).sample);
     const auto& structure = graph.structure();
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       const auto& declared = graph.model().graph().output(static_cast<int>(index));
-      const auto& known = facts.at(structure.tensors[structure.outputs[index]].name);
+      const auto& known = inferred.at(structure.tensors[structure.outputs[index]].name);
       require_numbers("output", declared.name(), known.type);
       const bool has_shape = declared.type().tensor_type().has_shape();
       outputs[index] =
@@ -96,8 +96,9 @@ struct onnx_model::parts {
     }
   }
 
-  const parts& surveyed() const {
-    if (outline.layers.empty()) throw std::logic_error("the model has not been surveyed");
+  const parts& with_shapes() const {
+    if (outline.layers.empty())
+      throw std::logic_error("infer_shapes has not been called on " + file);
     return *this;
   }
 
@@ -107,7 +108,7 @@ struct onnx_model::parts {
   std::vector<tensor_spec> inputs;
   std::vector<tensor_spec> outputs;
   std::map<std::string, std::string> metadata;
-  model_facts facts;
+  inferred_values inferred;
   model_outline outline;
 };
 
@@ -136,40 +137,41 @@ onnx_model::~onnx_model() = default;
 const std::vector<tensor_spec>& onnx_model::inputs() const { return parts_->inputs; }
 const std::vector<tensor_spec>& onnx_model::outputs() const { return parts_->outputs; }
 const std::map<std::string, std::string>& onnx_model::metadata() const { return parts_->metadata; }
-const model_outline& onnx_model::outline() const { return parts_->surveyed().outline; }
+const model_outline& onnx_model::outline() const { return parts_->with_shapes().outline; }
 
-void onnx_model::survey(const std::vector<tensor_value>& item) {
+void onnx_model::infer_shapes(const std::vector<tensor_value>& item) {
   auto& self = *parts_;
   if (!item.empty()) self.check(item);
   try {
-    self.facts =
-        survey_layers(self.graph, self.weights, item.empty() ? made_up_item(self.inputs) : item);
-  } catch (const runtime_refusal& refusal) {
+    self.inferred =
+        infer_values(self.graph, self.weights, item.empty() ? synthetic_item(self.inputs) : item);
+  } catch (const onnxruntime_error& refusal) {
     throw input_error("{}: {}ONNX Runtime refuses {}", self.file,
                       item.empty() ? "given a made-up input with free axes of length 1, " : "",
                       refusal.what());
   }
   self.complete_specs();
-  self.outline = outline_of(self.graph, self.facts);
+  self.outline = outline_of(self.graph, self.inferred);
 }
 
 std::shared_ptr<const stage_package> onnx_model::package(layer_run run) const {
-  const auto& self = parts_->surveyed();
+  const auto& self = parts_->with_shapes();
   if (run.first > run.last || run.last >= self.outline.layers.size())
-    throw std::out_of_range(fmt::format("the model has no layers {} to {}", run.first, run.last));
+    throw std::out_of_range(fmt::format("a model of {} layers has no layers {} to {}",
+                                        self.outline.layers.size(), run.first, run.last));
   const auto ports = ports_of(self.outline, run);
   for (const auto* side : {&ports.inputs, &ports.outputs}) {
     for (const auto tensor : *side) {
-      if (self.outline.tensors[tensor].can_travel) continue;
+      if (self.outline.tensors[tensor].can_be_sent) continue;
       throw input_error(R"(layers {} to {} cannot be a stage: "{}" cannot be sent between nodes)",
                         run.first, run.last, self.outline.tensors[tensor].name);
     }
   }
-  return make_package(stage_model(self.graph, self.facts, run), self.weights);
+  return make_package(stage_model(self.graph, self.inferred, run), self.weights);
 }
 
 std::vector<std::byte> onnx_model::probe() const {
-  return encode_probe(parts_->surveyed().graph.model(), parts_->facts);
+  return encode_probe(parts_->with_shapes().graph.model(), parts_->inferred);
 }
 
 }  // namespace covey

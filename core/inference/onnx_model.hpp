@@ -26,10 +26,10 @@ public:
   const std::map<std::string, std::string>& metadata() const;
 
   /// Runs one item through the model, piece by piece, to learn every tensor's type and size.
-  /// Without an item it makes one up, with free axes of length 1. Call it once, before what
+  /// Without an item it uses a synthetic one, with free axes of length 1. Call it once, before what
   /// follows. Throws `input_error` with ONNX Runtime's reason if that refuses the model or the
   /// item.
-  void survey(const std::vector<tensor_value>& item);
+  void infer_shapes(const std::vector<tensor_value>& item);
 
   const model_outline& outline() const;
 

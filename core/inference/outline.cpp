@@ -25,8 +25,8 @@ bool wanted_after(const model_outline& model, layer_run run, std::size_t tensor)
          std::ranges::find(model.outputs, tensor) != model.outputs.end();
 }
 
-/// Weights are packed one layer at a time, and for a moment that layer's exist in other forms too.
-std::uint64_t passing_copies(const outline_layer& layer) {
+/// Weights are packed one layer at a time, and that layer's weights briefly have extra copies.
+std::uint64_t temporary_copies(const outline_layer& layer) {
   if (layer.type == "Gather") return 0;
   return layer.type == "Conv" ? std::max(3 * layer.weight_bytes, layer.memory) : layer.weight_bytes;
 }
@@ -38,11 +38,11 @@ std::uint64_t peak_activations(const model_outline& model, layer_run run) {
     const auto& tensor = model.tensors[index];
     const bool made = made_in(run, tensor);
     if (!made && !read_in(run, tensor)) continue;
-    const auto birth = made ? tensor.from.value_or(0) : run.first;
+    const auto first_layer = made ? tensor.from.value_or(0) : run.first;
     const bool stays = !made || tensor.to.empty() || wanted_after(model, run, index);
-    const auto death = stays ? run.last : tensor.to.back();
-    alive[birth - run.first] += static_cast<std::int64_t>(tensor.bytes);
-    alive[death - run.first + 1] -= static_cast<std::int64_t>(tensor.bytes);
+    const auto last_layer = stays ? run.last : tensor.to.back();
+    alive[first_layer - run.first] += static_cast<std::int64_t>(tensor.bytes);
+    alive[last_layer - run.first + 1] -= static_cast<std::int64_t>(tensor.bytes);
   }
   std::partial_sum(alive.begin(), alive.end(), alive.begin());
   return static_cast<std::uint64_t>(std::ranges::max(alive));
@@ -65,7 +65,7 @@ stage_ports ports_of(const model_outline& model, layer_run run) {
 std::uint64_t working_memory(const model_outline& model, layer_run run) {
   std::uint64_t loading = 0;
   for (auto layer = run.first; layer <= run.last; ++layer)
-    loading = std::max(loading, passing_copies(model.layers[layer]));
+    loading = std::max(loading, temporary_copies(model.layers[layer]));
   // ONNX Runtime's arena keeps the first run's buffers beside the block that it plans for later
   // runs, and a change of layout holds a tensor twice.
   return 2 * mebibyte + loading + 3 * peak_activations(model, run);

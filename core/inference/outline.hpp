@@ -25,8 +25,8 @@ struct outline_tensor {
   std::string name;
   std::optional<std::size_t> from;  ///< The layer that makes it; unset for an input of the model.
   std::vector<std::size_t> to;      ///< The layers that read it, in order.
-  std::uint64_t bytes = 0;          ///< For the item that was surveyed.
-  bool can_travel = true;           ///< Sequences, maps and strings cannot.
+  std::uint64_t bytes = 0;          ///< For the item that `infer_shapes` was given.
+  bool can_be_sent = true;          ///< Sequences, maps and strings cannot.
 };
 
 /// A model as a pipeline's planner sees it.

@@ -7,10 +7,10 @@
 #include "core/error.hpp"
 #include "core/inference/heap.hpp"
 #include "core/inference/layer_costs.hpp"
-#include "core/inference/made_up.hpp"
 #include "core/inference/node_times.hpp"
 #include "core/inference/probe_format.hpp"
 #include "core/inference/runtime.hpp"
+#include "core/inference/synthetic.hpp"
 #include "core/onnx/package.hpp"
 #include "core/onnx/stored_tensors.hpp"
 
@@ -26,28 +26,28 @@ constexpr double nominal_rate = 1e10;
 
 constexpr std::string_view layer_mark = "covey layer ";
 
-void made_up_weights(const onnx::TensorProto& tensor, std::uint64_t offset,
-                     std::span<std::byte> out) {
+void synthetic_weights(const onnx::TensorProto& tensor, std::uint64_t offset,
+                       std::span<std::byte> out) {
   double fan_in = 1;
   for (int axis = 1; axis < tensor.dims_size(); ++axis)
     fan_in *= static_cast<double>(tensor.dims(axis));
-  make_up(tensor.data_type(), 1 / fan_in, offset, out);
+  fill_synthetic(tensor.data_type(), 1 / fan_in, offset, out);
 }
 
-/// No layer is free.
+/// At least 1, so that every layer gets some time.
 double work_of(const outline_layer& layer) { return layer.flops + 1; }
 
-class prober {
+class layer_timer {
 public:
-  prober(probe_contents contents, int threads, std::optional<std::uint64_t> memory)
+  layer_timer(probe_contents contents, int threads, std::optional<std::uint64_t> memory)
       : graph_(std::move(contents.model)),
-        facts_(std::move(contents.facts)),
-        outline_(outline_of(graph_, facts_)),
+        inferred_(std::move(contents.inferred)),
+        outline_(outline_of(graph_, inferred_)),
         threads_(threads),
         memory_(memory),
         times_(outline_.layers.size()) {
     for (const auto& tensor : outline_.tensors) {
-      if (tensor.from) makers_[tensor.name] = *tensor.from;
+      if (tensor.from) producers_[tensor.name] = *tensor.from;
     }
   }
 
@@ -61,13 +61,13 @@ public:
   }
 
 private:
-  /// How poor a place the end of this layer is for a cut. Unset where none is possible.
+  /// The cost of a cut after this layer. Unset if no cut is possible there.
   std::optional<std::size_t> cut_penalty(std::size_t layer) const {
     if (layer + 1 == times_.size()) return 0;
     std::size_t penalty = outline_.layers[layer + 1].fused ? outline_.tensors.size() : 0;
     for (const auto& tensor : outline_.tensors) {
       if (tensor.from > layer || tensor.to.empty() || tensor.to.back() <= layer) continue;
-      if (!tensor.can_travel) return {};
+      if (!tensor.can_be_sent) return {};
       ++penalty;
     }
     return penalty;
@@ -96,11 +96,11 @@ private:
     return layer_run{first, best->first};
   }
 
-  /// A layer may refuse made-up values, which should not cost its neighbours their times.
+  /// A layer may fail on synthetic values. Halving the piece then still times the other layers.
   void time_or_halve(layer_run piece) {
     try {
       time_piece(piece);
-    } catch (const runtime_refusal&) {
+    } catch (const onnxruntime_error&) {
       if (piece.first < piece.last) {
         const auto middle = std::midpoint(piece.first, piece.last);
         time_or_halve({piece.first, middle});
@@ -113,21 +113,22 @@ private:
   std::vector<runtime_value> inputs_of(layer_run piece) const {
     std::vector<runtime_value> inputs;
     for (const auto tensor : ports_of(outline_, piece).inputs) {
-      const auto& sample = facts_.at(outline_.tensors[tensor].name).sample;
+      const auto& sample = inferred_.at(outline_.tensors[tensor].name).sample;
       const auto type = static_cast<element_type>(sample.data_type());
       const std::vector known(sample.raw_data().begin(), sample.raw_data().end());
-      inputs.push_back(to_runtime(sample.has_raw_data() ? owning(type, shape_of(sample), known)
-                                                        : made_up(type, shape_of(sample))));
+      inputs.push_back(to_runtime(sample.has_raw_data()
+                                      ? owning(type, shape_of(sample), known)
+                                      : synthetic_tensor(type, shape_of(sample))));
     }
     return inputs;
   }
 
   void time_piece(layer_run piece) {
-    auto model = stage_model(graph_, facts_, piece);
+    auto model = stage_model(graph_, inferred_, piece);
     auto node = model.mutable_graph()->mutable_node()->rbegin();
     for (auto layer = piece.last + 1; layer-- > piece.first; ++node)
       node->set_name(fmt::format("{}{};", layer_mark, layer));
-    runtime_session session(folder_.write(*make_package(model, made_up_weights)),
+    runtime_session session(folder_.write(*make_package(model, synthetic_weights)),
                             {.threads = threads_, .profile = folder_.path() / "profile"});
     const auto inputs = inputs_of(piece);
     // These runs also let ONNX Runtime plan its buffers and touch them.
@@ -154,8 +155,8 @@ private:
     return times[times.size() / 4];
   }
 
-  /// The layer that an optimised node stands for. Where it stands for several, that is the one that
-  /// does the work, so that a cut among them seems to gain nothing.
+  /// The layer that an optimised node came from. A fused node counts as the layer that does the
+  /// work, so that the planner sees no gain in a cut between the fused layers.
   std::optional<std::size_t> layer_of(const node_time& node, layer_run piece) const {
     std::size_t layer = times_.size();
     if (const auto at = node.name.find(layer_mark); at != std::string::npos) {
@@ -165,7 +166,8 @@ private:
       for (auto name = node.name; layer == times_.size() && !name.empty();) {
         const auto end = name.rfind('_');
         name.resize(end == std::string::npos ? 0 : end);
-        if (const auto found = makers_.find(name); found != makers_.end()) layer = found->second;
+        if (const auto found = producers_.find(name); found != producers_.end())
+          layer = found->second;
       }
     }
     if (layer < piece.first || layer > piece.last) return {};
@@ -176,8 +178,8 @@ private:
     return layer;
   }
 
-  /// Each layer's part of the piece's time. The changes of layout at the piece's ends are nobody's,
-  /// since a longer stage has none there.
+  /// Each layer's part of the piece's time. The changes of layout at the piece's ends count for no
+  /// layer, since a longer stage has none there.
   std::vector<double> shares_of(layer_run piece, const std::vector<node_time>& nodes) const {
     std::vector<double> shares(piece.last - piece.first + 1);
     double total = 0;
@@ -219,12 +221,12 @@ private:
   }
 
   layer_graph graph_;
-  model_facts facts_;
+  inferred_values inferred_;
   model_outline outline_;
   int threads_;
   std::optional<std::uint64_t> memory_;
   std::vector<std::optional<seconds>> times_;
-  std::map<std::string, std::size_t> makers_;
+  std::map<std::string, std::size_t> producers_;
   package_folder folder_;
 };
 
@@ -233,11 +235,11 @@ private:
 std::vector<seconds> time_probe(std::span<const std::byte> probe, int threads,
                                 std::optional<std::uint64_t> memory) {
   try {
-    return prober(decode_probe(probe), threads, memory).run();
+    return layer_timer(decode_probe(probe), threads, memory).run();
   } catch (const damaged_model& error) {
-    throw protocol_error("the model's probe is not sound: {}", error.what());
+    throw protocol_error("the model's probe is not valid: {}", error.what());
   } catch (const std::out_of_range&) {
-    throw protocol_error("the model's probe is not sound: it does not describe every tensor");
+    throw protocol_error("the model's probe is not valid: it does not describe every tensor");
   }
 }
 

@@ -16,10 +16,10 @@ struct probe_header {
   std::uint32_t model_bytes = 0;
 };
 
-constexpr auto settled_mark = "settled";
+constexpr auto constant_mark = "settled";
 
-/// Leaves the size of a large tensor, and nothing of the file that held it.
-void forget_place(onnx::TensorProto& tensor, const std::optional<tensor_place>& skipped) {
+/// Keeps only the size of a large tensor, and removes its file and offset.
+void clear_place(onnx::TensorProto& tensor, const std::optional<tensor_place>& skipped) {
   const auto place = skipped ? skipped : place_of(tensor);
   if (!place) return;
   set_place(tensor, {.length = stored_bytes(tensor).value_or(place->length.value_or(0))});
@@ -27,16 +27,17 @@ void forget_place(onnx::TensorProto& tensor, const std::optional<tensor_place>& 
 
 }  // namespace
 
-std::vector<std::byte> encode_probe(const onnx::ModelProto& model, const model_facts& facts) {
+std::vector<std::byte> encode_probe(const onnx::ModelProto& model,
+                                    const inferred_values& inferred) {
   onnx::GraphProto list;
-  for (const auto& [name, known] : facts) {
+  for (const auto& [name, known] : inferred) {
     auto& value = *list.add_value_info();
     value.set_name(name);
     *value.mutable_type() = known.type;
-    if (known.settled) value.set_doc_string(settled_mark);
+    if (known.is_constant) value.set_doc_string(constant_mark);
     *list.add_initializer() = known.sample;
   }
-  const auto encoded = edit_tensors(model.SerializeAsString(), forget_place);
+  const auto encoded = edit_tensors(model.SerializeAsString(), clear_place);
   const probe_header header{.model_bytes = static_cast<std::uint32_t>(encoded.size())};
   const auto whole = std::string(reinterpret_cast<const char*>(&header), sizeof header) + encoded +
                      list.SerializeAsString();
@@ -58,7 +59,7 @@ probe_contents decode_probe(std::span<const std::byte> probe) {
                         .substr(sizeof header);
   if (header.model_bytes > rest.size()) throw damaged_model("it is cut short");
   probe_contents contents{
-      parse_model(edit_tensors(rest.substr(0, header.model_bytes), forget_place))};
+      parse_model(edit_tensors(rest.substr(0, header.model_bytes), clear_place))};
   onnx::GraphProto list;
   if (!list.ParseFromString(std::string(rest.substr(header.model_bytes))) ||
       list.value_info_size() != list.initializer_size()) {
@@ -66,8 +67,8 @@ probe_contents decode_probe(std::span<const std::byte> probe) {
   }
   for (int index = 0; index < list.value_info_size(); ++index) {
     const auto& value = list.value_info(index);
-    contents.facts[value.name()] = {value.type(), list.initializer(index),
-                                    value.doc_string() == settled_mark};
+    contents.inferred[value.name()] = {value.type(), list.initializer(index),
+                                       value.doc_string() == constant_mark};
   }
   return contents;
 }

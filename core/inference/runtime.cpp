@@ -33,7 +33,7 @@ const OrtApi& api() {
 }
 
 /// Drops each `/path/to/file.cc:12 signature(...) ` that ONNX Runtime puts before a reason.
-std::string without_source_places(std::string text) {
+std::string without_source_locations(std::string text) {
   for (const std::string_view suffix : {".cc:", ".h:"}) {
     for (auto at = text.find(suffix); at != std::string::npos; at = text.find(suffix)) {
       const auto start = text.find_last_of(" \n", at) + 1;
@@ -56,7 +56,7 @@ void check(OrtStatus* status) {
   if (status == nullptr) return;
   const std::string reason = api().GetErrorMessage(status);
   api().ReleaseStatus(status);
-  throw runtime_refusal(without_source_places(reason));
+  throw onnxruntime_error(without_source_locations(reason));
 }
 
 /// Calls a function whose last parameter receives the result.
@@ -143,7 +143,7 @@ onnx::TypeProto describe_type(OrtTypeInfo* owned) {
     describe_tensor(get<const OrtTensorTypeAndShapeInfo*>(api().CastTypeInfoToTensorInfo, owned),
                     *type.mutable_tensor_type());
   } else {
-    throw runtime_refusal("it makes a sparse or opaque value");
+    throw onnxruntime_error("it makes a sparse or opaque value");
   }
   return type;
 }
@@ -184,8 +184,8 @@ runtime_value to_runtime(const tensor_value& value) {
   auto* allocator = get<OrtAllocator*>(api().GetAllocatorWithDefaultOptions);
   const auto* memory = allocator->Info(allocator);
   if (size_of(value.type) == 0 || byte_count(value.type, value.shape) != value.bytes.size()) {
-    throw runtime_refusal(fmt::format("{} bytes are no tensor of {}", value.bytes.size(),
-                                      describe(value.type, value.shape)));
+    throw onnxruntime_error(fmt::format("{} bytes are no tensor of {}", value.bytes.size(),
+                                        describe(value.type, value.shape)));
   }
   auto* made = get<OrtValue*>(api().CreateTensorWithDataAsOrtValue, memory,
                               const_cast<std::byte*>(value.bytes.data()), value.bytes.size(),
@@ -199,7 +199,7 @@ tensor_value from_runtime(const runtime_value& value) {
                         api().ReleaseTensorTypeAndShapeInfo);
   const auto type = static_cast<element_type>(
       get<ONNXTensorElementDataType>(api().GetTensorElementType, info.get()));
-  if (size_of(type) == 0) throw runtime_refusal("a result has a type that cannot be sent");
+  if (size_of(type) == 0) throw onnxruntime_error("a result has a type that cannot be sent");
   auto shape = shape_in(info.get());
   const auto size = byte_count(type, shape);
   const auto* bytes = static_cast<std::byte*>(get<void*>(api().GetTensorMutableData, value.get()));
@@ -226,7 +226,8 @@ runtime_session::runtime_session(const std::filesystem::path& package,
 
 std::vector<runtime_value> runtime_session::run(const std::vector<runtime_value>& inputs) {
   if (inputs.size() != inputs_.size()) {
-    throw runtime_refusal(fmt::format("it takes {} inputs, not {}", inputs_.size(), inputs.size()));
+    throw onnxruntime_error(
+        fmt::format("it takes {} inputs, not {}", inputs_.size(), inputs.size()));
   }
   std::vector<const OrtValue*> given(inputs.size());
   std::ranges::transform(inputs, given.begin(), [](const auto& value) { return value.get(); });

@@ -21,7 +21,7 @@ class TypeProto;
 namespace covey {
 
 /// ONNX Runtime's reason for refusing a model or its inputs.
-struct runtime_refusal : std::runtime_error {
+struct onnxruntime_error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -47,7 +47,7 @@ public:
   /// Both lists are in the graph's order.
   std::vector<runtime_value> run(const std::vector<runtime_value>& inputs);
 
-  /// What holds for every input.
+  /// The part of the output's type that is the same for every input.
   onnx::TypeProto output_type(std::size_t output) const;
 
   /// Later runs are not profiled. Returns the file.

@@ -8,7 +8,9 @@
 
 namespace covey {
 
-/// A stage, loaded into ONNX Runtime. Used by one thread, which is one of those that compute.
+class runtime_session;
+
+/// A stage, loaded into ONNX Runtime. Used by one thread, which counts among its `threads`.
 class stage_session {
 public:
   /// `package` is a file with the bytes of a `stage_package`. Whatever it holds, the session reads
@@ -21,8 +23,7 @@ public:
   std::vector<tensor_value> run(const std::vector<tensor_value>& inputs);
 
 private:
-  struct parts;
-  std::unique_ptr<parts> parts_;
+  std::unique_ptr<runtime_session> session_;
 };
 
 }  // namespace covey

@@ -141,7 +141,7 @@ private:
     return file->string();
   }
 
-  /// Values that the file holds in another form than ONNX Runtime wants go to a nameless file.
+  /// Values that the file holds in another form than ONNX Runtime wants go to a temporary file.
   tensor_place spill(const std::string& values) {
     auto& file = files_[spill_file];
     const auto offset = file.size();

@@ -34,7 +34,7 @@ struct nesting {
   part inner;
 };
 
-/// Every way from a model to a tensor's values, by the field numbers of onnx.proto.
+/// Every path from a model to a tensor's values, by the field numbers of onnx.proto.
 constexpr auto nestings = std::to_array<nesting>({
     {part::model, 7, part::graph},       {part::model, 25, part::function},
     {part::model, 20, part::unwanted},   {part::graph, 1, part::node},
@@ -84,8 +84,8 @@ public:
   }
 
 private:
-  void require(bool sound) const {
-    if (!sound) throw damaged_model(fmt::format("byte {} makes no sense", in_.CurrentPosition()));
+  void require(bool valid) const {
+    if (!valid) throw damaged_model(fmt::format("byte {} cannot be parsed", in_.CurrentPosition()));
   }
 
   void copy_field(part kind, io::CodedOutputStream& out, std::optional<tensor_place>& skipped) {

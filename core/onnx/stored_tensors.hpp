@@ -46,9 +46,9 @@ std::optional<std::uint64_t> stored_bytes(const onnx::TensorProto& tensor);
 using tensor_editor =
     std::function<void(onnx::TensorProto& tensor, const std::optional<tensor_place>& skipped)>;
 
-/// Copies a serialised model, less its comments, and shows `edit` every tensor in it, however deep
-/// in subgraphs and functions. It works on the encoding, so it also reaches fields that our ONNX
-/// library is too old to know. Throws `damaged_model`.
+/// Copies a serialised model without its nodes' doc strings, and calls `edit` on every tensor in
+/// it, however deep in subgraphs and functions. It works on the encoding, so it also reaches fields
+/// that our ONNX library is too old to know. Throws `damaged_model`.
 std::string edit_tensors(std::string_view model, const tensor_editor& edit);
 std::string edit_tensors(int descriptor, std::uint64_t size, const tensor_editor& edit);
 

@@ -102,7 +102,7 @@ public:
                   {at.parameter(0).seen_as(plain_layout(extents)), at.trains_parameters()});
   }
 
-  /// One that needs few copies. Padding is fit only for an operator that keeps zeros.
+  /// A layout that needs few copies. It may be padded only if the operator maps zeros to zero.
   memory_layout common_layout(bool may_be_padded) const {
     const auto& first = sides_[0].value;
     const bool fits =
@@ -223,7 +223,7 @@ value translate_power(const node_context& at) {
   throw input_error("only the exponents 0.5, 1, 2 and 3 are supported");
 }
 
-/// Over height and width, these are poolings.
+/// A reduction over height and width becomes a pooling.
 value translate_reduction(const node_context& at) {
   const auto axes = at.integers("axes", 1).value_or(integer_list{});
   if (axes.empty()) throw input_error("it reduces over the whole batch");

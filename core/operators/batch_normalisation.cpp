@@ -62,7 +62,7 @@ struct normaliser {
   std::size_t all_channels;
   float epsilon, momentum;
   value_range limits;
-  bool adapts;  ///< Its statistics are not frozen.
+  bool updates_statistics;  ///< Its statistics are not frozen.
 
   std::size_t groups_for(std::size_t count) const {
     return (count + block - 1) / block * (block / lane_count);
@@ -101,7 +101,7 @@ struct normaliser {
   void forward(const channel_group& some, bool training, const lanes* x, const float* scale,
                const float* bias, float* means, float* variances, lanes* used, lanes* y) const {
     lanes mean = some.load(means), variance = some.load(variances);
-    if (training && adapts) {
+    if (training && updates_statistics) {
       const auto seen = moments(some, x);
       const lanes unbiased = seen[1] * (count() / (count() - 1));
       some.store(momentum * mean + (1 - momentum) * seen[0], means);
@@ -135,7 +135,7 @@ struct normaliser {
     some.store(moment * inverse, dscale);
     some.store(sum, dbias);
     if (dx == nullptr) return;
-    const float share = adapts ? 1 / count() : 0;
+    const float share = updates_statistics ? 1 / count() : 0;
     const lanes offset = sum * share, slope = moment * inverse * inverse * share;
     some.for_each([=](auto in, auto out) {
       dx[in] = (unclamped(in, out) - offset - (x[in] - mean) * slope) * gain;
@@ -196,8 +196,8 @@ kernel compile_batch_normalisation(const kernel_context& at) {
                    .epsilon = at.op.get<float>("epsilon"),
                    .momentum = at.op.get<float>("momentum"),
                    .limits = at.limits,
-                   .adapts = at.parameters[2].kept == storage::statistic};
-  if (at.for_training && loops.adapts && samples * loops.pixels == 1)
+                   .updates_statistics = at.parameters[2].kept == storage::statistic};
+  if (at.for_training && loops.updates_statistics && samples * loops.pixels == 1)
     throw input_error(
         "batch normalisation \"{}\" would see one value in each channel; use a larger batch",
         at.op.name);
@@ -229,7 +229,7 @@ kernel compile_batch_normalisation(const kernel_context& at) {
   return {with_extents(space, output, at.output_extents), backward};
 }
 
-/// It is trained even where the node says that it is not: that is how PyTorch exports it whole.
+/// It is trained even if the node is marked as not training, since PyTorch exports it that way.
 value translate_batch_normalisation(const node_context& at) {
   auto result = batch_first(at);
   result.tensor =

@@ -6,7 +6,7 @@
 namespace covey::operators {
 namespace {
 
-/// The products read and write the flat buffers where they lie, so weights are never copied.
+/// The products read and write the flat buffers in place, so weights are never copied.
 kernel compile_dense(const kernel_context& at) {
   auto& space = at.space;
   const auto input = space.plain(at.input());

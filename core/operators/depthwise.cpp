@@ -14,7 +14,7 @@ namespace {
 
 /// Along the height or the width: the outputs at which one tap lies on the input, and the input
 /// under it at the first of them.
-struct tap_reach {
+struct tap_range {
   extent outputs;
   std::size_t first_input;
 };
@@ -38,7 +38,7 @@ struct depthwise_axis {
   }
 
   std::size_t inputs, outputs, stride;
-  std::vector<tap_reach> taps;
+  std::vector<tap_range> taps;
 };
 
 struct depthwise_planes {

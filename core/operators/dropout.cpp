@@ -9,7 +9,7 @@
 namespace covey::operators {
 namespace {
 
-/// Survivors are scaled up while training, so that evaluation needs no scale.
+/// The values that are kept are scaled up while training, so that evaluation needs no scale.
 void draw_mask(std::span<float> mask, float ratio, random_stream random) {
   const float scale = 1 / (1 - ratio);
   for (float& factor : mask) factor = static_cast<float>(random.uniform() >= ratio) * scale;
@@ -40,7 +40,7 @@ kernel compile_dropout(const kernel_context& at) {
           }};
 }
 
-/// The ratio counts even where the node says that it is not training.
+/// The ratio applies even if the node is marked as not training.
 value translate_dropout(const node_context& at) {
   const float ratio = at.real("ratio", 1, 0.5F);
   return ratio == 0 ? at.computed() : apply_unary(at, at.computed(), "Dropout", {{"ratio", ratio}});

@@ -59,7 +59,7 @@ value embed(const node_context& at) {
   return result;
 }
 
-/// Every entry in order, as PyTorch's new exporter spells a change of strides.
+/// A Gather of every entry in order, which PyTorch's new exporter writes for a change of strides.
 value gather_all(const node_context& at, std::size_t axis, const constant& indices) {
   const auto& given = at.computed();
   integer_list every(indices.size());

@@ -1,5 +1,5 @@
 // Arrays are kept with time as their outer axis. What does not depend on the step before is one
-// product over all steps, and the weights are used where they lie, with gates in the order i o f c.
+// product over all steps, and the weights are used in place, with gates in the order i o f c.
 
 #include <algorithm>
 #include <cmath>
@@ -24,7 +24,7 @@ struct recurrence {
   }
 
   /// Replaces the gates' sums by their values.
-  void advance(extent some, matrix gates, matrix before, matrix after, matrix outputs) const {
+  void forward_step(extent some, matrix gates, matrix before, matrix after, matrix outputs) const {
     const auto n = hidden;
     for (auto sample = some.offset; sample < some.end(); ++sample) {
       float *g = gates.row(sample), *c = after.row(sample), *h = outputs.row(sample);
@@ -41,8 +41,8 @@ struct recurrence {
   }
 
   /// Moves the cell's gradient `dc` one step back, and writes those of the gates' sums.
-  void retreat(extent some, matrix gates, matrix before, matrix after, matrix dh, matrix dc,
-               matrix dgates) const {
+  void backward_step(extent some, matrix gates, matrix before, matrix after, matrix dh, matrix dc,
+                     matrix dgates) const {
     const auto n = hidden;
     for (auto sample = some.offset; sample < some.end(); ++sample) {
       const float *g = gates.row(sample), *old = before.row(sample), *c = after.row(sample);
@@ -50,13 +50,13 @@ struct recurrence {
       float *by_cell = dc.row(sample), *dg = dgates.row(sample);
 #pragma omp simd
       for (std::size_t j = 0; j < n; ++j) {
-        const float in = g[j], out = g[n + j], forget = g[2 * n + j], news = g[3 * n + j];
-        const float shown = rational_tanh(c[j]);
-        const float slope = by_cell[j] + by_output[j] * out * (1 - shown * shown);
-        dg[j] = slope * news * in * (1 - in);
-        dg[n + j] = by_output[j] * shown * out * (1 - out);
+        const float in = g[j], out = g[n + j], forget = g[2 * n + j], candidate = g[3 * n + j];
+        const float cell_tanh = rational_tanh(c[j]);
+        const float slope = by_cell[j] + by_output[j] * out * (1 - cell_tanh * cell_tanh);
+        dg[j] = slope * candidate * in * (1 - in);
+        dg[n + j] = by_output[j] * cell_tanh * out * (1 - out);
         dg[2 * n + j] = slope * old[j] * forget * (1 - forget);
-        dg[3 * n + j] = slope * in * (1 - news * news);
+        dg[3 * n + j] = slope * in * (1 - candidate * candidate);
         by_cell[j] = slope * forget;
       }
     }
@@ -77,8 +77,9 @@ struct recurrence {
         multiply(at_step(y, t - 1, hidden), transposed({r, width, hidden}),
                  at_step(gates, t, width), 1);
       run_loop(
-          samples, [this](auto... arguments) { advance(arguments...); }, at_step(gates, t, width),
-          at_step(cells, t, hidden), at_step(cells, t + 1, hidden), at_step(y, t, hidden));
+          samples, [this](auto... arguments) { forward_step(arguments...); },
+          at_step(gates, t, width), at_step(cells, t, hidden), at_step(cells, t + 1, hidden),
+          at_step(y, t, hidden));
     }
   }
 
@@ -92,9 +93,9 @@ struct recurrence {
       std::copy_n(at_step(dy, t, hidden).data, samples * hidden, dh.data);
       if (t + 1 < steps) multiply(at_step(dgates, t + 1, width), {r, width, hidden}, dh, 1);
       run_loop(
-          samples, [this](auto... arguments) { retreat(arguments...); }, at_step(gates, t, width),
-          at_step(cells, t, hidden), at_step(cells, t + 1, hidden), dh, dc,
-          at_step(dgates, t, width));
+          samples, [this](auto... arguments) { backward_step(arguments...); },
+          at_step(gates, t, width), at_step(cells, t, hidden), at_step(cells, t + 1, hidden), dh,
+          dc, at_step(dgates, t, width));
     }
   }
 

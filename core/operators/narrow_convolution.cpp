@@ -140,11 +140,11 @@ private:
   }
 };
 
-/// The task that shares out one of the passes.
-auto shared_out(const std::shared_ptr<const narrow_convolution>& passes, std::size_t count,
-                auto pass) {
+/// A task that divides one of the passes among the threads.
+auto parallel_task(const std::shared_ptr<const narrow_convolution>& passes, std::size_t count,
+                   auto pass) {
   return [=](auto*... data) {
-    share_out(count, [&](extent part) { (*passes.*pass)(part, data...); });
+    parallel_for(count, [&](extent part) { (*passes.*pass)(part, data...); });
   };
 }
 
@@ -164,19 +164,19 @@ kernel compile_narrow_convolution(const kernel_context& at) {
   const auto x = space.convert(at.input(), float_layout(at.input().extents(), tag::Abcd8a));
   const auto padded_x = space.allocate(passes->groups * passes->padded_size * group_size);
   const auto y = space.allocate(float_layout(at.output_extents, tag::Abcd8a));
-  space.add(shared_out(passes, passes->groups, &narrow_convolution::forward), x, at.parameter(0),
+  space.add(parallel_task(passes, passes->groups, &narrow_convolution::forward), x, at.parameter(0),
             at.parameter(1), padded_x, y);
 
   const auto backward = [=, &at, &space](const array& gradient) -> input_gradients {
     const auto dy = space.convert(gradient, y.layout);
     const auto taps = passes->taps.size();
     if (at.trains_parameters())
-      space.add(shared_out(passes, taps, &narrow_convolution::parameter_gradients), padded_x, dy,
+      space.add(parallel_task(passes, taps, &narrow_convolution::parameter_gradients), padded_x, dy,
                 space.allocate(taps * passes->outputs * group_size), at.gradient(0),
                 at.gradient(1));
     if (!at.wants_input_gradient()) return {};
     const auto dx = space.allocate(x.layout);
-    space.add(shared_out(passes, passes->groups, &narrow_convolution::input_gradient),
+    space.add(parallel_task(passes, passes->groups, &narrow_convolution::input_gradient),
               at.parameter(0), dy, space.allocate(padded_x.layout), dx);
     return {dx};
   };

@@ -9,7 +9,7 @@ namespace covey::operators {
 namespace {
 
 /// How the window moves along the height or the width.
-struct sweep {
+struct window_axis {
   std::int64_t inputs, outputs, window, stride, pad_before, pad_after;
 
   /// The inputs under the window at one output.
@@ -60,7 +60,7 @@ struct two_by_two {
 /// An input in a blocked layout: a stack of planes, each with `depth` vectors of channels or
 /// samples in every pixel.
 struct planes {
-  sweep down, across;
+  window_axis down, across;
   std::size_t depth;
   bool counts_padding;
 
@@ -89,39 +89,40 @@ struct planes {
   }
 };
 
-/// Notes in `winners` the ordinal of the first maximum.
+/// Records in `argmax` the position of the first maximum in the window.
 struct maximum {
-  static constexpr bool keeps_winners = true;
+  static constexpr bool keeps_argmax = true;
 
-  static void forward(const auto& under, const lanes* x, lanes* y, lanes* winners) {
-    lanes best = lanes{} - std::numeric_limits<float>::infinity(), winner{};
+  static void forward(const auto& under, const lanes* x, lanes* y, lanes* argmax) {
+    lanes best = lanes{} - std::numeric_limits<float>::infinity(), best_index{};
     under.for_each([&](std::size_t input, float ordinal) {
       const lanes value = x[input];
-      winner = value > best ? ordinal : winner;
-      // The first value is taken unseen, so that a plane of NaN stays NaN.
+      best_index = value > best ? ordinal : best_index;
+      // The first value is taken without a comparison, so that a plane of NaN stays NaN.
       best = ordinal == 0 ? value : (value > best ? value : best);
     });
     y[under.output] = best;
-    winners[under.output] = winner;
+    argmax[under.output] = best_index;
   }
 
-  static void backward(const auto& under, const lanes* dy, lanes* dx, const lanes* winners) {
-    const lanes gradient = dy[under.output], winner = winners[under.output];
-    under.for_each(
-        [&](std::size_t input, float ordinal) { dx[input] += winner == ordinal ? gradient : 0; });
+  static void backward(const auto& under, const lanes* dy, lanes* dx, const lanes* argmax) {
+    const lanes gradient = dy[under.output], best_index = argmax[under.output];
+    under.for_each([&](std::size_t input, float ordinal) {
+      dx[input] += best_index == ordinal ? gradient : 0;
+    });
   }
 };
 
 struct average {
-  static constexpr bool keeps_winners = false;
+  static constexpr bool keeps_argmax = false;
 
-  static void forward(const auto& under, const lanes* x, lanes* y, lanes* /*winners*/) {
+  static void forward(const auto& under, const lanes* x, lanes* y, lanes* /*argmax*/) {
     lanes sum{};
     under.for_each([&](std::size_t input, float /*ordinal*/) { sum += x[input]; });
     y[under.output] = sum / under.divisor;
   }
 
-  static void backward(const auto& under, const lanes* dy, lanes* dx, const lanes* /*winners*/) {
+  static void backward(const auto& under, const lanes* dy, lanes* dx, const lanes* /*argmax*/) {
     const lanes share = dy[under.output] / under.divisor;
     under.for_each([&](std::size_t input, float /*ordinal*/) { dx[input] += share; });
   }
@@ -142,35 +143,36 @@ kernel compile_pool(const kernel_context& at, const integer_list& window_shape) 
   const auto strides = at.attribute_or("strides", integer_list{1, 1});
   const auto pads = at.attribute_or("pads", integer_list{0, 0, 0, 0});
   const auto along = [&](std::size_t axis) {
-    return sweep{extents[axis + 2],  at.output_extents[axis + 2],
-                 window_shape[axis], strides[axis],
-                 pads[axis],         pads[axis + 2]};
+    return window_axis{extents[axis + 2],  at.output_extents[axis + 2],
+                       window_shape[axis], strides[axis],
+                       pads[axis],         pads[axis + 2]};
   };
   const planes shape{along(0), along(1), order == tag::nChw16c ? 2U : 1U,
                      at.attribute_or<std::int64_t>("count_include_pad", 0) != 0};
 
   const auto input = space.convert(at.input(), float_layout(extents, order));
   const auto output = space.allocate(float_layout(at.output_extents, order));
-  const auto notes = Pool::keeps_winners ? space.allocate(output.layout) : array{};
+  const auto best_indices = Pool::keeps_argmax ? space.allocate(output.layout) : array{};
   const auto count = input.size() / lane_count / shape.size();
-  const auto forward = [shape](extent part, float* x, float* y, float* winners) {
+  const auto forward = [shape](extent part, float* x, float* y, float* argmax) {
     for (auto plane = part.offset; plane < part.end(); ++plane)
       shape.for_each_window(plane, [&](const auto& under) {
-        Pool::forward(under, as_lanes(x), as_lanes(y), as_lanes(winners));
+        Pool::forward(under, as_lanes(x), as_lanes(y), as_lanes(argmax));
       });
   };
-  const auto backward = [shape](extent part, float* dy, float* dx, float* winners) {
+  const auto backward = [shape](extent part, float* dy, float* dx, float* argmax) {
     for (auto plane = part.offset; plane < part.end(); ++plane) {
       std::fill_n(dx + plane * shape.size() * lane_count, shape.size() * lane_count, 0.0F);
       shape.for_each_window(plane, [&](const auto& under) {
-        Pool::backward(under, as_lanes(dy), as_lanes(dx), as_lanes(winners));
+        Pool::backward(under, as_lanes(dy), as_lanes(dx), as_lanes(argmax));
       });
     }
   };
-  space.add_loop(count, forward, input, output, notes);
+  space.add_loop(count, forward, input, output, best_indices);
   return {output, [=, &space](const array& gradient) -> input_gradients {
             const auto dx = space.allocate(input.layout);
-            space.add_loop(count, backward, space.convert(gradient, output.layout), dx, notes);
+            space.add_loop(count, backward, space.convert(gradient, output.layout), dx,
+                           best_indices);
             return {dx};
           }};
 }

@@ -11,18 +11,20 @@
 namespace covey::operators {
 namespace {
 
-/// The box of these extents that starts at `corner`. It is fit only to be copied from or to.
+/// The box of these extents that starts at `corner`. It can only be the source or the target of a
+/// copy.
 array box(const array& whole, const dims& extents, const dims& corner) {
   return whole.seen_as(whole.layout.submemory_desc(extents, corner));
 }
 
-array cut_out(workspace& space, const array& whole, const memory_layout& part, const dims& corner) {
+array copy_box(workspace& space, const array& whole, const memory_layout& part,
+               const dims& corner) {
   const auto result = space.allocate(part);
   space.copy(box(whole, part.dims(), corner), result);
   return result;
 }
 
-array among_zeros(workspace& space, const array& part, const dims& extents, const dims& corner) {
+array zero_padded(workspace& space, const array& part, const dims& extents, const dims& corner) {
   const auto source = space.plain(part);
   const auto result = space.allocate(plain_layout(extents));
   space.fill_with_zeros(result);
@@ -59,7 +61,7 @@ kernel compile_concat(const kernel_context& at) {
             input_gradients parts(corners.size());
             for (std::size_t i = 0; i < parts.size(); ++i)
               if (at.inputs[i].wants_gradient)
-                parts[i] = cut_out(space, dy, layout_of(at.inputs[i].value.extents()), corners[i]);
+                parts[i] = copy_box(space, dy, layout_of(at.inputs[i].value.extents()), corners[i]);
             return parts;
           }};
 }
@@ -67,9 +69,9 @@ kernel compile_concat(const kernel_context& at) {
 kernel compile_slice(const kernel_context& at) {
   dims corner(at.output_extents.size());
   corner[at.op.get<std::int64_t>("axis")] = at.op.get<std::int64_t>("start");
-  return {cut_out(at.space, at.space.plain(at.input()), plain_layout(at.output_extents), corner),
+  return {copy_box(at.space, at.space.plain(at.input()), plain_layout(at.output_extents), corner),
           [corner, &at](const array& dy) {
-            return input_gradients{among_zeros(at.space, dy, at.input().extents(), corner)};
+            return input_gradients{zero_padded(at.space, dy, at.input().extents(), corner)};
           }};
 }
 
@@ -77,9 +79,9 @@ kernel compile_pad(const kernel_context& at) {
   dims corner(at.output_extents.size());
   std::copy_n(at.op.get<integer_list>("pads").begin(), corner.size() - 1, corner.begin() + 1);
   return {
-      among_zeros(at.space, at.input(), at.output_extents, corner),
+      zero_padded(at.space, at.input(), at.output_extents, corner),
       [corner, &at](const array& dy) -> input_gradients {
-        return {cut_out(at.space, at.space.plain(dy), plain_layout(at.input().extents()), corner)};
+        return {copy_box(at.space, at.space.plain(dy), plain_layout(at.input().extents()), corner)};
       }};
 }
 

@@ -5,7 +5,7 @@
 //   y = A' [(G w G') . (B' x B)] A        dw = G' [(A dy A') . (B' x B)] G
 //
 // Summed over channels, or over tiles, each of the 16 points is a product of matrices. The input's
-// gradient is the same convolution with the weights turned round. Larger tiles would save more, but
+// gradient is the same convolution with the weights rotated. Larger tiles would save more, but
 // round worse than the definition does. oneDNN lacks this method for AVX2.
 
 #include <algorithm>
@@ -175,13 +175,13 @@ void for_each_weight(stack shape, extent panels, float* w, float* u, auto visit)
     }
 }
 
-array add_weight_transform(workspace& space, const array& weights, stack shape, bool turned) {
+array add_weight_transform(workspace& space, const array& weights, stack shape, bool rotated) {
   const auto panels = space.convert(weights, panel_layout(weights.extents()));
   const auto result = space.allocate(shape.size());
   const auto loop = [=](extent part, float* w, float* u) {
     for_each_weight(shape, part, w, u, [=](auto tap, auto point) {
       transform<3, 4>(
-          spread_weights, [=](auto i, auto j) { return turned ? tap(2 - i, 2 - j) : tap(i, j); },
+          spread_weights, [=](auto i, auto j) { return rotated ? tap(2 - i, 2 - j) : tap(i, j); },
           [=](auto i, auto j, lanes value) { point(i, j) = value; });
     });
   };
@@ -189,18 +189,18 @@ array add_weight_transform(workspace& space, const array& weights, stack shape, 
   return result;
 }
 
-/// `in` describes `input`. With `turned`, the window is rotated by half a turn.
+/// `in` describes `input`. With `rotated`, the window is rotated by half a turn.
 array add_convolution(workspace& space, const array& input, images in, const array& weights,
-                      bool turned, const array& bias, const dims& extents) {
+                      bool rotated, const array& bias, const dims& extents) {
   const images out(extents);
   const tiling tiles(extents);
   const auto u_shape = stack::by_panels(in.channels, out.channels);
-  const auto spread = add_weight_transform(space, weights, u_shape, turned);
+  const auto spread = add_weight_transform(space, weights, u_shape, rotated);
   const auto result = space.allocate(blocked_layout(extents, lane_count));
-  const auto room = in.transformed().size() + out.transformed().size();
+  const auto scratch_size = in.transformed().size() + out.transformed().size();
 
-  const auto loop = [=](extent part, float* x, float* u, const float* b, float* rooms, float* y) {
-    float* v = rooms + omp_get_thread_num() * room;
+  const auto loop = [=](extent part, float* x, float* u, const float* b, float* scratch, float* y) {
+    float* v = scratch + omp_get_thread_num() * scratch_size;
     float* m = v + in.transformed().size();
     for (auto first = part.offset; first < part.end(); first += chunk) {
       const extent some{first, std::min(chunk, part.end() - first)};
@@ -215,7 +215,7 @@ array add_convolution(workspace& space, const array& input, images in, const arr
     }
   };
   space.add_loop(tiles.count, loop, input, spread, bias,
-                 space.allocate(room * omp_get_max_threads()), result);
+                 space.allocate(scratch_size * omp_get_max_threads()), result);
   return result;
 }
 

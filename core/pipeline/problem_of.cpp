@@ -62,7 +62,7 @@ partition_problem problem_of(const model_outline& model, const cluster_figures& 
   }
   for (const auto& tensor : model.tensors) {
     const auto bytes = static_cast<double>(tensor.bytes) + framing_bytes;
-    problem.tensors.push_back({tensor.from, tensor.to, tensor.can_travel ? bytes : no_limit});
+    problem.tensors.push_back({tensor.from, tensor.to, tensor.can_be_sent ? bytes : no_limit});
   }
   for (const auto output : model.outputs) problem.tensors[output].is_result = true;
 

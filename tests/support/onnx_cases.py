@@ -1,4 +1,4 @@
-"""Writes small ONNX models into a folder: sound ones, each with items and ONNX Runtime's answers to
+"""Writes small ONNX models into a folder: valid ones, each with items and ONNX Runtime's answers to
 them, and damaged ones."""
 
 import os
@@ -40,7 +40,7 @@ def save(name: str, model: Any, external: bool = False) -> Path:
     return path
 
 
-def sound(name: str, model: Any, *items: list[Any], external: bool = False) -> None:
+def valid(name: str, model: Any, *items: list[Any], external: bool = False) -> None:
     """NAME.items holds each item's inputs and then its outputs: a line, and then the bytes."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
@@ -74,19 +74,19 @@ def write_residuals() -> None:
     items = [[reals(1, 8, 6, 6)], [reals(3, 8, 4, 9)]]
     model = residual()
     helper.set_model_props(model, {"labels": "cat,dog"})
-    sound("inline", model, *items)
-    sound("external", model, *items, external=True)
+    valid("inline", model, *items)
+    valid("external", model, *items, external=True)
 
     model = residual(opset=7, ir=3)
     for tensor in model.graph.initializer:
         model.graph.input.append(helper.make_tensor_value_info(tensor.name, 1, tensor.dims))
         tensor.float_data.extend(numpy_helper.to_array(tensor).ravel())
         tensor.ClearField("raw_data")
-    sound("old", model, *items)
+    valid("old", model, *items)
 
     model = residual(opset=22, ir=10)
     model.graph.node.reverse()
-    sound("unsorted", model, *items)
+    valid("unsorted", model, *items)
 
 
 def write_constants() -> None:
@@ -108,7 +108,7 @@ def write_constants() -> None:
     model = build(text)
     model.graph.node[0].attribute[0].t.CopyFrom(numpy_helper.from_array(reals(20, 20)))
     model.graph.initializer.append(helper.make_tensor("table", 7, [20, 20], range(-200, 200)))
-    sound("constants", model, [reals(2, 20)], [reals(2, 20)])
+    valid("constants", model, [reals(2, 20)], [reals(2, 20)])
 
 
 def write_types() -> None:
@@ -129,7 +129,7 @@ def write_types() -> None:
         [RANDOM.integers(50, size=shape), reals(*shape) > limit, reals(), np.zeros(1, np.uint8)]
         for shape, limit in [((1, 4), -9), ((3, 7), 0), ((2, 2), 9)]
     ]
-    sound("types", build(text, table=reals(50, 8)), *items)
+    valid("types", build(text, table=reals(50, 8)), *items)
 
 
 def write_control_flow() -> None:
@@ -154,7 +154,7 @@ def write_control_flow() -> None:
     body = model.graph.node[4].attribute[0].g
     body.initializer.append(numpy_helper.from_array(reals(20, 20), "inner"))
     items = [[reals(1, 20), np.array(flag), np.array(n)] for flag, n in [(True, 1), (False, 3)]]
-    sound("control_flow", model, *items, external=True)
+    valid("control_flow", model, *items, external=True)
 
 
 def write_functions() -> None:
@@ -175,7 +175,7 @@ def write_functions() -> None:
     }"""
     model = build(text)
     model.functions[0].node[0].attribute[0].t.CopyFrom(numpy_helper.from_array(reals(20, 20)))
-    sound("functions", model, [reals(1, 20)], [reals(4, 20)])
+    valid("functions", model, [reals(1, 20)], [reals(4, 20)])
 
 
 def write_unanswered() -> None:

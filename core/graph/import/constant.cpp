@@ -27,7 +27,8 @@ std::vector<T> entries_at(const std::vector<T>& values, const place_list& places
   return picked;
 }
 
-/// Appends where the source's entries lie in `parts`, to which it adds the ones that are new.
+/// Adds the source's initializers to `parts` if they are new, and appends the index there of each
+/// of its entries to `places`.
 void trace(const constant& source, std::vector<stored_tensor>& parts, place_list& places) {
   place_list moved;
   for (const auto& part : source.parts) {

@@ -9,8 +9,9 @@
 
 namespace covey::import {
 
-/// The length of the batch axis while a file is translated. It is a prime above every real length,
-/// so the file's own arithmetic on shapes carries it along, and its multiples show where it went.
+/// The length of the batch axis while a file is translated. It is a prime above every real length.
+/// After the file's own arithmetic on shapes, a length that is a multiple of it must contain the
+/// batch.
 inline constexpr std::int64_t symbolic_batch = 1'000'000'007;
 
 inline bool holds_batch(std::int64_t length) { return length > 0 && length % symbolic_batch == 0; }
@@ -23,7 +24,7 @@ struct constant {
   std::shared_ptr<const std::vector<float>> reals;  ///< Null for integers and booleans.
   integer_list integers;
 
-  bool learned = false;  ///< A float initializer went into it.
+  bool learned = false;  ///< It was computed from a float initializer.
   /// The initializers whose entries it holds, if it holds nothing else. `places` says where each
   /// entry lies in them, joined end to end; null means all of them, in order.
   std::vector<stored_tensor> parts;
@@ -59,7 +60,7 @@ constant pick(std::span<const constant> sources, integer_list shape, const place
 constant transpose(const constant& source, const std::vector<std::size_t>& permutation);
 constant expand(const constant& source, const integer_list& shape);
 
-/// No parts, unless the value holds each entry of its initializers exactly once.
+/// The result has no parts unless the value holds each entry of its initializers exactly once.
 assembly assembly_of(const constant& value);
 
 }  // namespace covey::import

@@ -12,7 +12,7 @@
 namespace covey::import {
 namespace {
 
-/// Before it, broadcasting and several attributes meant something else.
+/// In older opsets, broadcasting and several attributes have other meanings.
 constexpr std::int64_t oldest_opset = 7;
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
@@ -130,7 +130,7 @@ body read_body(const onnx::GraphProto& in, int outputs, std::string_view package
 
 /// PyTorch's legacy exporter stores equal tensors once, and gives the others their names back with
 /// Identity nodes. They are separate parameters, which only happen to be equal now.
-void untie(document& file) {
+void separate_merged_tensors(document& file) {
   std::map<std::string, int> readers;
   for (const auto& reader : file.main.nodes)
     for (const auto& name : reader.inputs) ++readers[name];
@@ -177,7 +177,7 @@ document read_document(const std::string& bytes) {
     throw input_error("it has opset {}; export it with {} or later", file.opset, oldest_opset);
   for (const auto& entry : in.metadata_props()) file.metadata[entry.key()] = entry.value();
   file.main = read_body(in.graph(), 1, packaged ? bytes : std::string_view(), file);
-  untie(file);
+  separate_merged_tensors(file);
   return file;
 }
 

@@ -13,7 +13,8 @@ namespace covey::import {
 
 struct node;
 
-/// A graph, or a branch of an If: the nodes that its first output needs, or all of a branch's.
+/// The main graph, with the nodes that its first output needs, or a branch of an If, with those
+/// that any output needs.
 struct body {
   std::vector<node> nodes;
   std::vector<std::string> outputs;
@@ -21,7 +22,7 @@ struct body {
 
 struct node {
   std::string name;
-  std::string type;  ///< After its domain, unless that is ONNX's own.
+  std::string type;  ///< Prefixed with its domain, unless that is ONNX's own.
   /// An absent one is empty. What the branches read from outside comes last.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;

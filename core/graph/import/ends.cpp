@@ -1,4 +1,4 @@
-// Where a model meets the data: its input, its output and its head.
+// Fits a model's input, output and head to the data.
 
 #include <fmt/ranges.h>
 
@@ -34,16 +34,16 @@ bool reads_tokens(const document& file) {
   return false;
 }
 
-bool admits(const dimension_list& stated, const dimension_list& given) {
+bool matches_shape(const dimension_list& stated, const dimension_list& given) {
   return std::ranges::equal(stated, given, [](auto a, auto b) { return a == 0 || a == b; });
 }
 
-/// The file's axes for samples that hold their values in the file's order; empty if they do not
-/// fit.
+/// The dimensions under which the file can read the data's samples without reordering them. Empty
+/// if there are none.
 dimension_list fitted(const dimension_list& stated, sample_shape data) {
   const dimension_list all{data.channels, data.height, data.width};
   for (const auto& given : {dimension_list{data.size()}, without_ones(all), all})
-    if (admits(stated, given)) return given;
+    if (matches_shape(stated, given)) return given;
   const bool is_row = data.channels == data.size();
   const bool same =
       is_row ? volume(stated) == data.size() : without_ones(stated) == without_ones(all);
@@ -58,7 +58,7 @@ std::string describe(const dimension_list& dimensions) {
 }
 
 /// Softmax is part of the loss. A Sigmoid there would squeeze the logits into 0..1.
-void take_off_ending(translation& state, view& output) {
+void remove_final_activation(translation& state, view& output) {
   const auto* last = state.producer(output.tensor);
   while (last != nullptr && (last->type == "Reshape" || last->type == "Flatten"))
     last = state.producer(last->inputs[0]);
@@ -70,11 +70,11 @@ void take_off_ending(translation& state, view& output) {
     return;
   else if (state.made.model.tensors[last->output].dimensions.back() != state.made.model.classes)
     throw input_error("node \"{}\" ({}) does not run over the classes", last->name, last->type);
-  state.origin.ending = last->type == "Sigmoid" ? "Softmax" : last->type;
+  state.origin.final_activation = last->type == "Sigmoid" ? "Softmax" : last->type;
   output.tensor = last->inputs[0];
 }
 
-void renew(translation& state, std::size_t index, std::size_t axis, std::size_t length) {
+void reset_parameter(translation& state, std::size_t index, std::size_t axis, std::size_t length) {
   auto& operand = state.made.model.parameters[index];
   operand.dimensions[axis] = length;
   if (volume(operand.dimensions) > max_parameters)
@@ -109,7 +109,7 @@ model_summary summarise(const document& file) {
           .protocol = protocol};
 }
 
-void open_input(translation& state, const model_request& request) {
+void bind_input(translation& state, const model_request& request) {
   const auto& input = state.file.input;
   const auto summary = summarise(state.file);
   if (input.type != float_type && !summary.tokens)
@@ -125,7 +125,7 @@ void open_input(translation& state, const model_request& request) {
   const dimension_list turned{data.height, data.width, data.channels};
   state.origin.input_type = input.type;
   state.origin.channels_last =
-      (summary.channels_last || dimensions.empty()) && admits(stated, turned);
+      (summary.channels_last || dimensions.empty()) && matches_shape(stated, turned);
   if (state.origin.channels_last) dimensions = turned;
   if (dimensions.empty())
     throw input_error("it takes samples of {}, but the data's are {}x{}x{}", describe(stated),
@@ -140,7 +140,7 @@ void open_input(translation& state, const model_request& request) {
   state.values.insert_or_assign(input.name, seen);
 }
 
-std::size_t close_output(translation& state, const model_request& request) {
+std::size_t bind_output(translation& state, const model_request& request) {
   const auto& name = state.file.output.name;
   const auto found = state.values.find(name);
   if (found == state.values.end() || !std::holds_alternative<view>(found->second))
@@ -163,7 +163,7 @@ std::size_t close_output(translation& state, const model_request& request) {
                       by_token ? fmt::format("a row of logits for each of {} tokens, batch first",
                                              model.input.size())
                                : "one row, batch first");
-  if (request.task != task_kind::regression) take_off_ending(state, output);
+  if (request.task != task_kind::regression) remove_final_activation(state, output);
 
   state.origin.output_name = name;
   if (output.rows() > 1 || output.shape.size() == 1 || natural != wanted) {
@@ -188,8 +188,8 @@ void replace_head(translation& state, std::size_t classes) {
         "could be replaced",
         model.classes, classes);
 
-  renew(state, head->parameters[0], *axis, classes);
-  if (head->parameters.size() > 1) renew(state, head->parameters[1], 0, classes);
+  reset_parameter(state, head->parameters[0], *axis, classes);
+  if (head->parameters.size() > 1) reset_parameter(state, head->parameters[1], 0, classes);
   for (auto op = head.base() - 1; op != all.end(); ++op) {
     auto& dimensions = model.tensors[op->output].dimensions;
     if (op->type == "Reshape")
@@ -203,7 +203,7 @@ void replace_head(translation& state, std::size_t classes) {
   // Other classes are other tokens.
   if (model.task == task_kind::next_token)
     for (const auto& op : all)
-      if (definition_of(op).reads_tokens) renew(state, op.parameters[0], 0, classes);
+      if (definition_of(op).reads_tokens) reset_parameter(state, op.parameters[0], 0, classes);
 
   auto& shape = state.origin.output_shape;
   if (std::ranges::count(shape, model.classes) != 1) shape.clear();

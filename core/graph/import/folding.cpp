@@ -9,7 +9,7 @@
 namespace covey::import {
 namespace {
 
-/// It holds every 64-bit integer, or nearly, on each platform.
+/// Wide enough for 64-bit integers on x86-64 and arm64.
 using number = long double;
 
 number entry(const constant& source, std::size_t index) {
@@ -85,7 +85,7 @@ value literal(const node_context& at) {
   return at.op.get(at.op.attributes.begin()->first, constant{});
 }
 
-/// A constant is the same for every sample, so it keeps one, which broadcasts to the batch.
+/// A constant is the same for every sample, so its batch axis gets the length 1 and broadcasts.
 constant spread(const constant& source, integer_list shape) {
   for (auto& length : shape)
     if (holds_batch(length)) length = 1;

@@ -9,7 +9,7 @@
 namespace covey::import {
 namespace {
 
-[[noreturn]] void refuse_mixing() {
+[[noreturn]] void throw_batch_lost() {
   throw input_error(
       "it does not keep the batch axis, so its samples would not stay apart; export the model "
       "with a free batch axis that its code leaves first");
@@ -25,21 +25,22 @@ integer_list completed(integer_list shape, std::int64_t size) {
   return shape;
 }
 
-/// Finds the batch in a shape that has the example's batch baked in.
-integer_list freed(const node_context& at, const view& given, const integer_list& asked) {
+/// Finds the batch in a shape that has the example's batch size as a fixed number.
+integer_list with_symbolic_batch(const node_context& at, const view& given,
+                                 const integer_list& asked) {
   const auto batch = example_batch(at);
   auto shape = completed(asked, product(given.shape) / symbolic_batch * batch);
   const auto before = product_before(given.shape, given.batch_axis());
   const bool free = at.state.file.input.shape.front() == 0;
-  const auto merit = [&](std::size_t axis) {
+  const auto preference = [&](std::size_t axis) {
     if (product_before(shape, axis) != before || shape[axis] % batch != 0) return 0;
     if (shape[axis] != batch) return 1;
     return free && asked[axis] == -1 ? 4 : axis == given.batch_axis() ? 3 : 2;
   };
   std::size_t best = 0;
   for (std::size_t axis = 1; axis < shape.size(); ++axis)
-    if (merit(axis) > merit(best)) best = axis;
-  if (shape.empty() || merit(best) == 0) refuse_mixing();
+    if (preference(axis) > preference(best)) best = axis;
+  if (shape.empty() || preference(best) == 0) throw_batch_lost();
   shape[best] = shape[best] / batch * symbolic_batch;
   return shape;
 }
@@ -67,7 +68,7 @@ value with_shape(const node_context& at, const integer_list& shape) {
   const auto& given = at.computed();
   return reshaped(at.state, given,
                   std::ranges::any_of(shape, holds_batch) ? completed(shape, product(given.shape))
-                                                          : freed(at, given, shape));
+                                                          : with_symbolic_batch(at, given, shape));
 }
 
 integer_list with_axes(integer_list shape, std::size_t replaced, const integer_list& lengths) {
@@ -93,7 +94,7 @@ view reshaped(translation& state, const view& given, const integer_list& shape) 
   const auto before = product_before(given.shape, given.batch_axis());
   if (product_before(shape, result.batch_axis()) != before ||
       (before > 1 && (given.rows() > 1 || result.rows() > 1)))
-    refuse_mixing();
+    throw_batch_lost();
   if (given.order != given.natural_order())
     result.tensor = state.arrange(given, given.natural_order()).tensor;
   return result;

@@ -1,4 +1,4 @@
-// From the names in a file back to those of the PyTorch module.
+// Recovers the names of the PyTorch module's parameters from those in a file.
 
 #include <fmt/format.h>
 
@@ -19,8 +19,9 @@ constexpr auto export_calls =
     "optimize=False, or with dynamo=False, training=TrainingMode.PRESERVE, "
     "do_constant_folding=False";
 
-/// Whether an exporter made the name up: "onnx::Conv_12", "val_3", "/fc/Transpose_output_0", "194".
-bool is_invented(const std::string& name) {
+/// Whether an exporter generated the name: "onnx::Conv_12", "val_3", "/fc/Transpose_output_0",
+/// "194".
+bool is_generated_name(const std::string& name) {
   return name.find("::") != std::string::npos || name.starts_with("val_") ||
          name.starts_with("_val_") || name.starts_with('/') ||
          name.find_first_not_of("0123456789") == std::string::npos;
@@ -28,7 +29,7 @@ bool is_invented(const std::string& name) {
 
 bool is_named(const assembly& source) {
   return !source.parts.empty() &&
-         std::ranges::none_of(source.parts, is_invented, &stored_tensor::name);
+         std::ranges::none_of(source.parts, is_generated_name, &stored_tensor::name);
 }
 
 /// The legacy exporter calls a node "/block/block.0/fc/MatMul" in the module "block.0.fc".
@@ -64,13 +65,14 @@ void recover_lstm(translation& state, const operation& op) {
   if (module.empty()) return;
   const auto mark = op.name.find('_', op.name.rfind('/'));
   const auto depth = mark == std::string::npos ? 0 : std::strtoul(&op.name[mark + 1], nullptr, 10);
-  note_lstm_module(state.origin, state.made.model, op, module, depth);
+  record_lstm_module(state.origin, state.made.model, op, module, depth);
 }
 
-/// Each exporter leaves its own mark on a layer that has taken a batch normalisation in.
+/// Whether a batch normalisation was folded into the layer. Each exporter's names show that
+/// differently.
 bool looks_folded(const node& op) {
   if (op.type != "Conv" && op.type != "Gemm") return false;
-  // PyTorch's new exporter calls a layer's result after the layer, and a normalisation's so.
+  // PyTorch's new exporter names an output after its layer, but a normalisation's "getitem".
   if (op.outputs.front().starts_with("getitem")) return true;
   if (op.inputs.size() < 3) return false;
   const auto& bias = op.inputs[2];
@@ -94,7 +96,7 @@ bool looks_unrolled(const translation& state, const operation& op) {
          state.made.model.parameters[op.parameters[0]].kept == storage::trained;
 }
 
-std::string some_of(const std::vector<std::string>& names) {
+std::string first_and_count(const std::vector<std::string>& names) {
   return fmt::format("\"{}\"{}", names.front(),
                      names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
 }
@@ -108,9 +110,9 @@ void warn_of_folding(translation& state) {
     if (looks_unrolled(state, op))
       folded.push_back(state.made.model.parameters[op.parameters[0]].name);
   if (folded.empty()) return;
-  state.made.warnings.push_back(
-      fmt::format("batch normalisation looks folded into {}, so the model trains without it{}",
-                  some_of(folded), avoidable ? fmt::format("; to keep it, {}", export_calls) : ""));
+  state.made.warnings.push_back(fmt::format(
+      "batch normalisation looks folded into {}, so the model trains without it{}",
+      first_and_count(folded), avoidable ? fmt::format("; to keep it, {}", export_calls) : ""));
   state.origin.module_gaps.emplace_back("the export has folded batch normalisation away");
 }
 
@@ -129,20 +131,20 @@ void name_in_module(translation& state) {
     if (op.type == "LSTM") recover_lstm(state, op);
   }
 
-  std::vector<std::string> nameless;
+  std::vector<std::string> unnamed;
   std::vector<std::string> fixed;
   for (const auto& operand : model.parameters) {
     const bool named = !origin.in_module.at(operand.name).parts.empty();
-    if (!named && operand.kept != storage::constant) nameless.push_back(operand.name);
+    if (!named && operand.kept != storage::constant) unnamed.push_back(operand.name);
     if (named && operand.kept == storage::constant) fixed.push_back(operand.name);
   }
-  if (!nameless.empty())
+  if (!unnamed.empty())
     origin.module_gaps.push_back(
         fmt::format("the export has lost PyTorch's name for {}; to keep every parameter, {}",
-                    some_of(nameless), export_calls));
+                    first_and_count(unnamed), export_calls));
   if (!fixed.empty())
     state.made.warnings.push_back(
-        fmt::format("{} will be kept fixed, as a buffer would be", some_of(fixed)));
+        fmt::format("{} will be kept fixed, as a buffer would be", first_and_count(fixed)));
 }
 
 }  // namespace

@@ -3,23 +3,25 @@
 #include "core/graph/import/translation.hpp"
 #include "core/graph/model.hpp"
 
-/// The steps of an import, in their order. Each throws `input_error` for what it cannot take.
+/// The steps of an import, in their order. Each throws `input_error` for a model that it cannot
+/// import.
 namespace covey::import {
 
 model_summary summarise(const document& file);
 
-/// Names every operator that has no rule.
+/// Fails with a list of all the operators that are not supported.
 void require_rules(const document& file);
 
 /// Fits the file's input to the data.
-void open_input(translation& state, const model_request& request);
+void bind_input(translation& state, const model_request& request);
 
 void translate(translation& state, const body& nodes);
 
-/// Takes a trailing Softmax off, and returns the tensor that the loss reads.
-std::size_t close_output(translation& state, const model_request& request);
+/// Removes a trailing Softmax, and returns the tensor that the loss reads.
+std::size_t bind_output(translation& state, const model_request& request);
 
-/// Joins the patterns that exporters spell out, and drops whatever `output` does not need.
+/// Replaces the patterns that exporters write for one operator by that operator, and drops whatever
+/// `output` does not need.
 void simplify(draft& made, std::size_t output);
 
 void replace_head(translation& state, std::size_t classes);

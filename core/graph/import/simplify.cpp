@@ -28,7 +28,7 @@ void fuse_bias(draft& made, operation& op, const std::vector<int>& readers) {
         op.output};
 }
 
-/// Counts only the operations that `output` needs, and the loss as its reader.
+/// The readers of each tensor, among the operations that `output` needs. The loss reads `output`.
 std::vector<int> count_readers(const graph& model, std::size_t output) {
   std::vector<int> readers(model.tensors.size());
   readers[output] = 1;

@@ -28,7 +28,7 @@ struct view {
   std::size_t batch_axis() const { return order.front(); }
   /// Above 1 where the file has merged the batch with another axis, as in `view(-1, width)`.
   std::int64_t rows() const { return shape[batch_axis()] / symbolic_batch; }
-  /// Of a tensor that holds exactly this view.
+  /// The dimensions of a tensor that holds exactly this view.
   dimension_list dimensions() const;
   /// That tensor's number for one of the file's axes. Throws `input_error` for the batch axis.
   std::int64_t position(std::size_t axis) const;
@@ -70,7 +70,7 @@ private:
   std::map<std::pair<std::size_t, integer_list>, std::size_t> transposed_;
 };
 
-/// One node, as its rule sees it. Methods throw `input_error` where the node is not as asked.
+/// One node, as its rule sees it. A method throws `input_error` if the node lacks what it asks for.
 struct node_context {
   translation& state;
   const node& op;
@@ -88,7 +88,7 @@ struct node_context {
   /// Appends an operation that has the node's name.
   std::size_t emit(const std::string& type, std::vector<std::size_t> inputs,
                    attribute_map attributes = {}, std::vector<std::size_t> parameters = {}) const;
-  /// Sets an output other than the first, which the rule returns.
+  /// Sets one of the node's outputs. The rule returns the first one instead.
   void set_output(std::size_t slot, value result) const;
 };
 

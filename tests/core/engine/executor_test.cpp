@@ -29,9 +29,9 @@ problem small(std::string_view name, std::size_t batch_size = 4) {
   if (name == "char-lstm") return {builtin_model({"char-lstm", {5, 1, 1}, 7, {9, 8}}), batch_size};
   if (name == "residual") {
     chain net("residual", {2, 6, 6});
-    const auto first = net.bare_convolution("a", 16, 3).batch_norm("b").relu().here();
-    net.bare_convolution("c", 16, 3).batch_norm("d").add(first).relu().concatenate(first);
-    net.batch_norm("e").relu().bare_convolution("f", 11, 1, 2).batch_norm("g").max_pool(3, 1);
+    const auto first = net.conv_without_bias("a", 16, 3).batch_norm("b").relu().current();
+    net.conv_without_bias("c", 16, 3).batch_norm("d").add(first).relu().concatenate(first);
+    net.batch_norm("e").relu().conv_without_bias("f", 11, 1, 2).batch_norm("g").max_pool(3, 1);
     return {net.global_average_pool().classify(3), batch_size};
   }
   return {builtin_model({std::string(name), {1, 14, 12}, 3}), batch_size};

@@ -28,9 +28,9 @@ struct window {
 };
 
 /// Builds any graph. Each call returns the new tensor, and the input is tensor 0.
-class sketch {
+class test_graph {
 public:
-  explicit sketch(const dimension_list& input) : model_{.input = {volume(input), 1, 1}} {
+  explicit test_graph(const dimension_list& input) : model_{.input = {volume(input), 1, 1}} {
     add_tensor(model_, "input", input);
   }
 
@@ -107,7 +107,7 @@ private:
 /// Checks what `build(net, x)` adds. A convolution makes `x`, so that its parameters' gradients
 /// test those by `x`, and a second one reads the result, so that it meets any padding.
 void check_on(std::size_t channels, auto build) {
-  sketch net({2, 5, 6});
+  test_graph net({2, 5, 6});
   const auto y = build(net, net.convolve(0, channels));
   net.check();
   if constexpr (std::is_same_v<decltype(y), const std::size_t>) {
@@ -132,14 +132,14 @@ BOOST_AUTO_TEST_CASE(convolutions_may_be_strided_dilated_and_unevenly_padded) {
       {.shape = {4, 4}, .strides = {4, 4}, .pads = {0, 0, 0, 0}}};
   for (const auto& how : windows)
     for (const std::size_t channels : {3, 12})
-      check_on(channels, [&](sketch& net, auto x) { return net.convolve(x, 9, how); });
+      check_on(channels, [&](test_graph& net, auto x) { return net.convolve(x, 9, how); });
 }
 
 /// These are wide enough for Winograd's method. A batch of 5 has more tiles than one chunk holds.
 BOOST_AUTO_TEST_CASE(wide_convolutions_match_their_definition_at_every_edge) {
   const std::vector<window> windows{{}, {.pads = {2, 0, 1, 2}, .bias = false}};
   for (const auto& how : windows) {
-    sketch net({2, 7, 6});
+    test_graph net({2, 7, 6});
     net.convolve(net.convolve(0, 16), 32, how);
     net.check();
   }
@@ -155,9 +155,10 @@ BOOST_AUTO_TEST_CASE(convolutions_may_be_grouped_or_depthwise) {
                                       {.pads = {2, 2, 2, 2}, .dilations = {2, 2}, .group = each},
                                       {.shape = {7, 7}, .pads = {3, 3, 3, 3}, .group = each}};
     for (const auto& how : windows)
-      check_on(channels, [&](sketch& net, auto x) { return net.convolve(x, channels, how); });
-    check_on(channels,
-             [&](sketch& net, auto x) { return net.convolve(x, 2 * channels, {.group = each}); });
+      check_on(channels, [&](test_graph& net, auto x) { return net.convolve(x, channels, how); });
+    check_on(channels, [&](test_graph& net, auto x) {
+      return net.convolve(x, 2 * channels, {.group = each});
+    });
   }
 }
 
@@ -171,7 +172,7 @@ BOOST_AUTO_TEST_CASE(pooling_takes_any_window) {
   for (const auto& how : windows)
     for (const auto& kind : kinds)
       for (const number rounds_up : {0, 1})
-        check_on(3, [&](sketch& net, auto x) {
+        check_on(3, [&](test_graph& net, auto x) {
           return net.apply(kind.first, {x},
                            {{"kernel_shape", how.shape},
                             {"strides", how.strides},
@@ -179,7 +180,7 @@ BOOST_AUTO_TEST_CASE(pooling_takes_any_window) {
                             {"ceil_mode", rounds_up},
                             {"count_include_pad", kind.second}});
         });
-  check_on(11, [](sketch& net, auto x) { return net.apply("GlobalAveragePool", {x}); });
+  check_on(11, [](test_graph& net, auto x) { return net.apply("GlobalAveragePool", {x}); });
 }
 
 BOOST_AUTO_TEST_CASE(every_activation_matches_its_definition) {
@@ -196,10 +197,10 @@ BOOST_AUTO_TEST_CASE(every_activation_matches_its_definition) {
       {"Exp", {}},
       {"Softmax", {}}};
   for (const auto& one : activations)
-    check_on(3, [&](sketch& net, auto x) { return net.apply(one.first, {x}, one.second); });
-  check_on(3, [](sketch& net, auto x) { return net.apply("Sqrt", {net.apply("Exp", {x})}); });
+    check_on(3, [&](test_graph& net, auto x) { return net.apply(one.first, {x}, one.second); });
+  check_on(3, [](test_graph& net, auto x) { return net.apply("Sqrt", {net.apply("Exp", {x})}); });
   // Four times the input reaches both of the corners, at -3 and 3.
-  check_on(3, [](sketch& net, auto x) {
+  check_on(3, [](test_graph& net, auto x) {
     const auto twice = net.apply("Add", {x, x});
     return net.apply("HardSwish", {net.apply("Add", {twice, twice})});
   });
@@ -207,7 +208,7 @@ BOOST_AUTO_TEST_CASE(every_activation_matches_its_definition) {
 
 BOOST_AUTO_TEST_CASE(batch_normalisation_trains_with_any_of_its_parameters_frozen) {
   for (const auto& frozen : std::vector<tensor_list>{{}, {0, 1}, {2, 3}, {1, 2, 3}, {0, 1, 2, 3}})
-    check_on(11, [&](sketch& net, auto x) {
+    check_on(11, [&](test_graph& net, auto x) {
       const auto y = net.normalise(x);
       net.freeze(frozen);
       return y;
@@ -216,7 +217,7 @@ BOOST_AUTO_TEST_CASE(batch_normalisation_trains_with_any_of_its_parameters_froze
 
 BOOST_AUTO_TEST_CASE(batch_normalisation_takes_inputs_of_any_rank) {
   for (const auto& dimensions : std::vector<dimension_list>{{90}, {9, 10}, {3, 5, 2, 3}})
-    check_on(3, [&](sketch& net, auto x) {
+    check_on(3, [&](test_graph& net, auto x) {
       net.apply("Sigmoid", {net.normalise(net.reshape(x, dimensions))});
       return no_image;
     });
@@ -224,11 +225,11 @@ BOOST_AUTO_TEST_CASE(batch_normalisation_takes_inputs_of_any_rank) {
 
 BOOST_AUTO_TEST_CASE(batch_normalisation_is_right_whatever_follows_it) {
   for (const float low : {0.0F, -0.5F, 0.25F})
-    check_on(11, [&](sketch& net, auto x) {
+    check_on(11, [&](test_graph& net, auto x) {
       const auto y = net.apply("Clip", {net.normalise(x)}, {{"min", low}, {"max", 1.0F}});
       return net.apply("Relu", {y});
     });
-  check_on(8, [](sketch& net, auto x) {
+  check_on(8, [](test_graph& net, auto x) {
     const auto y = net.normalise(x);
     return net.apply("Mul", {net.apply("Relu", {y}), y});
   });
@@ -237,7 +238,7 @@ BOOST_AUTO_TEST_CASE(batch_normalisation_is_right_whatever_follows_it) {
 BOOST_AUTO_TEST_CASE(batch_normalisation_reads_nested_concatenations) {
   const window point{.shape = {1, 1}, .pads = {0, 0, 0, 0}};
   for (const bool needed_whole : {false, true})
-    check_on(16, [&](sketch& net, auto x) {
+    check_on(16, [&](test_graph& net, auto x) {
       const auto two = net.join({x, net.convolve(net.normalise(x), 16, point)});
       const auto grown = net.convolve(net.apply("Relu", {net.normalise(two)}), 16, point);
       const auto all = net.join({two, grown, x});
@@ -248,7 +249,7 @@ BOOST_AUTO_TEST_CASE(batch_normalisation_reads_nested_concatenations) {
 
 BOOST_AUTO_TEST_CASE(layer_normalisation_and_products_work_along_the_last_axis) {
   for (const std::size_t count : {1, 2})
-    check_on(11, [&](sketch& net, auto x) {
+    check_on(11, [&](test_graph& net, auto x) {
       auto y = net.apply("Transpose", {x}, {{"perm", integer_list{0, 2, 3, 1}}});
       y = net.apply("LayerNormalization", {y}, {{"epsilon", 1e-3F}},
                     std::vector(count, dimension_list{11}));
@@ -261,7 +262,7 @@ BOOST_AUTO_TEST_CASE(arithmetic_broadcasts_either_tensor) {
   for (const auto* type : {"Add", "Sub", "Mul", "Div"})
     for (const auto& axes : std::vector<integer_list>{{}, {2, 3}, {1, 3}, {2}})
       for (const bool small_first : {false, true})
-        check_on(3, [&](sketch& net, auto x) {
+        check_on(3, [&](test_graph& net, auto x) {
           const auto large = net.apply("Sigmoid", {x});
           auto small = net.apply("Sigmoid", {net.convolve(0, 3)});
           if (!axes.empty()) small = net.apply("ReduceMean", {small}, {{"axes", axes}});
@@ -274,7 +275,7 @@ BOOST_AUTO_TEST_CASE(arithmetic_broadcasts_a_parameter_on_either_side) {
   for (const std::string type : {"Add", "Sub", "Mul", "Div"})
     for (const auto& dimensions : std::vector<dimension_list>{{}, {6}, {3, 1, 1}, {1, 3, 5, 6}})
       for (const number first : {0, 1})
-        check_on(3, [&](sketch& net, auto x) {
+        check_on(3, [&](test_graph& net, auto x) {
           net.apply(type, {net.apply("Sigmoid", {x})}, {{"parameter_first", first}}, {dimensions});
           // A fresh parameter may be too near zero to divide by.
           if (type == "Div" && first == 0) net.freeze({0});
@@ -285,7 +286,7 @@ BOOST_AUTO_TEST_CASE(arithmetic_broadcasts_a_parameter_on_either_side) {
 BOOST_AUTO_TEST_CASE(concatenation_joins_any_axis_and_any_number_of_channels) {
   for (const std::size_t channels : {3, 16})
     for (const number axis : {1, 2, 3})
-      check_on(channels, [&](sketch& net, auto x) {
+      check_on(channels, [&](test_graph& net, auto x) {
         return net.join({x, net.apply("Tanh", {x}), axis == 1 && channels == 3 ? 0 : x}, axis);
       });
 }
@@ -293,14 +294,14 @@ BOOST_AUTO_TEST_CASE(concatenation_joins_any_axis_and_any_number_of_channels) {
 BOOST_AUTO_TEST_CASE(slices_pads_and_transposes_move_values_and_gradients) {
   for (const std::size_t channels : {3, 8}) {
     for (const number axis : {1, 2, 3})
-      check_on(channels, [&](sketch& net, auto x) {
+      check_on(channels, [&](test_graph& net, auto x) {
         return net.apply("Slice", {x}, {{"axis", axis}, {"start", number{1}}, {"end", number{3}}});
       });
-    check_on(channels, [](sketch& net, auto x) {
+    check_on(channels, [](test_graph& net, auto x) {
       return net.apply("Pad", {x}, {{"pads", integer_list{1, 0, 2, 0, 1, 1}}});
     });
     for (const auto& order : std::vector<integer_list>{{0, 2, 3, 1}, {0, 1, 3, 2}, {0, 3, 2, 1}})
-      check_on(channels, [&](sketch& net, auto x) {
+      check_on(channels, [&](test_graph& net, auto x) {
         return net.apply("Relu", {net.apply("Transpose", {x}, {{"perm", order}})});
       });
   }
@@ -308,7 +309,7 @@ BOOST_AUTO_TEST_CASE(slices_pads_and_transposes_move_values_and_gradients) {
 
 BOOST_AUTO_TEST_CASE(a_tensor_with_many_readers_gets_the_sum_of_their_gradients) {
   for (const std::size_t channels : {3, 8})
-    check_on(channels, [&](sketch& net, auto x) {
+    check_on(channels, [&](test_graph& net, auto x) {
       const auto square = net.apply("Mul", {x, x});
       const auto sum = net.apply("Add", {net.apply("Relu", {x}), net.convolve(x, channels)});
       const auto again = net.apply("Add", {net.apply("Tanh", {sum}), sum});
@@ -317,7 +318,7 @@ BOOST_AUTO_TEST_CASE(a_tensor_with_many_readers_gets_the_sum_of_their_gradients)
 }
 
 BOOST_AUTO_TEST_CASE(a_branch_that_leads_nowhere_has_gradients_of_zero) {
-  check_on(3, [](sketch& net, auto x) {
+  check_on(3, [](test_graph& net, auto x) {
     net.convolve(x, 4);
     return net.apply("Tanh", {x});
   });
@@ -326,7 +327,7 @@ BOOST_AUTO_TEST_CASE(a_branch_that_leads_nowhere_has_gradients_of_zero) {
 BOOST_AUTO_TEST_CASE(gradients_pass_through_frozen_layers) {
   for (const auto& frozen : std::vector<tensor_list>{{0}, {1}, {0, 1}})
     for (const std::size_t channels : {3, 8})
-      check_on(channels, [&](sketch& net, auto x) {
+      check_on(channels, [&](test_graph& net, auto x) {
         const auto y = net.convolve(x, 4);
         net.freeze(frozen);
         const auto z = net.dense(net.apply("Tanh", {y}), 3);
@@ -353,7 +354,7 @@ BOOST_AUTO_TEST_CASE(a_frozen_trunk_keeps_no_activations) {
 
 BOOST_AUTO_TEST_CASE(lstms_match_their_definition_with_and_without_a_bias) {
   for (const std::size_t steps : {1, 4}) {
-    sketch net({steps, 3});
+    test_graph net({steps, 3});
     const auto y = net.apply("LSTM", {net.dense(0, 5)}, {{"hidden_size", number{9}}},
                              {{1, 36, 5}, {1, 36, 9}, {1, 72}});
     net.apply("LSTM", {y}, {{"hidden_size", number{2}}}, {{1, 8, 9}, {1, 8, 2}});

@@ -1,4 +1,4 @@
-"""`write FOLDER` makes small ONNX models. A sound one comes with NAME.inputs and NAME.outputs, the
+"""`write FOLDER` makes small ONNX models. A valid one comes with NAME.inputs and NAME.outputs, the
 raw floats of some single runs in ONNX Runtime. `check FOLDER NAME...` runs each NAME.back.onnx on
 those inputs as one batch, and fails unless it has the original's answers and tensors."""
 
@@ -44,7 +44,7 @@ def run(file: Path, batch: Any) -> Any:
     return onnxruntime.InferenceSession(file, options).run(None, {"x": batch})[0]
 
 
-def sound(name: str, text: str, opset: int = 17, **weights: Any) -> None:
+def valid(name: str, text: str, opset: int = 17, **weights: Any) -> None:
     save(name, text, opset, **weights)
     record(name)
 
@@ -80,7 +80,7 @@ def write_images() -> None:
     norm = {f"bn__{role}": (6,) for role in ("weight", "running_mean", "running_var")}
     sizes = {"conv__weight": (6, 3, 3, 3), "grouped__weight": (6, 2, 3, 3), "fc__weight": (4, 6)}
     shapes = {"all": [-1], "places": np.arange(6).reshape(1, 6, 1, 1), "row": [1, 6]}
-    sound("residual", text, 17, **norm, **sizes, **shapes, fc__bias=(4,))
+    valid("residual", text, 17, **norm, **sizes, **shapes, fc__bias=(4,))
 
     text = """(float[N, 8, 6, 3] x) => (float[N, 4] y) {
         a = Transpose <perm = [0, 3, 1, 2]> (x)
@@ -96,7 +96,7 @@ def write_images() -> None:
         y = Add(k, bias)
     }"""
     sizes = {"kernel": (5, 3, 3, 3), "shift": (1, 1, 1, 5), "matrix": (75, 4), "bias": (4,)}
-    sound("channels_last", text, 13, **sizes, pads=[0, 1, 0, 0, 0, 0, 1, 0], rows=[-1, 75])
+    valid("channels_last", text, 13, **sizes, pads=[0, 1, 0, 0, 0, 0, 1, 0], rows=[-1, 75])
 
     text = """(float[1, 4, 3, 5] x) => (float[1, 60] y) {
         a = Conv(x, w)
@@ -114,7 +114,7 @@ def write_images() -> None:
         f = LeakyRelu <alpha = 0.2> (e)
         y = Flatten(f)
     }"""
-    sound("shuffle", text, w=(4, 4, 1, 1), groups=[1, 2, 2, 3, 5], top=0.1)
+    valid("shuffle", text, w=(4, 4, 1, 1), groups=[1, 2, 2, 3, 5], top=0.1)
 
 
 def write_sequences() -> None:
@@ -143,7 +143,7 @@ def write_sequences() -> None:
     }"""
     numbers = {"two": 2.0, "epsilon": 1e-5, "root": 2**0.5, "one": 1.0, "half": 0.5}
     sizes = {"w": (5, 2, 3), "scale": (5,), "shift": (5,), "matrix": (1, 5)}
-    sound("spelled_out", text, 13, **numbers, **sizes, rows=[-1, 5], row=[1, 4])
+    valid("spelled_out", text, 13, **numbers, **sizes, rows=[-1, 5], row=[1, 4])
 
     text = """(int64[1, 6] x) => (float[1, 6, 5] y) {
         a = Gather(table, x)
@@ -157,7 +157,7 @@ def write_sequences() -> None:
         y = MatMul(e, head)
     }"""
     sizes = {"table": (5, 3), "lstm__weight_ih_l0": (8, 3), "r": (1, 8, 2), "head": (2, 5)}
-    sound("text", text, 17, **sizes, zero=[0], one=[1])
+    valid("text", text, 17, **sizes, zero=[0], one=[1])
 
 
 def write_wide() -> None:

@@ -21,7 +21,7 @@ namespace covey::testing {
 namespace {
 
 constexpr std::size_t samples = 3;
-words sound_cases() { return {"residual", "channels_last", "shuffle", "spelled_out", "text"}; }
+words valid_cases() { return {"residual", "channels_last", "shuffle", "spelled_out", "text"}; }
 
 const scratch_folder& cases() {
   static const scratch_folder folder;
@@ -83,7 +83,7 @@ std::string types_of(const trainable_model& given) {
 }
 
 BOOST_AUTO_TEST_CASE(an_imported_batch_gives_what_single_runs_of_the_file_give) {
-  for (const auto& name : sound_cases()) {
+  for (const auto& name : valid_cases()) {
     const auto given = load(name, {.task = task_kind::regression});
     const auto found = outputs_for(given, floats_in(name + ".inputs"));
     const auto expected = floats_in(name + ".outputs");
@@ -94,13 +94,13 @@ BOOST_AUTO_TEST_CASE(an_imported_batch_gives_what_single_runs_of_the_file_give) 
 }
 
 BOOST_AUTO_TEST_CASE(an_export_has_the_originals_answers_and_tensors_at_any_batch) {
-  for (const auto& name : sound_cases()) {
+  for (const auto& name : valid_cases()) {
     const auto given = load(name);
     cases().write(name + ".back.onnx",
                   export_onnx(given.model, given.parameters, given.statistics).model);
   }
   BOOST_CHECK_NO_THROW(output_of(
-      words{COVEY_PYTHON, COVEY_CASES_SCRIPT, "check", cases().path().string()} + sound_cases()));
+      words{COVEY_PYTHON, COVEY_CASES_SCRIPT, "check", cases().path().string()} + valid_cases()));
 }
 
 BOOST_AUTO_TEST_CASE(a_trailing_softmax_is_left_to_the_loss) {
@@ -240,7 +240,7 @@ BOOST_AUTO_TEST_CASE(a_model_that_cannot_be_trained_is_refused_with_the_cause) {
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_file_is_refused_or_gives_a_model_that_compiles) {
-  for (const auto& name : sound_cases()) {
+  for (const auto& name : valid_cases()) {
     const auto whole = read_file(cases() / (name + ".onnx"));
     const auto refused = [&](std::string bytes) {
       try {

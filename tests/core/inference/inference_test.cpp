@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 using tensors = std::vector<tensor_value>;
 using testing::scratch_folder;
 
-constexpr std::array sound_models{"inline",    "external", "old",          "unsorted",
+constexpr std::array valid_models{"inline",    "external", "old",          "unsorted",
                                   "constants", "types",    "control_flow", "functions"};
 
 fs::path case_file(const std::string& name) {
@@ -44,7 +44,7 @@ tensors read_tensors(std::istream& in, std::size_t count) {
   return values;
 }
 
-/// A model that was surveyed with the first of its items, if it has any.
+/// A model whose shapes were inferred from the first of its items, if it has any.
 struct example {
   explicit example(const std::string& name) : model(case_file(name + ".onnx")) {
     std::ifstream in(case_file(name + ".items"), std::ios::binary);
@@ -52,7 +52,7 @@ struct example {
       items.push_back(read_tensors(in, model.inputs().size()));
       answers.push_back(read_tensors(in, model.outputs().size()));
     }
-    model.survey(items.empty() ? tensors{} : items.front());
+    model.infer_shapes(items.empty() ? tensors{} : items.front());
   }
 
   layer_run whole() const { return {0, model.outline().layers.size() - 1}; }
@@ -77,7 +77,7 @@ std::vector<layer_run> cut_at_random(const model_outline& outline, double chance
   for (std::size_t layer = 1; layer < outline.layers.size(); ++layer) {
     const bool possible =
         std::ranges::all_of(ports_of(outline, {0, layer - 1}).outputs,
-                            [&](auto t) { return outline.tensors[t].can_travel; });
+                            [&](auto t) { return outline.tensors[t].can_be_sent; });
     if (possible && std::bernoulli_distribution(chance)(random)) runs.push_back({layer});
     runs.back().last = layer;
   }
@@ -138,7 +138,7 @@ tensor_value zeros(const tensor_shape& shape) {
 
 BOOST_AUTO_TEST_CASE(stages_give_the_unsplit_models_answers_whatever_the_cuts_and_the_item) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
-  for (const auto* name : sound_models) {
+  for (const auto* name : valid_models) {
     BOOST_TEST_CONTEXT(name) {
       const example known(name);
       BOOST_REQUIRE(known.items.size() >= 2);
@@ -250,7 +250,7 @@ BOOST_AUTO_TEST_CASE(an_input_of_the_wrong_shape_is_refused) {
   onnx_model model(case_file("inline.onnx"));
   check_refusal(
       [&] {
-        model.survey({zeros({1, 3, 6, 6})});
+        model.infer_shapes({zeros({1, 3, 6, 6})});
       },
       R"("x" must be float32 [N, 8, N, N], but is float32 [1, 3, 6, 6])");
   const example known("inline");
@@ -262,7 +262,7 @@ BOOST_AUTO_TEST_CASE(an_input_of_the_wrong_shape_is_refused) {
 }
 
 BOOST_AUTO_TEST_CASE(a_probe_times_every_layer_with_or_without_room_to_run_it) {
-  for (const auto* name : sound_models) {
+  for (const auto* name : valid_models) {
     const example known(name);
     for (const auto memory : {std::optional<std::uint64_t>(), {1}}) {
       const auto times = time_probe(known.model.probe(), 1, memory);

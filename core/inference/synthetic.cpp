@@ -1,4 +1,4 @@
-#include "core/inference/made_up.hpp"
+#include "core/inference/synthetic.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -31,7 +31,7 @@ std::vector<std::byte> pattern(element_type type, double scale) {
 
 }  // namespace
 
-void make_up(int onnx_type, double scale, std::uint64_t offset, std::span<std::byte> out) {
+void fill_synthetic(int onnx_type, double scale, std::uint64_t offset, std::span<std::byte> out) {
   const auto bytes = pattern(static_cast<element_type>(onnx_type), scale);
   for (auto start = offset % bytes.size(); !out.empty(); start = 0) {
     const auto count = std::min<std::size_t>(bytes.size() - start, out.size());
@@ -40,9 +40,9 @@ void make_up(int onnx_type, double scale, std::uint64_t offset, std::span<std::b
   }
 }
 
-tensor_value made_up(element_type type, const tensor_shape& shape) {
+tensor_value synthetic_tensor(element_type type, const tensor_shape& shape) {
   std::vector<std::byte> bytes(byte_count(type, shape));
-  make_up(static_cast<int>(type), 0.5, 0, bytes);
+  fill_synthetic(static_cast<int>(type), 0.5, 0, bytes);
   return owning(type, shape, std::move(bytes));
 }
 

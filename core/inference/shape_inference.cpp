@@ -1,4 +1,4 @@
-#include "core/inference/survey.hpp"
+#include "core/inference/shape_inference.hpp"
 
 #include <fmt/core.h>
 
@@ -21,7 +21,7 @@ bool has_fixed_shape(const onnx::TypeProto& type) {
          std::ranges::all_of(type.tensor_type().shape().dim(), is_fixed);
 }
 
-void forget_shape(onnx::TypeProto& type) {
+void clear_shape(onnx::TypeProto& type) {
   if (type.has_tensor_type()) type.mutable_tensor_type()->clear_shape();
 }
 
@@ -35,16 +35,16 @@ onnx::TensorProto sample_of(const tensor_value& value) {
   return sample;
 }
 
-/// A settled input stays a port, but the layers read a constant, as they would in the whole model.
-void add_inputs(onnx::GraphProto& stage, const model_outline& structure, const model_facts& facts,
-                const stage_ports& ports) {
+/// A constant input stays a port, but the layers read a constant, as they would in the whole model.
+void add_inputs(onnx::GraphProto& stage, const model_outline& structure,
+                const inferred_values& inferred, const stage_ports& ports) {
   for (const auto tensor : ports.inputs) {
     const auto& name = structure.tensors[tensor].name;
-    const auto& known = facts.at(name);
+    const auto& known = inferred.at(name);
     auto& input = *stage.add_input();
-    input.set_name(known.settled ? name + " (unread)" : name);
+    input.set_name(known.is_constant ? name + " (unread)" : name);
     *input.mutable_type() = known.type;
-    if (known.settled) (*stage.add_initializer() = known.sample).set_name(name);
+    if (known.is_constant) (*stage.add_initializer() = known.sample).set_name(name);
   }
 }
 
@@ -55,27 +55,27 @@ void add_output(onnx::GraphProto& stage, const std::string& name, const onnx::Ty
   output.mutable_type()->mutable_tensor_type()->set_elem_type(type->tensor_type().elem_type());
 }
 
-class surveyor {
+class shape_tracer {
 public:
-  surveyor(const layer_graph& graph, const weight_reader& weights)
+  shape_tracer(const layer_graph& graph, const weight_reader& weights)
       : graph_(graph), structure_(graph.structure()), weights_(weights) {}
 
-  model_facts run(const std::vector<tensor_value>& item) && {
+  inferred_values run(const std::vector<tensor_value>& item) && {
     for (std::size_t index = 0; index < item.size(); ++index) {
       const auto& name = structure_.tensors[structure_.inputs[index]].name;
-      facts_[name] = {*graph_.declared_type(name), sample_of(item[index])};
+      inferred_[name] = {*graph_.declared_type(name), sample_of(item[index])};
       alive_[name] = to_runtime(item[index]);
     }
     for (std::size_t layer = 0; layer < structure_.layers.size(); ++layer) {
       try {
         run_layer(layer);
-      } catch (const runtime_refusal& refusal) {
+      } catch (const onnxruntime_error& refusal) {
         const auto& failed = structure_.layers[layer];
-        throw runtime_refusal(
+        throw onnxruntime_error(
             fmt::format(R"(layer "{}" ({}): {})", failed.name, failed.type, refusal.what()));
       }
     }
-    return std::move(facts_);
+    return std::move(inferred_);
   }
 
 private:
@@ -83,16 +83,16 @@ private:
     const auto ports = ports_of(structure_, {layer, layer});
     auto model = graph_.body({layer, layer});
     auto& piece = *model.mutable_graph();
-    add_inputs(piece, structure_, facts_, ports);
+    add_inputs(piece, structure_, inferred_, ports);
     for (const auto tensor : ports.outputs) {
       const auto& name = structure_.tensors[tensor].name;
       add_output(piece, name, graph_.declared_type(name));
     }
     for (const auto& name : graph_.constants_of(layer)) {
       if (const auto* tensor = graph_.initializer(name)) {
-        facts_[name].sample.set_data_type(tensor->data_type());
-        *facts_[name].sample.mutable_dims() = tensor->dims();
-      } else if (!facts_.contains(name)) {
+        inferred_[name].sample.set_data_type(tensor->data_type());
+        *inferred_[name].sample.mutable_dims() = tensor->dims();
+      } else if (!inferred_.contains(name)) {
         add_output(piece, name, nullptr);
       }
     }
@@ -105,28 +105,29 @@ private:
     for (const auto tensor : ports.inputs) {
       const auto& input = structure_.tensors[tensor];
       inputs.push_back(alive_.at(input.name));
-      input_bytes += stored_bytes(facts_.at(input.name).sample).value_or(0);
+      input_bytes += stored_bytes(inferred_.at(input.name).sample).value_or(0);
       if (input.to.back() == layer) alive_.erase(input.name);
     }
     const auto outputs = session.run(inputs);
 
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       const auto& name = piece.output(static_cast<int>(index)).name();
-      auto& known = facts_[name] = learn(session.output_type(index), outputs[index], input_bytes);
+      auto& known = inferred_[name] =
+          describe_value(session.output_type(index), outputs[index], input_bytes);
       if (index >= ports.outputs.size()) continue;
-      // Subgraphs' shapes come from the file, and ONNX Runtime does not hold a model to them.
-      if (graph_.has_subgraphs(layer)) forget_shape(known.type);
-      known.settled = known.sample.has_raw_data() && is_settled(layer, ports);
+      // Subgraphs' shapes come from the file, and ONNX Runtime does not check them.
+      if (graph_.has_subgraphs(layer)) clear_shape(known.type);
+      known.is_constant = known.sample.has_raw_data() && has_constant_output(layer, ports);
       if (!structure_.tensors[ports.outputs[index]].to.empty()) alive_[name] = outputs[index];
     }
   }
 
-  static value_facts learn(onnx::TypeProto type, const runtime_value& value,
-                           std::uint64_t input_bytes) {
-    value_facts known{.type = std::move(type)};
-    if (can_travel(known.type)) {
+  static inferred_value describe_value(onnx::TypeProto type, const runtime_value& value,
+                                       std::uint64_t input_bytes) {
+    inferred_value known{.type = std::move(type)};
+    if (can_be_sent(known.type)) {
       known.sample = sample_of(from_runtime(value));
-      if (!allows(known.type, shape_of(known.sample))) forget_shape(known.type);
+      if (!allows(known.type, shape_of(known.sample))) clear_shape(known.type);
     } else {
       known.sample.set_data_type(onnx::TensorProto::UINT8);
       known.sample.add_dims(static_cast<std::int64_t>(input_bytes));
@@ -134,13 +135,13 @@ private:
     return known;
   }
 
-  bool is_settled(std::size_t layer, const stage_ports& ports) const {
+  bool has_constant_output(std::size_t layer, const stage_ports& ports) const {
     const auto& node = graph_.node(layer);
     const bool reads_shape =
         node.domain().empty() && (node.op_type() == "Shape" || node.op_type() == "Size");
     return !graph_.is_random(layer) && std::ranges::all_of(ports.inputs, [&](auto tensor) {
-      const auto& known = facts_.at(structure_.tensors[tensor].name);
-      return known.settled || (reads_shape && has_fixed_shape(known.type));
+      const auto& known = inferred_.at(structure_.tensors[tensor].name);
+      return known.is_constant || (reads_shape && has_fixed_shape(known.type));
     });
   }
 
@@ -148,13 +149,13 @@ private:
   const model_outline& structure_;
   const weight_reader& weights_;
   package_folder folder_;
-  model_facts facts_;
+  inferred_values inferred_;
   std::map<std::string, runtime_value> alive_;
 };
 
 }  // namespace
 
-bool can_travel(const onnx::TypeProto& type) {
+bool can_be_sent(const onnx::TypeProto& type) {
   const auto element = type.tensor_type().elem_type();
   return element > 0 && element <= UINT8_MAX && size_of(static_cast<element_type>(element)) != 0;
 }
@@ -171,29 +172,30 @@ tensor_shape shape_of(const onnx::TensorProto& tensor) {
   return {tensor.dims().begin(), tensor.dims().end()};
 }
 
-model_facts survey_layers(const layer_graph& graph, const weight_reader& weights,
-                          const std::vector<tensor_value>& item) {
+inferred_values infer_values(const layer_graph& graph, const weight_reader& weights,
+                             const std::vector<tensor_value>& item) {
   const low_memory_scope heap;
-  return surveyor(graph, weights).run(item);
+  return shape_tracer(graph, weights).run(item);
 }
 
-onnx::ModelProto stage_model(const layer_graph& graph, const model_facts& facts, layer_run run) {
+onnx::ModelProto stage_model(const layer_graph& graph, const inferred_values& inferred,
+                             layer_run run) {
   const auto& structure = graph.structure();
   const auto ports = ports_of(structure, run);
   auto model = graph.body(run);
   auto& stage = *model.mutable_graph();
-  add_inputs(stage, structure, facts, ports);
+  add_inputs(stage, structure, inferred, ports);
   for (const auto tensor : ports.outputs) {
     const auto& name = structure.tensors[tensor].name;
-    add_output(stage, name, &facts.at(name).type);
+    add_output(stage, name, &inferred.at(name).type);
   }
   // The file may know shapes that ONNX Runtime cannot infer, and some of its fusions need them.
   for (std::size_t index = 0; index < structure.tensors.size(); ++index) {
     const auto& tensor = structure.tensors[index];
     if (!tensor.from || *tensor.from < run.first || *tensor.from > run.last) continue;
     const auto* declared = graph.declared_type(tensor.name);
-    if (declared == nullptr || !can_travel(*declared) ||
-        !allows(*declared, shape_of(facts.at(tensor.name).sample)) ||
+    if (declared == nullptr || !can_be_sent(*declared) ||
+        !allows(*declared, shape_of(inferred.at(tensor.name).sample)) ||
         std::ranges::binary_search(ports.outputs, index)) {
       continue;
     }
