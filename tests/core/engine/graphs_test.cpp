@@ -186,6 +186,7 @@ BOOST_AUTO_TEST_CASE(pooling_takes_any_window) {
 BOOST_AUTO_TEST_CASE(every_activation_matches_its_definition) {
   const std::vector<std::pair<std::string, attribute_map>> activations{
       {"LeakyRelu", {{"alpha", 0.1F}}},
+      {"Elu", {{"alpha", 0.7F}}},
       {"Clip", {{"min", 0.0F}, {"max", 0.6F}}},
       {"Clip", {{"min", 0.2F}, {"max", std::numeric_limits<float>::max()}}},
       {"HardSigmoid", {{"alpha", 0.7F}, {"beta", 0.4F}}},

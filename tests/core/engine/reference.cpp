@@ -74,6 +74,8 @@ std::function<double(double)> activation(const operation& op) {
   if (op.type == "Sigmoid") return sigmoid;
   if (op.type == "HardSwish") return [](double x) { return x * std::clamp(x + 3, 0.0, 6.0) / 6; };
   if (op.type == "LeakyRelu") return [a = real("alpha")](double x) { return x < 0 ? a * x : x; };
+  if (op.type == "Elu")
+    return [a = real("alpha")](double x) { return x < 0 ? a * std::expm1(x) : x; };
   if (op.type == "Clip")
     return [a = real("min"), b = real("max")](double x) { return std::clamp(x, a, b); };
   if (op.type == "HardSigmoid")

@@ -116,6 +116,9 @@ def write_images() -> None:
     }"""
     valid("shuffle", text, w=(4, 4, 1, 1), groups=[1, 2, 2, 3, 5], top=0.1)
 
+    text = "{ a = MatMul(x, w) b = Elu(a) c = MatMul(b, v) y = Elu <alpha = 0.3> (c) }"
+    valid("elu", "(float[1, 4] x) => (float[1, 6] y)" + text, w=(4, 5), v=(5, 6))
+
 
 def write_sequences() -> None:
     text = """(float[1, 2, 9] x) => (float[1, 4] y) {

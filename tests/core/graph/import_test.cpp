@@ -21,7 +21,9 @@ namespace covey::testing {
 namespace {
 
 constexpr std::size_t samples = 3;
-words valid_cases() { return {"residual", "channels_last", "shuffle", "spelled_out", "text"}; }
+words valid_cases() {
+  return {"residual", "channels_last", "shuffle", "spelled_out", "text", "elu"};
+}
 
 const scratch_folder& cases() {
   static const scratch_folder folder;
@@ -110,6 +112,10 @@ BOOST_AUTO_TEST_CASE(a_trailing_softmax_is_left_to_the_loss) {
 BOOST_AUTO_TEST_CASE(what_exporters_spell_out_becomes_one_operator) {
   check_mentions(types_of(load("spelled_out")), {"Transpose LayerNormalization Gelu Gemm"});
   BOOST_TEST(types_of(load("channels_last")) == "Conv Pad AveragePool Transpose Flatten Gemm ");
+}
+
+BOOST_AUTO_TEST_CASE(an_operator_that_the_first_release_lacks_needs_a_newer_protocol) {
+  BOOST_TEST(summarise_model("elu", read_file(cases() / "elu.onnx")).protocol == 2U);
 }
 
 BOOST_AUTO_TEST_CASE(external_weights_are_taken_in) {
