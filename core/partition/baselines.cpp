@@ -8,15 +8,6 @@
 namespace covey {
 namespace {
 
-std::vector<std::size_t> hosts_of(const partition_problem& problem) {
-  std::vector<std::size_t> hosts;
-  for (std::size_t node = 0; node < problem.nodes.size(); ++node) {
-    if (problem.nodes[node].rate > 0) hosts.push_back(node);
-  }
-  if (hosts.empty()) throw input_error("no node takes layers");
-  return hosts;
-}
-
 /// A layer goes to the host in whose share its middle lies.
 placement in_proportion(const std::vector<double>& sizes, const std::vector<std::size_t>& hosts,
                         std::vector<double> shares) {
@@ -42,6 +33,15 @@ struct replica {
 };
 
 }  // namespace
+
+std::vector<std::size_t> hosts_of(const partition_problem& problem) {
+  std::vector<std::size_t> hosts;
+  for (std::size_t node = 0; node < problem.nodes.size(); ++node) {
+    if (problem.nodes[node].rate > 0) hosts.push_back(node);
+  }
+  if (hosts.empty()) throw input_error("no node takes layers");
+  return hosts;
+}
 
 std::optional<placement> single_placement(const partition_problem& problem) {
   auto nodes = search_placements(stage_index(problem), {.splits = 0}).nodes;

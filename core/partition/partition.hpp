@@ -66,6 +66,9 @@ std::optional<double> break_even_factor(const partition_problem& problem, second
 
 // Simple placements to compare the best one with.
 
+/// The nodes that take layers. Throws `input_error` if there are none.
+std::vector<std::size_t> hosts_of(const partition_problem& problem);
+
 /// The best node for the whole model, if any can hold it.
 std::optional<placement> single_placement(const partition_problem& problem);
 

@@ -84,21 +84,14 @@ placement_cost cost_of(const partition_problem& problem, const placement& nodes)
 }
 
 std::string describe(const resource& what, const std::vector<std::string>& node_names) {
-  const auto quoted = [&](std::size_t node) { return fmt::format("\"{}\"", node_names.at(node)); };
-  const bool named = !node_names.empty();
-  const auto node = named ? quoted(what.node) : fmt::format("node {}", what.node);
-  switch (what.kind) {
-    case resource_kind::link:
-      return fmt::format("the link from {} to {}", node,
-                         named ? quoted(what.peer) : fmt::format("node {}", what.peer));
-    case resource_kind::egress:
-      return fmt::format("the outgoing interface of {}", node);
-    case resource_kind::ingress:
-      return fmt::format("the incoming interface of {}", node);
-    case resource_kind::compute:
-      break;
-  }
-  return named ? "node " + node : node;
+  const auto name = [&](std::size_t node) {
+    return node_names.empty() ? fmt::format("node {}", node) : '"' + node_names.at(node) + '"';
+  };
+  const auto node = name(what.node);
+  if (what.kind == resource_kind::link) return "the link from " + node + " to " + name(what.peer);
+  if (what.kind == resource_kind::egress) return "the outgoing interface of " + node;
+  if (what.kind == resource_kind::ingress) return "the incoming interface of " + node;
+  return node_names.empty() ? node : "node " + node;
 }
 
 }  // namespace covey

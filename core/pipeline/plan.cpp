@@ -36,10 +36,7 @@ placement cut_placement(const partition_problem& problem, const std::vector<std:
     throw input_error("infer.placement cuts before layer {}, but the layers are 0 to {}",
                       cuts.back(), layers - 1);
   }
-  std::vector<std::size_t> hosts;
-  for (std::size_t node = 0; node < problem.nodes.size(); ++node) {
-    if (problem.nodes[node].rate > 0) hosts.push_back(node);
-  }
+  const auto hosts = hosts_of(problem);
   placement nodes(layers);
   for (std::size_t layer = 0; layer < layers; ++layer) {
     nodes[layer] = hosts[(std::ranges::upper_bound(cuts, layer) - cuts.begin()) % hosts.size()];

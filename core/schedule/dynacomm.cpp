@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/schedule/methods.hpp"
 #include "core/schedule/pass.hpp"
+#include "core/schedule/planner.hpp"
 
 namespace covey {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/schedule/methods.hpp"
 #include "core/schedule/pass.hpp"
+#include "core/schedule/planner.hpp"
 
 // Each cut gives the most overlap: the next segment occupies one resource for as long as the other
 // is still busy with the segments before. Layers never fit that time exactly, and iBatch's

@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "core/schedule/methods.hpp"
 #include "core/schedule/pass.hpp"
 
 namespace covey {

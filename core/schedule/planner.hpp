@@ -21,4 +21,8 @@ inline constexpr std::array<std::string_view, 4> schedule_names{"dynacomm", "seq
 /// Takes O(L²) for L layers. Throws `std::invalid_argument` for lists of unequal or zero length.
 transfer_plan plan_transfers(schedule_kind kind, const schedule_problem& problem);
 
+// The planners behind `plan_transfers`, for problems with at least one layer.
+transfer_plan plan_dynacomm(const schedule_problem& problem);
+transfer_plan plan_ibatch(const schedule_problem& problem);
+
 }  // namespace covey

@@ -18,7 +18,9 @@ inline auto view(const float* data, std::size_t size) {
 template <class... Expression>
 void assign(std::array<float*, sizeof...(Expression)> targets, std::size_t size,
             const Expression&... expressions) {
+#ifndef __clang__  // clang-tidy does not know this pragma.
 #pragma GCC ivdep
+#endif
 #pragma GCC unroll 2
   for (std::size_t i = 0; i < size; ++i) {
     const std::array values{expressions.flat(i)...};
