@@ -22,13 +22,13 @@ inline constexpr std::uint8_t no_enumerator = 255;
   case local::name:    \
     return static_cast<std::uint8_t>(stored::NAME);
 
-#define WIRE_ENUM(type, Type, entries)                    \
-  constexpr const char* enum_name(type) { return #Type; } \
-  constexpr std::uint8_t to_wire(type value) {            \
-    using local = type;                                   \
-    using stored = Type;                                  \
-    switch (value) { entries }                            \
-    return no_enumerator;                                 \
+#define WIRE_ENUM(type, Type, entries)                                        \
+  constexpr const char* enum_name(std::type_identity<type>) { return #Type; } \
+  constexpr std::uint8_t to_wire(type value) {                                \
+    using local = type;                                                       \
+    using stored = Type;                                                      \
+    switch (value) { entries }                                                \
+    return no_enumerator;                                                     \
   }
 
 #pragma GCC diagnostic push
@@ -90,7 +90,7 @@ Enum from_wire(std::uint8_t number) {
   }();
   if (const auto value = by_number[number]) return *value;
   throw protocol_error("a message names a {}, number {}, that this version lacks",
-                       enum_name(Enum{}), number);
+                       enum_name(std::type_identity<Enum>()), number);
 }
 
 }  // namespace covey::schema

@@ -276,10 +276,13 @@ private:
     arriving_.pop_front();
     const auto arrived = due - emulation_.latency();
     const auto size = bytes.size();
-    // Bulk is read in place. If it is skipped, its credit returns as `owner` goes.
-    const auto owner = from == lane::bulk
-                           ? std::make_shared<credited_bytes>(std::move(bytes), self_->address())
-                           : nullptr;
+    // Bulk is read in place. If it is skipped, its credit returns when `owner` is dropped.
+    std::shared_ptr<credited_bytes> owner;
+    if (from == lane::bulk) {
+      owner = std::make_shared<credited_bytes>();
+      owner->bytes.swap(bytes);
+      owner->link = self_->address();
+    }
     auto content = decode(from, owner ? owner->bytes : bytes, owner);
     if (!content) return;
     if (auto span = meter_->note_message(*content, size, arrived)) record(std::move(*span));
