@@ -16,7 +16,7 @@ using node_actor = link_owner::extend_with<parent_actor>;
 class node {
 public:
   node(node_actor::pointer self, socket_handle connection, node_options options,
-       std::promise<departure> left)
+       std::promise<node_exit> left)
       : self_(self),
         options_(std::move(options)),
         left_(std::move(left)),
@@ -32,13 +32,13 @@ public:
   const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
   void handle(received& mail) {
-    heard_bytes_ = mail.bytes;
+    message_bytes_ = mail.bytes;
     reporting_to(self_, [&] { dispatch(*this, mail.from, mail.content); });
   }
 
   void on(const link&, refusal& answer) {
-    trouble_ = failure{"the coordinator refused this node: " + answer.reason, true};
-    leave(departure_kind::refused);
+    error_ = failure{"the coordinator refused this node: " + answer.reason, true};
+    leave(node_exit_kind::refused);
   }
 
   void on(const link&, worker_assignment& task) {
@@ -51,6 +51,10 @@ public:
   }
 
   void on(const link&, shard_assignment& task) {
+    if (task.manifest.tensors.empty()) {
+      throw input_error("covey {} cannot be a server for a coordinator of covey 0.1; upgrade that",
+                        COVEY_VERSION);
+    }
     take_place("server", task.name);
     const auto& host =
         task.listen_host.empty() ? coordinator_.meter().local.host : task.listen_host;
@@ -76,11 +80,11 @@ public:
     role_ = spawn_station(self_->system(), std::move(*task), registry_, coordinator_, self_);
   }
 
-  void on(const link&, failure& cause) { trouble_ = std::move(cause); }
+  void on(const link&, failure& cause) { error_ = std::move(cause); }
 
   void on(const link& from, stop& order) {
     stopped_ = true;
-    coordinator_.send(registry_->report({}));  // From here, so that it comes before the farewell.
+    coordinator_.send(registry_->report({}));  // From here, so that it comes before the reply.
     if (role_) return on<stop>(from, order);
     coordinator_.send(stop_reply{});
   }
@@ -88,24 +92,24 @@ public:
   template <class Content>
   void on(const link& from, Content& content) {
     if (!role_) throw protocol_error("a message came before the assignment");
-    caf::anon_send(role_, received{from, std::move(content), heard_bytes_});
+    caf::anon_send(role_, received{from, std::move(content), message_bytes_});
   }
 
   void handle(upward& news) {
     const auto* cause = std::get_if<failure>(&news.content);
-    if (cause != nullptr && !stopped_ && !trouble_) trouble_ = *cause;
+    if (cause != nullptr && !stopped_ && !error_) error_ = *cause;
     coordinator_.send(std::move(news.content));
   }
 
   void handle(const link_lost& loss) {
-    if (stopped_ || trouble_) return leave(departure_kind::ended);
+    if (stopped_ || error_) return leave(node_exit_kind::ended);
     if (loss.refused) {
       const auto address = to_string(loss.from.meter().remote);
-      trouble_ = failure{fmt::format("cannot join {}: {}", address, loss.reason), true};
-      return leave(departure_kind::refused);
+      error_ = failure{fmt::format("cannot join {}: {}", address, loss.reason), true};
+      return leave(node_exit_kind::refused);
     }
-    trouble_ = failure{"lost the coordinator: " + loss.reason};
-    leave(departure_kind::lost);
+    error_ = failure{"lost the coordinator: " + loss.reason};
+    leave(node_exit_kind::lost);
   }
 
 private:
@@ -126,30 +130,30 @@ private:
         source);
   }
 
-  void leave(departure_kind kind) {
+  void leave(node_exit_kind kind) {
     if (role_) self_->send_exit(role_, caf::exit_reason::user_shutdown);
-    left_.set_value({kind, trouble_, name_});
+    left_.set_value({kind, error_, name_});
     self_->quit();
   }
 
   node_actor::pointer self_;
   node_options options_;
-  std::promise<departure> left_;
+  std::promise<node_exit> left_;
   registry_ptr registry_ = std::make_shared<node_registry>();
   std::shared_ptr<actor_gauge> gauge_ = registry_->add_actor("node");
-  std::size_t heard_bytes_ = 0;
+  std::size_t message_bytes_ = 0;
   link coordinator_;
   link_owner role_;
   std::string name_;
   bool stopped_ = false;
-  std::optional<failure> trouble_;
+  std::optional<failure> error_;
 };
 
 }  // namespace
 
-std::future<departure> start_node(runtime& actors, socket_handle connection, node_options options) {
+std::future<node_exit> start_node(runtime& actors, socket_handle connection, node_options options) {
   // CAF copies what it spawns, so what can only be moved is passed by shared pointers.
-  const auto left = std::make_shared<std::promise<departure>>();
+  const auto left = std::make_shared<std::promise<node_exit>>();
   const auto socket = std::make_shared<socket_handle>(std::move(connection));
   auto future = left->get_future();
   actors.system().spawn([=, options = std::move(options)](

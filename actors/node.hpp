@@ -26,20 +26,20 @@ struct node_options {
   std::function<void(const std::string&)> announce;  ///< Told the place that the node was given.
 };
 
-enum class departure_kind : std::uint8_t {
+enum class node_exit_kind : std::uint8_t {
   ended,  ///< By the run's end, or by a failure of its own.
   lost,   ///< The run may still be going on.
   refused,
 };
 
-struct departure {
-  departure_kind kind = departure_kind::ended;
-  std::optional<failure> trouble;  ///< Unset if it left in peace.
-  std::string name;                ///< Of the place that it had, if any.
+struct node_exit {
+  node_exit_kind kind = node_exit_kind::ended;
+  std::optional<failure> error;  ///< Unset if the run ended normally.
+  std::string name;              ///< Of the place that it had, if any.
 };
 
 /// Starts a node actor on a connection to its coordinator. It runs whatever actor the job asks of
 /// it. The future is ready when the node has left.
-std::future<departure> start_node(runtime& actors, socket_handle connection, node_options options);
+std::future<node_exit> start_node(runtime& actors, socket_handle connection, node_options options);
 
 }  // namespace covey

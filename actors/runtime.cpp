@@ -1,8 +1,5 @@
 #include "actors/runtime.hpp"
 
-#include <malloc.h>
-#include <sys/resource.h>
-
 #include <caf/actor_system.hpp>
 #include <caf/io/middleman.hpp>
 
@@ -11,29 +8,9 @@
 #include "actors/net/system_config.hpp"
 
 namespace covey {
-namespace {
-
-/// Every link is a descriptor, and the usual soft limit is 1,024.
-void allow_many_links() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-/// Message buffers come and go in every round. Left to itself, malloc hands them back to the
-/// kernel, and each round pays for its page faults again.
-void keep_message_buffers() {
-  mallopt(M_MMAP_THRESHOLD, 1 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
-}
-
-}  // namespace
 
 runtime::runtime(unsigned threads, link_policy links)
     : config_(std::make_unique<system_config>(std::move(links))) {
-  allow_many_links();
-  keep_message_buffers();
   config_->load<caf::io::middleman>();
   // Work stealing polls, which takes CPU from training and adds to every round trip.
   config_->set("scheduler.policy", caf::atom("sharing"));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <caf/actor_system.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/send.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
@@ -9,34 +10,44 @@
 #include "actors/net/link.hpp"
 #include "core/error.hpp"
 
-// What the shells of all actors share.
+// What all actors share.
 
 namespace covey {
 
-/// Something that an actor has to say to the coordinator. Its node sends it on, unless it is the
-/// coordinator's own.
+/// A message for the coordinator. An actor's parent is either the coordinator, or a node actor that
+/// forwards it.
 struct upward {
   message content;
 };
 
 using parent_actor = caf::typed_actor<caf::reacts_to<upward>>;
 
-inline failure failure_of(const std::exception& error) {
-  return {error.what(), dynamic_cast<const input_error*>(&error) != nullptr};
-}
-
-/// Calls the overload of `role.on(from, ...)` that takes the message, and throws if there is none.
-template <class Role, class From, class Variant>
-void dispatch(Role& role, From&& from, Variant& content) {
+/// Calls `handler` with the message, and throws if it does not take that type.
+template <class Variant, class Handler>
+void dispatch(Variant& content, Handler handler) {
   std::visit(
       [&](auto& item) {
-        if constexpr (requires { role.on(from, item); }) {
-          role.on(from, item);
+        if constexpr (requires { handler(item); }) {
+          handler(item);
         } else {
           throw protocol_error("a message of type {} came to the wrong actor", content.index());
         }
       },
       content);
+}
+
+/// The same with the overloads of `role.on(from, ...)`.
+template <class Role, class From, class Variant>
+void dispatch(Role& role, From&& from, Variant& content) {
+  dispatch(content,
+           [&](auto& item) -> decltype(role.on(from, item)) { return role.on(from, item); });
+}
+
+/// Starts an actor on a thread of its own, except under a deterministic scheduler, which runs all.
+template <class Function>
+auto spawn_on_thread(caf::actor_system& system, const Function& body) {
+  if (!system.scheduler().detaches_utility_actors()) return system.spawn(body);
+  return system.spawn<caf::detached>(body);
 }
 
 /// Runs a handler, and reports to `parent` if it throws.

@@ -1,11 +1,9 @@
 #include <CLI/CLI.hpp>
 
-#include <csignal>
-#include <cstdlib>
 #include <type_traits>
 
 #include "apps/command.hpp"
-#include "apps/heap.hpp"
+#include "apps/process.hpp"
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 
@@ -93,10 +91,7 @@ int run(int count, char** arguments) {
 }  // namespace covey
 
 int main(int count, char** arguments) {
-  std::signal(SIGPIPE, SIG_IGN);
-  // The makers' builds of ONNX Runtime report to them otherwise. Here, no thread can be reading it.
-  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-  covey::install_heap_hook();
+  covey::configure_process();
   try {
     return covey::run(count, arguments);
   } catch (const covey::input_error& error) {

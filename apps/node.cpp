@@ -28,7 +28,7 @@ constexpr auto shortest_pause = 500ms;
 constexpr auto longest_pause = 8000ms;
 
 /// The coordinator keeps a lost node's place taken until it has noticed the loss too.
-constexpr int timeouts_to_insist = 3;
+constexpr int timeouts_to_retry = 3;
 
 /// For an orderly end, which takes longer only in the middle of a long step.
 constexpr auto time_to_leave = 1500ms;
@@ -82,9 +82,9 @@ endpoint find_coordinator(const node_arguments& arguments) {
 }
 
 /// Takes part in one job after another, or in the same one again.
-class attendance {
+class node_loop {
 public:
-  explicit attendance(const node_arguments& arguments)
+  explicit node_loop(const node_arguments& arguments)
       : arguments_(arguments),
         coordinator_(find_coordinator(arguments)),
         options_{.name = arguments.name,
@@ -97,7 +97,7 @@ public:
       links_.tls = std::make_shared<credentials>(arguments.tls, arguments.name);
     links_.warn = [](const std::string& text) { say("warning: " + text); };
     options_.announce = [this](const std::string& place) {
-      tell(fmt::format("Joined {} as {}.", to_string(coordinator_), place));
+      print_once(fmt::format("Joined {} as {}.", to_string(coordinator_), place));
     };
   }
 
@@ -108,18 +108,18 @@ public:
         pause = shortest_pause;
         continue;
       }
-      const auto left = take_part(std::move(*connection));
-      if (may_return(left)) {
+      const auto left = run_job(std::move(*connection));
+      if (should_rejoin(left)) {
         if (!left.name.empty() && (!links_.tls || arguments_.launched)) options_.name = left.name;
-        tell(left.trouble.value_or(failure{}).reason + "; dialling again");
+        print_once(left.error.value_or(failure{}).reason + "; dialling again");
         pause = shortest_pause;
         continue;
       }
-      tell(left.trouble ? "error: " + left.trouble->reason : "The run is over.");
+      print_once(left.error ? "error: " + left.error->reason : "The run is over.");
       if (!arguments_.stay) return status_for(left);
       options_.name = arguments_.name;
       // A job that has no use for this node is asked less and less often.
-      pause = left.trouble ? std::clamp(2 * pause, shortest_pause, longest_pause) : shortest_pause;
+      pause = left.error ? std::clamp(2 * pause, shortest_pause, longest_pause) : shortest_pause;
     }
     return 0;
   }
@@ -141,12 +141,12 @@ private:
         throw std::runtime_error(
             fmt::format("{}; see cluster.listen and cluster.address", error.what()));
       }
-      tell(fmt::format("{}; trying again until it answers", error.what()));
+      print_once(fmt::format("{}; trying again until it answers", error.what()));
       return std::nullopt;
     }
   }
 
-  departure take_part(socket_handle connection) {
+  node_exit run_job(socket_handle connection) {
     answered_ = true;
     // Its end waits for every actor, so nothing of one attempt is left when the next begins.
     runtime actors(1, links_);
@@ -155,22 +155,22 @@ private:
     return left;
   }
 
-  bool may_return(const departure& left) {
-    if (left.kind != departure_kind::refused) {
+  bool should_rejoin(const node_exit& left) {
+    if (left.kind != node_exit_kind::refused) {
       first_refusal_.reset();
-      return lost_its_place_ = left.kind == departure_kind::lost;
+      return lost_its_place_ = left.kind == node_exit_kind::lost;
     }
     first_refusal_ = first_refusal_.value_or(now());
-    if (now() > *first_refusal_ + timeouts_to_insist * links_.timeout) lost_its_place_ = false;
+    if (now() > *first_refusal_ + timeouts_to_retry * links_.timeout) lost_its_place_ = false;
     return lost_its_place_;
   }
 
-  static int status_for(const departure& left) {
-    if (!left.trouble) return 0;
-    return left.trouble->bad_input ? exit_bad_input : exit_failed;
+  static int status_for(const node_exit& left) {
+    if (!left.error) return 0;
+    return left.error->bad_input ? exit_bad_input : exit_failed;
   }
 
-  void tell(const std::string& line) {
+  void print_once(const std::string& line) {
     if (!arguments_.launched && std::exchange(last_line_, line) != line) say(line);
   }
 
@@ -197,7 +197,7 @@ void require_present(const std::string& source) {
 int run_node(const node_arguments& arguments) {
   if (arguments.belongs_to_a_job()) end_with_the_input();
   if (!arguments.data.empty()) require_present(arguments.data);
-  return attendance(arguments).run();
+  return node_loop(arguments).run();
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "core/graph/model.hpp"
 #include "core/onnx/model_bytes.hpp"
 #include "core/sync/protocol.hpp"
-#include "core/sync/timing/layer_times.hpp"
+#include "core/train/layer_times.hpp"
 
 namespace covey {
 namespace {

@@ -1,17 +1,17 @@
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <iostream>
 
-#include "actors/training/job_model.hpp"
 #include "apps/command.hpp"
 #include "apps/job/preparation.hpp"
+#include "apps/job/resume.hpp"
 #include "apps/json.hpp"
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/run/training_logger.hpp"
 #include "apps/terminal.hpp"
+#include "apps/text_file.hpp"
 #include "apps/watch/observability.hpp"
 #include "core/error.hpp"
 #include "core/graph/onnx_export.hpp"
@@ -26,61 +26,36 @@ struct train_arguments : run_arguments {
   bool resume = false;
 };
 
-/// A server that is lost this often in a row, with no checkpoint in between, ends the run.
+/// A shard that is lost this often in a row, with no checkpoint in between, ends the run.
 constexpr int most_replacements = 3;
 
-/// Links, shards and snapshots take turns at needing memory, each on its own thread. With one heap
-/// they reuse each other's. Inline workers would contend for it.
-void share_one_heap(const topology& cluster) {
-  if (std::ranges::count(cluster.nodes, launch_kind::in_process, &node_spec::launch) == 0) {
-    mallopt(M_ARENA_MAX, 1);
-  }
+void find_checkpoint(training_job& job, const std::string& resolved) {
+  const auto& folder = job.checkpoints.folder;
+  job.resumed = newest_checkpoint(folder, [](const std::string& text) { say("warning: " + text); });
+  if (!job.resumed) return say("There is no checkpoint, so the run starts from the start.");
+  const auto earlier = folder.parent_path() / "job.toml";
+  require_same_job(job, resolved, exists(earlier) ? read_text_file(earlier, "TOML") : "");
+  say(fmt::format("Resuming from step {}.", format_count(job.resumed->state.committed.step)));
 }
 
-void find_checkpoint(training_job& job) {
-  job.resumed = newest_checkpoint(job.checkpoints.folder, job.checkpoints.identity,
-                                  [](const std::string& text) { say("warning: " + text); });
-  if (job.resumed) model_for(job, {});  // Refuses another model than the checkpoint's.
-  say(job.resumed ? fmt::format("Resuming from step {}.",
-                                format_count(job.resumed->manifest.committed.step))
-                  : "There is no checkpoint, so the run starts from the start.");
-}
-
-run_outcome run_once(training_job& job, launcher& nodes, run_observer& observer,
-                     observability& watchers, bool& interrupted) {
-  auto listener = nodes.take_listener();
-  job.cluster.listen.port = local_endpoint(listener.get()).port;  // Where nodes will come back.
-  auto training =
-      start_training(nodes.actors(), job, std::move(listener), observer, watchers.inspection());
-  watchers.announce(nodes.inspect_line());
-  nodes.supervise({
-      .ended =
-          [&](auto time) { return training.outcome.wait_for(time) == std::future_status::ready; },
-      .interrupted =
-          [&] {
-            say("Stopping at the last committed model. Ctrl-C again gives it up.");
-            interrupted = true;
-            training.abort(std::nullopt);
-          },
-      .cannot_launch = training.abort,
-      .casualty = training.casualty,
-  });
-  return training.outcome.get();
-}
-
-/// A lost server takes part of the model with it, so all nodes begin again from a checkpoint.
-run_outcome run(training_job& job, std::optional<launcher>& nodes, run_observer& observer,
-                observability& watchers) {
-  const auto stamp = [&] { return job.resumed ? job.resumed->manifest.stamp : 0; };
+/// A lost shard takes part of the model with it, so all nodes begin again from a checkpoint.
+run_outcome run(training_job& job, const std::string& resolved, std::optional<launcher>& nodes,
+                run_observer& observer, observability& watchers) {
+  const auto stamp = [&] { return job.resumed ? job.resumed->state.stamp : 0; };
   for (int replacements = 0;; ++replacements) {
-    bool interrupted = false;
-    auto outcome =
-        run_once(job, nodes ? *nodes : nodes.emplace(job.cluster), observer, watchers, interrupted);
+    if (!nodes) nodes.emplace(job.cluster);
+    job.cluster.listen.port = nodes->port();  // Where nodes will come back.
+    auto training = start_training(nodes->system(), job, nodes->take_listener(), observer,
+                                   watchers.inspection());
+    watchers.announce(nodes->inspect_line());
+    auto outcome = nodes->run(std::move(training), [] {
+      say("Stopping at the last committed model. Ctrl-C again gives it up.");
+    });
     nodes.reset();
-    if (!outcome.lost_shard || interrupted) return outcome;
-    observer.left(outcome.lost_shard->first, outcome.lost_shard->second);
+    if (!outcome.lost_shard || signal_caught()) return outcome;
+    observer.on_event(*outcome.lost_shard);
     const auto before = stamp();
-    find_checkpoint(job);
+    find_checkpoint(job, resolved);
     if (stamp() != before) replacements = 0;
     if (replacements == most_replacements) return outcome;
   }
@@ -124,11 +99,15 @@ int train(const train_arguments& arguments) {
   if (arguments.resume && file.empty() && fs::exists(out / "job.toml")) file = out / "job.toml";
   const auto request = read_training_job(file, arguments.overrides);
   auto job = open_model(request);
-  share_one_heap(job.cluster);
+  // Links, shards and snapshots take turns at needing memory, each on its own thread. With one heap
+  // they reuse each other's. Inline workers would contend for it.
+  if (std::ranges::count(job.cluster.nodes, launch_kind::in_process, &node_spec::launch) == 0) {
+    share_one_heap();
+  }
   check_local_data(job);
   if (arguments.resume) {
     job.checkpoints.folder = fs::absolute(out / checkpoint_folder);
-    find_checkpoint(job);  // Before the folder is touched, since it may refuse the job.
+    find_checkpoint(job, request.resolved);  // It may refuse, so the folder is not touched yet.
   }
   observability watchers(request.dashboard, arguments.trace);
   std::optional<launcher> nodes(std::in_place, job.cluster);
@@ -138,7 +117,7 @@ int train(const train_arguments& arguments) {
   for (const auto& warning : request.warnings) say("warning: " + warning);
 
   training_logger observer(job, folder, watchers.history());
-  const auto outcome = run(job, nodes, observer, watchers);
+  const auto outcome = run(job, request.resolved, nodes, observer, watchers);
   if (outcome.result)
     store_results(job, outcome, *outcome.result, observer, folder, arguments.json);
   observer.close();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace covey {
@@ -23,5 +24,15 @@ public:
   explicit protocol_error(fmt::format_string<Args...> text, Args&&... args)
       : std::runtime_error(fmt::format(text, std::forward<Args>(args)...)) {}
 };
+
+/// An error as a value, for passing between threads and nodes.
+struct failure {
+  std::string reason;
+  bool bad_input = false;
+};
+
+inline failure failure_of(const std::exception& error) {
+  return {error.what(), dynamic_cast<const input_error*>(&error) != nullptr};
+}
 
 }  // namespace covey

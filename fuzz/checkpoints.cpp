@@ -26,7 +26,7 @@ void mend_checksums(std::string& file) {
 
 std::string ending_with(const checkpoint_record& manifest) {
   const auto path = as_file("checkpoint", {});
-  checkpoint_writer file(path);
+  checkpoint_file file(path);
   file.add_array(state_part::model, std::array{1.0F, 2.0F});
   file.add(manifest);
   file.publish();
@@ -37,10 +37,12 @@ std::string ending_with(const checkpoint_record& manifest) {
 
 std::vector<std::string> seeds() {
   return {ending_with(worker_checkpoint{9, 4}),
-          ending_with(run_checkpoint{.stamp = 7,
-                                     .identity = {{"seed", "1"}},
-                                     .reached = committed_model{},
-                                     .workers = {{"shed", 5, 0, true, false}}})};
+          ending_with(run_checkpoint{
+              {.stamp = 7, .reached = committed_model{}, .workers = {{"shed", 5, 0, true, false}}},
+              1,
+              {{"seed", "1"}},
+              {},
+              {{{"weight", {2, 3}}}}})};
 }
 
 void consume(bytes input) {

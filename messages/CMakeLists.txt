@@ -8,10 +8,10 @@ target_compile_options(covey_capnp
 
 covey_layer(messages)
 capnp_generate_cpp(schema_sources schema_headers checkpoint.capnp covey.capnp data.capnp
-  enums.capnp inspection.capnp limits.capnp pipeline.capnp)
+  enums.capnp inspection.capnp limits.capnp manifest.capnp pipeline.capnp)
 covey_sources(sources .)
 covey_library(messages LAYER messages
   SOURCES ${sources} ${schema_sources}
-  PUBLIC covey_sync covey_tensors
+  PUBLIC covey_tensors covey_train
   PRIVATE covey_capnp ZLIB::ZLIB)
 target_include_directories(covey_messages SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,10 +1,11 @@
 @0xd3b1c07a5e94f268;
 # The records of a checkpoint file, which docs/formats.md describes. The C++ types of the same
-# names, in core/sync/saved_state.hpp, say what the fields mean.
+# names, in core/sync/checkpoint.hpp and core/train/run_checkpoint.hpp, say what the fields mean.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
 using Samples = import "data.capnp";
+using import "manifest.capnp".ManifestTensor;
 
 struct Record {
   union {
@@ -67,6 +68,7 @@ struct RunCheckpoint {
   reached @6 :CommittedModel;  # Null unless the target was met.
   workers @7 :List(SavedWorker);
   terms @8 :Samples.DataTerms;
+  manifest @9 :List(ManifestTensor);  # Null in a checkpoint of covey 0.1.
 }
 
 struct WorkerCheckpoint {

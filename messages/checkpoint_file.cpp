@@ -65,19 +65,19 @@ private:
 
 }  // namespace
 
-checkpoint_writer::checkpoint_writer(fs::path target)
+checkpoint_file::checkpoint_file(fs::path target)
     : target_(std::move(target)), partial_(target_.string() + ".partial") {
   fs::create_directories(target_.parent_path());
   file_ = open(partial_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (file_ < 0) fail();
 }
 
-checkpoint_writer::~checkpoint_writer() {
+checkpoint_file::~checkpoint_file() {
   close(file_);
   unlink(partial_.c_str());
 }
 
-void checkpoint_writer::add(const checkpoint_record& record) {
+void checkpoint_file::add(const checkpoint_record& record) {
   if (lseek(file_, 0, SEEK_CUR) == 0) {
     put(std::as_bytes(std::span(magic)));
     if (!std::holds_alternative<format_version>(record)) add(format_version{});
@@ -89,7 +89,7 @@ void checkpoint_writer::add(const checkpoint_record& record) {
   put(bytes);
 }
 
-void checkpoint_writer::add_array(state_part part, std::span<const float> values) {
+void checkpoint_file::add_array(state_part part, std::span<const float> values) {
   for (std::uint32_t index = 0; !values.empty(); ++index) {
     const auto some = values.first(std::min(max_block_size, values.size()));
     add(state_piece{part, index, some});
@@ -97,7 +97,7 @@ void checkpoint_writer::add_array(state_part part, std::span<const float> values
   }
 }
 
-void checkpoint_writer::publish() {
+void checkpoint_file::publish() {
   if (fsync(file_) != 0 || rename(partial_.c_str(), target_.c_str()) != 0) fail();
   // The new name must be safe before the caller removes an older file.
   const int folder = open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -107,7 +107,7 @@ void checkpoint_writer::publish() {
   if (!synced) fail();
 }
 
-void checkpoint_writer::put(std::span<const std::byte> bytes) {
+void checkpoint_file::put(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const auto written = write(file_, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) fail();
@@ -115,7 +115,7 @@ void checkpoint_writer::put(std::span<const std::byte> bytes) {
   }
 }
 
-void checkpoint_writer::fail() const {
+void checkpoint_file::fail() const {
   const int cause = errno;
   throw std::system_error(cause, std::generic_category(), "cannot write " + target_.string());
 }

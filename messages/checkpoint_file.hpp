@@ -12,15 +12,15 @@ namespace covey {
 
 /// Writes beside `target`, which appears whole or not at all. Failures are `std::system_error`s,
 /// and a writer that ends before `publish` leaves nothing behind.
-class checkpoint_writer {
+class checkpoint_file {
 public:
   /// Creates the folder if need be.
-  explicit checkpoint_writer(std::filesystem::path target);
-  checkpoint_writer(const checkpoint_writer&) = delete;
-  checkpoint_writer& operator=(const checkpoint_writer&) = delete;
-  ~checkpoint_writer();
+  explicit checkpoint_file(std::filesystem::path target);
+  checkpoint_file(const checkpoint_file&) = delete;
+  checkpoint_file& operator=(const checkpoint_file&) = delete;
+  ~checkpoint_file();
 
-  /// Pieces in any order, and a manifest last.
+  /// Pieces in any order, and a header last.
   void add(const checkpoint_record& record);
   void add_array(state_part part, std::span<const float> values);
 
@@ -40,7 +40,7 @@ private:
 /// The piece lasts until the call returns.
 using piece_sink = std::function<void(const state_piece&)>;
 
-/// Takes any bytes, and returns the manifest that ends them. Throws `protocol_error` for damage,
+/// Takes any bytes, and returns the header that ends them. Throws `protocol_error` for damage,
 /// and `input_error` for a sound file of another version.
 checkpoint_record read_checkpoint(std::istream& file, const piece_sink& sink);
 checkpoint_record read_checkpoint(const std::filesystem::path& file, const piece_sink& sink);

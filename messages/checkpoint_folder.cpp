@@ -30,53 +30,40 @@ void keep_only(const fs::path& folder, std::string_view prefix, const std::vecto
   }
 }
 
-run_checkpoint read_manifest(const fs::path& file) {
+run_checkpoint read_state(const fs::path& file) {
   std::vector<float> reached;
   auto last = read_checkpoint(file, [&](const state_piece& piece) {
     if (piece.part == state_part::reached_model) append_piece(reached, piece);
   });
-  auto* manifest = std::get_if<run_checkpoint>(&last);
-  if (manifest == nullptr) throw protocol_error("it has no manifest");
-  if (manifest->reached) {
-    manifest->reached->model = std::make_shared<const std::vector<float>>(std::move(reached));
+  auto* header = std::get_if<run_checkpoint>(&last);
+  if (header == nullptr) throw protocol_error("it lacks the coordinator's state");
+  if (header->reached) {
+    header->reached->model = std::make_shared<const std::vector<float>>(std::move(reached));
   }
-  return std::move(*manifest);
+  return std::move(*header);
 }
 
 }  // namespace
-
-void require_same(const stored_checkpoint& saved, const job_identity& given) {
-  const auto& settings = saved.manifest.identity;
-  for (const auto& [key, value] : given) {
-    const auto found = settings.find(key);
-    if (found != settings.end() && found->second == value) continue;
-    throw input_error(
-        "cannot resume from {}: its {} is {}, but this job's is {}; choose another --out",
-        saved.file.string(), key, found == settings.end() ? "unset" : found->second, value);
-  }
-}
 
 fs::path checkpoint_path(const fs::path& folder, std::uint64_t step) {
   return folder / fmt::format("{}{:012}.checkpoint", checkpoint_prefix, step);
 }
 
 std::optional<stored_checkpoint> newest_checkpoint(
-    const fs::path& folder, const job_identity& identity,
-    const std::function<void(const std::string&)>& warn) {
+    const fs::path& folder, const std::function<void(const std::string&)>& warn) {
   auto files = files_in(folder, checkpoint_prefix);
   std::ranges::sort(files, std::greater());
   for (const auto& file : files) {
     if (file.extension() != ".checkpoint") continue;
     stored_checkpoint found{file};
     try {
-      found.manifest = read_manifest(file);
+      found.state = read_state(file);
     } catch (const protocol_error& error) {
       warn(fmt::format("{} is damaged, and is passed over: {}", file.string(), error.what()));
       continue;
     } catch (const input_error& error) {
       throw input_error("cannot resume from {}: {}", file.string(), error.what());
     }
-    require_same(found, identity);
     return found;
   }
   return std::nullopt;
@@ -98,9 +85,9 @@ std::optional<worker_state> state_folder::load(std::uint64_t stamp) const try {
   const auto last = read_checkpoint(path_of(stamp), [&](const state_piece& piece) {
     append_piece(state.arrays[piece.part], piece);
   });
-  const auto* manifest = std::get_if<worker_checkpoint>(&last);
-  if (manifest == nullptr || manifest->stamp != stamp) return std::nullopt;
-  state.updates = manifest->updates;
+  const auto* header = std::get_if<worker_checkpoint>(&last);
+  if (header == nullptr || header->stamp != stamp) return std::nullopt;
+  state.updates = header->updates;
   return state;
 } catch (const protocol_error&) {
   return std::nullopt;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/sync/saved_state.hpp"
+#include "core/train/run_checkpoint.hpp"
 
 // Which files there are, on the coordinator's disk and on a worker's.
 
@@ -14,19 +14,15 @@ namespace covey {
 
 struct stored_checkpoint {
   std::filesystem::path file;
-  run_checkpoint manifest;
+  run_checkpoint state;
 };
 
 std::filesystem::path checkpoint_path(const std::filesystem::path& folder, std::uint64_t step);
 
 /// The newest that is sound to its last byte. `warn` hears of each newer one. Throws `input_error`
-/// if it is of another version or another job.
+/// if it is of another version.
 std::optional<stored_checkpoint> newest_checkpoint(
-    const std::filesystem::path& folder, const job_identity& identity,
-    const std::function<void(const std::string&)>& warn);
-
-/// Throws `input_error` unless the checkpoint has all these settings.
-void require_same(const stored_checkpoint& saved, const job_identity& given);
+    const std::filesystem::path& folder, const std::function<void(const std::string&)>& warn);
 
 /// Removes all others, and unfinished ones. What cannot be removed stays.
 void keep_checkpoints(const std::filesystem::path& folder,

@@ -93,6 +93,7 @@ void describe(auto wire, is<run_checkpoint> auto& m) {
   FIELD(Identity, identity);
   if constexpr (reader<decltype(wire)>) m.identity = {identity.begin(), identity.end()};
   FIELD(Workers, m.workers);
+  NULLABLE(Manifest, m.manifest.tensors);
 }
 
 void describe(auto wire, is<worker_checkpoint> auto& m) {

@@ -5,7 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/sync/saved_state.hpp"
+#include "core/sync/block_map.hpp"
+#include "core/train/run_checkpoint.hpp"
 
 namespace covey {
 
@@ -27,7 +28,7 @@ struct state_piece {
 using checkpoint_record =
     std::variant<format_version, state_piece, run_checkpoint, worker_checkpoint>;
 
-/// Well above a piece, and above the manifest of the largest cluster and model.
+/// Well above a piece, and above the header of the largest cluster and model.
 inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 
 /// A Cap'n Proto message with its segment table.

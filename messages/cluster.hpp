@@ -4,12 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "core/error.hpp"
+#include "core/sync/manifest.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
-#include "core/sync/setup.hpp"
+#include "core/train/setup.hpp"
 #include "core/units.hpp"
 
-// What nodes say to join a run and to leave it.
+// The messages with which nodes join a run and leave it. A `failure` comes from a node that cannot
+// go on, or from the coordinator, to say why the run ended.
 
 namespace covey {
 
@@ -52,7 +55,7 @@ struct worker_assignment {
   link_limits to_coordinator;
   std::string state_folder;   ///< A node that joined by itself puts its own here. May be empty.
   std::uint64_t run = 0;      ///< Tells the states of different runs apart.
-  std::uint64_t restore = 0;  ///< The stamp of the state to take up, or zero.
+  std::uint64_t restore = 0;  ///< The stamp of the state to load, or zero.
 };
 
 struct shard_assignment {
@@ -63,14 +66,8 @@ struct shard_assignment {
   link_limits to_coordinator;
   std::vector<link_limits> to_workers;  ///< By rank.
   std::uint64_t first_round = 0;
-  bool restores = false;  ///< A checkpoint follows the model.
-};
-
-struct worker_ready {
-  std::uint64_t samples = 0;
-  std::string model_hash;
-  seconds step{};
-  bool restored = false;
+  bool restores = false;    ///< A checkpoint follows, in place of the initial weights.
+  model_manifest manifest;  ///< Empty under protocol 1, where a `model_assignment` follows.
 };
 
 struct shard_listening {
@@ -90,21 +87,10 @@ struct run_start {
   std::uint32_t incarnation = 0;
 };
 
-/// A worker's first message to a server.
+/// A worker's first message to a shard.
 struct attach {
   std::uint32_t rank = 0;
   std::uint32_t incarnation = 0;
-};
-
-/// Worker to coordinator: it cannot reach a server.
-struct shard_lost {
-  std::string reason;
-};
-
-/// From a node that cannot go on; or from the coordinator, to say why the run ended.
-struct failure {
-  std::string reason;
-  bool bad_input = false;
 };
 
 struct stop {};
@@ -112,7 +98,7 @@ struct stop {};
 /// A node's answer to `stop`, after which the coordinator hangs up.
 struct stop_reply {
   seconds step{};                ///< A worker's median.
-  std::uint64_t peer_bytes = 0;  ///< Both ways on a worker's links to other servers.
+  std::uint64_t peer_bytes = 0;  ///< Both ways on a worker's links to other shards.
   seconds predicted_step{};      ///< Zero if its scheduler never had the figures.
   seconds planning_time{};       ///< CPU time spent on profiles and plans.
 };

@@ -89,6 +89,7 @@ void describe(auto wire, is<shard_assignment> auto& m) {
   FIELD(ToWorkers, m.to_workers);
   FIELD(FirstRound, m.first_round);
   FIELD(Restores, m.restores);
+  NULLABLE(Manifest, m.manifest.tensors);
 }
 
 void describe(auto wire, is<data_report> auto& m) {
@@ -111,6 +112,7 @@ void describe(auto wire, is<model_assignment> auto& m) {
   FIELD(FreezeStatistics, m.model.freeze_statistics);
   FIELD(Terms, m.terms);
   FIELD(FileBytes, m.file_bytes);
+  NULLABLE(FileSha256, m.file_sha256);
 }
 
 void describe(auto wire, is<worker_ready> auto& m) {

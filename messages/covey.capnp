@@ -6,6 +6,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
 using Samples = import "data.capnp";
+using import "manifest.capnp".ManifestTensor;
 using Inspection = import "inspection.capnp";
 using import "limits.capnp".LinkLimits;
 using import "pipeline.capnp".PipelineMessage;
@@ -101,6 +102,7 @@ struct ModelAssignment {
   freezeStatistics @7 :Bool;
   terms @8 :Samples.DataTerms;
   fileBytes @9 :UInt64;
+  fileSha256 @10 :Text;  # Protocol 2.
 }
 
 struct DataReport {
@@ -164,6 +166,7 @@ struct ShardAssignment {
   toWorkers @5 :List(LinkLimits);
   firstRound @6 :UInt64;
   restores @7 :Bool;
+  manifest @8 :List(ManifestTensor);  # Protocol 2.
 }
 
 struct WorkerReady {
@@ -227,6 +230,7 @@ struct MonitorStates {
   epoch @1 :UInt32;
   firstStep @2 :UInt64;
   values @3 :List(Float32);
+  finished @4 :Bool;  # Protocol 2.
 }
 
 struct Verdict {
@@ -245,6 +249,8 @@ struct RoundReport {
   residueNorm @5 :Float64;
   statistics @6 :List(Float32);
   download @7 :Float64;
+  samples @8 :UInt64;  # Protocol 2, as is the next.
+  finished @9 :Bool;
 }
 
 struct ScheduleChange {

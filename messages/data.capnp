@@ -1,6 +1,6 @@
 @0xe4a9c25b7d10f683;
 # Descriptions of data, in messages and in checkpoints. Samples themselves never travel. The C++
-# types in core/data/options.hpp and core/sync/setup.hpp say what the fields mean.
+# types in core/data/options.hpp and core/train/setup.hpp say what the fields mean.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");

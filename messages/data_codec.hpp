@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/score.hpp"
-#include "core/sync/setup.hpp"
+#include "core/train/setup.hpp"
 #include "messages/codec.hpp"
 
-// The structs of data.capnp.
+// The structs of data.capnp and manifest.capnp.
 
 namespace covey::schema {
 
@@ -45,6 +45,15 @@ void describe(auto wire, is<data_terms> auto& m) {
 void describe(auto wire, is<class_score> auto& m) {
   FIELD(Correct, m.correct);
   FIELD(Samples, m.samples);
+}
+
+void describe(auto wire, is<manifest_tensor> auto& m) {
+  FIELD(Name, m.name);
+  FIELD(Shape, m.shape);
+  FIELD(Type, m.type);
+  FIELD(Role, m.role);
+  FIELD(Layer, m.layer);
+  FIELD(Kind, m.kind);
 }
 
 }  // namespace covey::schema

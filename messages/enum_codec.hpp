@@ -6,8 +6,10 @@
 
 #include "core/element_type.hpp"
 #include "core/error.hpp"
+#include "core/sync/manifest.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
+#include "core/train/setup.hpp"
 #include "core/watch/report.hpp"
 #include "enums.capnp.h"
 
@@ -72,6 +74,8 @@ WIRE_ENUM(strategy_kind, StrategyKind,
   AS(fda, FDA) AS(sync, SYNC) AS(fedavg, FEDAVG) AS(fedavgm, FEDAVGM) AS(fedadam, FEDADAM))
 WIRE_ENUM(task_kind, TaskKind,
   AS(classification, CLASSIFICATION) AS(regression, REGRESSION) AS(next_token, NEXT_TOKEN))
+WIRE_ENUM(tensor_role, TensorRole,
+  AS(trained, TRAINED) AS(statistic, STATISTIC) AS(frozen, FROZEN))
 // clang-format on
 #pragma GCC diagnostic pop
 

@@ -30,3 +30,4 @@ enum StatePart {
 }
 enum StrategyKind { fda @0; sync @1; fedavg @2; fedavgm @3; fedadam @4; }
 enum TaskKind { classification @0; regression @1; nextToken @2; }
+enum TensorRole { trained @0; statistic @1; frozen @2; }

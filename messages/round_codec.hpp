@@ -108,6 +108,7 @@ void describe(auto wire, is<monitor_states> auto& m) {
   describe(wire, m.round);
   FIELD(FirstStep, m.first_step);
   FIELD(Values, m.values);
+  FIELD(Finished, m.finished);
 }
 
 void describe(auto wire, is<verdict> auto& m) {
@@ -124,6 +125,8 @@ void describe(auto wire, is<round_report> auto& m) {
   FIELD(ResidueNorm, m.residue_norm);
   NULLABLE(Statistics, m.statistics);
   FIELD(Download, m.download);
+  FIELD(Samples, m.samples);
+  FIELD(Finished, m.finished);
 }
 
 void describe(auto wire, is<schedule_change> auto& m) {

@@ -14,8 +14,8 @@ covey_library(test_support LAYER tests
   SOURCES support/main.cpp support/process.cpp support/scratch_folder.cpp
   PUBLIC Boost::unit_test_framework rapidcheck)
 
-foreach(part maths formats graph engine optimize monitor data compress schedule watch sync partition inference
-        pipeline)
+foreach(part maths formats graph engine optimize monitor data compress schedule watch sync train partition
+        inference pipeline)
   add_subdirectory(core/${part})
 endforeach()
 add_subdirectory(messages)
@@ -30,3 +30,4 @@ add_subdirectory(end_to_end)
 add_subdirectory(manual)
 add_subdirectory(release)
 add_subdirectory(actors)
+add_subdirectory(actors/training)

@@ -222,14 +222,13 @@ link_owner spawn_inspector(caf::actor_system& system, registry_ptr registry) {
 
 cluster_inspector::cluster_inspector(caf::actor_system& system, const topology& cluster,
                                      inspection_client& inspection) {
-  const auto handle = system.spawn<caf::detached>(
-      [registry = registry_, &inspection, round = round_](cluster_inspector_actor::pointer self) {
-        const auto state =
-            std::make_shared<cluster_inspector_state>(self, registry, inspection, round);
-        return gauged<received, link_lost, added_node, inspector_command>(
-            self, registry->add_actor("inspector"),
-            [state](auto& incoming) { state->handle(incoming); });
-      });
+  const auto handle = spawn_on_thread(system, [registry = registry_, &inspection, round = round_](
+                                                  cluster_inspector_actor::pointer self) {
+    const auto state = std::make_shared<cluster_inspector_state>(self, registry, inspection, round);
+    return gauged<received, link_lost, added_node, inspector_command>(
+        self, registry->add_actor("inspector"),
+        [state](auto& incoming) { state->handle(incoming); });
+  });
   actor_ = caf::actor_cast<caf::actor>(handle);
   inspection.attach([handle] { caf::anon_send(handle, inspector_command{}); });
   for (const auto& node : cluster.nodes) add_node(node, {});

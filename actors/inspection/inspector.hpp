@@ -1,9 +1,9 @@
 #pragma once
 
+#include "actors/cluster/topology.hpp"
 #include "actors/inspection/inspection_client.hpp"
 #include "actors/net/link.hpp"
 #include "actors/net/node_registry.hpp"
-#include "actors/topology.hpp"
 
 // Every node has an inspector. It has a thread of its own, and links hand it its messages
 // directly, so it answers whatever the node's other actors are doing.

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "actors/pipeline/crew.hpp"
+#include "actors/cluster/membership.hpp"
 #include "actors/pipeline/planner.hpp"
 #include "actors/pipeline/tensor_routing.hpp"
 
@@ -14,18 +14,18 @@ namespace covey {
 class flow {
 public:
   /// The references must outlive the flow. The hub's own source speaks to `parent` and `here`.
-  flow(const pipeline_job& job, crew& stations, pipeline_observer& observer, parent_actor parent,
+  flow(const pipeline_job& job, membership& nodes, pipeline_observer& observer, parent_actor parent,
        tensor_receiver here);
 
-  void shelve(file_shelf files) { files_.merge(files); }
+  void offer(const offered_file& file) { files_.offer(file); }
 
   /// `take_sample` then has the source's first readable item, once that is in.
-  void seek_sample();
+  void request_sample();
   std::optional<std::vector<tensor_value>> take_sample();
 
   /// Items flow again once every station has loaded its part.
-  void deploy(const pipeline_plan& plan, const std::vector<station_order>& orders, file_shelf files,
-              const model_outline& model);
+  void deploy(const pipeline_plan& plan, const std::vector<station_order>& orders,
+              const std::vector<offered_file>& files, const model_outline& model);
   void pause() {
     items_.pause();
     loading_.clear();
@@ -35,9 +35,11 @@ public:
   void close() { items_.close(); }
   void stop() { feeder_.reset(); }
 
-  void on(station_seat& from, const file_request& request);
-  void on(station_seat& from, stages_loaded loaded);
-  void on(station_seat& from, tensor_part& part);
+  void on(cluster_node& from, const file_request& request) {
+    files_.serve(from.connection, request);
+  }
+  void on(cluster_node& from, stages_loaded loaded);
+  void on(cluster_node& from, tensor_part& part);
   void on(const labelled_tensor& tensor, instant time);
   void on(item_notice notice);
   void on(const input_end& end);
@@ -50,21 +52,21 @@ public:
   std::uint32_t generation() const { return rules_.generation; }
 
   /// Why the input ended early, if it did.
-  const std::string& input_trouble() const { return input_trouble_; }
+  const std::string& input_failure() const { return input_failure_; }
 
 private:
   void order(std::uint32_t node, const station_order& part);
 
   const pipeline_job& job_;
-  crew& crew_;
+  membership& nodes_;
   pipeline_observer& observer_;
   tensor_receiver here_;
-  file_shelf files_;
+  file_server files_;
   reorder_buffer items_;
   admission_rules rules_;
   tensor_assembler tensors_;
   std::set<std::uint32_t> loading_;
-  std::string input_trouble_;
+  std::string input_failure_;
   std::unique_ptr<feeder> feeder_;
 };
 

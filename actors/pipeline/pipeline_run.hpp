@@ -1,13 +1,11 @@
 #pragma once
 
-#include <functional>
-#include <future>
 #include <optional>
 
+#include "actors/cluster/job_handle.hpp"
+#include "actors/cluster/topology.hpp"
 #include "actors/inspection/inspection_client.hpp"
-#include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
-#include "actors/topology.hpp"
 #include "core/inference/onnx_model.hpp"
 #include "core/pipeline/plan.hpp"
 #include "core/pipeline/reorder_buffer.hpp"
@@ -62,18 +60,11 @@ struct pipeline_outcome {
   std::uint64_t wire_bytes = 0;
 };
 
-struct pipeline_run {
-  std::future<pipeline_outcome> outcome;
-  /// Without a cause, the items that have been read are finished first.
-  std::function<void(std::optional<failure>)> abort;
-  /// A node's process has died. Once the node has joined, its link tells the same.
-  std::function<void(failure)> casualty;
-};
-
-/// Starts the pipeline actor, which waits on `listener` for the job's nodes. Launching them is up
-/// to the caller. `observer` must live until the outcome is ready, and `inspection` as long as
-/// `actors`.
-pipeline_run start_pipeline(runtime& actors, pipeline_job job, socket_handle listener,
-                            pipeline_observer& observer, inspection_client& inspection);
+/// Starts the pipeline actor, which waits for the job's nodes. Launching them is up to the caller.
+/// `observer` must live until the outcome is ready, and `inspection` as long as `system`. An abort
+/// without a cause first finishes the items that have been read.
+job_handle<pipeline_outcome> start_pipeline(caf::actor_system& system, pipeline_job job,
+                                            const link_opener& open, pipeline_observer& observer,
+                                            inspection_client& inspection);
 
 }  // namespace covey

@@ -11,22 +11,12 @@ namespace {
 /// Moving layers stops the pipeline while their weights travel, so it must be worth it.
 constexpr double least_gain_from_moving = 1.08;
 
-class held_file : public stage_package {
-public:
-  explicit held_file(std::vector<std::byte> bytes) : bytes_(std::move(bytes)) {}
-
-  std::uint64_t size() const override { return bytes_.size(); }
-  std::string sha256() const override { return sha256_hex(bytes_); }
-  void read(std::uint64_t offset, std::span<std::byte> out) const override {
-    std::ranges::copy(std::span(bytes_).subspan(offset, out.size()), out.begin());
-  }
-
-private:
-  std::vector<std::byte> bytes_;
-};
-
-file_id shelve(file_shelf& files, const std::shared_ptr<const stage_package>& file) {
-  return {files.emplace(file->sha256(), file).first->first, file->size()};
+offered_file offer(const std::shared_ptr<const stage_package>& package) {
+  return {{package->sha256(), package->size()}, [package](std::uint64_t offset, std::size_t size) {
+            const auto bytes = std::make_shared<std::vector<std::byte>>(size);
+            package->read(offset, *bytes);
+            return shared_bytes{*bytes, bytes};
+          }};
 }
 
 struct planner {
@@ -36,9 +26,9 @@ struct planner {
 
   planner_answer operator()(const survey_request& request) const {
     model->infer_shapes(request.sample);
-    survey_answer answer{std::make_shared<const model_outline>(model->outline())};
-    answer.probe = shelve(answer.files, std::make_shared<held_file>(model->probe()));
-    return answer;
+    const auto probe = std::make_shared<const std::vector<std::byte>>(model->probe());
+    return survey_answer{std::make_shared<const model_outline>(model->outline()),
+                         file_in_memory(sha256_hex(*probe), {*probe, probe})};
   }
 
   planner_answer operator()(const plan_request& request) const {
@@ -53,7 +43,7 @@ struct planner {
     std::map<std::pair<std::size_t, std::size_t>, file_id> packed;  // Replicas share one.
     const auto package_of = [&](layer_run run) {
       const auto [file, fresh] = packed.try_emplace({run.first, run.last});
-      if (fresh) file->second = shelve(answer.files, model->package(run));
+      if (fresh) file->second = answer.files.emplace_back(offer(model->package(run))).id;
       return file->second;
     };
     if (packs)
@@ -67,9 +57,9 @@ struct planner {
 
 planner_actor spawn_planner(caf::actor_system& system, const registry_ptr& registry,
                             const pipeline_job& job, planner_client client) {
-  return system.spawn<caf::detached>([work = planner{job.model, job.rules, !job.plans_only},
-                                      gauge = registry->add_actor("planner"),
-                                      client = std::move(client)](planner_actor::pointer self) {
+  return spawn_on_thread(system, [work = planner{job.model, job.rules, !job.plans_only},
+                                  gauge = registry->add_actor("planner"),
+                                  client = std::move(client)](planner_actor::pointer self) {
     return gauged<planner_request>(self, gauge, [=](const planner_request& request) {
       reporting_to(client, [&] { caf::anon_send(client, std::visit(work, request)); });
     });

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <map>
-
+#include "actors/cluster/file_transfer.hpp"
 #include "actors/pipeline/pipeline_run.hpp"
 #include "actors/shell.hpp"
 
 namespace covey {
-
-/// The files that stations may ask for, by hash.
-using file_shelf = std::map<std::string, std::shared_ptr<const stage_package>>;
 
 struct survey_request {
   std::vector<tensor_value> sample;
@@ -16,8 +12,7 @@ struct survey_request {
 
 struct survey_answer {
   std::shared_ptr<const model_outline> model;
-  file_id probe;
-  file_shelf files;
+  offered_file probe;
 };
 
 struct plan_request {
@@ -30,7 +25,7 @@ struct plan_answer {
   std::uint32_t generation = 0;
   std::optional<pipeline_plan> plan;  ///< Unset if the stages stay.
   std::vector<station_order> orders;
-  file_shelf files;
+  std::vector<offered_file> files;
 };
 
 using planner_request = std::variant<survey_request, plan_request>;

@@ -3,7 +3,8 @@
 #include <set>
 
 #include "actors/cluster/bandwidth_probe.hpp"
-#include "actors/pipeline/crew.hpp"
+#include "actors/cluster/membership.hpp"
+#include "actors/pipeline/pipeline_run.hpp"
 
 namespace covey {
 
@@ -12,29 +13,33 @@ namespace covey {
 class cluster_profiler {
 public:
   /// The references must outlive the profiler, which fills in `figures`.
-  cluster_profiler(const pipeline_job& job, crew& stations, cluster_figures& figures);
+  cluster_profiler(const pipeline_job& job, membership& nodes, cluster_figures& figures);
 
   /// Both are true if there was nothing to wait for.
-  bool measure_links();
+  bool measure_links(const registry_ptr& registry);  ///< Begins with the assignments.
   bool measure_layers(const model_outline& model, const file_id& probe);
 
-  bool on(station_seat& from, station_ready ready);
-  bool on(station_seat& from, const peers_reached& reached);
-  bool on(station_seat& from, const link_figure& figure);
-  bool on(station_seat& from, const gauge_reading& reading);
-  bool on(station_seat& from, const layer_timings& timings);
+  bool on(cluster_node& from, station_ready ready);
+  bool on(cluster_node& from, const peers_reached& reached);
+  bool on(cluster_node& from, const link_figure& figure);
+  bool on(cluster_node& from, const gauge_reading& reading);
+  bool on(cluster_node& from, const layer_timings& timings);
 
 private:
   enum class answer : std::uint8_t { port, peers, link, layers };
 
+  station_assignment assignment_for(const cluster_node& station) const;
+  dial_order dial_order_for(const cluster_node& station) const;
   void await_all(answer kind);
   /// True for the last that was awaited. Throws `protocol_error` for one that was not.
-  bool heard(std::uint32_t node, answer kind);
+  bool note_answer(std::uint32_t node, answer kind);
   bool note(std::uint32_t from, const link_figure& figure);
   bool next_round();
-  const station_seat& timer_of(const station_seat& seat) const;
+  const cluster_node& timer_of(const cluster_node& station) const;
 
-  crew& crew_;
+  const pipeline_job& job_;
+  std::uint64_t run_ = random_id();
+  membership& nodes_;
   cluster_figures& figures_;
   bandwidth_probe probe_;
   answer awaited_kind_ = answer::port;

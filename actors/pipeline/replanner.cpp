@@ -20,8 +20,8 @@ const pipeline_plan* replanner::adopt(const plan_answer& answer) {
 }
 
 void replanner::note_pace(std::uint32_t station, seconds busy) {
-  const bool heeded = job_.replans && job_.rules.kind == placement_kind::optimal && !waits_;
-  if (heeded && plan_ && corrector_.correct(figures_, station, busy))
+  const bool may_replan = job_.replans && job_.rules.kind == placement_kind::optimal && !waits_;
+  if (may_replan && plan_ && corrector_.correct(figures_, station, busy))
     ask_for_plan(plan_->lanes.front());
 }
 
@@ -43,6 +43,6 @@ bool replanner::forget_link(std::uint32_t station, std::uint32_t peer) {
   return has_part(station) && has_part(peer);
 }
 
-void replanner::dismiss() const { caf::anon_send_exit(planner_, caf::exit_reason::user_shutdown); }
+void replanner::stop() const { caf::anon_send_exit(planner_, caf::exit_reason::user_shutdown); }
 
 }  // namespace covey

@@ -33,7 +33,7 @@ public:
   /// True if the link was there, and a plan may rest on it.
   bool forget_link(std::uint32_t station, std::uint32_t peer);
 
-  void dismiss() const;
+  void stop() const;
 
 private:
   const pipeline_job& job_;

@@ -3,9 +3,10 @@
 #include <thread>
 
 #include "actors/cluster/bandwidth_probe.hpp"
-#include "actors/pipeline/fetcher.hpp"
+#include "actors/cluster/file_transfer.hpp"
 #include "actors/pipeline/peers.hpp"
 #include "actors/pipeline/stage.hpp"
+#include "core/pipeline/file_cache.hpp"
 #include "core/pipeline/input.hpp"
 #include "core/pipeline/node_memory.hpp"
 
@@ -93,7 +94,7 @@ public:
 
   void on(const link&, const probe_order& order) {
     const auto memory = order.memory > 0 ? std::optional(order.memory) : std::nullopt;
-    files_.fetch({order.probe}, [this, memory](auto paths) {
+    fetch_missing({order.probe}, [this, memory](auto paths) {
       caf::anon_send(stages_, probe_task{paths.front(), memory});
     });
   }
@@ -108,7 +109,7 @@ public:
     std::vector<file_id> packages;
     packages.reserve(order.stages.size());
     for (const auto& stage : order.stages) packages.push_back(stage.package);
-    files_.fetch(std::move(packages), [this, order, sender](auto paths) {
+    fetch_missing(packages, [this, order, sender](auto paths) {
       caf::anon_send(stages_, stage_setup{order, std::move(paths), sender});
     });
   }
@@ -129,6 +130,25 @@ public:
   }
 
 private:
+  using path_list = std::vector<std::filesystem::path>;
+
+  /// Brings the files into the cache, and cancels the fetch before. `then` gets their paths,
+  /// perhaps at once. The first few may be known already.
+  void fetch_missing(const std::vector<file_id>& files, const std::function<void(path_list)>& then,
+                     path_list paths = {}) {
+    files_.cancel();
+    while (paths.size() < files.size()) {
+      const auto& file = files[paths.size()];
+      paths.push_back(cache_.path_of(file));
+      if (cache_.has(file)) continue;
+      const auto download = std::make_shared<file_cache::download>(cache_, file);
+      return files_.fetch(file, [=, this](auto bytes, bool /*last*/) {
+        if (download->append(bytes)) fetch_missing(files, then, paths);
+      });
+    }
+    then(std::move(paths));
+  }
+
   static void dial_peer(const station_actor& self, std::uint32_t peer, const endpoint& address) {
     dial_outcome outcome{peer};
     try {
@@ -172,7 +192,8 @@ private:
   link coordinator_;
   parent_actor parent_;
   peers peers_;
-  fetcher files_;
+  file_cache cache_{usual_cache_folder()};
+  file_fetcher files_;
   bandwidth_probe probe_;
   tensor_assembler tensors_;
   std::shared_ptr<std::atomic<std::uint32_t>> generation_ =

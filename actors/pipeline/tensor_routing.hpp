@@ -21,7 +21,10 @@ namespace covey {
 
 using tensor_receiver = caf::typed_actor<caf::reacts_to<tensor_arrival>>;
 
-inline void send(const link& to, pipeline_message content) { to.send(std::move(content)); }
+/// Does nothing for the empty link of a station that has left.
+inline void send(const link& to, pipeline_message content) {
+  if (to) to.send(std::move(content));
+}
 
 /// `links` has the link to take for each node. What is for `self` goes to `here`.
 inline tensor_sender make_tensor_sender(std::uint32_t self, std::vector<link> links,
@@ -29,7 +32,7 @@ inline tensor_sender make_tensor_sender(std::uint32_t self, std::vector<link> li
   return [self, links = std::move(links), here = std::move(here)](std::uint32_t node,
                                                                   const labelled_tensor& tensor) {
     if (node == self) return caf::anon_send(here, tensor_arrival{tensor, now()});
-    if (node >= links.size() || !links[node]) return;
+    if (node >= links.size()) return;
     for (auto& part : cut_into_parts(node, tensor)) send(links[node], std::move(part));
   };
 }

@@ -1,210 +1,136 @@
 #include "actors/training/dry_run.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "actors/shell.hpp"
-#include "actors/training/job_model.hpp"
-#include "actors/training/roster.hpp"
+#include "actors/cluster/job_actor.hpp"
+#include "actors/training/job_setup.hpp"
 
 namespace covey {
 namespace {
 
-enum class cue_kind : std::uint8_t { tick, abort, casualty };
-
-struct command {
-  cue_kind kind = cue_kind::tick;
-  failure cause;
-};
-
-}  // namespace
-}  // namespace covey
-
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::command)
-
-namespace covey {
-namespace {
-
-using dry_run_actor = link_owner::extend<caf::reacts_to<command>>;
-
-constexpr std::chrono::milliseconds cue_interval{100};
-
-class dry_run {
+class dry_run : public job_actor {
 public:
-  dry_run(dry_run_actor::pointer self, training_job job,
-          std::function<void(const std::string&)> note, std::promise<dry_run_outcome> promise)
-      : self_(self),
+  using outcome_type = dry_run_outcome;
+
+  dry_run(caf::scheduled_actor* self, cluster_inspector inspector,
+          std::promise<dry_run_outcome> promise, training_job job,
+          std::function<void(const std::string&)> note)
+      : job_actor(self, job.cluster, std::move(inspector), "check"),
         job_(std::move(job)),
         note_(std::move(note)),
-        promise_(std::move(promise)),
-        roster_(job_),
-        deadline_(now() + job_.cluster.timeout) {
+        promise_(std::move(promise)) {
     for (const auto& spec : job_.cluster.nodes) outcome_.nodes.push_back({spec});
   }
 
-  void handle(received& mail) {
-    if (auto* from = roster_.find(mail.from)) {
-      try {
-        dispatch(*this, *from, mail.content);
-      } catch (const protocol_error& error) {
-        on(*from, failure_of(error));
-      }
-    } else if (const auto* greeting = std::get_if<hello>(&mail.content)) {
-      greet(mail.from, *greeting);
-    } else {
-      mail.from.close();
-    }
-    advance();
-  }
-
-  void handle(const link_lost& loss) {
-    if (auto* from = roster_.find(loss.from)) on(*from, failure{loss.reason});
-    advance();
-  }
-
-  void handle(const command& news) {
-    if (news.kind == cue_kind::tick) self_->delayed_send(self_, cue_interval, news);
-    if (news.kind == cue_kind::abort) part(news.cause);
-    if (news.kind == cue_kind::casualty) {
-      for (auto& node : outcome_.nodes) {
-        const auto named = fmt::format("node \"{}\"", node.spec.name);
-        if (news.cause.reason.find(named) != std::string::npos) blame(node, news.cause);
-      }
-    }
-    advance();
-  }
-
-  void on(seat& worker, data_report& report) { finding_of(worker).data = worker.data = report; }
-  void on(seat&, const node_report&) {}
-  void on(seat& node, const stop_reply&) { roster_.vacate(node); }
-
-  void on(seat& worker, const worker_ready& ready) {
-    finding_of(worker).step = ready.step;
-    worker.connection.send(stop{});  // Which frees its memory for the next one.
-    worker.ready = ready;
-  }
-
-  void on(seat& node, const failure& cause) {
-    if (!node.ready) blame(finding_of(node), cause);
-    roster_.vacate(node);
-  }
-
 private:
-  node_finding& finding_of(const seat& node) {
-    return *std::ranges::find(outcome_.nodes, node.spec.name,
-                              [](const auto& each) { return each.spec.name; });
+  node_finding& finding_of(const std::string& name) {
+    return *std::ranges::find(outcome_.nodes, name, [](auto& each) { return each.spec.name; });
   }
 
-  void blame(node_finding& node, const failure& cause) const {
-    if (!node.trouble && !parting_) node.trouble = cause;
+  bool turns_away(const link& from) override {
+    if (!setup_.divided() && !stopping()) return false;
+    from.send(refusal{"the job is only being checked"});
+    return true;
   }
 
-  void greet(const link& from, const hello& greeting) {
-    if (roster_.dealt() || parting_) return from.send(refusal{"the job is only being checked"});
-    const auto answer = roster_.admit(from, greeting);
-    if (const auto* refused = std::get_if<refusal>(&answer)) {
-      note_(fmt::format("refused a node at {}: {}", from.meter().remote.host, refused->reason));
-      return from.send(*refused);
-    }
-    auto& found = finding_of(*std::get<seat*>(answer));
-    found.version = greeting.version;
-    found.trouble.reset();
+  void on_joined(cluster_node& node) override {
+    finding_of(node.spec.name) = {node.spec, node.introduction.version};
   }
 
-  void advance() try {
-    if (!parting_ && !roster_.dealt()) gather();
-    if (!parting_ && roster_.dealt() && !outcome_.model) agree_on_model();
-    if (!parting_ && outcome_.model) time_next_worker();
-    if (parting_ && (roster_.empty() || now() > deadline_) && !std::exchange(finished_, true)) {
-      promise_.set_value(std::move(outcome_));
-      self_->quit();
-    }
-  } catch (const std::exception& error) {
-    part(failure_of(error));
-  }
-
-  void gather() {
-    std::vector<node_finding*> missing;
-    for (auto* group : {&roster_.workers(), &roster_.shards()}) {
-      for (const auto& node : *group) {
-        if (node.connection || finding_of(node).trouble) continue;
-        if (node.launched() || now() < deadline_) return;
-        missing.push_back(&finding_of(node));
-      }
-    }
-    for (auto* node : missing) {
-      blame(*node, {fmt::format("it has not joined within {:g} s", job_.cluster.timeout.count())});
-    }
-    roster_.deal_shares();
-    for (const auto& worker : roster_.workers()) {
-      if (worker.connection) worker.connection.send(roster_.assignment_for(worker, false));
+  void on_message(cluster_node& node, received& mail) override {
+    auto& found = finding_of(node.spec.name);
+    if (const auto* request = std::get_if<pipeline_message>(&mail.content)) {
+      setup_.serve(node, *request);
+    } else if (const auto* report = std::get_if<data_report>(&mail.content)) {
+      setup_.on_report(node, found.data.emplace(*report));
+    } else if (const auto* ready = std::get_if<worker_ready>(&mail.content)) {
+      found.step = ready->step;
+      stop_node(node);  // Which frees its memory for the next one.
+    } else {
+      throw protocol_error("it sent a message of type {} to a check", mail.content.index());
     }
   }
 
-  void agree_on_model() {
-    const auto loading = [](const seat& worker) { return worker.connection && !worker.data; };
-    if (std::ranges::any_of(roster_.workers(), loading)) return;
-    auto own = roster_.own_holdings();
-    const auto holders = roster_.holders(own);
-    if (holders.empty()) return part(std::nullopt);
-    outcome_.model = model_for(job_, holders);
-    if (!own) return;
-    own->conform(outcome_.model->order.terms);
-    outcome_.own_data = own->report();
+  void on_failure(cluster_node& node, const failure& cause, bool /*lost*/) override {
+    auto& error = finding_of(node.spec.name).error;
+    error = error.value_or(cause);
+    nodes_.release(node);
   }
 
-  void time_next_worker() {
-    const auto& workers = roster_.workers();
-    const auto next = std::ranges::find_if(workers, [](auto& each) { return !!each.connection; });
-    if (next == workers.end()) return part(std::nullopt);
-    if (std::exchange(timed_, &*next) != &*next) roster::send_model(*next, outcome_.model->order);
+  void on_process_exit(const process_exit& death) override {
+    auto& found = finding_of(death.node);
+    if (found.error) return;
+    found.error = death.cause;
+    found.exited = true;
   }
 
-  void part(const std::optional<failure>& cause) {
-    if (std::exchange(parting_, true)) return;
+  void on_abort(const std::optional<failure>& cause) override {
+    on_error(cause.value_or(failure{"the check was interrupted"}));
+  }
+
+  void on_error(const failure& cause) override {
     outcome_.cause = cause;
-    deadline_ = now() + job_.cluster.timeout;
-    for (auto* group : {&roster_.workers(), &roster_.shards()}) {
-      for (const auto& node : *group) {
-        if (node.connection && !node.ready) node.connection.send(stop{});
-      }
-    }
+    stop_cluster();
   }
 
-  dry_run_actor::pointer self_;
+  void note(const std::string& text) override { note_(text); }
+
+  void advance() override {
+    if (!setup_.divided() && !assign_workers()) return;
+    const auto& workers = nodes_.workers();
+    const auto loading = [&](auto& each) { return each.connection && !setup_.has_reported(each); };
+    if (!setup_.model()) {
+      if (std::ranges::any_of(workers, loading)) return;
+      if (!setup_.agree_on_model()) return stop_cluster();
+    }
+    const auto next = std::ranges::find_if(workers, [](auto& each) { return !!each.connection; });
+    if (next == workers.end()) return stop_cluster();
+    if (std::exchange(timed_, &*next) != &*next) setup_.send_model(*next);
+  }
+
+  /// False while nodes may still join.
+  bool assign_workers() {
+    auto missing = nodes_.all();
+    std::erase_if(
+        missing, [&](auto* node) { return node->connection || finding_of(node->spec.name).error; });
+    const auto awaited = [&](auto* node) {
+      return node->spec.launch != launch_kind::join || now() < join_deadline_;
+    };
+    if (std::ranges::any_of(missing, awaited)) return false;
+    for (const auto* node : missing) {
+      finding_of(node->spec.name).error = {
+          fmt::format("it has not joined within {:g} s", job_.cluster.timeout.count())};
+    }
+    setup_.divide_data();
+    for (const auto& worker : nodes_.workers()) {
+      if (worker.connection) worker.connection.send(setup_.assignment_for(worker, false));
+    }
+    return true;
+  }
+
+  void finish() override {
+    outcome_.model = std::move(setup_.model());
+    if (outcome_.model && setup_.own_data()) outcome_.own_data = setup_.own_data()->report();
+    promise_.set_value(std::move(outcome_));
+  }
+
   training_job job_;
   std::function<void(const std::string&)> note_;
   std::promise<dry_run_outcome> promise_;
-  roster roster_;
-  instant deadline_;  ///< For joining, and then for leaving.
+  job_setup setup_{job_, nodes_, rules_};
+  instant join_deadline_ = now() + job_.cluster.timeout;
   dry_run_outcome outcome_;
-  const seat* timed_ = nullptr;
-  bool parting_ = false;
-  bool finished_ = false;
+  const cluster_node* timed_ = nullptr;
 };
 
 }  // namespace
 
-dry_run_handle start_dry_run(runtime& actors, training_job job, socket_handle listener,
-                             std::function<void(const std::string&)> note) {
-  const auto promise = std::make_shared<std::promise<dry_run_outcome>>();
-  auto outcome = promise->get_future();
-  const auto handle =
-      actors.system().spawn([job = std::move(job), note = std::move(note),
-                             promise](dry_run_actor::pointer self) -> dry_run_actor::behavior_type {
-        const auto state = std::make_shared<dry_run>(self, job, note, std::move(*promise));
-        state->handle(command{});
-        return {[=](received& mail) { state->handle(mail); },
-                [=](const link_lost& loss) { state->handle(loss); },
-                [=](const command& news) { state->handle(news); }};
-      });
-  accept_links(actors.system(), std::move(listener), handle);
-  const auto sender = [handle](cue_kind kind) {
-    return [handle, kind](failure cause) {
-      caf::anon_send(handle, command{kind, std::move(cause)});
-    };
-  };
-  return {std::move(outcome), sender(cue_kind::abort), sender(cue_kind::casualty)};
+job_handle<dry_run_outcome> start_dry_run(caf::actor_system& system, training_job job,
+                                          const link_opener& open,
+                                          std::function<void(const std::string&)> note,
+                                          inspection_client& inspection) {
+  const cluster_inspector inspector(system, job.cluster, inspection);
+  return spawn_job<dry_run>(system, inspector, open, std::move(job), std::move(note));
 }
 
 }  // namespace covey

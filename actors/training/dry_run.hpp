@@ -11,25 +11,22 @@ struct node_finding {
   std::optional<std::string> version;  ///< Unset if it was never reached.
   std::optional<data_report> data;
   seconds step{};
-  std::optional<failure> trouble;
+  std::optional<failure> error;
+  bool exited = false;  ///< The error is that of its process, and so names the node already.
 };
 
 struct dry_run_outcome {
   std::vector<node_finding> nodes;
   std::optional<data_report> own_data;  ///< What the coordinator would score models on.
   std::optional<agreed_model> model;
-  std::optional<failure> cause;  ///< What no single node is to blame for.
-};
-
-struct dry_run_handle {
-  std::future<dry_run_outcome> outcome;
-  std::function<void(failure)> abort;
-  std::function<void(failure)> casualty;
+  std::optional<failure> cause;  ///< An error of the job as a whole.
 };
 
 /// Nodes that join by themselves get the cluster's timeout to do so. Workers time their steps one
 /// after another, so that those on one machine do not disturb each other.
-dry_run_handle start_dry_run(runtime& actors, training_job job, socket_handle listener,
-                             std::function<void(const std::string&)> note);
+job_handle<dry_run_outcome> start_dry_run(caf::actor_system& system, training_job job,
+                                          const link_opener& open,
+                                          std::function<void(const std::string&)> note,
+                                          inspection_client& inspection);
 
 }  // namespace covey

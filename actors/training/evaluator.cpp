@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/engine/executor.hpp"
-#include "core/sync/scoring.hpp"
+#include "core/train/scoring.hpp"
 
 namespace covey {
 
@@ -29,10 +29,10 @@ evaluator_actor spawn_evaluator(caf::actor_system& system, const registry_ptr& r
           if (!*cancelled) caf::anon_send(client, evaluated{std::move(committed), result});
         });
       };
-  return system.spawn<caf::detached>(
-      [gauge, evaluate = std::move(evaluate)](evaluator_actor::pointer self) {
-        return gauged<committed_model>(self, gauge, evaluate);
-      });
+  return spawn_on_thread(system,
+                         [gauge, evaluate = std::move(evaluate)](evaluator_actor::pointer self) {
+                           return gauged<committed_model>(self, gauge, evaluate);
+                         });
 }
 
 }  // namespace covey

@@ -3,7 +3,7 @@
 #include "actors/shell.hpp"
 #include "core/data/source.hpp"
 #include "core/graph/graph.hpp"
-#include "core/sync/coordinator/scorekeeper.hpp"
+#include "core/sync/coordinator/evaluation_tracker.hpp"
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::committed_model)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(covey::evaluated)

@@ -1,6 +1,6 @@
 #include "actors/training/planning.hpp"
 
-#include "core/sync/timing/plan_keeper.hpp"
+#include "core/sync/timing/transfer_planner.hpp"
 
 namespace covey {
 namespace {
@@ -29,10 +29,10 @@ void show_figures(actor_gauge& gauge, const worker_figures& figures) {
 
 scheduler_actor spawn_scheduler(caf::actor_system& system, const registry_ptr& registry,
                                 schedule_kind kind, std::size_t layers,
-                                std::shared_ptr<replica_inbox> inbox,
+                                std::shared_ptr<session_inbox> inbox,
                                 std::shared_ptr<planning_record> record) {
   const auto gauge = registry->add_actor("scheduler");
-  const auto plans = std::make_shared<plan_keeper>(kind, layers);
+  const auto plans = std::make_shared<transfer_planner>(kind, layers);
   gauge->show("", "figures");
   show_plan(*gauge, plans->plan(), {});
   const auto consider = [=, spans = registry->spans, inbox = std::move(inbox),

@@ -19,4 +19,26 @@ data_assignment training_job::own_data_of(const node_spec& node) const {
   return own;
 }
 
+agreed_model training_job::model_for(std::span<const data_holder> holders) const {
+  auto terms = resumed ? resumed->state.terms : data_terms{};
+  terms.options.augment = data.options.augment;
+  auto agreed = resumed ? fit_model(model, settings.seed, std::move(terms))
+                        : agree(model, settings.seed, holders);
+  const auto& network = agreed.network();
+  if (const auto blocks = block_map(network.layout, 1).size(); settings.shards > blocks) {
+    throw input_error("{} has {} blocks, too few to share among {} servers", network.name, blocks,
+                      settings.shards);
+  }
+  if (network.task == task_kind::regression && stop.accuracy) {
+    throw input_error("the task is regression, which has no accuracy; set stop.loss instead");
+  }
+  if (network.statistics > max_statistics) {
+    throw input_error(
+        "{} has {} batch-normalisation statistics, and at most {} can be averaged; set "
+        "model.freeze_statistics",
+        network.name, network.statistics, max_statistics);
+  }
+  return agreed;
+}
+
 }  // namespace covey

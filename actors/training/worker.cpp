@@ -4,13 +4,12 @@
 #include <thread>
 #include <utility>
 
+#include "actors/cluster/file_transfer.hpp"
 #include "actors/training/planning.hpp"
 #include "core/graph/model.hpp"
-#include "core/sync/local_dataset.hpp"
-#include "core/sync/model_delivery.hpp"
-#include "core/sync/worker/replica.hpp"
-#include "core/sync/worker/workbench.hpp"
-#include "core/sync/worker/worker_memory.hpp"
+#include "core/train/local_dataset.hpp"
+#include "core/train/trainer.hpp"
+#include "core/train/worker_memory.hpp"
 #include "messages/checkpoint_file.hpp"
 #include "messages/checkpoint_folder.hpp"
 
@@ -18,24 +17,23 @@ namespace covey {
 namespace {
 
 constexpr seconds dial_patience{10};
-constexpr std::size_t file_window = 4 << 20;
 
 /// A value that the actor hands to the training thread, or nothing once the run is over.
 template <class Value>
-class handover {
+class one_shot {
 public:
-  void give(std::optional<Value> value) {
-    if (!std::exchange(given_, true)) promise_.set_value(std::move(value));
+  void set(std::optional<Value> value) {
+    if (!std::exchange(is_set_, true)) promise_.set_value(std::move(value));
   }
-  std::optional<Value> take() { return future_.get(); }
+  std::optional<Value> wait() { return future_.get(); }
 
 private:
   std::promise<std::optional<Value>> promise_;
   std::future<std::optional<Value>> future_ = promise_.get_future();
-  bool given_ = false;
+  bool is_set_ = false;
 };
 
-class worker : private replica_outbox {
+class worker : private session_outbox {
 public:
   worker(link_owner::pointer self, worker_assignment task, registry_ptr registry, link coordinator,
          parent_actor parent)
@@ -50,7 +48,7 @@ public:
           reporting_to(parent_, [&] { caf::anon_send(parent_, upward{train(owner)}); });
         }) {}
 
-  ~worker() override { halt(); }
+  ~worker() override { close(); }
 
   const std::shared_ptr<actor_gauge>& gauge() const { return gauge_; }
 
@@ -58,37 +56,47 @@ public:
     reporting_to(parent_, [&] { dispatch(*this, mail.from, mail.content); });
   }
 
-  void on(const link&, model_assignment& order) { deliver(delivery_.put(std::move(order))); }
-  void on(const link&, const file_run& run) { deliver(delivery_.put(run)); }
-  void on(const link&, run_start& start) { start_.give(std::move(start)); }
+  void on(const link&, model_assignment& model) {
+    if (model.file_bytes == 0) return model_.set(std::move(model));
+    const auto file = std::make_shared<std::string>();
+    file->reserve(model.file_bytes);
+    model.model.file = file;
+    files_.fetch({model.file_sha256, model.file_bytes}, [this, model, file](auto bytes, bool last) {
+      file->append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      if (last) model_.set(model);
+    });
+  }
+
+  void on(const link& from, pipeline_message& content) { dispatch(*this, from, content); }
+  void on(const link&, const file_part& part) { files_.on(part); }
+  void on(const link&, const file_run& part) { files_.on(part); }
+  void on(const link&, run_start& start) { start_.set(std::move(start)); }
   void on(const link&, const round_plan& plan) { inbox_->put(plan); }
-  void on(const link&, const verdict& ruling) { inbox_->put(ruling); }
+  void on(const link&, const verdict& latest) { inbox_->put(latest); }
   void on(const link&, model_blocks& run) { inbox_->put(std::move(run)); }
-  void on(const link&, const save_request& order) { inbox_->put(order); }
-  void on(const link&, const retained_checkpoints& order) { states_.keep(order.stamps); }
-  void on(const link&, stop) { halt(); }
+  void on(const link&, const save_request& request) { inbox_->put(request); }
+  void on(const link&, const retained_checkpoints& request) { states_.keep(request.stamps); }
+  void on(const link&, stop) { close(); }
 
   void handle(const link_lost& loss) const {
-    strand(fmt::format("it lost the server at {}: {}", to_string(loss.from.meter().remote),
-                       loss.reason));
+    report_shard_lost(fmt::format("it lost the server at {}: {}",
+                                  to_string(loss.from.meter().remote), loss.reason));
   }
 
 private:
-  void deliver(std::optional<model_assignment> order) {
-    if (order) model_.give(std::move(order));
-  }
-
-  void halt() {
-    model_.give(std::nullopt);
-    start_.give(std::nullopt);
+  void close() {
+    model_.set(std::nullopt);
+    start_.set(std::nullopt);
     inbox_->close();
   }
 
-  void strand(std::string reason) const { coordinator_.send(shard_lost{std::move(reason)}); }
+  void report_shard_lost(std::string reason) const {
+    coordinator_.send(shard_lost{std::move(reason)});
+  }
 
   // The rest runs on the training thread.
 
-  std::optional<workbench> set_up() {
+  std::unique_ptr<trainer> set_up() {
     coordinator_.configure(task_.to_coordinator, registry_, file_window);
     gauge_->show("reading data");
     local_dataset data(task_.data);
@@ -96,85 +104,83 @@ private:
     report.free_memory = free_memory();
     coordinator_.send(std::move(report));
     gauge_->show("waiting", "the model");
-    const auto order = model_.take();
-    if (!order) return std::nullopt;
+    const auto model = model_.wait();
+    if (!model) return nullptr;
     gauge_->show("building");
-    data.conform(order->terms);
-    return std::optional<workbench>(std::in_place, task_.settings,
-                                    load_model(order->model, task_.settings.seed), data.parts(),
-                                    task_.rank, task_.threads);
+    data.conform(model->terms);
+    return std::make_unique<trainer>(task_.settings, load_model(model->model, task_.settings.seed),
+                                     data.parts(), task_.rank, task_.threads);
   }
 
   stop_reply train(const link_owner& owner) {
-    auto prepared = set_up();
-    if (!prepared) return {};
-    auto& bench = *prepared;
+    const auto loop = set_up();
+    if (!loop) return {};
     // A worker is sent one model at a time, so room for that much never holds a shard up.
-    const auto window = 2 * bench.layout().size() * sizeof(float);
+    const auto window = 2 * loop->manifest().size(tensor_role::trained) * sizeof(float);
     coordinator_.configure(task_.to_coordinator, registry_, window);
     auto saved = task_.restore != 0 ? states_.load(task_.restore) : std::nullopt;
-    coordinator_.send(worker_ready{bench.samples(), bench.model_hash(),
-                                   bench.time_a_step() * task_.slowdown, saved.has_value()});
+    coordinator_.send(worker_ready{loop->samples(), loop->model_hash(),
+                                   loop->time_a_step() * task_.slowdown, saved.has_value()});
 
-    gauge_->set("samples", static_cast<double>(bench.samples()));
+    gauge_->set("samples", static_cast<double>(loop->samples()));
     gauge_->show("waiting", "the start");
-    const auto start = start_.take();
+    const auto start = start_.wait();
     if (!start) return {};
     try {
-      for (const auto& server : start->shards) connect(server, start->incarnation, window, owner);
+      for (const auto& address : start->shards) connect(address, start->incarnation, window, owner);
     } catch (const std::runtime_error& error) {
-      strand(error.what());
+      report_shard_lost(error.what());
       inbox_->wait_until_closed();
       return {};
     }
-    task_.settings.optimizer.total_steps = start->total_steps;
-    return run_replica(bench, std::move(saved));
+    return run_rounds(*loop, start->total_steps, std::move(saved));
   }
 
-  stop_reply run_replica(workbench& bench, std::optional<worker_state> saved) {
+  stop_reply run_rounds(trainer& loop, std::uint64_t total_steps,
+                        std::optional<worker_state> saved) {
     auto& system = self_->home_system();
     const auto record = std::make_shared<planning_record>();
     const auto scheduler = spawn_scheduler(system, registry_, task_.settings.schedule,
-                                           bench.layout().layers.size(), inbox_, record);
+                                           loop.manifest().layout().layers.size(), inbox_, record);
     profiler_ = spawn_profiler(system, registry_, shards_, scheduler, record);
-
-    replica trainer(task_.settings, task_.rank, task_.slowdown, bench, *inbox_, *this,
-                    step_recorder(gauge_, registry_->spans));
-    if (saved) trainer.restore(std::move(*saved));
-    trainer.run();
-    stop_reply parting{.step = trainer.median_step(),
-                       .predicted_step = record->predicted_step,
-                       .planning_time = seconds(record->cpu_seconds) + trainer.profiling_time()};
-    for (const auto& shard : std::span(shards_).subspan(1))
-      parting.peer_bytes += shard.meter().bytes();
-    return parting;
+    const auto times =
+        loop.run(total_steps, *inbox_, *this,
+                 {.slowdown = task_.slowdown, .recorder = step_recorder(gauge_, registry_->spans)},
+                 std::move(saved));
+    stop_reply reply{.step = times.median_step,
+                     .predicted_step = record->predicted_step,
+                     .planning_time = seconds(record->cpu_seconds) + times.profiling};
+    for (const auto& shard : std::span(shards_).subspan(1)) {
+      reply.peer_bytes += shard.meter().bytes();
+    }
+    return reply;
   }
 
-  void connect(const shard_address& server, std::uint32_t incarnation, std::size_t window,
+  void connect(const shard_address& address, std::uint32_t incarnation, std::size_t window,
                const link_owner& owner) {
-    const auto& host = server.host.empty() ? coordinator_.meter().remote.host : server.host;
-    auto connection = dial({host, server.port}, dial_patience);
+    const auto& host = address.host.empty() ? coordinator_.meter().remote.host : address.host;
+    auto connection = dial({host, address.port}, dial_patience);
     const auto& shard =
         shards_.emplace_back(open_link(self_->home_system(), std::move(connection), owner));
-    shard.configure(server.limits, registry_, window);
+    shard.configure(address.limits, registry_, window);
     shard.send(attach{task_.rank, incarnation});
   }
 
   /// The arrays reach the kernel here, while the next model is on its way. Waiting for the disk is
   /// left to another thread.
-  void save(const worker_checkpoint& manifest, const state_arrays& arrays) override {
-    const auto refuse = [to = coordinator_, stamp = manifest.stamp](const char* error) {
+  void save(const worker_checkpoint& header, const state_arrays& arrays) override {
+    const auto refuse = [to = coordinator_, stamp = header.stamp](const char* error) {
       to.send(state_saved{stamp, error});
     };
     if (task_.state_folder.empty()) return refuse("it has no folder for its state; see --state");
     try {
-      auto file = std::make_unique<checkpoint_writer>(states_.path_of(manifest.stamp));
+      auto file = std::make_unique<checkpoint_file>(states_.path_of(header.stamp));
       for (const auto& [part, values] : arrays) file->add_array(part, values);
-      file->add(manifest);
-      publisher_ = std::jthread([to = coordinator_, manifest, refuse, file = std::move(file)] {
+      file->add(header);
+      publisher_ = std::jthread([to = coordinator_, header, refuse, file = std::move(file)] {
         try {
           file->publish();
-          to.send(state_saved{manifest.stamp});
+          to.send(state_saved{header.stamp});
         } catch (const std::system_error& error) {
           refuse(error.what());
         }
@@ -203,11 +209,11 @@ private:
   state_folder states_;
   link coordinator_;
   std::vector<link> shards_;  ///< The first is on the coordinator's node.
-  std::shared_ptr<replica_inbox> inbox_ = std::make_shared<replica_inbox>();
+  std::shared_ptr<session_inbox> inbox_ = std::make_shared<session_inbox>();
   profiler_actor profiler_;
-  model_delivery delivery_;
-  handover<model_assignment> model_;
-  handover<run_start> start_;
+  file_fetcher files_{coordinator_};
+  one_shot<model_assignment> model_;
+  one_shot<run_start> start_;
   std::jthread publisher_;
   std::jthread thread_;  ///< Last, so that it is joined before anything it uses is gone.
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/topology.hpp"
+#include "actors/cluster/topology.hpp"
 #include "apps/job/section.hpp"
 #include "apps/serve/http_server.hpp"
 

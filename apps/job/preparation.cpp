@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "actors/training/job_model.hpp"
 #include "core/error.hpp"
 #include "core/graph/model.hpp"
 #include "core/onnx/model_bytes.hpp"
@@ -44,6 +43,7 @@ void open_model_file(training_job& job, const std::string& file) {
   auto& model = job.model.request;
   model.file = read_model_file(file);
   auto summary = summarise_model(file, *model.file);
+  job.protocol = summary.protocol;
   auto& options = job.data.options;
   options.shape = summary.input;
   if (model.initialise) return;
@@ -82,7 +82,7 @@ void check_local_data(training_job& job) {
     if (!node.is_remote() && !node.data.empty()) load(node.name, job.own_data_of(node));
   }
   if (!knows_all && !job.held.test.samples) return;
-  const auto terms = model_for(job, holders).order.terms;
+  const auto terms = job.model_for(holders).assignment.terms;
   for (auto& each : local) each.conform(terms);
 }
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <sstream>
 #include <utility>
 
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/document.hpp"
 #include "apps/job/preprocessing_keys.hpp"
+#include "apps/job/resume.hpp"
 #include "apps/job/section.hpp"
 #include "core/error.hpp"
 #include "core/graph/builtin.hpp"
@@ -22,13 +22,6 @@ constexpr auto default_source = "fashion-mnist";
 constexpr bounds at_least_one{1};
 constexpr bounds fraction{0, 1, false};
 constexpr bounds below_one{0, 1, true, false};
-
-/// What a resumed run may not change, since a checkpoint would mean something else.
-constexpr std::array lasting_keys{
-    "seed",          "data.task",        "data.target",       "data.ignore",
-    "data.length",   "data.resize",      "data.letterbox",    "data.channels",
-    "data.mean",     "data.std",         "model.initialise",  "optimizer.name",
-    "strategy.name", "strategy.monitor", "strategy.compress", "strategy.compress_download"};
 
 bool names_a_file(const section& keys) {
   if (!keys.has_text("source")) return false;
@@ -146,7 +139,7 @@ void read_theta(const section& keys, job_request& request) {
   const auto chosen =
       keys.choice<std::size_t>("theta", {"federated", "balanced", "hpc", "auto"}, 0);
   request.job.rounds.tunes_theta = chosen == presets.size();
-  request.job.theta_per_parameter = presets.at(chosen % presets.size());
+  request.job.rounds.theta_per_parameter = presets.at(chosen % presets.size());
 }
 
 void read_rounds(const section& keys, strategy_kind strategy, round_rules& rounds) {
@@ -249,11 +242,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
   every = job.table("checkpoint").count("every", at_least_one, every);
 
   request.resolved = job_text(resolved);
-  for (const auto* key : lasting_keys) {
-    std::ostringstream value;
-    value << resolved.at_path(key);
-    request.job.checkpoints.identity[key] = value.str().empty() ? "unset" : value.str();
-  }
+  request.job.checkpoints.identity = identity_of(request.resolved);
   return request;
 }
 

@@ -17,20 +17,10 @@ pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
   for (const auto& warning : request.warnings) say("warning: " + warning);
   say(fmt::format("Planning {} for {}.", request.model_file,
                   format_count(request.job.cluster.nodes.size(), "node")));
-  auto run = start_pipeline(nodes.actors(), request.job, nodes.take_listener(), observer,
+  auto run = start_pipeline(nodes.system(), request.job, nodes.take_listener(), observer,
                             watchers.inspection());
   if (!request.job.plans_only) watchers.announce(nodes.inspect_line());
-  nodes.supervise({
-      .ended = [&](auto time) { return run.outcome.wait_for(time) == std::future_status::ready; },
-      .interrupted =
-          [&] {
-            interrupted();
-            run.abort(std::nullopt);
-          },
-      .cannot_launch = run.abort,
-      .casualty = run.casualty,
-  });
-  return run.outcome.get();
+  return nodes.run(std::move(run), interrupted);
 }
 
 int exit_status(const pipeline_outcome& outcome) {

@@ -12,23 +12,17 @@
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/terminal.hpp"
-#include "core/sync/worker/worker_memory.hpp"
+#include "core/train/worker_memory.hpp"
 
 namespace covey {
 namespace {
 
 constexpr std::size_t most_classes_shown = 12;
 
-dry_run_outcome rehearse(const training_job& job) {
+dry_run_outcome try_nodes(const training_job& job) {
+  inspection_client inspection;
   launcher nodes(job.cluster);
-  auto run = start_dry_run(nodes.actors(), job, nodes.take_listener(), say);
-  nodes.supervise({
-      .ended = [&](auto time) { return run.outcome.wait_for(time) == std::future_status::ready; },
-      .interrupted = [&] { run.abort({"the check was interrupted"}); },
-      .cannot_launch = run.abort,
-      .casualty = run.casualty,
-  });
-  return run.outcome.get();
+  return nodes.run(start_dry_run(nodes.system(), job, nodes.take_listener(), say, inspection));
 }
 
 /// By the number of threads.
@@ -41,11 +35,11 @@ memory_needs check_memory(const training_job& job, dry_run_outcome& found) {
     auto& need = needs[node.spec.threads];
     if (need == 0) need = worker_memory(found.model->network(), job.settings, node.spec.threads);
     const auto room = node.spec.memory.value_or(node.data->free_memory);
-    if (node.trouble || room == 0 || need <= room) continue;
-    node.trouble = {fmt::format("it needs about {} of memory, and has {}; try a smaller data.batch",
-                                format_bytes(static_cast<double>(need)),
-                                format_bytes(static_cast<double>(room))),
-                    true};
+    if (node.error || room == 0 || need <= room) continue;
+    node.error = {fmt::format("it needs about {} of memory, and has {}; try a smaller data.batch",
+                              format_bytes(static_cast<double>(need)),
+                              format_bytes(static_cast<double>(room))),
+                  true};
   }
   return needs;
 }
@@ -66,7 +60,7 @@ json json_of(const node_finding& node, const memory_needs& needs) {
              {"role", node.spec.role == node_role::worker ? "worker" : "server"},
              {"reachable", node.version.has_value()},
              {"version", node.version ? json(*node.version) : json()},
-             {"error", node.trouble ? json(node.trouble->reason) : json()}};
+             {"error", node.error ? json(node.error->reason) : json()}};
   if (!node.data) return entry;
   const auto need = needs.find(node.spec.threads);
   entry.update({{"data", node.data->origin},
@@ -87,7 +81,7 @@ json json_of(const agreed_model& model) {
           {"outputs", network.classes},
           {"layers", network.layout.layers.size()},
           {"parameters", network.layout.size()},
-          {"classes", model.order.terms.options.classes},
+          {"classes", model.assignment.terms.options.classes},
           {"warnings", model.start.warnings}};
 }
 
@@ -155,18 +149,17 @@ void print_findings(const training_job& job, const dry_run_outcome& found,
   }
 }
 
-int say_troubles(const dry_run_outcome& found) {
+int report_errors(const dry_run_outcome& found) {
   int status = 0;
   const auto complain = [&](const std::string& reason, bool bad_input) {
     say("error: " + reason);
     status = std::max(status, bad_input ? exit_bad_input : exit_failed);
   };
   for (const auto& node : found.nodes) {
-    if (!node.trouble) continue;
-    const auto named = fmt::format("node \"{}\"", node.spec.name);
-    const auto& reason = node.trouble->reason;
-    complain(reason.starts_with(named) ? reason : fmt::format("{}: {}", named, reason),
-             node.trouble->bad_input);
+    if (!node.error) continue;
+    const auto& [reason, bad_input] = *node.error;
+    complain(node.exited ? reason : fmt::format("node \"{}\": {}", node.spec.name, reason),
+             bad_input);
   }
   if (found.cause) complain(found.cause->reason, found.cause->bad_input);
   return status;
@@ -178,7 +171,7 @@ int check_training(const job_arguments& arguments, bool as_json) {
   const auto request = read_training_job(arguments.file, arguments.overrides);
   const auto job = open_model(request);
   for (const auto& warning : request.warnings) say("warning: " + warning);
-  auto found = rehearse(job);
+  auto found = try_nodes(job);
   if (found.model) {
     for (const auto& warning : found.model->start.warnings) say("warning: " + warning);
   }
@@ -190,7 +183,7 @@ int check_training(const job_arguments& arguments, bool as_json) {
     print_findings(job, found, needs, time);
   }
   std::cout.flush();
-  return say_troubles(found);
+  return report_errors(found);
 }
 
 }  // namespace covey

@@ -10,7 +10,7 @@ namespace {
 seconds compute_time(const std::vector<node_finding>& workers) {
   seconds slowest{};
   seconds local_work{};
-  for (const auto& [spec, version, data, step, trouble] : workers) {
+  for (const auto& [spec, version, data, step, error, exited] : workers) {
     slowest = std::max(slowest, step);
     if (!spec.is_remote()) local_work += step / spec.slowdown * spec.threads;
   }
@@ -37,9 +37,9 @@ std::optional<forecast> forecast_of(const training_job& job, const dry_run_outco
   auto workers = found.nodes;
   std::erase_if(workers, [](const auto& node) { return node.step == seconds::zero(); });
   if (!found.model || workers.empty()) return std::nullopt;
-  std::vector<worker_facts> facts;
-  facts.reserve(workers.size());
-  for (const auto& worker : workers) facts.push_back({worker.data ? worker.data->samples : 0});
+  std::vector<round_worker> sizes;
+  sizes.reserve(workers.size());
+  for (const auto& worker : workers) sizes.push_back({worker.data ? worker.data->samples : 0});
 
   const auto& settings = job.settings;
   const auto& model = found.model->network();
@@ -50,14 +50,14 @@ std::optional<forecast> forecast_of(const training_job& job, const dry_run_outco
   time.counts_transfers = transfer > seconds::zero() && settings.strategy != strategy_kind::fda &&
                           settings.compression.kind == compressor_kind::none;
   if (time.counts_transfers) {
-    const auto epoch = planned_steps({.epochs = 1}, facts, settings.batch);
+    const auto epoch = planned_steps({.epochs = 1}, sizes, settings.batch);
     const auto period =
         settings.strategy == strategy_kind::sync ? 1 : job.rounds.period.value_or(epoch);
     time.step += transfer / static_cast<double>(period);
   }
   time.total = job.stop.time.value_or(seconds::max());
   if (job.stop.steps || job.stop.epochs) {
-    time.steps = planned_steps(job.stop, facts, settings.batch);
+    time.steps = planned_steps(job.stop, sizes, settings.batch);
     time.total = std::min(time.total, time.step * static_cast<double>(*time.steps));
   }
   return time;

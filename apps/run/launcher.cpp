@@ -1,10 +1,7 @@
 #include "apps/run/launcher.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <atomic>
-#include <csignal>
 #include <utility>
 
 #include "apps/run/node_line.hpp"
@@ -12,21 +9,6 @@
 
 namespace covey {
 namespace {
-
-constexpr int exit_by_signal = 128;
-
-std::atomic<int> caught_signal = 0;
-
-/// The first signal ends the run in order. A second Ctrl-C ends the process, and the nodes follow
-/// when their links close.
-void catch_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    const auto previous = std::signal(number, [](int caught) {
-      if (caught_signal.exchange(caught) == SIGINT) _exit(exit_by_signal + caught);
-    });
-    if (number == SIGHUP && previous == SIG_IGN) std::signal(number, SIG_IGN);  // Under nohup.
-  }
-}
 
 void announce(const topology& cluster, const endpoint& address) {
   if (!is_loopback(address.host) && !cluster.tls) {
@@ -53,27 +35,29 @@ launcher::launcher(topology cluster)
   catch_signals();
 }
 
-void launcher::supervise(const supervision& run) {
+void launcher::supervise(const job_control& job, const std::function<void()>& interrupted,
+                         const std::function<bool(std::chrono::milliseconds)>& ends_within) {
   announce(cluster_, address_);
   const auto launching = [&](auto action) {
     try {
       action();
     } catch (const std::exception& error) {
-      run.cannot_launch(failure{error.what()});
+      job.abort(failure{error.what()});
     }
   };
   launching([&] {
     for (const auto& node : cluster_.nodes) nodes_.launch(actors_, cluster_, node, address_);
   });
-  bool interrupted = false;
-  while (!run.ended(std::chrono::milliseconds(50))) {
-    if (caught_signal != 0 && !std::exchange(interrupted, true)) run.interrupted();
-    if (const auto cause = nodes_.casualty()) run.casualty(*cause);
-    launching([&] { nodes_.revive(); });
+  bool aborted = false;
+  while (!ends_within(std::chrono::milliseconds(50))) {
+    if (signal_caught() && !std::exchange(aborted, true)) {
+      interrupted();
+      job.abort(std::nullopt);
+    }
+    if (const auto death = nodes_.next_exit()) job.report_exit(*death);
+    launching([&] { nodes_.restart_due(); });
   }
   clear_progress();
 }
-
-int interrupt_status() { return exit_by_signal + caught_signal; }
 
 }  // namespace covey

@@ -71,14 +71,14 @@ std::string last_line(std::FILE* file) {
   return tail;
 }
 
-failure explain_ssh(const node_spec& node, int status, const std::string& last_words) {
-  auto reason = last_words;
+failure explain_ssh(const node_spec& node, int status, const std::string& last_error) {
+  auto reason = last_error;
   if (status == ssh_failed) {
-    reason = fmt::format("ssh failed, and must work without a prompt: {}", last_words);
+    reason = fmt::format("ssh failed, and must work without a prompt: {}", last_error);
   } else if (status == not_found || status == cannot_execute) {
     reason += "; install covey there, or set node.program to its path";
   } else if (status != exit_failed && status != exit_bad_input) {
-    reason = fmt::format("it ended with status {}: {}", status, last_words);
+    reason = fmt::format("it ended with status {}: {}", status, last_error);
   }
   return {fmt::format("node \"{}\" on {}: {}", node.name, node.host, reason),
           status == exit_bad_input};
@@ -97,14 +97,14 @@ failure explain(const node_spec& node, int status, std::FILE* errors) {
 }  // namespace
 
 local_nodes::local_nodes() {
-  if (pipe2(lifeline_.data(), O_CLOEXEC) != 0) fail_to_start("nodes", errno);
+  if (pipe2(input_pipe_.data(), O_CLOEXEC) != 0) fail_to_start("nodes", errno);
 }
 
 local_nodes::~local_nodes() {
-  for (const int end : lifeline_) close(end);
+  for (const int end : input_pipe_) close(end);
   const auto deadline = now() + seconds(2);
   while (!processes_.empty() && now() < deadline) {
-    if (!casualty()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    if (!next_exit()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   for (const auto& [process, each] : processes_) {
     kill(process, SIGKILL);
@@ -124,26 +124,27 @@ void local_nodes::launch(runtime& actors, const topology& cluster, const node_sp
   }
 }
 
-std::optional<failure> local_nodes::casualty() {
+std::optional<process_exit> local_nodes::next_exit() {
   for (auto each = processes_.begin(); each != processes_.end();) {
     const auto current = each++;
     int status = 0;
     if (waitpid(current->first, &status, WNOHANG) == 0) continue;
     auto dead = std::move(processes_.extract(current).mapped());
     if (status == 0) continue;
-    auto cause = explain(dead.node, status, dead.errors.get());
+    process_exit death{dead.node.name, explain(dead.node, status, dead.errors.get())};
     const bool returned = dead.pause > seconds::zero();
     const bool cut_off = WIFSIGNALED(status) || WEXITSTATUS(status) == ssh_failed;
     // One that has returned is refused for as long as its predecessor holds the place.
-    if (dead.errors && (cut_off || (returned && cause.bad_input))) schedule_return(std::move(dead));
-    if (!returned) return cause;
+    if (dead.errors && (cut_off || (returned && death.cause.bad_input)))
+      schedule_restart(std::move(dead));
+    if (!returned) return death;
   }
   return std::nullopt;
 }
 
-void local_nodes::revive() {
-  while (!returning_.empty() && returning_.begin()->first <= now()) {
-    start(std::move(returning_.extract(returning_.begin()).mapped()));
+void local_nodes::restart_due() {
+  while (!restarts_.empty() && restarts_.begin()->first <= now()) {
+    start(std::move(restarts_.extract(restarts_.begin()).mapped()));
   }
 }
 
@@ -154,16 +155,16 @@ void local_nodes::start(child next) {
   }
   next.started = now();
   const auto process =
-      spawn(next.line, lifeline_[0], next.errors ? fileno(next.errors.get()) : STDERR_FILENO);
+      spawn(next.line, input_pipe_[0], next.errors ? fileno(next.errors.get()) : STDERR_FILENO);
   processes_.emplace(process, std::move(next));
 }
 
-void local_nodes::schedule_return(child lost) {
+void local_nodes::schedule_restart(child lost) {
   const bool lasted = now() - lost.started > longest_ssh_pause;
   lost.pause = lasted ? shortest_ssh_pause
                       : std::clamp(2 * lost.pause, shortest_ssh_pause, longest_ssh_pause);
   const auto due = now() + lost.pause;
-  returning_.emplace(due, std::move(lost));
+  restarts_.emplace(due, std::move(lost));
 }
 
 }  // namespace covey

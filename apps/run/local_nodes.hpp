@@ -8,8 +8,9 @@
 #include <memory>
 #include <optional>
 
+#include "actors/cluster/job_handle.hpp"
+#include "actors/cluster/topology.hpp"
 #include "actors/runtime.hpp"
-#include "actors/topology.hpp"
 #include "apps/run/node_line.hpp"
 
 namespace covey {
@@ -29,11 +30,11 @@ public:
 
   /// A process that has died since the last call. One that dies before it has joined would
   /// otherwise be waited for for ever.
-  std::optional<failure> casualty();
+  std::optional<process_exit> next_exit();
 
   /// Starts ssh again for each node that lost its connection or its machine, once its pause is
   /// over.
-  void revive();
+  void restart_due();
 
 private:
   struct child {
@@ -45,12 +46,12 @@ private:
   };
 
   void start(child next);
-  void schedule_return(child lost);
+  void schedule_restart(child lost);
 
   std::map<pid_t, child> processes_;
-  std::multimap<instant, child> returning_;
+  std::multimap<instant, child> restarts_;
   /// A pipe that carries nothing. It is every node's input, and they leave when it is closed.
-  std::array<int, 2> lifeline_{};
+  std::array<int, 2> input_pipe_{};
 };
 
 }  // namespace covey

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/topology.hpp"
+#include "actors/cluster/topology.hpp"
 
 // The command lines that start a job's nodes.
 

@@ -94,9 +94,9 @@ std::string headline(const training_job& job, run_end end) {
 
 }  // namespace
 
-json fields_of(const membership_change& change, const std::string& reason) {
+json fields_of(const membership_change& change) {
   json fields{{"node", change.node}, {"step", change.step}, {"seconds", change.elapsed.count()}};
-  if (!reason.empty()) fields["reason"] = reason;
+  if (!change.reason.empty()) fields["reason"] = change.reason;
   return fields;
 }
 
@@ -143,7 +143,7 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
                const membership_changes& changes) {
   auto left = json::array();
   auto joined = json::array();
-  for (const auto& [change, reason] : changes.left) left.push_back(fields_of(change, reason));
+  for (const auto& change : changes.left) left.push_back(fields_of(change));
   for (const auto& change : changes.joined) joined.push_back(fields_of(change));
   constexpr std::array ends{"target", "steps", "time", "interrupt", "failure"};
   const bool fda = job.settings.strategy == strategy_kind::fda;
@@ -164,7 +164,7 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
           {"left", left},
           {"joined", joined},
           {"parameters", outcome.model.layout.size()},
-          {"bytes", bytes_of(model, outcome.wire_bytes)},
+          {"bytes", bytes_of(model, outcome.links.wire_bytes)},
           {"compression", compression_of(model.traffic)},
           {"residue_norm", model.residue_norm},
           {"seconds", model.elapsed.count()},
@@ -195,7 +195,7 @@ void say_summary(const training_job& job, const run_outcome& outcome,
   const auto every_step =
       bytes_per_synchronous_step(job, outcome.model) * static_cast<double>(model.step);
   auto line = fmt::format("Sent {} ({} on the wire).", format_bytes(sent),
-                          format_bytes(static_cast<double>(outcome.wire_bytes)));
+                          format_bytes(static_cast<double>(outcome.links.wire_bytes)));
   if (sent > 0 && every_step >= 1.5 * sent) {
     line += fmt::format(" Synchronising every step would have sent {}, {} times as much.",
                         format_bytes(every_step), format_count(std::lround(every_step / sent)));

@@ -8,11 +8,11 @@ namespace covey {
 
 struct membership_changes {
   std::vector<membership_change> joined;
-  std::vector<std::pair<membership_change, std::string>> left;  ///< Each with its reason.
+  std::vector<membership_change> left;
 };
 
 /// An empty reason is left out.
-nlohmann::ordered_json fields_of(const membership_change& change, const std::string& reason = "");
+nlohmann::ordered_json fields_of(const membership_change& change);
 
 /// "lenet5 (61,706 parameters, 10 classes)".
 std::string label_of(const graph& model);

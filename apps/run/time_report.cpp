@@ -63,7 +63,7 @@ std::vector<std::string> advice(const training_job& job, const run_outcome& outc
                   name));
   }
   if (job.settings.strategy == strategy_kind::fda && job.rounds.lag && matters(unexplained) &&
-      outcome.round_trip > seconds::zero()) {
+      outcome.links.round_trip > seconds::zero()) {
     lines.emplace_back(R"(Hint: steps wait for verdicts; strategy.lag = "auto" would hide that.)");
   }
   return lines;

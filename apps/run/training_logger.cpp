@@ -37,10 +37,10 @@ void training_logger::describe(const std::string& title, const graph* model) {
   history_.set("job", std::move(job));
 }
 
-void training_logger::noted(const std::string& text) { say(text); }
+void training_logger::on(const notice& news) { say(news.text); }
 
-void training_logger::agreed(const agreed_model& model) {
-  if (std::exchange(task_, model.network().task)) return;  // A lost server has been replaced.
+void training_logger::on_model(const agreed_model& model) {
+  if (std::exchange(task_, model.network().task)) return;  // A lost shard has been replaced.
   for (const auto& warning : model.start.warnings) say("warning: " + warning);
   say(fmt::format("Training {} on {}.", label_of(model.network()),
                   format_count(job_.cluster.count(node_role::worker), "worker")));
@@ -48,61 +48,62 @@ void training_logger::agreed(const agreed_model& model) {
   last_score_ = task_ == task_kind::classification ? "accuracy -" : "loss -";
 }
 
-void training_logger::started(const committed_model* resumed) {
-  const auto step = resumed != nullptr ? resumed->step : 0;
+void training_logger::on(const run_started& start) {
   changes_ = {};
   scored_step_.reset();
   loss_sum_ = loss_steps_ = 0;
-  const auto elapsed = resumed != nullptr ? resumed->elapsed : seconds();
-  const bool begun = journal_.open([&](const json& event) { return recall(event, step); });
+  const bool begun =
+      journal_.open([&](const json& event) { return keep_earlier(event, start.step); });
   if (!begun) journal_.log({{"event", "start"}, {"format", run_format}});
-  if (begun || resumed != nullptr) {
-    journal_.log({{"event", "resume"}, {"step", step}, {"seconds", elapsed.count()}});
+  if (begun || start.resumed) {
+    journal_.log({{"event", "resume"}, {"step", start.step}, {"seconds", start.elapsed.count()}});
   }
 }
 
 /// Whether an earlier event stays. Training beyond `step` is done again, but faults did happen.
-bool training_logger::recall(const json& event, std::uint64_t step) {
+bool training_logger::keep_earlier(const json& event, std::uint64_t step) {
   const auto kind = event.value("event", "");
   const membership_change change{event.value("node", ""), event.value("step", std::uint64_t{0}),
-                                 seconds(event.value("seconds", 0.0))};
+                                 seconds(event.value("seconds", 0.0)), event.value("reason", "")};
   if (kind == "joined") changes_.joined.push_back(change);
-  if (kind == "left") changes_.left.emplace_back(change, event.value("reason", ""));
+  if (kind == "left") changes_.left.push_back(change);
   if (kind == "joined" || kind == "left" || kind == "pause" || kind == "resume") return true;
   if (change.step > step) return false;
   if (kind == "evaluation") scored_step_ = change.step;
   return true;
 }
 
-void training_logger::joined(const membership_change& change) {
+void training_logger::on(const node_joined& change) {
   say(fmt::format("\"{}\" joins the training at step {}.", change.node, format_count(change.step)));
   changes_.joined.push_back(change);
   journal_.log(event_of("joined", fields_of(change)));
 }
 
-void training_logger::left(const membership_change& change, const std::string& reason) {
+void training_logger::on(const node_left& change) {
   say(fmt::format("warning: \"{}\" is dropped at step {}: {}", change.node,
-                  format_count(change.step), reason));
-  changes_.left.emplace_back(change, reason);
-  journal_.log(event_of("left", fields_of(change, reason)));
+                  format_count(change.step), change.reason));
+  changes_.left.push_back(change);
+  journal_.log(event_of("left", fields_of(change)));
 }
 
-void training_logger::paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) {
+void training_logger::on(const run_paused& pause) {
+  const auto [step, present, quorum] = pause;
   clear_progress();
   say(fmt::format("Below the quorum, with {} of {}. Waiting for more: covey node --join {}",
                   present, format_count(quorum, "worker"), to_string(job_.cluster.listen)));
   journal_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
 }
 
-void training_logger::checkpointed(std::uint64_t step) {
-  journal_.log({{"event", "checkpoint"}, {"step", step}});
+void training_logger::on(const checkpoint_taken& checkpoint) {
+  journal_.log({{"event", "checkpoint"}, {"step", checkpoint.step}});
 }
 
-void training_logger::progressed(const run_progress& progress) {
-  json figures{
-      {"step", progress.step}, {"syncs", progress.syncs}, {"seconds", progress.elapsed.count()}};
+void training_logger::on_progress(const run_progress& progress) {
+  json figures{{"step", progress.round.step},
+               {"syncs", progress.syncs},
+               {"seconds", progress.elapsed.count()}};
   if (job_.stop.steps || job_.stop.epochs) figures["total_steps"] = progress.total_steps;
-  auto line = fmt::format("step {}  {}", format_count(progress.step), last_score_);
+  auto line = fmt::format("step {}  {}", format_count(progress.round.step), last_score_);
   std::optional<double> share;
   if (const auto left = time_left(progress)) {
     share = progress.elapsed / (progress.elapsed + *left);
@@ -114,30 +115,31 @@ void training_logger::progressed(const run_progress& progress) {
   line += fmt::format("  syncs {}  {}", format_count(progress.syncs),
                       format_bytes(static_cast<double>(progress.wire_bytes)));
   if (job_.settings.strategy == strategy_kind::fda) {
-    line += fmt::format("  H {:.2f}/Θ {:.3g}", progress.variance, progress.theta);
-    figures.update({{"variance", progress.variance}, {"theta", progress.theta}});
+    line += fmt::format("  H {:.2f}/Θ {:.3g}", progress.round.variance, progress.round.theta);
+    figures.update({{"variance", progress.round.variance}, {"theta", progress.round.theta}});
   }
   history_.set("progress", std::move(figures));
   show_progress(line, share);
 }
 
 std::optional<seconds> training_logger::time_left(const run_progress& progress) const {
-  if (progress.step == 0) return std::nullopt;
-  const auto steps_left = progress.total_steps - std::min(progress.step, progress.total_steps);
+  if (progress.round.step == 0) return std::nullopt;
+  const auto steps_left =
+      progress.total_steps - std::min(progress.round.step, progress.total_steps);
   const auto left =
-      progress.elapsed * static_cast<double>(steps_left) / static_cast<double>(progress.step);
+      progress.elapsed * static_cast<double>(steps_left) / static_cast<double>(progress.round.step);
   return job_.stop.time ? std::clamp(*job_.stop.time - progress.elapsed, seconds::zero(), left)
                         : left;
 }
 
-void training_logger::committed(const round_record& round, seconds elapsed) {
+void training_logger::on(const round_record& round) {
   const auto steps = static_cast<double>(round.end - round.start);
   loss_sum_ += round.loss * steps;
   loss_steps_ += steps;
   if (job_.settings.strategy == strategy_kind::sync) return;  // That would be a line a step.
   json event{{"event", "sync"},
              {"step", round.end},
-             {"seconds", elapsed.count()},
+             {"seconds", round.elapsed.count()},
              {"round", round.number + 1},
              {"train_loss", round.loss},
              {"step_ms", milliseconds(round.pace)}};
@@ -149,7 +151,7 @@ void training_logger::committed(const round_record& round, seconds elapsed) {
   journal_.log(event);
 }
 
-void training_logger::planned(const std::string& worker, const schedule_change& change) {
+void training_logger::on_schedule(const std::string& worker, const schedule_change& change) {
   journal_.log({{"event", "plan"},
                 {"step", change.step},
                 {"worker", worker},
@@ -161,7 +163,8 @@ void training_logger::planned(const std::string& worker, const schedule_change& 
                 {"predicted_step_ms", milliseconds(change.predicted_step)}});
 }
 
-void training_logger::scored(const committed_model& model) {
+void training_logger::on(const model_scored& scored) {
+  const auto& model = scored.model;
   const auto task = task_.value_or(task_kind::classification);
   last_score_ = score_text(task, model.accuracy, model.loss);
   if (std::exchange(scored_step_, model.step) == model.step) return;  // Before it was resumed.

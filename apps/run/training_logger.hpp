@@ -18,26 +18,28 @@ public:
   /// Once the run is over.
   void close() { journal_.close(); }
 
-  void noted(const std::string& text) override;
-  void agreed(const agreed_model& model) override;
-  void started(const committed_model* resumed) override;
-  void joined(const membership_change& change) override;
-  void left(const membership_change& change, const std::string& reason) override;
-  void paused(std::uint64_t step, std::uint32_t present, std::uint32_t quorum) override;
-  void checkpointed(std::uint64_t step) override;
-  void progressed(const run_progress& progress) override;
-  void measured(std::uint64_t step, double variance, double theta) override {
-    history_.measure(step, variance, theta);
+  void on_event(const run_event& event) override {
+    std::visit([&](const auto& each) { on(each); }, event);
   }
-  void committed(const round_record& round, seconds elapsed) override;
-  void planned(const std::string& worker, const schedule_change& change) override;
-  void scored(const committed_model& model) override;
+  void on_model(const agreed_model& model) override;
+  void on_progress(const run_progress& progress) override;
+  void on_schedule(const std::string& worker, const schedule_change& change) override;
 
   /// Since the run first began.
   const membership_changes& changes() const { return changes_; }
 
 private:
-  bool recall(const json& event, std::uint64_t step);
+  static void on(const notice& news);
+  void on(const run_started& start);
+  void on(const node_joined& change);
+  void on(const node_left& change);
+  void on(const run_paused& pause);
+  void on(const checkpoint_taken& checkpoint);
+  void on(const round_status& round) { history_.measure(round.step, round.variance, round.theta); }
+  void on(const round_record& round);
+  void on(const model_scored& scored);
+
+  bool keep_earlier(const json& event, std::uint64_t step);
   void describe(const std::string& title, const graph* model);
   std::optional<seconds> time_left(const run_progress& progress) const;
 

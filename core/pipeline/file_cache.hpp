@@ -30,9 +30,6 @@ public:
     download& operator=(const download&) = delete;
     ~download();
 
-    const file_id& file() const { return file_; }
-    std::uint64_t received() const { return received_; }
-
     /// True once the file is in the cache. Throws if it cannot be written, or has another hash.
     bool append(std::span<const std::byte> bytes);
 

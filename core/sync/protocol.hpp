@@ -12,7 +12,7 @@
 #include "core/sync/timing/profile.hpp"
 #include "core/units.hpp"
 
-// What the coordinator, the shards and the workers say to each other in a round.
+// The messages between the coordinator, the shards and the workers.
 
 namespace covey {
 
@@ -24,8 +24,22 @@ struct round_id {
   bool operator==(const round_id&) const = default;
 };
 
-/// Coordinator to worker. A new number tells that the round before was committed; a new epoch of
-/// the same number, that what was done in it is void.
+/// Worker to coordinator: it has built its model, and can train.
+struct worker_ready {
+  std::uint64_t samples = 0;
+  std::string model_hash;  ///< Of its initial weights. If they differ, it is sent the shards'.
+  seconds step{};
+  bool restored = false;  ///< It has loaded its part of the checkpoint that the run resumes from.
+};
+
+/// Worker to coordinator: it cannot reach a shard.
+struct shard_lost {
+  std::string reason;
+};
+
+/// Coordinator to worker. A new round number means that the round before was committed. A new epoch
+/// of the same number means that the work done in the round so far is void. The number is also the
+/// version of the global model that the round starts from.
 struct round_plan {
   round_id round;
   std::uint64_t start = 0;  ///< Steps done before this round.
@@ -52,9 +66,10 @@ struct monitor_states {
   round_id round;
   std::uint64_t first_step = 0;
   std::vector<float> values;
+  bool finished = false;  ///< The worker takes no more steps, so the round should end soon.
 };
 
-/// Coordinator to worker: the ruling on `step`, which implies that all before it were clear.
+/// Coordinator to worker: whether the variance passed Θ at `step`. At all steps before, it did not.
 struct verdict {
   round_id round;
   std::uint64_t step = 0;
@@ -70,6 +85,8 @@ struct round_report {
   double residue_norm = 0;
   std::vector<float> statistics;
   seconds download{};  ///< Its whole wait for the model.
+  std::uint64_t samples = 0;
+  bool finished = false;  ///< It takes no more steps. It still gets the final model.
 };
 
 /// Worker to every shard: the plan that it follows from now on, and the figures behind it.
@@ -82,7 +99,7 @@ struct schedule_change {
   seconds predicted_step{};
 };
 
-/// Added to a run of blocks by the link that sends it, so that both ends can time transfers.
+/// Added to a message of blocks by the link that sends it, so that both ends can time transfers.
 struct transfer_stamp {
   instant queued;            ///< On the sender's clock. The link leaves an earlier time alone.
   transfer_totals received;  ///< By the sender, over the same link.
@@ -159,7 +176,7 @@ struct shard_folded {
   payload traffic;
 };
 
-/// Shard to coordinator: this worker has sent what cannot be used.
+/// Shard to coordinator: this worker has sent an update that cannot be used.
 struct rejection {
   std::uint32_t rank = 0;
   std::uint32_t incarnation = 0;
@@ -188,14 +205,15 @@ enum class state_part : std::uint8_t {
   reached_model,  ///< The model that met the target.
 };
 
-/// Coordinator to shards and workers: save what you held when `round` began. A worker that is in
-/// that round gives it up.
+/// Coordinator to shards and workers: save the state from when `round` began. A worker that is in
+/// that round abandons it.
 struct save_request {
   std::uint64_t stamp = 0;
   std::uint64_t round = 0;
 };
 
-/// Some of a shard's state: to the coordinator after a `save_request`, and back to resume.
+/// Some of a shard's state: to the coordinator after a `save_request`, and from the coordinator at
+/// the start, with the initial model or a checkpoint.
 struct state_blocks {
   std::uint64_t stamp = 0;
   state_part part = state_part::model;
@@ -203,7 +221,7 @@ struct state_blocks {
   payload traffic;
 };
 
-/// Shard to coordinator: it holds the model, and all of its state has come back if any was to.
+/// Shard to coordinator: it has all of its starting state.
 struct shard_ready {};
 
 /// Worker to coordinator: its state is on its disk, unless there is an error.
@@ -212,7 +230,7 @@ struct state_saved {
   std::string error;
 };
 
-/// Coordinator to worker: these checkpoints exist, and other states may go.
+/// Coordinator to worker: these checkpoints exist, and other states may be removed.
 struct retained_checkpoints {
   std::vector<std::uint64_t> stamps;
 };

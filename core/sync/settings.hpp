@@ -3,12 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "core/compress/compressor.hpp"
-#include "core/data/options.hpp"
-#include "core/data/split.hpp"
 #include "core/monitor/monitor.hpp"
 #include "core/optimize/optimizer.hpp"
 #include "core/schedule/planner.hpp"
@@ -21,7 +18,7 @@ enum class strategy_kind : std::uint8_t { fda, sync, fedavg, fedavgm, fedadam };
 inline constexpr std::array<std::string_view, 5> strategy_names{"fda", "sync", "fedavg", "fedavgm",
                                                                 "fedadam"};
 
-/// What workers and shards must know to play their part in a round.
+/// What workers and shards must know about a job.
 struct training_settings {
   std::uint64_t seed = 0;
   std::uint32_t batch = 32;
@@ -36,30 +33,21 @@ struct training_settings {
 };
 
 /// The optimiser that a shard applies to the workers' mean update. Under `sync` that update is a
-/// gradient; otherwise it is the global model minus the replica, which stands in for one.
+/// gradient; otherwise it is the global model minus the worker's, which is used as one.
 optimizer_settings server_optimizer(const training_settings& settings);
 
-/// Where a worker's samples come from, on its own machine.
-struct data_assignment {
-  std::string source;          ///< Empty where the node's operator named the data.
-  bool holds_out_test = true;  ///< False where the job names a test set of its own.
-  split_settings split;
-  std::uint32_t share = 0;
-  std::uint32_t shares = 1;  ///< Zero: the source stays as it is.
-  std::string test;
-  data_options options;
-};
+inline constexpr std::uint64_t unlimited_steps = INT64_MAX;
 
 /// When rounds end. Only the coordinator needs this.
 struct round_rules {
   double theta = 0;
-  bool tunes_theta = false;                  ///< Then `theta` is only the first round's.
-  std::optional<std::uint32_t> lag;          ///< Unset: chosen from measured times.
-  std::optional<std::uint32_t> state_batch;  ///< Unset: chosen from the lag.
+  std::optional<double> theta_per_parameter;  ///< Sets `theta`, once the model is known.
+  bool tunes_theta = false;                   ///< Then `theta` is only the first round's.
+  std::optional<std::uint32_t> lag;           ///< Unset: chosen from measured times.
+  std::optional<std::uint32_t> state_batch;   ///< Unset: chosen from the lag.
   std::optional<std::uint64_t> max_round;
   std::optional<std::uint64_t> period;  ///< Unset: one local epoch.
   double sample = 1;                    ///< The share of workers that train in a round.
-  bool ends_with_all = false;  ///< Whatever the sample, all get the final model, to score it.
 };
 
 struct stop_rules {

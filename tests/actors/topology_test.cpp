@@ -1,4 +1,4 @@
-#include "actors/topology.hpp"
+#include "actors/cluster/topology.hpp"
 
 #include <boost/test/unit_test.hpp>
 

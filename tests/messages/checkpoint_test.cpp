@@ -17,21 +17,18 @@ namespace fs = std::filesystem;
 struct on_disk {
   fs::path write(std::uint64_t step, std::uint32_t version = checkpoint_version) const {
     auto path = checkpoint_path(folder.path(), step);
-    checkpoint_writer file(path);
+    checkpoint_file file(path);
     file.add(format_version{version});
     file.add_array(state_part::model, std::array{1.0F, 2.0F});
-    file.add(run_checkpoint{.stamp = 7,
-                            .identity = {{"seed", "1"}},
-                            .committed = {.step = step},
-                            .workers = {{"shed", 5, 0, true, false}}});
+    file.add(run_checkpoint{
+        {.stamp = 7, .committed = {.step = step}, .workers = {{"shed", 5, 0, true, false}}}});
     file.publish();
     return path;
   }
 
-  std::uint64_t newest_step(const std::string& seed = "1") {
-    const auto found =
-        newest_checkpoint(folder.path(), {{"seed", seed}}, [&](const auto&) { ++warnings; });
-    return found ? found->manifest.committed.step : 0;
+  std::uint64_t newest_step() {
+    const auto found = newest_checkpoint(folder.path(), [&](const auto&) { ++warnings; });
+    return found ? found->state.committed.step : 0;
   }
 
   testing::scratch_folder folder;
@@ -46,7 +43,7 @@ BOOST_AUTO_TEST_CASE(a_workers_state_comes_back_across_several_pieces) {
   std::vector<float> values(2 * max_block_size + 3);
   std::iota(values.begin(), values.end(), 0.0F);
   const state_folder states(folder.path(), 1, 2);
-  checkpoint_writer file(states.path_of(9));
+  checkpoint_file file(states.path_of(9));
   file.add_array(state_part::residue, values);
   file.add(worker_checkpoint{9, 4});
   BOOST_TEST(!states.load(9));
@@ -88,15 +85,14 @@ BOOST_AUTO_TEST_CASE(the_newest_sound_checkpoint_is_found) {
   BOOST_TEST(warnings == 1);
 }
 
-BOOST_AUTO_TEST_CASE(another_job_or_version_is_refused_rather_than_passed_over) {
+BOOST_AUTO_TEST_CASE(another_version_is_refused_rather_than_passed_over) {
   write(1);
-  BOOST_CHECK_THROW(newest_step("2"), input_error);
   write(2, checkpoint_version + 1);
   BOOST_CHECK_THROW(newest_step(), input_error);
 }
 
 BOOST_AUTO_TEST_CASE(an_unfinished_checkpoint_leaves_nothing) {
-  checkpoint_writer(checkpoint_path(folder.path(), 1)).add(worker_checkpoint{});
+  checkpoint_file(checkpoint_path(folder.path(), 1)).add(worker_checkpoint{});
   BOOST_TEST(fs::is_empty(folder.path()));
 }
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <optional>
 
-#include "core/sync/coordinator/variance_watch.hpp"
+#include "core/sync/coordinator/variance_estimator.hpp"
 #include "core/units.hpp"
 
 namespace covey {

@@ -25,7 +25,7 @@ void time_account::commit(std::uint64_t steps, instant time) {
     download += share * one.download;
   }
 
-  // A worker's figures are its own word, so each cause gets no more than is left.
+  // A worker's figures cannot be checked, so each cause gets no more than is left.
   auto left = time - opened_;
   const auto take = [&](seconds wanted) {
     const auto taken = wanted > seconds::zero() ? std::min(wanted, left) : seconds::zero();
@@ -41,9 +41,9 @@ void time_account::commit(std::uint64_t steps, instant time) {
   if (reports_.size() > 1) {
     const auto last =
         std::ranges::max(reports_, {}, [&](auto& one) { return compute_of(one) + one.download; });
-    auto& blame = split_.for_workers[last.rank];
-    blame.device += take(compute_of(last) - compute);
-    blame.link += take(last.download - download);
+    auto& waited = split_.for_workers[last.rank];
+    waited.device += take(compute_of(last) - compute);
+    waited.link += take(last.download - download);
   }
   open(time);
 }

@@ -25,7 +25,7 @@ void ordered_fold::receive(std::uint32_t rank, std::vector<packed_block> blocks)
   if (lanes_.empty()) return;
   auto lane = std::ranges::lower_bound(lanes_, rank, {}, [](const auto& l) { return l.who.rank; });
   if (lane == lanes_.end() || lane->who.rank != rank) {
-    throw protocol_error("an update came from a worker that is not in the round");
+    throw protocol_error("an update came from rank {}, which is not in the round", rank);
   }
   for (auto& block : blocks) {
     const auto turn = lane->added + lane->held.size();

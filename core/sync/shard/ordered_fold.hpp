@@ -23,9 +23,9 @@ public:
   void open(const std::vector<member>& members);
 
   /// Drops what is held and whatever comes, and is never complete, until it is opened again.
-  void spoil() { lanes_.clear(); }
+  void discard() { lanes_.clear(); }
 
-  /// Throws `protocol_error` for a stranger, or for a block out of turn.
+  /// Throws `protocol_error` for a rank that is no member, or for a block out of turn.
   void receive(std::uint32_t rank, std::vector<packed_block> blocks);
 
   bool complete() const { return !lanes_.empty() && lanes_.back().added == expected_.size(); }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/maths/vector.hpp"
-#include "core/sync/timing/plan_keeper.hpp"
+#include "core/sync/timing/transfer_planner.hpp"
 
 namespace covey {
 namespace {
@@ -28,27 +28,30 @@ std::vector<state_part> shard_parts(const training_settings& settings) {
   return parts;
 }
 
+std::vector<state_blocks> initial_blocks(const block_map& blocks, std::uint32_t shard,
+                                         const std::shared_ptr<const std::vector<float>>& model) {
+  std::vector<state_blocks> messages;
+  for (std::uint32_t index = 0; index < blocks.size(); ++index) {
+    if (blocks[index].shard != shard) continue;
+    const auto bytes = std::as_bytes(blocks[index].range.of(std::span(*model)));
+    messages.push_back({.blocks = {{index, block_format::dense, bytes, model}}});
+  }
+  return messages;
+}
+
 shard_model::shard_model(const training_settings& settings, block_map blocks, std::uint32_t shard,
-                         std::span<const float> initial, sender send)
+                         sender send, std::optional<std::uint64_t> resumed_round)
     : blocks_(std::move(blocks)),
       owned_(blocks_of(blocks_, shard)),
-      model_(gather(initial)),
+      model_(owned_.back().local.end()),
       staging_(model_.size()),
       optimizer_(server_optimizer(settings), model_.size()),
       downlink_(settings, model_),
       fold_(upload_order(), [this](const auto& who, const auto& block) { add(who, block); }),
       first_segments_(first_plan(settings.schedule, blocks_.layers()).forward),
       parts_(shard_parts(settings)),
+      resumed_round_(resumed_round),
       send_(std::move(send)) {}
-
-std::vector<float> shard_model::gather(std::span<const float> whole) const {
-  std::vector<float> share(owned_.back().local.end());
-  for (const auto& block : owned_) {
-    std::ranges::copy(blocks_[block.index].range.of(whole),
-                      block.local.of(std::span(share)).begin());
-  }
-  return share;
-}
 
 std::vector<shard_model::owned_block> shard_model::blocks_of(const block_map& blocks,
                                                              std::uint32_t shard) {
@@ -94,11 +97,13 @@ void shard_model::follow(std::uint32_t rank, const segments& forward) {
   }
 }
 
-void shard_model::obey(const shard_plan& order) {
-  const bool commits = round_ && order.round.number != round_->number;
-  if (commits && !fold_.complete()) throw protocol_error("a commit came before every update");
-  if (commits) optimizer_.begin_step(order.start);
-  round_ = order.round;
+void shard_model::apply(const shard_plan& plan) {
+  const bool commits = round_ && plan.round.number != round_->number;
+  if (commits && !fold_.complete()) {
+    throw protocol_error("round {} was committed before every update was in", round_->number);
+  }
+  if (commits) optimizer_.begin_step(plan.start);
+  round_ = plan.round;
 
   // Each block leaves as soon as it is updated, so the optimiser's time hides behind the transfer.
   for (std::size_t at = 0; at < owned_.size(); ++at) {
@@ -106,12 +111,12 @@ void shard_model::obey(const shard_plan& order) {
     std::optional<packed_block> everything;
     if (commits) change = commit(owned_[at]);
     std::ranges::fill(owned_[at].local.of(std::span(staging_)), 0.0F);
-    for (const auto& who : order.members) {
+    for (const auto& who : plan.members) {
       if (who.stale && !everything) everything = whole(owned_[at]);
       if (const auto& block = who.stale ? everything : change) queue(who, at, *block);
     }
   }
-  fold_.open(order.members);
+  fold_.open(plan.members);
 }
 
 std::optional<shard_folded> shard_model::fold(std::uint32_t rank, update_blocks update) {
@@ -123,7 +128,7 @@ std::optional<shard_folded> shard_model::fold(std::uint32_t rank, update_blocks 
   try {
     fold_.receive(rank, std::move(update.blocks));
   } catch (const bad_update&) {
-    fold_.spoil();
+    fold_.discard();
     throw;
   } catch (const protocol_error& error) {
     throw bad_update(rank, error.what());
@@ -143,7 +148,8 @@ std::optional<shard_folded> shard_model::catch_up() {
   return answer;
 }
 
-std::vector<std::vector<packed_block>> shard_model::runs_of(std::span<const float> values) const {
+std::vector<std::vector<packed_block>> shard_model::batches_of(
+    std::span<const float> values) const {
   std::vector<std::vector<packed_block>> runs;
   auto bytes = max_blocks_bytes;
   for (const auto& block : owned_) {
@@ -158,7 +164,7 @@ std::vector<std::vector<packed_block>> shard_model::runs_of(std::span<const floa
 
 std::vector<snapshot_blocks> shard_model::snapshot() const {
   std::vector<snapshot_blocks> runs;
-  for (auto& blocks : runs_of(downlink_.shared())) {
+  for (auto& blocks : batches_of(downlink_.shared())) {
     runs.push_back({round().number, std::move(blocks), traffic_});
   }
   return runs;
@@ -166,7 +172,8 @@ std::vector<snapshot_blocks> shard_model::snapshot() const {
 
 std::span<float> shard_model::array_of(state_part part) {
   if (std::ranges::find(parts_, part) == parts_.end()) {
-    throw protocol_error("a checkpoint has an array that this job does not use");
+    throw protocol_error("a checkpoint has array {}, which this job does not use",
+                         static_cast<int>(part));
   }
   if (part == state_part::first_moment) return optimizer_.state().first_moment;
   if (part == state_part::second_moment) return optimizer_.state().second_moment;
@@ -176,23 +183,23 @@ std::span<float> shard_model::array_of(state_part part) {
 std::vector<state_blocks> shard_model::save(std::uint64_t stamp) {
   std::vector<state_blocks> runs;
   for (const auto part : parts_) {
-    for (auto& blocks : runs_of(array_of(part))) {
+    for (auto& blocks : batches_of(array_of(part))) {
       runs.push_back({stamp, part, std::move(blocks), traffic_});
     }
   }
   return runs;
 }
 
-bool shard_model::restore(std::uint64_t round, const state_blocks& run) {
-  if (round_) throw protocol_error("a checkpoint came after the first order");
-  for (const auto& block : run.blocks) {
-    apply_download(block, find(block.index).local.of(array_of(run.part)));
+bool shard_model::load(const state_blocks& state) {
+  if (round_) throw protocol_error("a starting state came in round {}", round_->number);
+  for (const auto& block : state.blocks) {
+    apply_download(block, find(block.index).local.of(array_of(state.part)));
   }
-  restored_ += run.blocks.size();
-  if (restored_ < parts_.size() * owned_.size()) return false;
-  optimizer_.state().updates = round;
-  // Under an exact download the two models are equal, and only one was saved.
-  if (std::ranges::find(parts_, state_part::server_model) == parts_.end()) {
+  loaded_ += state.blocks.size();
+  if (loaded_ < (resumed_round_ ? parts_.size() : 1) * owned_.size()) return false;
+  optimizer_.state().updates = resumed_round_.value_or(0);
+  // At the start, and under an exact download, the two models are equal, and only one was sent.
+  if (!resumed_round_ || std::ranges::count(parts_, state_part::server_model) == 0) {
     std::ranges::copy(downlink_.copy(), model_.begin());
   }
   return true;

@@ -16,7 +16,7 @@
 
 namespace covey {
 
-/// An update that cannot be averaged in. The round is spoilt until it gets a new epoch.
+/// An update that cannot be averaged in. The round cannot complete until it gets a new epoch.
 class bad_update : public protocol_error {
 public:
   bad_update(std::uint32_t rank, const char* reason) : protocol_error("{}", reason), rank(rank) {}
@@ -26,17 +26,25 @@ public:
 /// The arrays that shards with these settings put into a checkpoint.
 std::vector<state_part> shard_parts(const training_settings& settings);
 
+/// The messages from which a shard loads the initial model. They share its memory.
+std::vector<state_blocks> initial_blocks(const block_map& blocks, std::uint32_t shard,
+                                         const std::shared_ptr<const std::vector<float>>& model);
+
 /// One shard's blocks of the global model, with their server optimiser. Updates are folded into a
 /// staging buffer, and touch the model only on a commit. Used by one thread.
 class shard_model {
 public:
   using sender = std::function<void(std::uint32_t rank, model_blocks)>;
 
-  /// `initial` is the whole model; only this shard's blocks are kept.
-  shard_model(const training_settings& settings, block_map blocks, std::uint32_t shard,
-              std::span<const float> initial, sender send);
+  /// Before its first plan it must `load` the initial model, or else the checkpoint from when
+  /// `resumed_round` began.
+  shard_model(const training_settings& settings, block_map blocks, std::uint32_t shard, sender send,
+              std::optional<std::uint64_t> resumed_round = {});
   shard_model(const shard_model&) = delete;
   shard_model& operator=(const shard_model&) = delete;
+
+  /// True with the last block.
+  bool load(const state_blocks& state);
 
   /// The worker with this ticket can be reached from now on, and gets the model if it was due one.
   void attach(std::uint32_t rank, std::uint32_t incarnation = 0);
@@ -44,14 +52,14 @@ public:
   /// From now on the worker's model is sent in these segments.
   void follow(std::uint32_t rank, const segments& forward);
 
-  void obey(const shard_plan& order);
+  void apply(const shard_plan& plan);
 
   /// Answers once a round, when the last update is in. Updates of an earlier round are dropped,
-  /// and those that have overtaken their order are held. Throws `bad_update`, maybe of another
+  /// and those that have overtaken their plan are held. Throws `bad_update`, maybe of another
   /// rank.
   std::optional<shard_folded> fold(std::uint32_t rank, update_blocks update);
 
-  /// Folds the updates that were held. Call after `obey`.
+  /// Folds the updates that were held. Call after `apply`.
   std::optional<shard_folded> catch_up();
 
   round_id round() const { return round_.value_or(round_id{}); }
@@ -61,16 +69,13 @@ public:
   /// The committed model, exactly as the workers hold it.
   std::vector<snapshot_blocks> snapshot() const;
 
-  /// All that `restore` needs, as of the last commit.
+  /// All that `load` needs to resume, as of the last commit.
   std::vector<state_blocks> save(std::uint64_t stamp);
-
-  /// Takes back what was saved when `round` began, before any order. True with the last block.
-  bool restore(std::uint64_t round, const state_blocks& run);
 
 private:
   struct owned_block {
     std::uint32_t index = 0;
-    extent local;  ///< In this share's buffers.
+    extent local;  ///< In this shard's buffers.
   };
 
   struct recipient {
@@ -82,7 +87,6 @@ private:
   };
 
   static std::vector<owned_block> blocks_of(const block_map& blocks, std::uint32_t shard);
-  std::vector<float> gather(std::span<const float> whole) const;
   std::vector<std::uint32_t> upload_order() const;
   void add(const member& who, const packed_block& block);
   packed_block commit(const owned_block& block);
@@ -91,7 +95,7 @@ private:
   recipient& recipient_of(std::uint32_t rank);
   const owned_block& find(std::uint32_t index) const;
   std::span<float> array_of(state_part part);
-  std::vector<std::vector<packed_block>> runs_of(std::span<const float> values) const;
+  std::vector<std::vector<packed_block>> batches_of(std::span<const float> values) const;
 
   block_map blocks_;
   std::vector<owned_block> owned_;
@@ -104,7 +108,8 @@ private:
   segments first_segments_;
   std::vector<recipient> recipients_;
   std::vector<state_part> parts_;
-  std::size_t restored_ = 0;
+  std::optional<std::uint64_t> resumed_round_;
+  std::size_t loaded_ = 0;
   sender send_;
   std::optional<round_id> round_;
   payload traffic_;

@@ -7,27 +7,24 @@
 #include <utility>
 
 #include "core/maths/vector.hpp"
-#include "core/sync/timing/plan_keeper.hpp"
+#include "core/sync/timing/transfer_planner.hpp"
 
 namespace covey {
 
-exchange::exchange(const training_settings& settings, const model_layout& layout, learner& model,
-                   replica_inbox& inbox, replica_outbox& outbox, step_timer& timer)
+exchange::exchange(const training_settings& settings, const model_layout& layout,
+                   parameter_store& store, session_inbox& inbox, session_outbox& outbox,
+                   step_timer& timer)
     : layout_(layout),
       blocks_(layout, settings.shards),
-      model_(model),
+      store_(store),
       inbox_(inbox),
       outbox_(outbox),
       timer_(timer),
       uplink_(settings.compression, layout.size()),
       unpushed_(blocks_.layers()),
-      runs_(settings.shards),
-      run_bytes_(settings.shards),
+      pending_(settings.shards),
+      pending_bytes_(settings.shards),
       sizes_(blocks_.layers()) {
-  if (settings.strategy != strategy_kind::sync) {
-    global_.assign(model.parameters().begin(), model.parameters().end());
-    drift_.resize(max_block_size);
-  }
   follow(first_plan(settings.schedule, blocks_.layers()));
 }
 
@@ -50,10 +47,10 @@ void exchange::begin_round(const round_plan& plan) {
 }
 
 void exchange::roll_back() {
-  pull(blocks_.layers() - 1);  // A download holds changes, so none of it may be skipped.
-  std::ranges::copy(global_, model_.parameters().begin());
-  std::ranges::fill(runs_, update_blocks{});
-  std::ranges::fill(run_bytes_, 0);
+  pull_all();  // A download holds changes, so none of it may be skipped.
+  store_.roll_back();
+  std::ranges::fill(pending_, update_blocks{});
+  std::ranges::fill(pending_bytes_, 0);
 }
 
 void exchange::pull(std::size_t layer) {
@@ -64,7 +61,15 @@ void exchange::pull(std::size_t layer) {
 void exchange::push(std::size_t layer, std::uint64_t step) {
   if (!push_starts_[layer]) return;
   while (unpushed_ > layer) push_layer(--unpushed_, step);
-  for (std::uint32_t shard = 0; shard < runs_.size(); ++shard) flush(shard);
+  for (std::uint32_t shard = 0; shard < pending_.size(); ++shard) flush(shard);
+}
+
+void exchange::push_zeros() {
+  const std::vector<float> zeros(max_block_size);
+  for (auto index = blocks_.size(); index-- > 0;) {
+    queue(index, std::span(zeros).first(blocks_[index].range.size));
+  }
+  for (std::uint32_t shard = 0; shard < pending_.size(); ++shard) flush(shard);
 }
 
 void exchange::pull_layer(std::size_t layer) {
@@ -75,14 +80,7 @@ void exchange::pull_layer(std::size_t layer) {
         timer_.wait_for("the model", [&] { return inbox_.wait_for_block(round_.number, index); });
     download_waits_ += timer_.waited() - waited;
     sizes_[layer].pull_bytes += static_cast<double>(block.bytes.size());
-    const auto& range = blocks_[index].range;
-    const auto own = range.of(model_.parameters());
-    if (global_.empty()) {
-      apply_download(block, own);
-    } else {
-      apply_download(block, range.of(std::span(global_)));
-      std::ranges::copy(range.of(global()), own.begin());
-    }
+    store_.apply(blocks_[index].range, block);
   }
   timer_.lap(activity::unpack, layer);
 }
@@ -90,30 +88,31 @@ void exchange::pull_layer(std::size_t layer) {
 void exchange::push_layer(std::size_t layer, std::uint64_t step) {
   sizes_[layer].push_bytes = 0;
   for (auto index = blocks_.first_of(layer + 1); index-- > blocks_.first_of(layer);) {
-    const auto& where = blocks_[index];
-    auto update = where.range.of(model_.gradients());
-    if (!global_.empty()) {
-      update = std::span(drift_).first(where.range.size);
-      subtract(where.range.of(global()), where.range.of(model_.parameters()), update);
-    }
+    const auto update = store_.read_update(blocks_[index].range);
     if (!all_finite(update)) {
       throw std::runtime_error(
           fmt::format("layer \"{}\" has turned NaN at step {}; try a lower optimizer.rate",
                       layout_.layers[layer].name, step));
     }
-    const auto& packed = runs_[where.shard].blocks.emplace_back(uplink_.pack(index, where, update));
-    sizes_[layer].push_bytes += static_cast<double>(packed.bytes.size());
-    run_bytes_[where.shard] += packed.bytes.size();
-    if (run_bytes_[where.shard] >= max_blocks_bytes) flush(where.shard);
+    queue(index, update);
   }
   timer_.lap(activity::pack, layer);
 }
 
+void exchange::queue(std::uint32_t index, std::span<const float> update) {
+  const auto& where = blocks_[index];
+  const auto& packed =
+      pending_[where.shard].blocks.emplace_back(uplink_.pack(index, where, update));
+  sizes_[where.layer].push_bytes += static_cast<double>(packed.bytes.size());
+  pending_bytes_[where.shard] += packed.bytes.size();
+  if (pending_bytes_[where.shard] >= max_blocks_bytes) flush(where.shard);
+}
+
 void exchange::flush(std::uint32_t shard) {
-  if (runs_[shard].blocks.empty()) return;
-  runs_[shard].round = round_;
-  run_bytes_[shard] = 0;
-  timer_.idle([&] { outbox_.send(shard, std::exchange(runs_[shard], {})); });
+  if (pending_[shard].blocks.empty()) return;
+  pending_[shard].round = round_;
+  pending_bytes_[shard] = 0;
+  timer_.idle([&] { outbox_.send(shard, std::exchange(pending_[shard], {})); });
 }
 
 }  // namespace covey

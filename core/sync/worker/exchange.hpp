@@ -3,24 +3,24 @@
 #include <span>
 #include <vector>
 
-#include "core/engine/learner.hpp"
 #include "core/sync/block_map.hpp"
 #include "core/sync/settings.hpp"
 #include "core/sync/timing/profile.hpp"
 #include "core/sync/timing/step_timer.hpp"
-#include "core/sync/worker/replica_inbox.hpp"
-#include "core/sync/worker/replica_outbox.hpp"
+#include "core/sync/worker/parameter_store.hpp"
+#include "core/sync/worker/session_inbox.hpp"
+#include "core/sync/worker/session_outbox.hpp"
 #include "core/sync/worker/uplink.hpp"
 
 namespace covey {
 
-/// A replica's traffic with the shards, in the segments of its plan: the global model comes in
+/// A session's traffic with the shards, in the segments of its plan: the global model comes in
 /// from the first layer on, and the update goes out from the last. A plan changes when blocks
-/// move, never what they hold. Lives on the training thread; the references must outlive it.
+/// move, never what they hold. The references must outlive it.
 class exchange {
 public:
-  exchange(const training_settings& settings, const model_layout& layout, learner& model,
-           replica_inbox& inbox, replica_outbox& outbox, step_timer& timer);
+  exchange(const training_settings& settings, const model_layout& layout, parameter_store& store,
+           session_inbox& inbox, session_outbox& outbox, step_timer& timer);
 
   void follow(const transfer_plan& plan);
   void begin_round(const round_plan& plan);
@@ -28,18 +28,19 @@ public:
   /// The round's update was taken into the global model.
   void commit() { uplink_.commit(); }
 
-  /// The round is void: puts the model that it began with back into the replica.
+  /// The round is void: puts the model that it began with back into the store.
   void roll_back();
 
   /// Returns once the segment that has this layer holds the round's model.
   void pull(std::size_t layer);
+  void pull_all() { pull(blocks_.layers() - 1); }
 
   /// This layer's update is final, and so are those after it: sends the segments that are whole.
   /// Throws if the update is not finite, naming `step`.
   void push(std::size_t layer, std::uint64_t step);
 
-  /// The model that the round began with. Empty under `sync`, whose replica never leaves it.
-  std::span<const float> global() const { return global_; }
+  /// Sends the update of a round in which the caller took no step.
+  void push_zeros();
 
   std::span<float> residue() { return uplink_.residue(); }
   double residue_norm() const { return uplink_.residue_norm(); }
@@ -53,17 +54,16 @@ public:
 private:
   void pull_layer(std::size_t layer);
   void push_layer(std::size_t layer, std::uint64_t step);
+  void queue(std::uint32_t index, std::span<const float> update);
   void flush(std::uint32_t shard);
 
   const model_layout& layout_;
   block_map blocks_;
-  learner& model_;
-  replica_inbox& inbox_;
-  replica_outbox& outbox_;
+  parameter_store& store_;
+  session_inbox& inbox_;
+  session_outbox& outbox_;
   step_timer& timer_;
   uplink uplink_;
-  std::vector<float> global_;
-  std::vector<float> drift_;  ///< Of one block.
 
   std::vector<std::size_t> pull_ends_;  ///< By layer: the end of its forward segment.
   std::vector<bool> push_starts_;       ///< By layer: whether backward finishes a segment with it.
@@ -72,8 +72,8 @@ private:
   seconds download_waits_{};
   std::size_t pulled_ = 0;
   std::size_t unpushed_;
-  std::vector<update_blocks> runs_;  ///< By shard, as are the bytes in them.
-  std::vector<std::size_t> run_bytes_;
+  std::vector<update_blocks> pending_;  ///< By shard, as are the bytes in them.
+  std::vector<std::size_t> pending_bytes_;
   std::vector<layer_profile> sizes_;
 };
 

@@ -1,7 +1,7 @@
 #include <boost/test/unit_test.hpp>
 
-#include "core/sync/timing/plan_keeper.hpp"
 #include "core/sync/timing/step_timer.hpp"
+#include "core/sync/timing/transfer_planner.hpp"
 
 namespace covey {
 namespace {
@@ -34,7 +34,7 @@ BOOST_AUTO_TEST_CASE(a_step_is_predicted_as_both_passes_and_the_answer_between_t
 }
 
 BOOST_AUTO_TEST_CASE(a_plan_stands_until_the_figures_drift) {
-  plan_keeper plans(schedule_kind::dynacomm, 3);
+  transfer_planner plans(schedule_kind::dynacomm, 3);
   BOOST_TEST(!plans.consider(three_layers(0)));
   const auto first = plans.consider(three_layers()).value_or(schedule_change{});
   BOOST_TEST((first.plan == transfer_plan{{2, 1}, {1, 2}}));
@@ -51,8 +51,10 @@ BOOST_AUTO_TEST_CASE(slack_in_a_plan_is_spent_on_a_margin_for_a_slower_link) {
                          .pull_bytes_per_second = 1,
                          .push_bytes_per_second = 1,
                          .overhead = seconds(0.01)};
-  const auto plan =
-      plan_keeper(schedule_kind::dynacomm, 30).consider(figures).value_or(schedule_change{}).plan;
+  const auto plan = transfer_planner(schedule_kind::dynacomm, 30)
+                        .consider(figures)
+                        .value_or(schedule_change{})
+                        .plan;
   // At best, only the first layer's transfers show.
   BOOST_TEST(predict_step(figures, plan).count() == 240 + 2 * 1.01,
              boost::test_tools::tolerance(1e-9));

@@ -20,7 +20,7 @@ using boost::test_tools::per_element;
 struct cluster {
   explicit cluster(std::uint32_t workers, const training_settings& settings = {})
       : models(workers, floats(size)),
-        share(settings, blocks, 0, floats(size), [this](auto rank, const model_blocks& run) {
+        shard(settings, blocks, 0, [this](auto rank, const model_blocks& run) {
           ++messages;
           for (const auto& block : run.blocks) {
             apply_download(block, blocks[block.index].range.of(std::span(models[rank])));
@@ -28,14 +28,14 @@ struct cluster {
         }) {
     for (std::uint32_t rank = 0; rank < workers; ++rank) {
       members.push_back({rank, 1.0F / static_cast<float>(workers)});
-      share.attach(rank);
+      shard.attach(rank);
     }
-    share.obey({round, 0, members});
+    shard.apply({round, 0, members});
   }
 
   bool send(std::uint32_t rank, std::uint32_t index, std::span<const float> update) {
     const auto block = pack_dense(index, blocks[index].range.of(update));
-    return share.fold(rank, {round, {block}}).has_value();
+    return shard.fold(rank, {round, {block}}).has_value();
   }
 
   void send_all(std::uint32_t rank, const floats& update) {
@@ -45,12 +45,12 @@ struct cluster {
 
   void commit() {
     ++round.number;
-    share.obey({round, round.number, members});
+    shard.apply({round, round.number, members});
   }
 
   floats snapshot() const {
     floats model(size);
-    for (const auto& run : share.snapshot()) {
+    for (const auto& run : shard.snapshot()) {
       for (const auto& block : run.blocks) {
         apply_download(block, blocks[block.index].range.of(std::span(model)));
       }
@@ -64,7 +64,7 @@ struct cluster {
   std::vector<member> members;
   round_id round;
   int messages = 0;
-  shard_model share;
+  shard_model shard;
 };
 
 floats noise(std::uint64_t seed) {
@@ -115,7 +115,7 @@ BOOST_AUTO_TEST_CASE(a_block_is_held_only_until_the_workers_before_it_have_sent_
   const std::weak_ptr<const void> credit = block.owner;
   update_blocks early{nodes.round};
   early.blocks.push_back(std::move(block));
-  nodes.share.fold(1, std::move(early));
+  nodes.shard.fold(1, std::move(early));
   BOOST_TEST(!credit.expired());
   nodes.send(0, 1, noise(0));
   BOOST_TEST(credit.expired());
@@ -128,7 +128,7 @@ BOOST_AUTO_TEST_CASE(a_new_epoch_discards_what_was_folded_and_ignores_the_old_on
   BOOST_TEST(nodes.snapshot() == floats(100), per_element());
 
   nodes.members = {{0, 1}};
-  nodes.share.obey({{0, 1}, 0, nodes.members});
+  nodes.shard.apply({{0, 1}, 0, nodes.members});
   BOOST_TEST(!nodes.send(1, 0, floats(100, 7)));
   nodes.round.epoch = 1;
   nodes.send_all(0, floats(100, 5));
@@ -143,7 +143,7 @@ BOOST_AUTO_TEST_CASE(an_update_with_nan_names_its_worker_and_is_never_averaged_i
                         [](const auto& error) { return error.rank == 1; });
   BOOST_TEST(!nodes.send(0, 0, floats(100, 5)));
   nodes.members = {{0, 1}};
-  nodes.share.obey({nodes.round = {0, 1}, 0, nodes.members});
+  nodes.shard.apply({nodes.round = {0, 1}, 0, nodes.members});
   nodes.send_all(0, floats(100, 5));
   nodes.commit();
   BOOST_TEST(nodes.models[0] == floats(100, -5), per_element());
@@ -153,16 +153,16 @@ BOOST_AUTO_TEST_CASE(an_update_that_overtakes_its_order_is_held) {
   cluster nodes(1);
   nodes.round.epoch = 1;
   nodes.send_all(0, noise(0));
-  nodes.share.obey({nodes.round, 0, nodes.members});
-  BOOST_TEST(nodes.share.catch_up().has_value());
+  nodes.shard.apply({nodes.round, 0, nodes.members});
+  BOOST_TEST(nodes.shard.catch_up().has_value());
 }
 
 BOOST_AUTO_TEST_CASE(a_returning_worker_gets_the_model_on_its_new_connection_only) {
   cluster nodes(1);
   nodes.models[0] = noise(1);
-  nodes.share.obey({{0, 1}, 0, {{.stale = true, .incarnation = 1}}});
+  nodes.shard.apply({{0, 1}, 0, {{.stale = true, .incarnation = 1}}});
   BOOST_TEST(nodes.messages == 0);
-  nodes.share.attach(0, 1);
+  nodes.shard.attach(0, 1);
   BOOST_TEST(nodes.models[0] == floats(100), per_element());
 }
 
@@ -170,7 +170,7 @@ BOOST_AUTO_TEST_CASE(blocks_out_of_turn_strangers_and_early_commits_are_refused)
   cluster nodes(2);
   BOOST_CHECK_THROW(nodes.send(0, 0, noise(0)), protocol_error);
   BOOST_CHECK_THROW(nodes.send(2, 1, noise(0)), protocol_error);
-  BOOST_CHECK_THROW(nodes.share.follow(0, {3}), protocol_error);
+  BOOST_CHECK_THROW(nodes.shard.follow(0, {3}), protocol_error);
   BOOST_CHECK_THROW(nodes.commit(), protocol_error);
 }
 
@@ -179,15 +179,15 @@ BOOST_AUTO_TEST_CASE(a_worker_with_another_initial_model_gets_the_whole_one) {
   BOOST_TEST(nodes.messages == 0);
   nodes.models = {noise(1), noise(1)};
   nodes.members[1].stale = true;
-  nodes.share.obey({{0, 1}, 0, nodes.members});
+  nodes.shard.apply({{0, 1}, 0, nodes.members});
   BOOST_TEST(nodes.models[0] == noise(1), per_element());
   BOOST_TEST(nodes.models[1] == floats(100), per_element());
 }
 
 BOOST_AUTO_TEST_CASE(the_model_is_sent_in_the_segments_of_each_workers_plan) {
   cluster nodes(2);
-  nodes.share.follow(0, {2});
-  nodes.share.follow(1, {1, 1});
+  nodes.shard.follow(0, {2});
+  nodes.shard.follow(1, {1, 1});
   for (const auto rank : {0, 1}) nodes.send_all(rank, noise(rank));
   nodes.commit();
   BOOST_TEST(nodes.messages == 3);

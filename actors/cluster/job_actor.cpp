@@ -1,0 +1,124 @@
+#include "actors/cluster/job_actor.hpp"
+
+#include <algorithm>
+
+namespace covey {
+namespace {
+
+constexpr std::chrono::milliseconds tick_interval{100};
+
+/// A reply to `stop` may have to wait behind a model on a slow link.
+constexpr seconds time_to_stop{10};
+
+}  // namespace
+
+link_opener accept_from(socket_handle listener) {
+  return [socket = std::make_shared<socket_handle>(std::move(listener))](
+             const caf::actor& job, const caf::actor& inspector) {
+    accept_links(job.home_system(), std::move(*socket), caf::actor_cast<link_owner>(job),
+                 caf::actor_cast<link_owner>(inspector));
+  };
+}
+
+job_actor::job_actor(caf::scheduled_actor* self, const topology& cluster,
+                     cluster_inspector inspector, std::string role, std::uint32_t first_index)
+    : self_(self),
+      inspector_(std::move(inspector)),
+      gauge_(inspector_.registry()->add_actor(std::move(role))),
+      nodes_(cluster, first_index) {}
+
+void job_actor::handle(received& mail) {
+  auto* from = nodes_.find(mail.from);
+  guarded(from, [&] {
+    if (from == nullptr) {
+      const auto* introduction = std::get_if<hello>(&mail.content);
+      introduction != nullptr ? admit(mail.from, *introduction) : mail.from.close();
+    } else if (const auto* cause = std::get_if<failure>(&mail.content)) {
+      fail(*from, *cause, false);
+    } else if (const auto* reply = std::get_if<stop_reply>(&mail.content)) {
+      if (!from->stopping) throw protocol_error("it left before the end");
+      from->reply = *reply;
+      nodes_.release(*from);
+    } else {
+      on_message(*from, mail);
+    }
+  });
+}
+
+void job_actor::handle(const link_lost& loss) {
+  auto* from = nodes_.find(loss.from);
+  if (from != nullptr) guarded(nullptr, [&] { fail(*from, {loss.reason}, true); });
+}
+
+void job_actor::handle(const job_command& command) {
+  const bool tick = std::holds_alternative<job_tick>(command);
+  if (tick) caf::delayed_anon_send(caf::actor_cast<caf::actor>(self_), tick_interval, command);
+  guarded(nullptr, [&] {
+    if (tick) display();
+    if (stopping()) return;
+    if (const auto* request = std::get_if<abort_request>(&command)) return on_abort(request->cause);
+    tick ? on_tick() : on_process_exit(std::get<process_exit>(command));
+  });
+}
+
+void job_actor::guarded(cluster_node* from, const std::function<void()>& handler) {
+  try {
+    try {
+      handler();
+    } catch (const protocol_error& error) {
+      if (from == nullptr) throw;
+      fail(*from, failure_of(error), false);
+    }
+    if (!stopping()) advance();
+  } catch (const std::exception& error) {
+    if (!stopping()) on_error(failure_of(error));
+  }
+  if (stopping()) continue_stopping();
+}
+
+void job_actor::admit(const link& from, const hello& introduction) {
+  if (turns_away(from)) return;
+  const auto answer = nodes_.admit(from, introduction, rules_);
+  if (const auto* refused = std::get_if<refusal>(&answer)) {
+    note(fmt::format("refused a node at {}: {}", from.meter().remote.host, refused->reason));
+    return from.send(*refused);
+  }
+  auto& node = *std::get<cluster_node*>(answer);
+  inspector_.add_node(node.spec, from);
+  if (node.spec.is_remote()) {
+    note(fmt::format("node \"{}\" joined from {}", node.spec.name, from.meter().remote.host));
+  }
+  on_joined(node);
+}
+
+void job_actor::fail(cluster_node& node, const failure& cause, bool lost) {
+  stopping() || node.stopping ? nodes_.release(node) : on_failure(node, cause, lost);
+}
+
+void job_actor::stop_node(cluster_node& node) {
+  if (!node.connection || std::exchange(node.stopping, true)) return;
+  if (stop_cause_) node.connection.send(failure{"the run failed: " + stop_cause_->reason});
+  node.connection.send(stop{});
+}
+
+void job_actor::stop_cluster(const std::optional<failure>& cause) {
+  if (stopping()) return;
+  deadline_ = now() + time_to_stop;
+  stop_cause_ = cause;
+  for (auto& worker : nodes_.workers()) stop_node(worker);
+}
+
+void job_actor::continue_stopping() {
+  const auto left = nodes_.connected();
+  // Shards stop last, or a worker might take their leaving for a fault.
+  if (std::ranges::none_of(left, &cluster_node::is_worker)) {
+    for (auto* shard : left) stop_node(*shard);
+  }
+  if (!left.empty() && now() < *deadline_) return;
+  display();
+  inspector_.stop();
+  finish();
+  self_->quit();
+}
+
+}  // namespace covey

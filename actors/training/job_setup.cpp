@@ -1,0 +1,130 @@
+#include "actors/training/job_setup.hpp"
+
+namespace covey {
+namespace {
+
+constexpr auto lacks_data = "it has no data: give it --data, or give the job a data.source";
+
+bool has_own_data(const node_spec& spec, const hello& introduction) {
+  return introduction.has_data || !spec.data.empty();
+}
+
+}  // namespace
+
+job_setup::job_setup(const training_job& job, membership& nodes, join_rules& rules)
+    : job_(job),
+      nodes_(nodes),
+      rules_(rules),
+      data_(job.data),
+      run_(job.resumed ? job.resumed->state.run : random_id()) {
+  rules.check = std::bind_front(&job_setup::check_data, this);
+  rules.protocol = job.protocol;
+  rules.protocol_reason = "its model has a newer operator, or is larger than 2 GiB";
+  if (!job.resumed) return;
+  const auto& saved = job.resumed->state.workers;
+  for (std::uint32_t rank = 0; rank < saved.size(); ++rank) {
+    if (rank == nodes.workers().size()) nodes.add_worker(saved[rank].name);
+    if (saved[rank].share) shares_[rank] = *saved[rank].share;
+  }
+  if (job.default_data && shares_.empty()) data_.source.clear();
+  rules.takes_newcomers = true;
+}
+
+/// The default source never mixes with anybody's own.
+std::optional<std::string> job_setup::check_data(const cluster_node& place,
+                                                 const hello& introduction) {
+  if (!place.is_worker()) return std::nullopt;
+  if (!has_own_data(place.spec, introduction)) {
+    if (data_.source.empty()) return lacks_data;
+    if (divided() && !share_of(place.index)) {
+      return "its place has no share of the data; give it --data";
+    }
+  } else if (job_.default_data && !data_.source.empty()) {
+    if (divided() || !job_.may_forgo_data()) {
+      return fmt::format(
+          "it brings its own data, but the other nodes have none, and would train on {}; give "
+          "them data, or give the job a data.source",
+          data_.source);
+    }
+    data_.source.clear();
+    for (auto& worker : nodes_.workers()) nodes_.release(worker, refusal{lacks_data});
+  }
+  return std::nullopt;
+}
+
+void job_setup::divide_data() {
+  for (const auto& worker : nodes_.workers()) {
+    if (!has_own_data(worker.spec, worker.introduction)) {
+      shares_.emplace(worker.index, shares_.size());
+    }
+  }
+  rules_.takes_newcomers = true;
+}
+
+std::optional<std::uint32_t> job_setup::share_of(std::uint32_t rank) const {
+  return shares_.contains(rank) ? std::optional(shares_.at(rank)) : std::nullopt;
+}
+
+worker_assignment job_setup::assignment_for(const cluster_node& worker, bool restores) {
+  reports_[worker.index].reset();
+  auto data = data_;
+  data.test.clear();
+  data.share = share_of(worker.index).value_or(0);
+  data.shares = shares_.size();
+  const auto& spec = worker.spec;
+  return {.name = spec.name,
+          .rank = worker.index,
+          .settings = job_.settings,
+          .data = has_own_data(spec, worker.introduction) ? job_.own_data_of(spec) : data,
+          .threads = spec.threads,
+          .slowdown = spec.slowdown,
+          .to_coordinator = job_.cluster.limits(spec.name, coordinator_name),
+          .state_folder = worker.on_this_machine ? job_.checkpoints.folder / "workers" : "",
+          .run = run_,
+          .restore = restores ? job_.resumed->state.stamp : 0};
+}
+
+void job_setup::on_report(const cluster_node& worker, data_report report) {
+  if (!worker.is_worker() || !reports_.contains(worker.index) || has_reported(worker)) {
+    throw protocol_error("it described its data out of turn");
+  }
+  reports_[worker.index] = std::move(report);
+}
+
+bool job_setup::has_reported(const cluster_node& worker) const {
+  return worker.connection && reports_.contains(worker.index) && reports_.at(worker.index);
+}
+
+bool job_setup::agree_on_model() {
+  std::vector<data_holder> holders;
+  if (!data_.source.empty() || !data_.test.empty()) {
+    auto whole = data_;
+    whole.shares = 0;
+    holders.push_back({std::string(coordinator_name), own_data_.emplace(whole).report()});
+  }
+  for (const auto& worker : nodes_.workers()) {
+    if (has_reported(worker)) holders.push_back({worker.spec.name, *reports_[worker.index]});
+  }
+  if (holders.empty() && !job_.resumed) return false;
+  const auto& assignment = model_.emplace(job_.model_for(holders)).assignment;
+  if (own_data_) own_data_->conform(assignment.terms);
+  if (const auto& file = assignment.model.file) {
+    files_.offer(file_in_memory(assignment.file_sha256, {std::as_bytes(std::span(*file)), file}));
+  }
+  return true;
+}
+
+void job_setup::send_model(const cluster_node& node) const {
+  node.connection.send(model_->assignment);
+  if (node.introduction.protocol == 1 && model_->assignment.model.file) {
+    files_.push(node.connection, model_->assignment.file_sha256);
+  }
+}
+
+void job_setup::serve(const cluster_node& node, const pipeline_message& request) const {
+  const auto* part = std::get_if<file_request>(&request);
+  if (part == nullptr) throw protocol_error("it sent pipeline message {}", request.index());
+  files_.serve(node.connection, *part);
+}
+
+}  // namespace covey

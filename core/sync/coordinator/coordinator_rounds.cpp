@@ -1,0 +1,262 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/sync/coordinator/coordinator_state.hpp"
+#include "core/sync/coordinator/lockstep.hpp"
+#include "core/sync/shard/shard_model.hpp"
+
+// A run in which nothing goes wrong: its start, its commits, their scores, and its end.
+
+namespace covey {
+namespace {
+
+/// Commits wait while this many models are unscored, which bounds memory and overshoot.
+constexpr std::size_t max_backlog = 2;
+
+}  // namespace
+
+coordinator_state::coordinator_state(coordinator_settings settings, worker_table workers,
+                                     instant time)
+    : settings_(std::move(settings)), workers_(std::move(workers)), now_(time), started_(time) {
+  if (!settings_.resumed) return;
+  committed_ = settings_.resumed->committed;
+  workers_.resume(settings_.resumed->workers);
+}
+
+void coordinator_state::set_model(model_setup model) {
+  const auto& training = settings_.training;
+  const auto& resumed = settings_.resumed;
+  const block_map blocks(model.manifest.layout(), training.shards);
+  if (const auto preset = settings_.rounds.theta_per_parameter) {
+    settings_.rounds.theta = *preset * static_cast<double>(blocks.parameters());
+  }
+  scores_.emplace(settings_.stop, blocks, training.shards);
+  if (resumed) {
+    scores_->resume(resumed->scored_step, resumed->reached);
+  } else {
+    committed_.statistics = model.statistics;
+  }
+  checkpoints_.emplace(settings_.checkpoint_every, shard_parts(training).size() * blocks.size(),
+                       training.shards, resumed);
+  model_ = std::move(model);
+}
+
+void coordinator_state::advance(const std::function<link_totals()>& links) {
+  if (!model_ || phase_ == phase::ended) return;
+  while (auto answer = worker_scores_.next()) on_evaluated(std::move(*answer));
+  // Shards start after the workers, since a rate schedule may depend on the workers' samples.
+  if (phase_ == phase::joining && can_start()) {
+    phase_ = phase::loading;
+    auto& training = settings_.training;
+    training.optimizer.total_steps =
+        planned_steps(settings_.stop, workers_.for_rounds(model_->hash), training.batch);
+    actions_.emplace_back(start_shards{training.optimizer.total_steps});
+  }
+  if (phase_ == phase::loading && ready_shards_ >= settings_.training.shards && can_start()) {
+    start_training(links().round_trip);
+  }
+  // A last round whose members have all left is complete as soon as it opens.
+  while (phase_ == phase::training && rounds_->complete()) {
+    time_.on_complete(now_);
+    if (rounds_->over()) {
+      const bool early = committed_.step < settings_.training.optimizer.total_steps;
+      stop_training(early && !rounds_->all_finished() ? run_end::time : run_end::steps);
+    } else if (scores_->backlog() < max_backlog) {
+      commit(links());
+    } else {
+      break;
+    }
+  }
+
+  if (!result_.cause) {
+    const bool halted =
+        phase_ == phase::scoring || (phase_ == phase::training && rounds_->paused());
+    if (halted && checkpoints_->lacks(committed_)) checkpoints_->begin(save(), *scores_, actions_);
+    checkpoints_->advance(*scores_, actions_);
+  }
+  const bool scored = scores_->reached() || scores_->backlog() == 0;
+  if (phase_ == phase::scoring && scored && (result_.cause || !checkpoints_->busy())) end();
+}
+
+bool coordinator_state::can_start() const {
+  return connected_shards_ == settings_.training.shards &&
+         workers_.can_start(elapsed() < settings_.timeout);
+}
+
+void coordinator_state::start_training(seconds round_trip) {
+  const auto& training = settings_.training;
+  const auto& resumed = settings_.resumed;
+  auto workers = workers_.for_rounds(model_->hash);
+  const lockstep policy(training, settings_.rounds,
+                        planned_steps({.epochs = 1}, workers, training.batch),
+                        resumed ? std::optional(committed_.theta) : std::nullopt);
+  const round_origin origin{committed_.syncs, committed_.step, committed_.monitor_bytes,
+                            resumed && resumed->new_monitor, committed_.statistics};
+  rounds_.emplace(training, policy, std::move(workers), round_trip, workers_.quorum, origin,
+                  model_->workers_score);
+  if (!resumed) {
+    committed_.theta = rounds_->status().theta;
+    committed_.lag = rounds_->lag();
+  }
+  phase_ = phase::training;
+  started_ = now_ - committed_.elapsed;
+  time_.open(now_);
+  actions_.emplace_back(run_started{resumed.has_value(), committed_.step, committed_.elapsed});
+  for (std::uint32_t rank = 0; rank < workers_.entries.size(); ++rank) {
+    auto& worker = workers_.entries[rank];
+    worker.training = worker.ready.has_value();
+    if (worker.training) actions_.emplace_back(start_worker{rank});
+    if (!resumed || rank >= resumed->workers.size()) continue;
+    if (worker.training && !worker.ready->restored) {
+      actions_.emplace_back(node_joined{change_of(worker.name)});
+    } else if (!worker.training && worker.was_present) {
+      actions_.emplace_back(
+          node_left{change_of(worker.name, "it was not back when the run resumed")});
+    }
+  }
+  actions_.emplace_back(to_shards{rounds_->plan()});
+  if (scores_->reached()) return stop_training(run_end::target);
+  // With this checkpoint, replacing a shard never means waiting for every one of the workers again.
+  const bool remote = !std::ranges::all_of(workers_.entries, &worker_entry::local);
+  if (remote && training.shards > 1 && !resumed && checkpoints_->lacks(committed_)) {
+    checkpoints_->begin(save(), *scores_, actions_);
+  }
+  send_plans();
+}
+
+void coordinator_state::on_shard(std::uint32_t /*shard*/, shard_ready) { ++ready_shards_; }
+
+void coordinator_state::on_worker(std::uint32_t rank, const monitor_states& states) {
+  if (phase_ != phase::training) return;
+  const auto latest = rounds_->on_states(rank, states, now_);
+  if (!latest) return;
+  for (const auto& who : rounds_->plan().members)
+    actions_.emplace_back(to_worker{who.rank, *latest});
+  actions_.emplace_back(rounds_->status());
+}
+
+void coordinator_state::on_worker(std::uint32_t rank, const round_report& report) {
+  if (phase_ != phase::training) return;
+  follow(rounds_->on_report(rank, report));
+  if (report.round == rounds_->plan().round) time_.on_report(rank, report, now_);
+}
+
+void coordinator_state::on_shard(std::uint32_t shard, const shard_folded& folded) {
+  shard_traffic_[shard] = folded.traffic;
+  if (phase_ == phase::training) rounds_->on_folded(folded);
+}
+
+void coordinator_state::commit(const link_totals& links) {
+  if (out_of_time()) rounds_->wind_down();
+  auto round = rounds_->commit(links.round_trip);
+  round.elapsed = elapsed();
+  time_.commit(round.end - round.start, now_);
+  payload averaged;
+  constexpr auto kind = static_cast<std::size_t>(layer_kind::normalisation);
+  averaged.up[kind] = averaged.down[kind] = {round.statistics_bytes, round.statistics_bytes};
+  committed_ = {.syncs = round.number + 1,
+                .step = round.end,
+                .theta = round.theta,
+                .lag = round.lag,
+                .residue_norm = round.residue_norm,
+                .elapsed = round.elapsed,
+                .monitor_bytes = rounds_->monitor_bytes(),
+                .wire_bytes = links.wire_bytes,
+                .traffic = committed_.traffic + averaged,
+                .statistics = rounds_->statistics(),
+                .file_bytes = committed_.file_bytes};
+  const bool scores = (rounds_->over() || scores_->due(round.end)) && expect_score();
+  // A worker must get the request to save before its plan, which that request would cancel.
+  const bool saves = checkpoints_->due(committed_) && !rounds_->over();
+  if (!saves) send_plans();
+  actions_.emplace_back(to_shards{rounds_->plan()});
+  if (scores) actions_.emplace_back(to_shards{snapshot_request{}});
+  if (saves) {
+    checkpoints_->begin(save(), *scores_, actions_);
+    send_plans();
+  }
+  actions_.emplace_back(round);
+}
+
+void coordinator_state::send_plans() {
+  for (const auto& who : rounds_->plan().members) {
+    auto plan = rounds_->plan_for(who);
+    plan.score = worker_scores_.awaits(plan.round.number, who.rank);
+    if (phase_ != phase::training) plan.limit = plan.start;  // It is only for the score.
+    actions_.emplace_back(to_worker{who.rank, std::move(plan)});
+  }
+}
+
+/// False if the last commit has been asked for already. Workers hear of it with their next plans.
+bool coordinator_state::expect_score() {
+  if (!scores_->expect(committed_)) return false;
+  if (!model_->workers_score) return true;
+  std::map<std::uint32_t, std::string> names;
+  for (const auto& who : rounds_->plan().members) {
+    const auto& worker = workers_.entries[who.rank];
+    if (worker.training) names[who.rank] = worker.name;
+  }
+  worker_scores_.open(committed_.syncs, names);
+  return true;
+}
+
+void coordinator_state::on_shard(std::uint32_t shard, const snapshot_blocks& blocks) {
+  if (!scores_) throw protocol_error("it sent model {} before there was one", blocks.round);
+  auto model = scores_->receive(shard, blocks);
+  if (!model) return;
+  if (model_->workers_score) return worker_scores_.on_model(std::move(*model));
+  if (!scores_->reached()) actions_.emplace_back(evaluate_model{std::move(*model)});
+}
+
+void coordinator_state::on_worker(std::uint32_t rank, const worker_score& answer) {
+  worker_scores_.on_score(rank, answer);
+}
+
+void coordinator_state::on_evaluated(evaluated answer) {
+  if (phase_ == phase::ended || scores_->reached()) return;
+  if (answer.result.samples == 0) return scores_->abandon();
+  const auto model = scores_->record(std::move(answer.model), answer.result);
+  actions_.emplace_back(model_scored{model});
+  if (scores_->reached()) return stop_training(run_end::target);
+  if (!std::isfinite(model.loss)) {
+    abort(failure{fmt::format("the test loss is NaN at step {}", model.step)});
+  }
+}
+
+void coordinator_state::stop_training(run_end end) {
+  phase_ = phase::scoring;
+  if (!result_.cause || end == run_end::failure) result_.end = end;
+  if (end == run_end::target || (end == run_end::failure && committed_.syncs == 0)) return;
+  if (!expect_score()) return;
+  actions_.emplace_back(to_shards{snapshot_request{}});
+  if (model_->workers_score) send_plans();
+}
+
+void coordinator_state::end() {
+  if (std::exchange(phase_, phase::ended) != phase::ended) actions_.emplace_back(end_run{});
+}
+
+committed_model coordinator_state::progress() const {
+  auto latest = committed_;
+  for (const auto& [shard, counted] : shard_traffic_) latest.traffic = latest.traffic + counted;
+  if (rounds_) latest.monitor_bytes = rounds_->monitor_bytes();
+  return latest;
+}
+
+coordinator_checkpoint coordinator_state::save() const {
+  coordinator_checkpoint saved{.committed = committed_,
+                               .new_monitor = rounds_ && rounds_->needs_new_monitor()};
+  for (const auto& worker : workers_.entries) {
+    saved.workers.push_back({worker.name, worker.samples, std::nullopt, worker.training});
+  }
+  return saved;
+}
+
+run_result coordinator_state::result() const {
+  auto whole = result_;
+  if (scores_) whole.result = scores_->result();
+  whole.time = time_.split();
+  return whole;
+}
+
+}  // namespace covey

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/sync/coordinator/round_policy.hpp"
+#include "core/sync/coordinator/theta_tuner.hpp"
+#include "core/sync/coordinator/variance_estimator.hpp"
+#include "core/sync/settings.hpp"
+
+namespace covey {
+
+/// Every member takes the same steps, and the round waits for all of them, so a seed gives the same
+/// model however fast they are. It ends after one step under `sync`, after a period under FedAvg
+/// and its variants, and under FDA a lag after the variance has passed Θ.
+class lockstep : public round_policy {
+public:
+  /// `epoch_steps` is the period where the rules name none. A tuned Θ goes on from `resumed_theta`.
+  lockstep(const training_settings& settings, const round_rules& rules, std::uint64_t epoch_steps,
+           std::optional<double> resumed_theta = {});
+
+  std::unique_ptr<round_policy> clone() const override { return std::make_unique<lockstep>(*this); }
+  std::uint64_t longest_round() const override;
+  std::vector<std::uint32_t> choose_members(
+      std::uint64_t round, std::vector<std::uint32_t> available,
+      const std::vector<std::uint32_t>& remaining) const override;
+  void choose_lag(round_plan& plan, seconds round_trip, seconds slowest_step) const override;
+  void begin(const round_plan& plan, const std::vector<member>& members, bool again) override;
+  std::optional<verdict> on_states(std::size_t position, const monitor_states& states,
+                                   bool end_soon, instant time) override;
+  void commit(seconds pace) override;
+  round_status status() const override { return status_; }
+
+private:
+  training_settings settings_;
+  round_rules rules_;
+  std::uint64_t epoch_steps_;
+  std::optional<theta_tuner> tuner_;
+
+  round_status status_;
+  std::uint64_t start_ = 0;
+  std::uint32_t lag_ = 0;
+  std::optional<variance_estimator> variance_;  ///< Under FDA, until the round's end is decided.
+};
+
+}  // namespace covey

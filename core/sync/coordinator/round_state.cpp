@@ -1,0 +1,210 @@
+#include "core/sync/coordinator/round_state.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/maths/vector.hpp"
+
+namespace covey {
+
+std::uint64_t planned_steps(const stop_rules& stop, const std::vector<round_worker>& workers,
+                            std::uint32_t batch) {
+  const auto steps = stop.steps.value_or(unlimited_steps);
+  if (!stop.epochs) return steps;
+  double samples = 0;
+  for (const auto& worker : workers) samples += static_cast<double>(worker.samples);
+  const auto batches = *stop.epochs * samples / static_cast<double>(workers.size() * batch);
+  return std::min(steps, static_cast<std::uint64_t>(std::ceil(batches)));
+}
+
+round_state::round_state(const training_settings& settings, const round_policy& policy,
+                         std::vector<round_worker> workers, seconds round_trip,
+                         std::uint32_t quorum, const round_origin& origin, bool ends_with_all)
+    : settings_(settings),
+      policy_(policy),
+      workers_(std::move(workers)),
+      quorum_(quorum),
+      ends_with_all_(ends_with_all),
+      plan_{.new_monitor = origin.new_monitor, .statistics = origin.statistics},
+      monitor_bytes_(origin.monitor_bytes) {
+  open(origin.number, origin.step, round_trip);
+}
+
+round_change round_state::leave(std::uint32_t rank) {
+  auto& worker = workers_.at(rank);
+  worker = {.samples = worker.samples, .holds_model = false, .present = false};
+  const bool was_member =
+      std::erase_if(shard_plan_.members, [&](auto& who) { return who.rank == rank; }) > 0;
+  if (paused_) return round_change::none;
+  // The last round only hands out the model, which any number of workers may take.
+  if (present() < quorum_ && !over()) {
+    paused_ = true;
+    return round_change::pause;
+  }
+  if (!was_member) return round_change::none;
+  choose_members(true);
+  return round_change::rerun;
+}
+
+round_change round_state::join(std::uint32_t rank, const round_worker& worker) {
+  if (rank >= workers_.size()) workers_.resize(rank + 1, {.present = false});
+  workers_[rank] = {worker.samples, false, worker.step, true, true, worker.incarnation};
+  end_soon_ = true;
+  if (!paused_ || present() < quorum_) return round_change::none;
+  choose_members(true);
+  return round_change::rerun;
+}
+
+std::uint32_t round_state::present() const {
+  return std::ranges::count_if(workers_, &round_worker::present);
+}
+
+bool round_state::all_finished() const {
+  return std::ranges::any_of(workers_, &round_worker::finished) &&
+         std::ranges::all_of(workers_, [](auto& one) { return !one.present || one.finished; });
+}
+
+bool round_state::needs_new_monitor() const {
+  return plan_.new_monitor ||
+         std::ranges::any_of(workers_, [](auto& one) { return one.present && one.newcomer; });
+}
+
+round_plan round_state::plan_for(const member& who) const {
+  auto plan = plan_;
+  plan.pull = plan.round.number > 0 || who.stale;
+  return plan;
+}
+
+std::optional<verdict> round_state::on_states(std::uint32_t rank, const monitor_states& states,
+                                              instant time) {
+  if (states.round != plan_.round || paused_) return std::nullopt;
+  monitor_bytes_ += states.values.size() * sizeof(float);
+  end_soon_ = end_soon_ || states.finished;
+  return policy_->on_states(position_of(rank), states, winding_down_ || end_soon_, time);
+}
+
+round_change round_state::on_report(std::uint32_t rank, const round_report& report) {
+  if (report.round != plan_.round || paused_) return round_change::none;
+  if (!std::isfinite(report.loss)) throw protocol_error("it reported a loss of NaN");
+  if (!over() && report.statistics.size() != plan_.statistics.size()) {
+    throw protocol_error("it has {} statistics, and the model {}", report.statistics.size(),
+                         plan_.statistics.size());
+  }
+  if (!all_finite(report.statistics)) throw protocol_error("its statistics hold NaN or infinity");
+  if (!std::exchange(reports_[position_of(rank)], report)) ++reported_;
+
+  const auto idle = [](const auto& each) { return each->finished && each->samples == 0; };
+  if (reported_ < reports_.size() || !std::ranges::all_of(reports_, idle))
+    return round_change::none;
+  for (const auto& who : shard_plan_.members) workers_[who.rank].finished = true;
+  choose_members(true);
+  return round_change::rerun;
+}
+
+void round_state::on_folded(const shard_folded& folded) {
+  if (folded.round == plan_.round) ++folded_;
+}
+
+bool round_state::complete() const {
+  return !paused_ && reported_ == reports_.size() && (over() || folded_ == settings_.shards);
+}
+
+std::vector<std::uint32_t> round_state::unreported() const {
+  std::vector<std::uint32_t> ranks;
+  for (std::size_t at = 0; at < shard_plan_.members.size() && !paused_; ++at) {
+    if (!reports_[at]) ranks.push_back(shard_plan_.members[at].rank);
+  }
+  return ranks;
+}
+
+round_record round_state::commit(seconds round_trip) {
+  const auto ending = status();
+  round_record record{
+      .number = plan_.round.number,
+      .start = plan_.start,
+      .end = ending.end,
+      .variance = ending.variance,
+      .theta = ending.theta,
+      .lag = plan_.lag,
+      .statistics_bytes = reports_.size() * plan_.statistics.size() * sizeof(float)};
+  std::ranges::fill(plan_.statistics, 0.0F);
+  for (auto& worker : workers_) worker.holds_model = false;
+  for (std::size_t position = 0; position < reports_.size(); ++position) {
+    const auto& who = shard_plan_.members[position];
+    const auto& report = reports_[position].value();
+    record.loss += who.weight * report.loss;
+    record.residue_norm += who.weight * report.residue_norm;
+    for (std::size_t at = 0; at < report.statistics.size(); ++at) {
+      plan_.statistics[at] += who.weight * report.statistics[at];
+    }
+    record.pace = std::max(record.pace, report.pace);
+    auto& worker = workers_[who.rank];
+    worker.holds_model = true;
+    worker.newcomer = false;
+    worker.step = report.busy;
+    worker.finished = report.finished;
+  }
+  policy_->commit(record.pace);
+  plan_.new_monitor = false;
+  open(record.number + 1, record.end, round_trip);
+  return record;
+}
+
+void round_state::open(std::uint64_t number, std::uint64_t start, seconds round_trip) {
+  const auto left = winding_down_ ? 0 : std::max(settings_.optimizer.total_steps, start) - start;
+  plan_.round.number = number;
+  plan_.start = start;
+  plan_.limit = start + std::min(left, policy_->longest_round());
+  const auto slowest = std::ranges::max(workers_, {}, &round_worker::step).step;
+  if (!over()) policy_->choose_lag(plan_, round_trip, slowest);
+  choose_members(false);
+}
+
+/// With `again`, the round gets a new epoch. Those that were in it already have its model.
+void round_state::choose_members(bool again) {
+  if (all_finished()) plan_.limit = plan_.start;
+  const auto earlier = std::exchange(shard_plan_.members, {});
+  const auto was_in = [&](std::uint32_t rank) {
+    return again && std::ranges::binary_search(earlier, rank, {}, &member::rank);
+  };
+  std::vector<std::uint32_t> ranks;
+  std::vector<std::uint32_t> remaining;
+  for (std::uint32_t rank = 0; rank < workers_.size(); ++rank) {
+    if (!workers_[rank].present || (workers_[rank].finished && !over())) continue;
+    ranks.push_back(rank);
+    if (was_in(rank)) remaining.push_back(rank);
+  }
+  if (!over() || !ends_with_all_) {
+    ranks = policy_->choose_members(plan_.round.number, std::move(ranks), remaining);
+  }
+
+  double samples = 0;
+  for (const auto rank : ranks) samples += static_cast<double>(workers_[rank].samples);
+  for (const auto rank : ranks) {
+    const auto& worker = workers_[rank];
+    const auto weight = static_cast<float>(static_cast<double>(worker.samples) / samples);
+    const bool stale = again ? !was_in(rank) : !worker.holds_model;
+    shard_plan_.members.push_back({rank, weight, stale, worker.incarnation});
+  }
+  if (again) ++plan_.round.epoch;
+  shard_plan_.round = plan_.round;
+  shard_plan_.start = plan_.start;
+  plan_.new_monitor = needs_new_monitor();
+  policy_->begin(plan_, shard_plan_.members, again);
+  end_soon_ = paused_ = false;
+  reports_.assign(ranks.size(), std::nullopt);
+  reported_ = folded_ = 0;
+}
+
+std::size_t round_state::position_of(std::uint32_t rank) const {
+  const auto& members = shard_plan_.members;
+  const auto found = std::ranges::lower_bound(members, rank, {}, &member::rank);
+  if (found == members.end() || found->rank != rank) {
+    throw protocol_error("it is not in round {}", plan_.round.number);
+  }
+  return found - members.begin();
+}
+
+}  // namespace covey

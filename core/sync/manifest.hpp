@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/element_type.hpp"
+#include "core/layout.hpp"
+
+namespace covey {
+
+enum class tensor_role : std::uint8_t {
+  trained,    ///< Travels in blocks, and is updated by the shards.
+  statistic,  ///< Averaged by the coordinator, like batch normalisation's running means.
+  frozen,     ///< Never travels.
+};
+
+struct manifest_tensor {
+  std::string name;
+  std::vector<std::uint64_t> shape;
+  element_type type = element_type::float32;  ///< As the caller stores it. Floats travel.
+  tensor_role role = tensor_role::trained;
+  /// Consecutive trained tensors with one layer name are scheduled together. Empty: its own name.
+  std::string layer;
+  layer_kind kind = layer_kind::dense;
+
+  std::size_t size() const;
+};
+
+/// All that the coordinator and the shards know of a model. The trained tensors lie end to end in
+/// this order, which should be the order of the forward pass. So do the statistics.
+struct model_manifest {
+  std::vector<manifest_tensor> tensors;
+
+  /// Of the trained tensors.
+  model_layout layout() const;
+
+  /// The entries of all tensors with that role.
+  std::size_t size(tensor_role role) const;
+};
+
+/// Describes the first trained tensor or statistic whose name or shape differs, as "A, not B".
+std::optional<std::string> first_difference(const model_manifest& found,
+                                            const model_manifest& expected);
+
+}  // namespace covey

@@ -1,0 +1,54 @@
+#include "core/sync/worker/flat_store.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/maths/vector.hpp"
+#include "core/sync/block_map.hpp"
+
+namespace covey {
+
+flat_store::flat_store(const training_settings& settings, std::span<float> weights,
+                       std::span<const float> gradients, std::span<float> statistics)
+    : settings_(settings), weights_(weights), gradients_(gradients), statistics_(statistics) {
+  if (settings.strategy != strategy_kind::sync) {
+    global_.assign(weights.begin(), weights.end());
+    drift_.resize(max_block_size);
+  } else if (gradients.size() != weights.size()) {
+    throw std::invalid_argument(fmt::format("sync needs gradients for all {} weights, and has {}",
+                                            weights.size(), gradients.size()));
+  }
+}
+
+void flat_store::apply(extent range, const packed_block& change) {
+  if (global_.empty()) return apply_download(change, range.of(weights_));
+  const auto global = range.of(std::span(global_));
+  apply_download(change, global);
+  std::ranges::copy(global, range.of(weights_).begin());
+}
+
+std::span<const float> flat_store::read_update(extent range) {
+  if (global_.empty()) return range.of(gradients_);
+  const auto drift = std::span(drift_).first(range.size);
+  subtract(range.of(std::span(global_)), range.of(weights_), drift);
+  return drift;
+}
+
+void flat_store::roll_back() { std::ranges::copy(global_, weights_.begin()); }
+
+void flat_store::begin_monitoring(bool reset) {
+  if (monitor_ && !reset) return monitor_->begin_round(global_);
+  monitor_ = make_monitor(settings_.monitor, global_, settings_.seed);
+}
+
+void flat_store::measure_drift(std::span<float> state) {
+  monitor_->measure(weights_, global_, state);
+}
+
+state_arrays flat_store::monitor_memory() {
+  const auto memory = monitor_ ? monitor_->memory() : std::vector<std::span<float>>();
+  if (memory.empty()) return {};
+  return {{state_part::monitor_model, memory.at(0)}, {state_part::direction, memory.at(1)}};
+}
+
+}  // namespace covey

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+
+#include "core/layout.hpp"
+#include "core/sync/checkpoint.hpp"
+
+namespace covey {
+
+/// How a session reaches its caller's weights. A store knows two models: the caller's, and the
+/// global one that the round began with. Their difference is the drift. Extents count entries of
+/// the manifest's trained tensors. All calls come on the caller's thread.
+class parameter_store {
+public:
+  virtual ~parameter_store() = default;
+
+  /// Applies a download to that block of the global model, and sets the caller's weights to it.
+  virtual void apply(extent range, const packed_block& change) = 0;
+
+  /// The global model minus the caller's, or under `sync` the gradient. Valid until the next call.
+  virtual std::span<const float> read_update(extent range) = 0;
+
+  /// Sets all the caller's weights to the global model.
+  virtual void roll_back() = 0;
+
+  /// Under FDA, before a round's first `measure_drift`. With `reset`, the monitor forgets earlier
+  /// global models, as do those of all other workers.
+  virtual void begin_monitoring(bool reset) = 0;
+
+  /// Writes the monitor's state for the present drift.
+  virtual void measure_drift(std::span<float> state) = 0;
+
+  /// The manifest's statistics, to be read and overwritten.
+  virtual std::span<float> statistics() = 0;
+
+  /// What the monitor remembers, for a checkpoint to read or overwrite.
+  virtual state_arrays monitor_memory() = 0;
+};
+
+}  // namespace covey

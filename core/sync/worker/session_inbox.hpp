@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <variant>
+
+#include "core/sync/protocol.hpp"
+
+namespace covey {
+
+/// Unwinds a step whose round is void, or whose run is over.
+class step_interrupted : public std::exception {};
+
+/// One that comes before the end of a round makes that round void.
+using session_request = std::variant<round_plan, save_request>;
+
+/// Where messages wait for a session's thread. Any thread may `put`. The session alone takes, and
+/// each call that waits throws `step_interrupted` after `close`. It has no deadline of its own:
+/// whoever holds the links closes it when the coordinator falls silent.
+class session_inbox {
+public:
+  void put(const session_request& request);
+  void put(const verdict& latest);
+  void put(model_blocks run);
+  void put(schedule_change change);
+  void close();
+  bool closed() const { return closed_; }
+  bool has_request() const { return has_requests_; }
+
+  session_request wait_for_request();
+
+  /// For a thread that has nothing more to do. Does not throw.
+  void wait_until_closed();
+
+  /// The round's latest verdict, once it covers `step` or ends the round. Step 0 never waits.
+  /// Throws `step_interrupted` if a request comes first.
+  verdict wait_for_verdict(round_id round, std::uint64_t step);
+
+  packed_block wait_for_block(std::uint64_t round, std::uint32_t index);
+
+  /// The latest one, if any came since the last call. Never waits.
+  std::optional<schedule_change> take_schedule();
+
+  /// If it is closed, or holds a request.
+  void throw_if_interrupted() const;
+
+private:
+  template <class Ready>
+  std::unique_lock<std::mutex> wait_until(Ready ready);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<bool> closed_ = false;
+  std::atomic<bool> has_requests_ = false;
+  std::deque<session_request> requests_;
+  verdict verdict_;
+  std::optional<schedule_change> schedule_;
+  std::map<std::pair<std::uint64_t, std::uint32_t>, packed_block> blocks_;
+};
+
+}  // namespace covey

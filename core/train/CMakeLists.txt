@@ -1,0 +1,5 @@
+covey_sources(sources .)
+covey_library(train LAYER core
+  SOURCES ${sources}
+  PUBLIC covey_data covey_engine covey_sync
+  PRIVATE covey_maths)

@@ -1,0 +1,75 @@
+#include "core/train/local_dataset.hpp"
+
+#include <array>
+#include <utility>
+
+#include "core/error.hpp"
+
+namespace covey {
+namespace {
+
+void require_outputs(const dataset& samples, std::size_t outputs) {
+  if (samples.task() != task_kind::regression || samples.classes() == outputs) return;
+  throw input_error("{} has {} targets for each sample, but the job's other data has {}",
+                    samples.origin(), samples.classes(), outputs);
+}
+
+void relabel(data_source& parts, const class_list& classes) {
+  for (auto* part : {&parts.train, &parts.test}) {
+    if (part->samples) *part = relabelled(std::move(*part), classes);
+  }
+}
+
+data_source load_parts(const data_assignment& data) {
+  if (data.source.empty()) return {.test = load_test(data.test, data.options)};
+  if (data.test.empty() && data.holds_out_test) {
+    return load_source(data.source, data.split.seed, data.options);
+  }
+  data_source parts{load_training(data.source, data.options)};
+  if (data.test.empty()) return parts;
+  parts.test = load_test(data.test, parts.train.samples->settled());
+  require_outputs(*parts.test.samples, parts.train.samples->classes());
+  relabel(parts, merge_classes(std::array{parts.train.samples->class_names(),
+                                          parts.test.samples->class_names()}));
+  return parts;
+}
+
+}  // namespace
+
+local_dataset::local_dataset(data_assignment data) : data_(std::move(data)) { load(); }
+
+void local_dataset::load() {
+  parts_ = load_parts(data_);
+  if (data_.shares > 0)
+    parts_.train = split(parts_.train, data_.split, data_.shares).at(data_.share);
+}
+
+const dataset& local_dataset::any_samples() const {
+  return parts_.train.samples ? *parts_.train.samples : *parts_.test.samples;
+}
+
+data_report local_dataset::report() const {
+  const auto& samples = any_samples();
+  data_report found{
+      .origin = data_.source.empty() ? data_.test : data_.source,
+      .terms = {samples.settled(), samples.notes().preparation, samples.classes()},
+      .samples = parts_.train.indices.size(),
+      .tests = parts_.test.indices.size(),
+      .class_counts = class_counts(parts_.train.samples ? parts_.train : parts_.test)};
+  found.terms.options.classes = samples.class_names();
+  return found;
+}
+
+void local_dataset::conform(const data_terms& agreed) {
+  auto own = any_samples().settled();
+  own.classes = agreed.options.classes;
+  if (own != agreed.options) {
+    data_.options = agreed.options;
+    data_.options.classes.clear();
+    load();
+  }
+  require_outputs(any_samples(), agreed.outputs);
+  relabel(parts_, agreed.options.classes);
+}
+
+}  // namespace covey

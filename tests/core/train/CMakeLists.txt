@@ -1,0 +1,1 @@
+covey_test(train SOURCES trainer_test.cpp LIBRARIES covey_train)
