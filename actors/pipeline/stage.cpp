@@ -9,7 +9,7 @@
 
 #include "core/inference/heap.hpp"
 #include "core/inference/probe.hpp"
-#include "core/inference/stage_session.hpp"
+#include "core/inference/runtime.hpp"
 #include "core/pipeline/node_memory.hpp"
 #include "core/pipeline/stage_inputs.hpp"
 #include "core/pipeline/stage_timer.hpp"

@@ -1,12 +1,16 @@
 #include "core/engine/executor.hpp"
 
+#include <omp.h>
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
 #include <algorithm>
 #include <limits>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
-#include "core/engine/compute_scope.hpp"
 #include "core/engine/loss.hpp"
 #include "core/engine/program.hpp"
 #include "core/error.hpp"
@@ -15,6 +19,44 @@
 namespace covey {
 namespace engine {
 namespace {
+
+#ifdef __x86_64__
+constexpr unsigned without_denormals = _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON;
+unsigned float_mode() { return _mm_getcsr(); }
+void set_float_mode(unsigned mode) { _mm_setcsr(mode); }
+#elif defined(__aarch64__)
+constexpr unsigned without_denormals = 1U << 24;  // FPCR.FZ
+unsigned float_mode() { return __builtin_aarch64_get_fpcr(); }
+void set_float_mode(unsigned mode) { __builtin_aarch64_set_fpcr(mode); }
+#else
+constexpr unsigned without_denormals = 0;
+unsigned float_mode() { return 0; }
+void set_float_mode(unsigned /*mode*/) {}
+#endif
+
+/// While one exists, the calling thread computes with this many OpenMP threads, and takes denormal
+/// numbers as zero: small gradients reach that range, where arithmetic can be a hundred times
+/// slower. OpenMP's threads inherit the mode as they start, so every parallel region must be inside
+/// one.
+class compute_scope {
+public:
+  explicit compute_scope(int threads) {
+    // A team that shrinks under load would change the order of sums.
+    omp_set_dynamic(0);
+    omp_set_num_threads(threads);
+    set_float_mode(outer_mode_ | without_denormals);
+  }
+  ~compute_scope() {
+    set_float_mode(outer_mode_);
+    omp_set_num_threads(outer_threads_);
+  }
+  compute_scope(const compute_scope&) = delete;
+  compute_scope& operator=(const compute_scope&) = delete;
+
+private:
+  int outer_threads_ = omp_get_max_threads();
+  unsigned outer_mode_ = float_mode();
+};
 
 class executor final : public learner {
 public:
@@ -104,8 +146,7 @@ private:
   }
 
   model_layout layout_;
-  std::shared_ptr<const std::vector<float>>
-      constants_;  ///< Keeps alive what the program points to.
+  std::shared_ptr<const std::vector<float>> constants_;  ///< The program points into these.
   bool regression_;
   std::size_t classes_, batch_size_;
   int threads_;

@@ -9,11 +9,11 @@ namespace {
 
 /// Every part must be whole blocks of channels, whichever block the CPU prefers.
 bool joins_whole_blocks(const graph& model, const operation& op) {
-  const auto axis = definition_of(op).join_axis;
-  return axis != nullptr && axis(op) == 1 && std::ranges::all_of(op.inputs, [&](std::size_t input) {
-           const auto& part = model.tensors[input].dimensions;
-           return part.size() == 3 && part.front() % 16 == 0;
-         });
+  const auto is_whole = [&](std::size_t part) {
+    return model.dimensions(part).size() == 3 && model.dimensions(part).front() % 16 == 0;
+  };
+  return definition_of(op).joins_inputs && op.integer("axis") == 1 &&
+         std::ranges::all_of(op.inputs, is_whole);
 }
 
 /// By tensor: whether it has a reader that cannot take it in parts.

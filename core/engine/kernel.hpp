@@ -1,10 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <string>
-#include <variant>
 #include <vector>
 
 #include "core/engine/fusion.hpp"
@@ -38,24 +37,27 @@ struct kernel_context {
   workspace& space;
   const pass_mode& mode;
   const operation& op;
-  std::vector<variable> inputs;
-  std::vector<operand> parameters;
   dims output_extents;  ///< With the batch.
   value_range limits;   ///< See `fuse`.
   bool for_training;    ///< Otherwise `mode.training` is never set.
+  std::vector<variable> inputs;
+  std::vector<operand> parameters;
 
   const array& input() const { return inputs.front().value; }
   bool wants_input_gradient() const { return inputs.front().wants_gradient; }
-  bool trains_parameters() const;
+  bool trains_parameters() const {
+    return std::ranges::count(parameters, storage::trained, &operand::kept) > 0;
+  }
   /// Empty for an optional parameter that is absent.
-  array parameter(std::size_t index) const;
+  array parameter(std::size_t index) const {
+    return index < parameters.size() ? parameters[index].value : array{};
+  }
   /// The array for a parameter's gradient: empty if it is absent, and a scratch array if it is
   /// frozen.
-  array gradient(std::size_t index) const;
-
-  template <class T>
-  T attribute_or(const std::string& key, const T& usual) const {
-    return op.attributes.contains(key) ? op.get<T>(key) : usual;
+  array gradient(std::size_t index) const {
+    if (index >= parameters.size()) return {};
+    const auto& given = parameters[index];
+    return given.gradient ? given.gradient : space.allocate(given.value.layout);
   }
 };
 

@@ -3,6 +3,8 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include <cstddef>
+#include <functional>
+#include <numeric>
 
 namespace covey::engine {
 
@@ -11,20 +13,37 @@ using dims = dnnl::memory::dims;
 /// The extents of an array of floats, and where in memory each of them lies.
 using memory_layout = dnnl::memory::desc;
 
-std::size_t volume(const dims& extents);
+inline std::size_t volume(const dims& extents) {
+  return std::reduce(extents.begin(), extents.end(), std::size_t{1}, std::multiplies{});
+}
 
-memory_layout float_layout(const dims& extents, tag order);
+inline memory_layout float_layout(const dims& extents, tag order) {
+  return {extents, dnnl::memory::data_type::f32, order};
+}
 
 /// Row-major.
-memory_layout plain_layout(const dims& extents);
+inline memory_layout plain_layout(const dims& extents) {
+  dims strides(extents.size(), 1);
+  for (auto axis = extents.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * extents[axis];
+  return {extents, dnnl::memory::data_type::f32, strides};
+}
 
 /// Images in blocks of 8 or 16 channels: each pixel of a block holds all its channels.
-memory_layout blocked_layout(const dims& extents, std::size_t block);
+inline memory_layout blocked_layout(const dims& extents, std::size_t block) {
+  return float_layout(extents, block == 16 ? tag::nChw16c : tag::nChw8c);
+}
 
 /// The `block` for which `layout` is a `blocked_layout`, or 0 if there is none.
-std::size_t channel_block(const memory_layout& layout);
+inline std::size_t channel_block(const memory_layout& layout) {
+  const auto extents = layout.dims();
+  for (const std::size_t block : {8, 16})
+    if (extents.size() == 4 && layout == blocked_layout(extents, block)) return block;
+  return 0;
+}
 
 /// Whether the layout fills an axis up to whole blocks. oneDNN needs zeros in padded channels.
-bool is_padded(const memory_layout& layout);
+inline bool is_padded(const memory_layout& layout) {
+  return layout.get_size() != volume(layout.dims()) * sizeof(float);
+}
 
 }  // namespace covey::engine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <omp.h>
+#include <oneapi/dnnl/dnnl.hpp>
 
 #include <cstddef>
 
@@ -16,7 +17,11 @@
 namespace covey::engine {
 
 /// Whether the CPU has AVX2 and oneDNN may use it.
-bool has_wide_vectors();
+inline bool has_wide_vectors() {
+  constexpr auto avx2 = static_cast<unsigned>(dnnl::cpu_isa::avx2);
+  static const bool found = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & avx2) == avx2;
+  return found;
+}
 
 constexpr std::size_t lane_count = 8;
 using lanes [[gnu::vector_size(lane_count * sizeof(float))]] = float;

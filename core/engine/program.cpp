@@ -11,11 +11,6 @@
 namespace covey::engine {
 namespace {
 
-kernel compile(const kernel_context& at) {
-  if (const auto function = definition_of(at.op).compile) return function(at);
-  throw input_error("operator \"{}\" is a {}, which has no kernel", at.op.name, at.op.type);
-}
-
 /// Compiles the operations first to last, and then differentiates them last to first.
 class compiler {
 public:
@@ -23,7 +18,7 @@ public:
       : result_(result),
         space_(result.space),
         model_(model),
-        batch_size_(batch_size),
+        batch_size_(static_cast<std::int64_t>(batch_size)),
         operations_(fuse(model)),
         constants_(model.constants ? space_.borrow(*model.constants) : array{}),
         tensors_(model.tensors.size()),
@@ -33,22 +28,7 @@ public:
     result_.inputs = space_.keep(space_.allocate(plain_layout(extents_of(0))));
     tensors_.front().value = result_.inputs;
     for (const auto& next : operations_)
-      record(result_.forward[next.op->layer], [&] {
-        auto& at = sites_.emplace_back(kernel_context{space_,
-                                                      result_.mode,
-                                                      *next.op,
-                                                      {},
-                                                      {},
-                                                      extents_of(next.output),
-                                                      next.limits,
-                                                      for_training});
-        for (const auto index : next.inputs) at.inputs.push_back(tensors_[index]);
-        for (const auto index : next.op->parameters)
-          at.parameters.push_back(operand_of(model_.parameters[index]));
-        tensors_[next.output] = {
-            kernels_.emplace_back(compile(at)).output,
-            at.trains_parameters() || std::ranges::any_of(at.inputs, &variable::wants_gradient)};
-      });
+      record(result_.forward[next.op->layer], [&] { compile(next, for_training); });
     record(result_.forward[operations_.back().op->layer],
            [&] { result_.outputs = space_.keep(space_.plain(kernels_.back().output)); });
   }
@@ -69,10 +49,22 @@ private:
   }
 
   dims extents_of(std::size_t tensor) const {
-    dims extents{static_cast<dnnl::memory::dim>(batch_size_)};
-    for (const auto length : model_.tensors[tensor].dimensions)
-      extents.push_back(static_cast<dnnl::memory::dim>(length));
-    return extents;
+    return with_batch(model_.dimensions(tensor), batch_size_);
+  }
+
+  void compile(const fused_operation& next, bool for_training) {
+    const auto& op = *next.op;
+    const auto make_kernel = definition_of(op).compile;
+    if (make_kernel == nullptr)
+      throw input_error("operator \"{}\" is a {}, which has no kernel", op.name, op.type);
+    auto& at = sites_.emplace_back(kernel_context{space_, result_.mode, op, extents_of(next.output),
+                                                  next.limits, for_training});
+    for (const auto index : next.inputs) at.inputs.push_back(tensors_[index]);
+    for (const auto index : op.parameters)
+      at.parameters.push_back(operand_of(model_.parameters[index]));
+    tensors_[next.output] = {
+        kernels_.emplace_back(make_kernel(at)).output,
+        at.trains_parameters() || std::ranges::any_of(at.inputs, &variable::wants_gradient)};
   }
 
   operand operand_of(const parameter& given) const {
@@ -115,7 +107,7 @@ private:
   program& result_;
   workspace& space_;
   const graph& model_;
-  std::size_t batch_size_;
+  std::int64_t batch_size_;
   std::vector<fused_operation> operations_;
   array constants_;
   std::vector<variable> tensors_;

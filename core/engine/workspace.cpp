@@ -25,29 +25,6 @@ dnnl::primitive_attr primitive_attributes() {
   return attributes;
 }
 
-struct workspace::primitive_call {
-  dnnl::primitive_desc_base description;
-  std::vector<argument> arguments;
-  dnnl::primitive primitive;
-  std::vector<dnnl::memory> memories;
-  std::vector<dnnl_exec_arg_t> bound;  ///< The C++ interface would build this on every call.
-
-  void link(const dnnl::engine& cpu) {
-    primitive = dnnl::primitive(description.get());
-    for (const auto& [role, value] : std::exchange(arguments, {}))
-      bound.push_back({role, memories.emplace_back(value.layout, cpu, value.place.get()).get()});
-  }
-
-  void run(const dnnl::stream& stream) const {
-    dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive.get(), stream.get(),
-                                                   static_cast<int>(bound.size()), bound.data()),
-                            "oneDNN could not run a primitive");
-  }
-};
-
-workspace::workspace() = default;
-workspace::~workspace() = default;
-
 array workspace::allocate(const memory_layout& layout) {
   const auto size = (layout.get_size() + sizeof(float) - 1) / sizeof(float);
   return {layout, {&buffers_.emplace_back(buffer{.size = size})}};
@@ -75,8 +52,13 @@ void workspace::add_primitive(const dnnl::primitive_desc_base& description,
   if (const auto scratchpad = description.scratchpad_desc(); scratchpad.get_size() > 0)
     arguments.push_back({DNNL_ARG_SCRATCHPAD, allocate(scratchpad)});
   for (const auto& given : arguments) touch(given.value);
-  calls_.push_back(std::make_unique<primitive_call>(description, std::move(arguments)));
-  append([this, call = calls_.back().get()] { call->run(stream_); });
+  calls_.push_back({description, std::move(arguments)});
+  tasks_.emplace_back([this, &call = calls_.back()] {
+    const auto status =
+        dnnl_primitive_execute(call.primitive.get(), stream_.get(),
+                               static_cast<int>(call.bound.size()), call.bound.data());
+    dnnl::error::wrap_c_api(status, "oneDNN could not run a primitive");
+  });
 }
 
 void workspace::fill_with_zeros(const array& target) {
@@ -110,7 +92,11 @@ void workspace::link() {
   memory_ = map_memory(plan());
   for (auto& placed : buffers_)
     if (placed.data == nullptr) placed.data = static_cast<float*>(memory_.get()) + placed.offset;
-  for (const auto& call : calls_) call->link(cpu_);
+  for (auto& [description, arguments, primitive, memories, bound] : calls_) {
+    primitive = dnnl::primitive(description.get());
+    for (const auto& [role, value] : std::exchange(arguments, {}))
+      bound.push_back({role, memories.emplace_back(value.layout, cpu_, value.place.get()).get()});
+  }
 }
 
 void workspace::run(extent tasks) const {
@@ -123,7 +109,5 @@ void workspace::touch(const array& used) const {
   if (!std::exchange(owner.used, true)) owner.first_task = tasks_.size();
   owner.last_task = tasks_.size();
 }
-
-void workspace::append(std::function<void()> task) { tasks_.push_back(std::move(task)); }
 
 }  // namespace covey::engine

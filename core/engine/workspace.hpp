@@ -52,9 +52,6 @@ public:
     array value;
   };
 
-  workspace();
-  ~workspace();
-
   const dnnl::engine& cpu() const { return cpu_; }
 
   /// Aligned to a cache line, so that no result depends on an address.
@@ -76,7 +73,8 @@ public:
   template <class Work, class... Arrays>
   void add(Work work, const Arrays&... arrays) {
     (touch(arrays), ...);
-    append([work = std::move(work), ... places = arrays.place] { work(places.get()...); });
+    tasks_.emplace_back(
+        [work = std::move(work), ... places = arrays.place] { work(places.get()...); });
   }
   /// Appends `work(part, pointers...)` over the parts of [0, count), as `run_loop` runs it.
   template <class Work, class... Arrays>
@@ -117,15 +115,20 @@ public:
   void run(extent tasks) const;
 
 private:
-  struct primitive_call;
+  struct primitive_call {
+    dnnl::primitive_desc_base description;
+    std::vector<argument> arguments;
+    dnnl::primitive primitive;
+    std::vector<dnnl::memory> memories;
+    std::vector<dnnl_exec_arg_t> bound;  ///< The C++ interface would build this on every call.
+  };
 
   void touch(const array& used) const;
-  void append(std::function<void()> task);
 
   dnnl::engine cpu_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{cpu_};
   std::deque<buffer> buffers_;
-  std::vector<std::unique_ptr<primitive_call>> calls_;
+  std::deque<primitive_call> calls_;
   std::vector<std::function<void()>> tasks_;
   std::shared_ptr<void> memory_;
 };

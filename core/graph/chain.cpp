@@ -8,14 +8,6 @@
 #include "core/graph/construction.hpp"
 
 namespace covey {
-namespace {
-
-integer_list repeated(std::size_t count, std::size_t value) {
-  integer_list list(count, static_cast<std::int64_t>(value));
-  return list;
-}
-
-}  // namespace
 
 chain::chain(std::string name, sample_shape input, task_kind task)
     : model_{.name = std::move(name), .input = input, .task = task} {
@@ -54,7 +46,7 @@ chain& chain::batch_norm(const std::string& name) {
 chain& chain::dense(std::size_t width, const std::string& name) {
   if (dimensions().size() == 3) append("Flatten");
   const auto module = name.empty() ? numbered("dense") : name;
-  return append("Gemm", {{"transB", std::int64_t{1}}},
+  return append("Gemm", {{"transB", 1}},
                 {add_parameter(model_, module + ".weight", {width, dimensions().back()}),
                  add_parameter(model_, module + ".bias", {width})});
 }
@@ -73,26 +65,12 @@ chain& chain::lstm(const std::string& name, std::size_t width) {
   return *this;
 }
 
-chain& chain::max_pool(std::size_t window, std::size_t padding) {
-  return pool("MaxPool", window, padding);
-}
-
-chain& chain::average_pool() { return pool("AveragePool", 2, 0); }
-chain& chain::global_average_pool() { return append("GlobalAveragePool"); }
-chain& chain::relu() { return append("Relu"); }
-chain& chain::tanh() { return append("Tanh"); }
-chain& chain::dropout(float ratio) { return append("Dropout", {{"ratio", ratio}}); }
-
 chain& chain::add(std::size_t other) {
-  return from(add_operation(model_, {.type = "Add",
-                                     .attributes = {{"parameter_first", std::int64_t{0}}},
-                                     .inputs = {current_, other}}));
+  return from(add_operation(model_, {"", "Add", {{"parameter_first", 0}}, {current_, other}}));
 }
 
 chain& chain::concatenate(std::size_t first) {
-  return from(add_operation(
-      model_,
-      {.type = "Concat", .attributes = {{"axis", std::int64_t{1}}}, .inputs = {first, current_}}));
+  return from(add_operation(model_, {"", "Concat", {{"axis", 1}}, {first, current_}}));
 }
 
 graph chain::classify(std::size_t classes, const std::string& name) {
@@ -105,13 +83,17 @@ graph chain::classify(std::size_t classes, const std::string& name) {
   return model_;
 }
 
-void chain::require_side(std::size_t side) const {
+attribute_map chain::geometry(std::size_t window, std::size_t padding, std::size_t stride) const {
   const auto& size = dimensions();
-  if (std::min(size.at(1), size.at(2)) >= side) return;
-  throw input_error(
-      "samples of {}x{} are too small for model \"{}\": a {}x{} window meets only {}x{} values; "
-      "use larger images, or the model \"mlp\"",
-      model_.input.height, model_.input.width, model_.name, side, side, size[1], size[2]);
+  const auto side = window - std::min(window, 2 * padding);
+  if (std::min(size.at(1), size.at(2)) < side)
+    throw input_error(
+        "samples of {}x{} are too small for model \"{}\": a {}x{} window meets only {}x{} values; "
+        "use larger images, or the model \"mlp\"",
+        model_.input.height, model_.input.width, model_.name, side, side, size[1], size[2]);
+  return {{"kernel_shape", integer_list(2, static_cast<std::int64_t>(window))},
+          {"pads", integer_list(4, static_cast<std::int64_t>(padding))},
+          {"strides", integer_list(2, static_cast<std::int64_t>(stride))}};
 }
 
 std::string chain::numbered(const char* kind) const {
@@ -120,35 +102,25 @@ std::string chain::numbered(const char* kind) const {
 
 chain& chain::convolve(const std::string& name, std::size_t channels, std::size_t window,
                        std::size_t padding, std::size_t stride, bool bias) {
-  require_side(window - std::min(window, 2 * padding));
+  auto attributes = geometry(window, padding, stride);
+  attributes.insert({{"dilations", integer_list{1, 1}}, {"group", 1}});
   std::vector parameters{
       add_parameter(model_, name + ".weight", {channels, dimensions().front(), window, window})};
   if (bias) parameters.push_back(add_parameter(model_, name + ".bias", {channels}));
-  return append("Conv",
-                {{"kernel_shape", repeated(2, window)},
-                 {"pads", repeated(4, padding)},
-                 {"strides", repeated(2, stride)},
-                 {"dilations", repeated(2, 1)},
-                 {"group", std::int64_t{1}}},
-                std::move(parameters));
+  return append("Conv", std::move(attributes), std::move(parameters));
 }
 
 chain& chain::pool(const std::string& type, std::size_t window, std::size_t padding) {
-  require_side(window - std::min(window, 2 * padding));
-  return append(type, {{"kernel_shape", repeated(2, window)},
-                       {"strides", repeated(2, 2)},
-                       {"pads", repeated(4, padding)},
-                       {"ceil_mode", std::int64_t{0}},
-                       {"count_include_pad", std::int64_t{0}}});
+  auto attributes = geometry(window, padding, 2);
+  attributes.insert({{"ceil_mode", 0}, {"count_include_pad", 0}});
+  return append(type, std::move(attributes));
 }
 
 chain& chain::append(const std::string& type, attribute_map attributes,
                      std::vector<std::size_t> parameters) {
   if (!parameters.empty()) ++layers_;
-  return from(add_operation(model_, {.type = type,
-                                     .attributes = std::move(attributes),
-                                     .inputs = {current_},
-                                     .parameters = std::move(parameters)}));
+  return from(
+      add_operation(model_, {"", type, std::move(attributes), {current_}, std::move(parameters)}));
 }
 
 }  // namespace covey

@@ -33,12 +33,14 @@ public:
   chain& lstm(const std::string& name, std::size_t width);
 
   /// Both poolings have a stride of 2.
-  chain& max_pool(std::size_t window = 2, std::size_t padding = 0);
-  chain& average_pool();
-  chain& global_average_pool();
-  chain& relu();
-  chain& tanh();
-  chain& dropout(float ratio);
+  chain& max_pool(std::size_t window = 2, std::size_t padding = 0) {
+    return pool("MaxPool", window, padding);
+  }
+  chain& average_pool() { return pool("AveragePool", 2, 0); }
+  chain& global_average_pool() { return append("GlobalAveragePool"); }
+  chain& relu() { return append("Relu"); }
+  chain& tanh() { return append("Tanh"); }
+  chain& dropout(float ratio) { return append("Dropout", {{"ratio", ratio}}); }
   chain& add(std::size_t other);
   /// Joins the channels of `first` and of the current tensor.
   chain& concatenate(std::size_t first);
@@ -47,8 +49,8 @@ public:
   graph classify(std::size_t classes, const std::string& name = {});
 
 private:
-  const dimension_list& dimensions() const { return model_.tensors[current_].dimensions; }
-  void require_side(std::size_t side) const;
+  const dimension_list& dimensions() const { return model_.dimensions(current_); }
+  attribute_map geometry(std::size_t window, std::size_t padding, std::size_t stride) const;
   std::string numbered(const char* kind) const;
   chain& convolve(const std::string& name, std::size_t channels, std::size_t window,
                   std::size_t padding, std::size_t stride, bool bias);

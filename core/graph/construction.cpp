@@ -8,16 +8,11 @@
 
 #include "core/error.hpp"
 #include "core/graph/operator.hpp"
-#include "core/graph/shapes.hpp"
 
 namespace covey {
-namespace {
-
-constexpr std::size_t max_rank = 4;
-
-}  // namespace
 
 std::size_t add_tensor(graph& model, std::string name, dimension_list dimensions) {
+  constexpr std::size_t max_rank = 4;
   if (dimensions.size() > max_rank)
     throw input_error("samples of {} have more than {} axes", dimensions, max_rank);
   if (volume(dimensions) == 0 || volume(dimensions) > max_parameters)
@@ -42,7 +37,7 @@ std::size_t add_parameter(graph& model, std::string name, dimension_list dimensi
 
 std::size_t add_operation(graph& model, operation op, dimension_list dimensions) {
   if (op.name.empty()) op.name = fmt::format("{}_{}", op.type, model.operations.size());
-  if (dimensions.empty()) dimensions = output_dimensions(model, op);
+  if (dimensions.empty()) dimensions = definition_of(op).shape({model, op});
   op.output = add_tensor(model, op.name + "_output", std::move(dimensions));
   return model.operations.emplace_back(std::move(op)).output;
 }

@@ -32,6 +32,12 @@ std::size_t volume(const dimension_list& dimensions) {
   return product;
 }
 
+integer_list with_batch(const dimension_list& dimensions, std::int64_t batch) {
+  integer_list shape{batch};
+  shape.insert(shape.end(), dimensions.begin(), dimensions.end());
+  return shape;
+}
+
 void require_sizes(const graph& model, std::span<const float> parameters,
                    std::span<const float> statistics) {
   if (parameters.size() != model.layout.size() || statistics.size() != model.statistics)
@@ -50,13 +56,9 @@ std::span<const float> values_of(const graph& model, const parameter& operand,
 void draw_parameter(const graph& model, const operation& op, std::size_t slot, std::uint64_t seed,
                     std::span<float> values) {
   const auto index = op.parameters[slot];
-  const auto rule = definition_of(op).initialise;
   const auto [limit, fill] =
-      rule == nullptr ? initial_values{} : rule(op, slot, model.parameters[index].dimensions);
-  if (limit == 0) {
-    std::ranges::fill(values, fill);
-    return;
-  }
+      definition_of(op).initialise(op, slot, model.parameters[index].dimensions);
+  if (limit == 0) return std::fill(values.begin(), values.end(), fill);
   random_stream random(seed, purpose::initialisation, index);
   for (float& value : values) value = static_cast<float>((2 * random.uniform() - 1) * limit);
 }

@@ -45,6 +45,9 @@ using integer_list = std::vector<std::int64_t>;
 using attribute = std::variant<std::int64_t, float, integer_list, std::string>;
 using attribute_map = std::map<std::string, attribute>;
 
+/// The dimensions after a first axis of this length.
+integer_list with_batch(const dimension_list& dimensions, std::int64_t batch = -1);
+
 /// One operator. Types and attributes are ONNX's, with their meaning there.
 struct operation {
   std::string name;
@@ -60,6 +63,11 @@ struct operation {
   const T& get(const std::string& key) const {
     return std::get<T>(attributes.at(key));
   }
+  template <class T>
+  T get(const std::string& key, const T& otherwise) const {
+    return attributes.contains(key) ? get<T>(key) : otherwise;
+  }
+  std::int64_t integer(const std::string& key) const { return get<std::int64_t>(key); }
 };
 
 struct model_origin;
@@ -77,6 +85,8 @@ struct graph {
   std::vector<parameter> parameters;  ///< The trained ones are in the order of the flat buffer.
   std::vector<operation> operations;  ///< In topological order; the last gives the logits.
   std::shared_ptr<const model_origin> origin;  ///< For the exports. May be null.
+
+  const dimension_list& dimensions(std::size_t index) const { return tensors[index].dimensions; }
 };
 
 /// Throws `std::invalid_argument` unless the buffers have the model's sizes.

@@ -4,14 +4,31 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
-#include "core/graph/draft.hpp"
+#include "core/graph/graph.hpp"
 #include "core/graph/request.hpp"
 
 namespace covey {
 
+/// A graph, and the state in which its training starts.
+struct trainable_model {
+  graph model;
+  std::vector<float> parameters;
+  std::vector<float> statistics;
+  std::vector<std::string> warnings;  ///< For the user.
+};
+
+/// A model whose parameters are not yet laid out in buffers.
+struct draft {
+  graph model;
+  std::vector<std::vector<float>> values;  ///< By parameter. An empty one gets initial values.
+  std::vector<std::string> warnings;
+};
+
 /// The built-in model or the file that the request names, the same bits on every machine.
-/// Throws `input_error` for a model that cannot be trained, or not on such data.
+/// Throws `input_error` for a model that cannot be trained, or not on such data, for a prefix to
+/// freeze that matches nothing, and where nothing is left to train.
 trainable_model load_model(const model_request& request, std::uint64_t seed);
 
 /// What a file states, before any data is read. A length of 0 is free, or not stated.

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <set>
-#include <vector>
 
-#include "core/graph/graph_writer.hpp"
+#include "core/graph/operator.hpp"
 #include "core/graph/origin.hpp"
 #include "core/onnx/stored_tensors.hpp"
 
@@ -25,10 +24,6 @@ std::int64_t opset_for(const graph& model) {
 bool has_free_length(const graph& model) {
   return model.task == task_kind::next_token &&
          std::ranges::all_of(model.operations, &operator_definition::any_length, definition_of);
-}
-
-integer_list signed_list(const dimension_list& dimensions) {
-  return {dimensions.begin(), dimensions.end()};
 }
 
 void describe(onnx::ValueInfoProto& value, const std::string& name, std::int32_t element,
@@ -91,7 +86,9 @@ public:
         inputs.push_back(
             write_parameter(operand, values_of(model_, operand, parameters, statistics)));
       }
-      result = tensors[op.output] = write_operation(op, inputs);
+      const auto custom = definition_of(op).write;
+      result = tensors[op.output] =
+          custom == nullptr ? node(op.type, inputs, op.attributes) : custom(*this, op, inputs);
     }
 
     name_prefix_ = "ending";
@@ -107,7 +104,7 @@ public:
 private:
   std::int64_t opset() const override { return opset_for(model_); }
   const dimension_list& dimensions(const operation& op) const override {
-    return model_.tensors[op.output].dimensions;
+    return model_.dimensions(op.output);
   }
 
   std::string fresh_name() {
@@ -136,7 +133,7 @@ private:
     auto& made = *out_.add_initializer();
     made.set_name(name);
     made.set_data_type(std::is_same_v<T, float> ? float_type : int64_type);
-    for (const auto length : signed_list(dimensions)) made.add_dims(length);
+    made.mutable_dims()->Add(dimensions.begin(), dimensions.end());
     made.set_raw_data(values.data(), values.size_bytes());
     return name;
   }
@@ -179,14 +176,10 @@ private:
       rows.push_back(node("Reshape", {initializer(parts[index].name, parts[index].dimensions,
                                                   std::span(pieces[index])),
                                       integers({-1, static_cast<std::int64_t>(block)})}));
-    auto name = rows.size() == 1 ? rows[0] : node("Concat", rows, {{"axis", std::int64_t{0}}});
+    auto name = rows.size() == 1 ? rows[0] : node("Concat", rows, {{"axis", 0}});
     if (!order.empty()) name = node("Gather", {name, integers({order.begin(), order.end()})});
-    return node("Reshape", {name, integers(signed_list(operand.dimensions))});
-  }
-
-  std::string write_operation(const operation& op, const name_list& inputs) {
-    const auto write = definition_of(op).write;
-    return write == nullptr ? node(op.type, inputs, op.attributes) : write(*this, op, inputs);
+    return node("Reshape",
+                {name, integers({operand.dimensions.begin(), operand.dimensions.end()})});
   }
 
   onnx::GraphProto& out_;
@@ -212,12 +205,6 @@ std::string move_weights_out(onnx::GraphProto& out, std::size_t model_bytes) {
 }
 
 }  // namespace
-
-integer_list with_batch(const dimension_list& dimensions) {
-  auto shape = signed_list(dimensions);
-  shape.insert(shape.begin(), -1);
-  return shape;
-}
 
 onnx_files export_onnx(const graph& model, std::span<const float> parameters,
                        std::span<const float> statistics,

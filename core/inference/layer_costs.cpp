@@ -1,8 +1,7 @@
-#include "core/inference/layer_costs.hpp"
-
 #include <algorithm>
 #include <initializer_list>
 
+#include "core/inference/shape_inference.hpp"
 #include "core/onnx/stored_tensors.hpp"
 
 namespace covey {

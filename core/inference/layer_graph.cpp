@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <set>
 #include <unordered_set>
 
 #include "core/onnx/stored_tensors.hpp"
@@ -52,13 +50,15 @@ typename Map::mapped_type find_or_null(const Map& map, const std::string& name) 
 
 layer_graph::layer_graph(onnx::ModelProto model) : model_(std::move(model)) {
   index_values();
+  const auto reads_input = [&](const graph_node& node) {
+    return std::ranges::any_of(node.reads,
+                               [&](const auto& name) { return depends_on_input(name); });
+  };
   const auto order = sorted(needed_nodes());
   for (std::size_t rank = 0; rank < order.size(); ++rank) {
     auto& node = nodes_[order[rank]];
     node.rank = rank;
-    node.is_layer =
-        is_random(*node.proto) ||
-        std::ranges::any_of(node.reads, [&](const auto& name) { return depends_on_input(name); });
+    node.is_layer = is_random(*node.proto) || reads_input(node);
   }
   const auto outputs = add_output_layers();
   for (std::size_t index = 0; index < nodes_.size(); ++index) {
@@ -66,8 +66,7 @@ layer_graph::layer_graph(onnx::ModelProto model) : model_(std::move(model)) {
     if (!node.is_layer) continue;
     layers_.push_back(index);
     // A stage runs when its inputs arrive, so every layer must have an input.
-    if (std::ranges::none_of(node.reads, [&](const auto& name) { return depends_on_input(name); }))
-      node.reads.push_back(inputs_.front());
+    if (!reads_input(node)) node.reads.push_back(inputs_.front());
   }
   layers_ = sorted(layers_);
   connect(outputs);
@@ -82,7 +81,8 @@ void layer_graph::index_values() {
     for (const auto& value : *values) declared_[value.name()] = &value.type();
   }
   for (const auto& input : graph.input()) {
-    if (depends_on_input(input.name())) throw damaged_model("two inputs are named " + input.name());
+    if (depends_on_input(input.name()))
+      throw damaged_model("two inputs are named {}", input.name());
     if (!initializers_.contains(input.name()) && !sparse_initializers_.contains(input.name()))
       inputs_.push_back(input.name());
   }
@@ -98,9 +98,8 @@ void layer_graph::add_node(const onnx::NodeProto& proto) {
   for (const auto& name : proto.output()) {
     if (name.empty()) continue;
     if (depends_on_input(name) || initializers_.contains(name) ||
-        !producers_.emplace(name, nodes_.size()).second) {
-      throw damaged_model(fmt::format(R"(tensor "{}" is made twice)", name));
-    }
+        !producers_.emplace(name, nodes_.size()).second)
+      throw damaged_model(R"(tensor "{}" is made twice)", name);
   }
   const auto reads = reads_of(proto);
   nodes_.push_back({&proto, {reads.begin(), reads.end()}});
@@ -118,9 +117,8 @@ std::vector<std::size_t> layer_graph::needed_nodes() const {
       if (needed.insert(found->second).second)
         wanted.insert(wanted.end(), reads.begin(), reads.end());
     } else if (!depends_on_input(name) && !initializers_.contains(name) &&
-               !sparse_initializers_.contains(name)) {
-      throw damaged_model(fmt::format(R"(tensor "{}" is needed, but nothing makes it)", name));
-    }
+               !sparse_initializers_.contains(name))
+      throw damaged_model(R"(tensor "{}" is needed, but nothing makes it)", name);
   }
   return {needed.begin(), needed.end()};
 }
@@ -201,41 +199,34 @@ void layer_graph::connect(const std::vector<std::string>& outputs) {
   for (const auto& name : outputs) structure_.outputs.push_back(indices.at(name));
 }
 
-void layer_graph::visit(const onnx::NodeProto& node,
-                        std::map<int, const onnx::FunctionProto*>& called,
-                        const std::function<void(const onnx::NodeProto&)>& visitor) const {
-  std::vector waiting{&node};
-  while (!waiting.empty()) {
-    const auto& next = *waiting.back();
-    waiting.pop_back();
-    visitor(next);
-    for (const auto* graph : subgraphs_of(next)) {
-      for (const auto& inner : graph->node()) waiting.push_back(&inner);
-    }
+std::vector<const onnx::NodeProto*> layer_graph::nodes_within(const onnx::NodeProto& node,
+                                                              std::set<int>& called) const {
+  std::vector found{&node};
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    const auto& next = *found[index];
+    for (const auto* graph : subgraphs_of(next))
+      for (const auto& inner : graph->node()) found.push_back(&inner);
     const auto [first, end] = functions_.equal_range({next.domain(), next.op_type()});
     for (auto overload = first; overload != end; ++overload) {
-      const auto& function = model_.functions(overload->second);
-      if (!called.emplace(overload->second, &function).second) continue;
-      for (const auto& inner : function.node()) waiting.push_back(&inner);
+      if (!called.insert(overload->second).second) continue;
+      for (const auto& inner : model_.functions(overload->second).node()) found.push_back(&inner);
     }
   }
+  return found;
 }
 
 bool layer_graph::is_random(const onnx::NodeProto& node) const {
-  constexpr std::array signs{"Random", "Bernoulli", "Multinomial", "Dropout", "Sampling"};
-  bool random = false;
-  std::map<int, const onnx::FunctionProto*> called;
-  visit(node, called, [&](const auto& inner) {
-    for (const auto* sign : signs) random |= inner.op_type().find(sign) != std::string::npos;
-  });
-  return random;
+  std::set<int> called;
+  for (const auto* inner : nodes_within(node, called))
+    for (const auto* sign : {"Random", "Bernoulli", "Multinomial", "Dropout", "Sampling"})
+      if (inner->op_type().find(sign) != std::string::npos) return true;
+  return false;
 }
 
 bool layer_graph::has_subgraphs(std::size_t layer) const {
-  bool found = false;
-  std::map<int, const onnx::FunctionProto*> called;
-  visit(node(layer), called, [&](const auto& inner) { found |= !subgraphs_of(inner).empty(); });
-  return found;
+  std::set<int> called;
+  return std::ranges::any_of(nodes_within(node(layer), called),
+                             [](const auto* inner) { return !subgraphs_of(*inner).empty(); });
 }
 
 std::vector<std::string> layer_graph::constants_of(std::size_t layer) const {
@@ -280,9 +271,9 @@ onnx::ModelProto layer_graph::body(layer_run run) const {
   for (const auto& [rank, proto] : constant_nodes) *graph.add_node() = *proto;
   for (auto layer = run.first; layer <= run.last; ++layer) *graph.add_node() = node(layer);
 
-  std::map<int, const onnx::FunctionProto*> called;
-  for (const auto& proto : graph.node()) visit(proto, called, [](const auto&) {});
-  for (const auto& [index, function] : called) *result.add_functions() = *function;
+  std::set<int> called;
+  for (const auto& proto : graph.node()) nodes_within(proto, called);
+  for (const int index : called) *result.add_functions() = model_.functions(index);
   return result;
 }
 

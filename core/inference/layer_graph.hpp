@@ -3,8 +3,8 @@
 #include <onnx/onnx_pb.h>
 
 #include <deque>
-#include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -63,10 +63,10 @@ private:
   void connect(const std::vector<std::string>& outputs);
   bool is_random(const onnx::NodeProto& node) const;
 
-  /// Visits a node, and those in its subgraphs and in the functions that it calls. Each function
-  /// that `called` lacks is added to it; the others are not entered.
-  void visit(const onnx::NodeProto& node, std::map<int, const onnx::FunctionProto*>& called,
-             const std::function<void(const onnx::NodeProto&)>& visitor) const;
+  /// A node, and those in its subgraphs and in the functions that it calls. Each function that
+  /// `called` lacks is added to it; the others are not entered.
+  std::vector<const onnx::NodeProto*> nodes_within(const onnx::NodeProto& node,
+                                                   std::set<int>& called) const;
 
   onnx::ModelProto model_;
   std::deque<onnx::NodeProto> added_;

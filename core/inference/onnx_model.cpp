@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/inference/layer_costs.hpp"
 #include "core/inference/probe_format.hpp"
 #include "core/inference/runtime.hpp"
+#include "core/inference/shape_inference.hpp"
 #include "core/inference/synthetic.hpp"
 #include "core/onnx/package.hpp"
 #include "core/onnx/stored_tensors.hpp"
@@ -61,7 +61,18 @@ struct onnx_model::parts {
   parts(const std::filesystem::path& path, model_file contents)
       : file(path.string()),
         graph(with_constants_as_initializers(std::move(contents.model))),
-        weights(std::move(contents.weights)) {}
+        weights(std::move(contents.weights)) {
+    for (const auto tensor : graph.structure().inputs) {
+      const auto& name = graph.structure().tensors[tensor].name;
+      require_numbers("input", name, *graph.declared_type(name));
+      inputs.push_back(spec_of(name, *graph.declared_type(name)));
+    }
+    for (const auto& output : graph.model().graph().output()) {
+      if (output.has_type()) require_numbers("output", output.name(), output.type());
+      outputs.push_back(spec_of(output.name(), output.type()));
+    }
+    for (const auto& entry : graph.model().metadata_props()) metadata[entry.key()] = entry.value();
+  }
 
   void require_numbers(std::string_view role, const std::string& name,
                        const onnx::TypeProto& type) const {
@@ -112,24 +123,10 @@ struct onnx_model::parts {
   model_outline outline;
 };
 
-onnx_model::onnx_model(const std::filesystem::path& file) {
-  try {
-    parts_ = std::make_unique<parts>(file, open_model_file(file));
-  } catch (const damaged_model& error) {
-    throw error.about(file.string());
-  }
-  const auto& graph = parts_->graph;
-  for (const auto tensor : graph.structure().inputs) {
-    const auto& name = graph.structure().tensors[tensor].name;
-    parts_->require_numbers("input", name, *graph.declared_type(name));
-    parts_->inputs.push_back(spec_of(name, *graph.declared_type(name)));
-  }
-  for (const auto& output : graph.model().graph().output()) {
-    if (output.has_type()) parts_->require_numbers("output", output.name(), output.type());
-    parts_->outputs.push_back(spec_of(output.name(), output.type()));
-  }
-  for (const auto& entry : graph.model().metadata_props())
-    parts_->metadata[entry.key()] = entry.value();
+onnx_model::onnx_model(const std::filesystem::path& file) try
+    : parts_(std::make_unique<parts>(file, open_model_file(file))) {
+} catch (const damaged_model& error) {
+  throw error.about(file.string());
 }
 
 onnx_model::~onnx_model() = default;

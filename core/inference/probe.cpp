@@ -6,10 +6,9 @@
 
 #include "core/error.hpp"
 #include "core/inference/heap.hpp"
-#include "core/inference/layer_costs.hpp"
-#include "core/inference/node_times.hpp"
 #include "core/inference/probe_format.hpp"
 #include "core/inference/runtime.hpp"
+#include "core/inference/shape_inference.hpp"
 #include "core/inference/synthetic.hpp"
 #include "core/onnx/package.hpp"
 #include "core/onnx/stored_tensors.hpp"
@@ -133,9 +132,7 @@ private:
     const auto inputs = inputs_of(piece);
     // These runs also let ONNX Runtime plan its buffers and touch them.
     for (int run = 0; run < 3; ++run) session.run(inputs);
-    const auto profile = session.end_profile();
-    const auto shares = shares_of(piece, read_node_times(profile));
-    std::filesystem::remove(profile);
+    const auto shares = shares_of(piece, session.end_profile());
     const auto whole = usual_time(session, inputs);
     for (auto layer = piece.first; layer <= piece.last; ++layer)
       times_[layer] = whole * shares[layer - piece.first];
@@ -233,14 +230,12 @@ private:
 }  // namespace
 
 std::vector<seconds> time_probe(std::span<const std::byte> probe, int threads,
-                                std::optional<std::uint64_t> memory) {
-  try {
-    return layer_timer(decode_probe(probe), threads, memory).run();
-  } catch (const damaged_model& error) {
-    throw protocol_error("the model's probe is not valid: {}", error.what());
-  } catch (const std::out_of_range&) {
-    throw protocol_error("the model's probe is not valid: it does not describe every tensor");
-  }
+                                std::optional<std::uint64_t> memory) try {
+  return layer_timer(decode_probe(probe), threads, memory).run();
+} catch (const damaged_model& error) {
+  throw protocol_error("the model's probe is not valid: {}", error.what());
+} catch (const std::out_of_range&) {
+  throw protocol_error("the model's probe is not valid: it does not describe every tensor");
 }
 
 }  // namespace covey

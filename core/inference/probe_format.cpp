@@ -1,7 +1,5 @@
 #include "core/inference/probe_format.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <cstring>
 
@@ -52,8 +50,8 @@ probe_contents decode_probe(std::span<const std::byte> probe) {
   std::memcpy(&header, probe.data(), sizeof header);
   if (header.magic != ours.magic) throw damaged_model("it does not start like one");
   if (header.version != ours.version) {
-    throw damaged_model(fmt::format("it has format {}, but this covey reads format {}",
-                                    header.version, ours.version));
+    throw damaged_model("it has format {}, but this covey reads format {}", header.version,
+                        ours.version);
   }
   const auto rest = std::string_view(reinterpret_cast<const char*>(probe.data()), probe.size())
                         .substr(sizeof header);
@@ -62,9 +60,8 @@ probe_contents decode_probe(std::span<const std::byte> probe) {
       parse_model(edit_tensors(rest.substr(0, header.model_bytes), clear_place))};
   onnx::GraphProto list;
   if (!list.ParseFromString(std::string(rest.substr(header.model_bytes))) ||
-      list.value_info_size() != list.initializer_size()) {
+      list.value_info_size() != list.initializer_size())
     throw damaged_model("its list of values cannot be parsed");
-  }
   for (int index = 0; index < list.value_info_size(); ++index) {
     const auto& value = list.value_info(index);
     contents.inferred[value.name()] = {value.type(), list.initializer(index),

@@ -6,6 +6,9 @@
 #include <onnxruntime_c_api.h>
 
 #include <algorithm>
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
 
 #include "core/inference/heap.hpp"
 #include "core/onnx/package.hpp"
@@ -178,6 +181,26 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& names) {
   return pointers;
 }
 
+/// The file has one event on each line, written as it ends. Loops make it too large to read whole.
+std::vector<node_time> outer_events(std::istream& profile) try {
+  constexpr std::string_view suffix = "_kernel_time";
+  std::vector<node_time> events;
+  for (std::string line; std::getline(profile, line);) {
+    if (line.find(suffix) == std::string::npos) continue;
+    const auto event = nlohmann::json::parse(line.substr(0, line.rfind('}') + 1));
+    const auto name = event.at("name").get<std::string>();
+    const node_time next{name.substr(0, name.rfind(suffix)), event.at("args").at("op_name"),
+                         std::chrono::duration<double, std::micro>(event.at("dur")),
+                         event.at("ts")};
+    while (!events.empty() && events.back().start > next.start) events.pop_back();
+    events.push_back(next);
+  }
+  return events;
+} catch (const nlohmann::json::exception&) {
+  // ONNX Runtime does not escape the names that it writes.
+  return {};
+}
+
 }  // namespace
 
 runtime_value to_runtime(const tensor_value& value) {
@@ -244,8 +267,41 @@ onnx::TypeProto runtime_session::output_type(std::size_t output) const {
   return describe_type(get<OrtTypeInfo*>(api().SessionGetOutputTypeInfo, session_.get(), output));
 }
 
-std::filesystem::path runtime_session::end_profile() {
-  return get_string(api().SessionEndProfiling, session_.get());
+std::vector<node_time> runtime_session::end_profile() {
+  const auto file = get_string(api().SessionEndProfiling, session_.get());
+  std::ifstream profile(file);
+  std::filesystem::remove(file);
+  std::vector<node_time> nodes;
+  std::map<std::string, std::size_t> indices;
+  for (const auto& node : outer_events(profile)) {
+    const auto [entry, is_new] = indices.try_emplace(node.name, nodes.size());
+    if (is_new) nodes.push_back(node);
+    auto& shortest = nodes[entry->second].time;
+    shortest = std::min(shortest, node.time);
+  }
+  return nodes;
+}
+
+stage_session::stage_session(const std::filesystem::path& package, int threads) try
+    : session_(std::make_unique<runtime_session>(package, session_settings{.threads = threads})) {
+} catch (const onnxruntime_error& refusal) {
+  throw input_error("ONNX Runtime cannot load a stage of the model: {}", refusal.what());
+}
+
+stage_session::~stage_session() {
+  session_.reset();
+  release_free_memory();
+}
+
+std::vector<tensor_value> stage_session::run(const std::vector<tensor_value>& inputs) try {
+  std::vector<runtime_value> given(inputs.size());
+  std::ranges::transform(inputs, given.begin(), to_runtime);
+  const auto made = session_->run(given);
+  std::vector<tensor_value> outputs(made.size());
+  std::ranges::transform(made, outputs.begin(), from_runtime);
+  return outputs;
+} catch (const onnxruntime_error& refusal) {
+  throw input_error("the model refuses its input: {}", refusal.what());
 }
 
 }  // namespace covey

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/formats/tensor_value.hpp"
+#include "core/units.hpp"
 
 struct OrtSession;
 struct OrtValue;
@@ -40,6 +41,14 @@ struct session_settings {
   std::filesystem::path profile;  ///< If set, the start of the name of a file for the nodes' times.
 };
 
+/// A node of the graph as ONNX Runtime optimised it.
+struct node_time {
+  std::string name;
+  std::string type;
+  seconds time{};
+  std::int64_t start = 0;  ///< Microseconds into the profile.
+};
+
 class runtime_session {
 public:
   runtime_session(const std::filesystem::path& package, const session_settings& settings);
@@ -50,13 +59,30 @@ public:
   /// The part of the output's type that is the same for every input.
   onnx::TypeProto output_type(std::size_t output) const;
 
-  /// Later runs are not profiled. Returns the file.
-  std::filesystem::path end_profile();
+  /// The nodes in the order in which they ran, each with its shortest time. A subgraph counts in
+  /// its node. Empty if the profile cannot be understood. Later runs are not profiled.
+  std::vector<node_time> end_profile();
 
 private:
   std::shared_ptr<OrtSession> session_;
   std::vector<std::string> inputs_;
   std::vector<std::string> outputs_;
+};
+
+/// A stage, loaded into ONNX Runtime. Used by one thread, which counts among its `threads`.
+class stage_session {
+public:
+  /// `package` is a file with the bytes of a `stage_package`. Whatever it holds, the session reads
+  /// no other file and loads no library.
+  stage_session(const std::filesystem::path& package, int threads);
+  ~stage_session();
+
+  /// Both lists are in the order of the stage's ports. Nothing is copied, and the results may
+  /// outlive the session, on any thread. Throws `input_error` if the model refuses these inputs.
+  std::vector<tensor_value> run(const std::vector<tensor_value>& inputs);
+
+private:
+  std::unique_ptr<runtime_session> session_;
 };
 
 }  // namespace covey

@@ -29,6 +29,9 @@ tensor_shape shape_of(const onnx::TensorProto& tensor);
 inferred_values infer_values(const layer_graph& graph, const weight_reader& weights,
                              const std::vector<tensor_value>& item);
 
+/// The graph's structure, with the size of each tensor and the cost of each layer.
+model_outline outline_of(const layer_graph& graph, const inferred_values& inferred);
+
 /// The layers as a model of their own, whose inputs and outputs are their ports.
 onnx::ModelProto stage_model(const layer_graph& graph, const inferred_values& inferred,
                              layer_run run);

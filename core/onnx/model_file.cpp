@@ -9,6 +9,8 @@
 
 #include "core/error.hpp"
 #include "core/formats/byte_store.hpp"
+#include "core/onnx/model_bytes.hpp"
+#include "core/onnx/package.hpp"
 
 namespace covey {
 namespace {
@@ -103,9 +105,8 @@ private:
     const auto rest = file.size() - std::min(file.size(), place.offset);
     const auto length = place.length.value_or(wanted.value_or(rest));
     if (wanted && length != *wanted) {
-      throw damaged_model(
-          fmt::format(R"(tensor "{}" has {} bytes, but its shape needs {} for [{}])", tensor.name(),
-                      length, *wanted, fmt::join(tensor.dims(), ", ")));
+      throw damaged_model(R"(tensor "{}" has {} bytes, but its shape needs {} for [{}])",
+                          tensor.name(), length, *wanted, fmt::join(tensor.dims(), ", "));
     }
     if (length > rest) {
       throw input_error(
@@ -123,9 +124,8 @@ private:
   }
 
   std::string open_beside(const std::string& location, const onnx::TensorProto& tensor) {
-    if (location.empty() || location.find('\0') != std::string::npos) {
-      throw damaged_model(fmt::format(R"(tensor "{}" names no weights file)", tensor.name()));
-    }
+    if (location.empty() || location.find('\0') != std::string::npos)
+      throw damaged_model(R"(tensor "{}" names no weights file)", tensor.name());
     const auto file = weights_path(model_, location);
     if (!file) {
       throw input_error(
@@ -153,18 +153,8 @@ private:
   std::map<std::string, file_store> files_;
 };
 
-}  // namespace
-
-model_file open_model_file(const fs::path& file) {
-  const auto files = std::make_shared<weight_files>(file);
-  const auto bytes =
-      edit_tensors(files->model().descriptor(), files->model().size(),
-                   [&](auto& tensor, const auto& skipped) { files->resolve(tensor, skipped); });
-  return {parse_model(bytes), [files](const auto& tensor, auto offset, auto out) {
-            files->read(place_of(tensor).value_or(tensor_place{}), offset, out);
-          }};
-}
-
+/// The file's bytes, with the external weights of its main graph copied in. Unset if that is more
+/// than `limit` bytes. Checkpoints hold a hash of the result, so it must never change.
 std::optional<std::string> with_weights_inside(const fs::path& file, std::uint64_t limit) {
   weight_files files(file);
   std::string bytes(files.model().size(), '\0');
@@ -178,6 +168,34 @@ std::optional<std::string> with_weights_inside(const fs::path& file, std::uint64
       if (attribute.has_t()) changed |= files.load_external(*attribute.mutable_t());
   if ((changed ? model.ByteSizeLong() : bytes.size()) > limit) return std::nullopt;
   return changed ? model.SerializeAsString() : std::move(bytes);
+}
+
+}  // namespace
+
+model_file open_model_file(const fs::path& file) {
+  const auto files = std::make_shared<weight_files>(file);
+  const auto bytes =
+      edit_tensors(files->model().descriptor(), files->model().size(),
+                   [&](auto& tensor, const auto& skipped) { files->resolve(tensor, skipped); });
+  return {parse_model(bytes), [files](const auto& tensor, auto offset, auto out) {
+            files->read(place_of(tensor).value_or(tensor_place{}), offset, out);
+          }};
+}
+
+std::shared_ptr<const std::string> read_model_file(const std::filesystem::path& file,
+                                                   std::uint64_t limit) try {
+  const auto opened = open_model_file(file);
+  const auto package = make_package(opened.model, opened.weights);
+  if (package->size() <= limit) {
+    if (auto bytes = with_weights_inside(file, limit))
+      return std::make_shared<const std::string>(std::move(*bytes));
+  }
+  // A package has no doc strings, so it may need padding to be longer than the limit.
+  std::string bytes(std::max(package->size(), limit + 1), '\0');
+  package->read(0, std::as_writable_bytes(std::span(bytes)).first(package->size()));
+  return std::make_shared<const std::string>(std::move(bytes));
+} catch (const damaged_model& error) {
+  throw error.about(file.string());
 }
 
 onnx::ModelProto parse_model(const std::string& bytes) {

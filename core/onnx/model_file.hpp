@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string>
 
@@ -28,12 +27,6 @@ struct model_file {
 /// Checks every tensor, and leaves the large ones on disk. Throws `damaged_model`, or `input_error`
 /// for a file that cannot be read, is too short, or lies outside the model's folder.
 model_file open_model_file(const std::filesystem::path& file);
-
-/// The file's bytes, with the external weights of its main graph copied in. Unset if that is more
-/// than `limit` bytes. Checkpoints hold a hash of the result, so it must never change. Throws as
-/// `open_model_file` does.
-std::optional<std::string> with_weights_inside(const std::filesystem::path& file,
-                                               std::uint64_t limit);
 
 /// Throws `damaged_model` unless the bytes are a model with a graph, an output and an operator set.
 onnx::ModelProto parse_model(const std::string& bytes);

@@ -119,11 +119,11 @@ std::string checked_model(const fs::path& file, std::uint64_t size,
                          file.string(), header.version, ours.version);
   }
   const auto weights = aligned(sizeof header + header.model_bytes);
-  if (weights > size) throw damaged_model(fmt::format("it is cut short at byte {}", size));
+  if (weights > size) throw damaged_model("it is cut short at byte {}", size);
   const auto model = first(sizeof header + header.model_bytes).substr(sizeof header);
   return edit_tensors(model, [&](auto& tensor, const auto& skipped) {
     const auto fault = [&](const char* cause) {
-      return damaged_model(fmt::format(R"(tensor "{}" {})", tensor.name(), cause));
+      return damaged_model(R"(tensor "{}" {})", tensor.name(), cause);
     };
     if (skipped) throw fault("is large, but lies outside the weights");
     const auto place = place_of(tensor);

@@ -1,6 +1,5 @@
 #include "core/onnx/stored_tensors.hpp"
 
-#include <fmt/core.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <google/protobuf/wire_format_lite.h>
@@ -85,7 +84,7 @@ public:
 
 private:
   void require(bool valid) const {
-    if (!valid) throw damaged_model(fmt::format("byte {} cannot be parsed", in_.CurrentPosition()));
+    if (!valid) throw damaged_model("byte {} cannot be parsed", in_.CurrentPosition());
   }
 
   void copy_field(part kind, io::CodedOutputStream& out, std::optional<tensor_place>& skipped) {
@@ -95,8 +94,8 @@ private:
     int length = 0;
     require(in_.ReadVarintSizeAsInt(&length));
     if (length > in_.BytesUntilLimit()) {
-      throw damaged_model(fmt::format("it lacks {} bytes of the part that starts at byte {}",
-                                      length - in_.BytesUntilLimit(), in_.CurrentPosition()));
+      throw damaged_model("it lacks {} bytes of the part that starts at byte {}",
+                          length - in_.BytesUntilLimit(), in_.CurrentPosition());
     }
     if (inner == part::unwanted) return require(in_.Skip(length));
     if (inner == part::values && static_cast<std::uint64_t>(length) > small_tensor_bytes) {
@@ -124,10 +123,8 @@ std::uint64_t parse_count(const onnx::TensorProto& tensor,
   const auto& text = entry.value();
   std::uint64_t count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    throw damaged_model(
-        fmt::format(R"(the {} of tensor "{}" is "{}")", entry.key(), tensor.name(), text));
-  }
+  if (error != std::errc() || end != text.data() + text.size())
+    throw damaged_model(R"(the {} of tensor "{}" is "{}")", entry.key(), tensor.name(), text);
   return count;
 }
 
@@ -170,9 +167,8 @@ std::optional<std::uint64_t> stored_bytes(const onnx::TensorProto& tensor) {
   if (type >= widths.size() || widths[type] == 0) return {};
   std::uint64_t bits = widths[type];
   for (const auto length : tensor.dims()) {
-    if (length < 0 || __builtin_mul_overflow(bits, length, &bits)) {
-      throw damaged_model(fmt::format(R"(tensor "{}" has an impossible shape)", tensor.name()));
-    }
+    if (length < 0 || __builtin_mul_overflow(bits, length, &bits))
+      throw damaged_model(R"(tensor "{}" has an impossible shape)", tensor.name());
   }
   return bits / 8 + (bits % 8 != 0 ? 1 : 0);
 }

@@ -19,7 +19,9 @@ inline constexpr std::uint64_t small_tensor_bytes = 1024;
 
 /// Bytes that are not a well-formed model.
 struct damaged_model : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  template <class... Args>
+  explicit damaged_model(fmt::format_string<Args...> text, Args&&... args)
+      : std::runtime_error(fmt::format(text, std::forward<Args>(args)...)) {}
 
   /// The error for the user who gave this file.
   input_error about(std::string_view file) const {

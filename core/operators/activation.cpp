@@ -64,14 +64,10 @@ kernel compile_erf(const kernel_context& at) {
       });
 }
 
-kernel compile_sigmoid(const kernel_context& at) {
-  return from_library(at, dnnl::algorithm::eltwise_logistic);
-}
-kernel compile_exp(const kernel_context& at) {
-  return from_library(at, dnnl::algorithm::eltwise_exp);
-}
-kernel compile_sqrt(const kernel_context& at) {
-  return from_library(at, dnnl::algorithm::eltwise_sqrt);
+/// Of these functions only Elu has an `alpha`.
+template <dnnl::algorithm Function>
+kernel compile_in_library(const kernel_context& at) {
+  return from_library(at, Function, at.op.get("alpha", 0.0F));
 }
 
 view clipped(const node_context& at, const view& given, float low, float high) {
@@ -110,8 +106,13 @@ operator_list activation_operators() {
        .compile = compile_clip,
        .write = write_clip,
        .clamp_range = clip_range},
+      {.type = "Elu",
+       .float_attributes = {{"alpha", 1.0F}},
+       .compile = compile_in_library<dnnl::algorithm::eltwise_elu>,
+       .protocol = 2,
+       .any_length = true},
       {.type = "Erf", .compile = compile_erf},
-      {.type = "Exp", .compile = compile_exp},
+      {.type = "Exp", .compile = compile_in_library<dnnl::algorithm::eltwise_exp>},
       {.type = "HardSigmoid",
        .float_attributes = {{"alpha", 0.2F}, {"beta", 0.5F}},
        .compile = compile_hard_sigmoid},
@@ -123,8 +124,8 @@ operator_list activation_operators() {
        .compile = compile_relu,
        .any_length = true,
        .clamp_range = [](const operation&) { return value_range{.low = 0}; }},
-      {.type = "Sigmoid", .compile = compile_sigmoid},
-      {.type = "Sqrt", .compile = compile_sqrt},
+      {.type = "Sigmoid", .compile = compile_in_library<dnnl::algorithm::eltwise_logistic>},
+      {.type = "Sqrt", .compile = compile_in_library<dnnl::algorithm::eltwise_sqrt>},
       {.type = "Swish", .translate = translate_swish},
       {.type = "Tanh", .compile = compile_tanh, .any_length = true},
   };

@@ -97,7 +97,7 @@ public:
     if (at.parameters.empty()) return;
     auto extents = at.parameter(0).extents();
     extents.insert(extents.begin(), at.output_extents.size() - extents.size(), 1);
-    parameter_side_ = at.op.get<std::int64_t>("parameter_first") != 0 ? 0 : 1;
+    parameter_side_ = at.op.integer("parameter_first") != 0 ? 0 : 1;
     sides_.insert(sides_.begin() + parameter_side_,
                   {at.parameter(0).seen_as(plain_layout(extents)), at.trains_parameters()});
   }
@@ -113,6 +113,11 @@ public:
   /// A side at the output's size.
   array read(int side, const memory_layout& layout) const {
     return at_.space.convert(repeat_to(at_.space, sides_[side].value, at_.output_extents), layout);
+  }
+
+  array combine(auto function, const memory_layout& layout) const {
+    const auto left = read(0, layout);
+    return at_.space.map(function, left, read(1, layout));
   }
 
   /// `by_side(side)` gives a gradient at the output's size, and is asked only for those needed.
@@ -136,21 +141,15 @@ private:
   int parameter_side_ = -1;
 };
 
-array combine(const kernel_context& at, const sides& both, const memory_layout& layout,
-              auto function) {
-  const auto left = both.read(0, layout);
-  return at.space.map(function, left, both.read(1, layout));
-}
-
 kernel compile_add(const kernel_context& at) {
   const sides both(at);
-  return {combine(at, both, both.common_layout(true), std::plus{}),
+  return {both.combine(std::plus{}, both.common_layout(true)),
           [both](const array& dy) { return both.gradients([&](int) { return dy; }); }};
 }
 
 kernel compile_subtract(const kernel_context& at) {
   const sides both(at);
-  return {combine(at, both, both.common_layout(true), std::minus{}), [both, &at](const array& dy) {
+  return {both.combine(std::minus{}, both.common_layout(true)), [both, &at](const array& dy) {
             return both.gradients(
                 [&](int side) { return side == 0 ? dy : at.space.map(std::negate{}, dy); });
           }};
@@ -159,7 +158,7 @@ kernel compile_subtract(const kernel_context& at) {
 kernel compile_multiply(const kernel_context& at) {
   const sides both(at);
   const auto layout = both.common_layout(true);
-  return {combine(at, both, layout, std::multiplies{}), [=, &at](const array& gradient) {
+  return {both.combine(std::multiplies{}, layout), [=, &at](const array& gradient) {
             const auto dy = at.space.convert(gradient, layout);
             return both.gradients([&](int side) {
               return at.space.map(std::multiplies{}, dy, both.read(1 - side, layout));
@@ -170,7 +169,7 @@ kernel compile_multiply(const kernel_context& at) {
 kernel compile_divide(const kernel_context& at) {
   const sides both(at);
   const auto layout = both.common_layout(false);
-  const auto y = combine(at, both, layout, std::divides{});
+  const auto y = both.combine(std::divides{}, layout);
   return {y, [=, &space = at.space](const array& gradient) {
             const auto dy = space.convert(gradient, layout);
             const auto by_left = space.map(std::divides{}, dy, both.read(1, layout));
@@ -252,8 +251,8 @@ value translate_reduction(const node_context& at) {
                          {{"kernel_shape", integer_list(size.begin() + 1, size.end())},
                           {"strides", integer_list{1, 1}},
                           {"pads", integer_list(4)},
-                          {"ceil_mode", std::int64_t{0}},
-                          {"count_include_pad", std::int64_t{0}}});
+                          {"ceil_mode", 0},
+                          {"count_include_pad", 0}});
   } else {
     result = over_image ? apply_unary(at, result, "GlobalAveragePool")
                         : apply_unary(at, result, "ReduceMean", {{"axes", positions}});
@@ -285,7 +284,7 @@ dimension_list mean_shape(const shape_context& at) {
 }
 
 std::string write_arithmetic(graph_writer& out, const operation& op, const name_list& inputs) {
-  const bool swapped = op.get<std::int64_t>("parameter_first") != 0;
+  const bool swapped = op.integer("parameter_first") != 0;
   return out.node(op.type, swapped ? name_list{inputs[1], inputs[0]} : inputs);
 }
 
@@ -296,12 +295,13 @@ std::string write_mean(graph_writer& out, const operation& op, const name_list& 
 
 operator_definition binary_operator(std::string_view type, kernel (*compile)(const kernel_context&),
                                     bool scales) {
-  return {.type = type,
-          .translate = translate_arithmetic,
-          .shape = arithmetic_shape,
-          .compile = compile,
-          .write = write_arithmetic,
-          .initialise = scales ? unit_scale : nullptr};
+  operator_definition made{.type = type,
+                           .translate = translate_arithmetic,
+                           .shape = arithmetic_shape,
+                           .compile = compile,
+                           .write = write_arithmetic};
+  if (scales) made.initialise = unit_scale;
+  return made;
 }
 
 }  // namespace

@@ -231,13 +231,12 @@ kernel compile_batch_normalisation(const kernel_context& at) {
 
 /// It is trained even if the node is marked as not training, since PyTorch exports it that way.
 value translate_batch_normalisation(const node_context& at) {
-  auto result = batch_first(at);
-  result.tensor =
-      at.emit(at.op.type, {result.tensor},
-              {{"epsilon", at.op.get("epsilon", 1e-5F)}, {"momentum", at.op.get("momentum", 0.9F)}},
-              {add_vector(at, 1), add_vector(at, 2), add_vector(at, 3, storage::statistic),
-               add_vector(at, 4, storage::statistic)});
-  return result;
+  const auto input = batch_first(at);
+  return apply_unary(
+      at, input, at.op.type,
+      {{"epsilon", at.op.get("epsilon", 1e-5F)}, {"momentum", at.op.get("momentum", 0.9F)}},
+      {add_vector(at, 1), add_vector(at, 2), add_vector(at, 3, storage::statistic),
+       add_vector(at, 4, storage::statistic)});
 }
 
 dimension_list batch_normalisation_shape(const shape_context& at) {

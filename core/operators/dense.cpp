@@ -13,7 +13,7 @@ kernel compile_dense(const kernel_context& at) {
   const auto output = space.allocate(plain_layout(at.output_extents));
   const std::size_t in = input.extents().back(), out = at.output_extents.back();
   const auto rows = input.size() / in;
-  const bool flipped = at.op.get<std::int64_t>("transB") != 0;
+  const bool flipped = at.op.integer("transB") != 0;
   const auto weights = [=](float* data) { return matrix{data, in, out, flipped}; };
 
   space.add(
@@ -59,10 +59,10 @@ value translate_dense(const node_context& at) {
       matrix = std::move(stored);
       transposed = !transposed;
     }
-  const auto index = at.state.add_operand(
-      matrix, at.op.inputs[1], {matrix.shape.begin(), matrix.shape.end()}, storage::trained);
-  result.tensor = at.emit("Gemm", {result.tensor}, {{"transB", std::int64_t{transposed ? 1 : 0}}},
-                          with_bias(at, index, 2));
+  const auto index =
+      at.state.add_operand(matrix, at.op.inputs[1], matrix.dimensions(), storage::trained);
+  result =
+      apply_unary(at, result, "Gemm", {{"transB", transposed ? 1 : 0}}, with_bias(at, index, 2));
   result.shape.back() = matrix.shape[transposed ? 0 : 1];
   return result;
 }
@@ -79,13 +79,13 @@ dimension_list dense_shape(const shape_context& at) {
 }
 
 std::optional<std::size_t> dense_head_axis(const operation& op) {
-  return op.get<std::int64_t>("transB") != 0 ? 0 : 1;
+  return op.integer("transB") != 0 ? 0 : 1;
 }
 
 /// ONNX's Gemm takes only matrices, so an input with more axes needs a MatMul.
 std::string write_dense(graph_writer& out, const operation& op, const name_list& inputs) {
   if (out.dimensions(op).size() == 1) return out.node(op.type, inputs, op.attributes);
-  const bool flipped = op.get<std::int64_t>("transB") != 0;
+  const bool flipped = op.integer("transB") != 0;
   auto result =
       out.node("MatMul", {inputs[0], flipped ? out.node("Transpose", {inputs[1]}) : inputs[1]});
   return inputs.size() > 2 ? out.node("Add", {result, inputs[2]}) : result;

@@ -19,25 +19,19 @@ struct tap_range {
   std::size_t first_input;
 };
 
-struct depthwise_axis {
-  depthwise_axis(const kernel_context& at, std::size_t axis)
-      : inputs(at.input().extents()[axis + 2]),
-        outputs(at.output_extents[axis + 2]),
-        stride(at.op.get<integer_list>("strides")[axis]) {
-    const auto pad = static_cast<std::size_t>(at.op.get<integer_list>("pads")[axis]);
-    const auto dilation = at.attribute_or("dilations", integer_list{1, 1})[axis];
+struct depthwise_axis : window_axis {
+  depthwise_axis(const kernel_context& at, std::size_t axis) : window_axis(at, axis) {
     // How many outputs have the tap before a place in the padded input.
-    const auto before = [&](std::size_t place, std::size_t offset) {
+    const auto before = [&](std::int64_t place, std::int64_t offset) -> std::size_t {
       return std::min(outputs, (std::max(place, offset) - offset + stride - 1) / stride);
     };
-    for (std::int64_t tap = 0; tap < at.op.get<integer_list>("kernel_shape")[axis]; ++tap) {
-      const auto offset = static_cast<std::size_t>(tap * dilation), first = before(pad, offset);
-      taps.push_back(
-          {{first, before(pad + inputs, offset) - first}, first * stride + offset - pad});
+    for (std::int64_t offset = 0; offset < window * dilation; offset += dilation) {
+      const auto first = before(pad_before, offset);
+      taps.push_back({{first, before(pad_before + inputs, offset) - first},
+                      first * stride + offset - pad_before});
     }
   }
 
-  std::size_t inputs, outputs, stride;
   std::vector<tap_range> taps;
 };
 
@@ -72,7 +66,7 @@ struct depthwise_planes {
 }  // namespace
 
 bool is_depthwise(const kernel_context& at) {
-  const auto groups = at.attribute_or<std::int64_t>("group", 1);
+  const auto groups = at.op.integer("group");
   return groups > 1 && groups == at.input().extents()[1] && groups == at.output_extents[1];
 }
 

@@ -50,10 +50,7 @@ value embed(const node_context& at) {
   if (tokens.tensor != 0 || table.shape.size() != 2 || at.op.integer("axis") != 0)
     throw input_error("only an embedding of the model's input can be trained");
   auto result = at.state.arrange(tokens, tokens.order);
-  result.tensor =
-      at.emit("Gather", {result.tensor}, {},
-              {at.state.add_operand(table, at.op.inputs[0],
-                                    {table.shape.begin(), table.shape.end()}, storage::trained)});
+  result = apply_unary(at, result, "Gather", {}, {add_weights(at, 0)});
   result.order.push_back(result.shape.size());
   result.shape.push_back(table.shape[1]);
   return result;

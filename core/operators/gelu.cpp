@@ -34,18 +34,16 @@ void recognise_gelu(const pattern_matcher& match, operation& op) {
   if (erf != nullptr ? !match.term_of(erf->inputs[0]).is(1 / std::numbers::sqrt2, {x})
                      : tanh == nullptr || !is_gelu_cubic(match, tanh->inputs[0], x))
     return;
-  op = {op.name, "Gelu", {{"approximate", std::int64_t{erf == nullptr ? 1 : 0}}},
-        {x},     {},     op.output};
+  op = {op.name, "Gelu", {{"approximate", erf == nullptr ? 1 : 0}}, {x}, {}, op.output};
 }
 
 kernel compile_gelu(const kernel_context& at) {
-  return from_library(at, at.op.get<std::int64_t>("approximate") != 0
-                              ? dnnl::algorithm::eltwise_gelu_tanh
-                              : dnnl::algorithm::eltwise_gelu_erf);
+  return from_library(at, at.op.integer("approximate") != 0 ? dnnl::algorithm::eltwise_gelu_tanh
+                                                            : dnnl::algorithm::eltwise_gelu_erf);
 }
 
 std::string write_gelu(graph_writer& out, const operation& op, const name_list& inputs) {
-  const std::string form = op.get<std::int64_t>("approximate") != 0 ? "tanh" : "none";
+  const std::string form = op.integer("approximate") != 0 ? "tanh" : "none";
   return out.node(op.type, inputs, {{"approximate", form}});
 }
 

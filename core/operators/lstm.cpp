@@ -188,7 +188,7 @@ dimension_list lstm_shape(const shape_context& at) {
 /// The range that PyTorch uses.
 initial_values initial_lstm(const operation& op, std::size_t /*slot*/,
                             const dimension_list& /*size*/) {
-  return {.limit = 1 / std::sqrt(static_cast<double>(op.get<std::int64_t>("hidden_size")))};
+  return {.limit = 1 / std::sqrt(static_cast<double>(op.integer("hidden_size")))};
 }
 
 /// ONNX Runtime's LSTM takes time as the first axis.

@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <memory>
 #include <numeric>
-#include <span>
 #include <vector>
 
 #include "core/engine/lane_product.hpp"
@@ -34,12 +33,9 @@ struct windows {
 struct geometry {
   explicit geometry(const kernel_context& at) {
     const auto in = at.input().extents();
-    const auto& window = at.op.get<integer_list>("kernel_shape");
-    const auto& strides = at.op.get<integer_list>("strides");
-    const auto& pads = at.op.get<integer_list>("pads");
-    const auto dilations = at.attribute_or("dilations", integer_list{1, 1});
-    const auto pitch = in[3] + pads[1] + pads[3];
-    const auto plane = (in[2] + pads[0] + pads[2]) * pitch;
+    const window_axis down(at, 0), across(at, 1);
+    const auto pitch = across.inputs + across.pad_before + across.pad_after;
+    const auto plane = (down.inputs + down.pad_before + down.pad_after) * pitch;
 
     groups = (in[0] + group_size - 1) / group_size;
     outputs = at.output_extents[1];
@@ -48,16 +44,16 @@ struct geometry {
     padded_size = ones + plane;
     for (int channel = 0; channel < in[1]; ++channel) {
       for (int y = 0; y < in[2]; ++y)
-        rows.push_back(channel * plane + (y + pads[0]) * pitch + pads[1]);
-      for (int y = 0; y < window[0]; ++y)
-        for (int x = 0; x < window[1]; ++x)
-          taps.push_back(channel * plane + y * dilations[0] * pitch + x * dilations[1]);
+        rows.push_back(channel * plane + (y + down.pad_before) * pitch + across.pad_before);
+      for (int y = 0; y < down.window; ++y)
+        for (int x = 0; x < across.window; ++x)
+          taps.push_back(channel * plane + y * down.dilation * pitch + x * across.dilation);
     }
     weights = taps.size();
     taps.push_back(ones);
     for (int y = 0; y < at.output_extents[2]; ++y)
       for (int x = 0; x < at.output_extents[3]; ++x)
-        pixels.push_back(y * strides[0] * pitch + x * strides[1]);
+        pixels.push_back(y * down.stride * pitch + x * across.stride);
   }
 
   std::size_t groups, outputs, width;
@@ -154,7 +150,7 @@ bool is_narrow_convolution(const kernel_context& at) {
   const auto in = at.input().extents();
   // With fewer samples most lanes are empty; with more channels oneDNN fills its own.
   return has_wide_vectors() && in[0] >= 4 && in[1] < 8 && at.output_extents[1] <= 32 &&
-         at.attribute_or<std::int64_t>("group", 1) == 1;
+         at.op.integer("group") == 1;
 }
 
 /// Lanes past the end of the batch hold values that mean nothing, and gradients of zero.

@@ -8,9 +8,8 @@
 namespace covey::operators {
 namespace {
 
-/// How the window moves along the height or the width.
-struct window_axis {
-  std::int64_t inputs, outputs, window, stride, pad_before, pad_after;
+struct pooling_axis : window_axis {
+  using window_axis::window_axis;
 
   /// The inputs under the window at one output.
   extent covered(std::int64_t output) const {
@@ -60,7 +59,7 @@ struct two_by_two {
 /// An input in a blocked layout: a stack of planes, each with `depth` vectors of channels or
 /// samples in every pixel.
 struct planes {
-  window_axis down, across;
+  pooling_axis down, across;
   std::size_t depth;
   bool counts_padding;
 
@@ -136,19 +135,14 @@ tag blocked_order(const array& input) {
 }
 
 template <class Pool>
-kernel compile_pool(const kernel_context& at, const integer_list& window_shape) {
+kernel compile_pool(const kernel_context& at) {
   auto& space = at.space;
   const auto extents = at.input().extents();
   const auto order = blocked_order(at.input());
-  const auto strides = at.attribute_or("strides", integer_list{1, 1});
-  const auto pads = at.attribute_or("pads", integer_list{0, 0, 0, 0});
-  const auto along = [&](std::size_t axis) {
-    return window_axis{extents[axis + 2],  at.output_extents[axis + 2],
-                       window_shape[axis], strides[axis],
-                       pads[axis],         pads[axis + 2]};
-  };
-  const planes shape{along(0), along(1), order == tag::nChw16c ? 2U : 1U,
-                     at.attribute_or<std::int64_t>("count_include_pad", 0) != 0};
+  const planes shape{{at, 0},
+                     {at, 1},
+                     order == tag::nChw16c ? 2U : 1U,
+                     at.op.get<std::int64_t>("count_include_pad", 0) != 0};
 
   const auto input = space.convert(at.input(), float_layout(extents, order));
   const auto output = space.allocate(float_layout(at.output_extents, order));
@@ -175,19 +169,6 @@ kernel compile_pool(const kernel_context& at, const integer_list& window_shape) 
                            best_indices);
             return {dx};
           }};
-}
-
-kernel compile_max_pool(const kernel_context& at) {
-  return compile_pool<maximum>(at, at.op.get<integer_list>("kernel_shape"));
-}
-
-kernel compile_average_pool(const kernel_context& at) {
-  return compile_pool<average>(at, at.op.get<integer_list>("kernel_shape"));
-}
-
-kernel compile_global_average_pool(const kernel_context& at) {
-  const auto extents = at.input().extents();
-  return compile_pool<average>(at, {extents[2], extents[3]});
 }
 
 value translate_pooling(const node_context& at) {
@@ -229,16 +210,16 @@ operator_list pooling_operators() {
       {.type = "AveragePool",
        .translate = translate_pooling,
        .shape = pooling_shape,
-       .compile = compile_average_pool},
+       .compile = compile_pool<average>},
       {.type = "GlobalAveragePool",
        .translate = translate_pooling,
        .shape = global_pooling_shape,
-       .compile = compile_global_average_pool},
+       .compile = compile_pool<average>},
       {.type = "GlobalMaxPool", .translate = translate_pooling},
       {.type = "MaxPool",
        .translate = translate_pooling,
        .shape = pooling_shape,
-       .compile = compile_max_pool,
+       .compile = compile_pool<maximum>,
        .write = write_max_pool},
   };
 }

@@ -39,8 +39,7 @@ value converted(const node_context& at, bool real) {
   }
   const auto& given = at.constant_at(0);
   if (real == (given.reals != nullptr)) return given;
-  std::vector<float> entries(given.size());
-  for (std::size_t index = 0; index < entries.size(); ++index) entries[index] = given.real(index);
+  auto entries = given.floats();
   if (real) return real_constant(given.shape, std::move(entries));
   return integer_constant(given.shape, {entries.begin(), entries.end()});
 }

@@ -204,8 +204,8 @@ operator_list rows_operators() {
        .bias_axis = feature_axis::last,
        .opset = 17,
        .any_length = true},
-      {.type = "LogSoftmax",
-       .translate = translate_softmax},  // It must be last, and the loss computes it.
+      // It must be last, and the loss computes it.
+      {.type = "LogSoftmax", .translate = translate_softmax},
       {.type = "Softmax", .translate = translate_softmax, .compile = compile_softmax},
   };
 }

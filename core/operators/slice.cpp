@@ -44,7 +44,7 @@ std::size_t common_block(const kernel_context& at) {
 
 kernel compile_concat(const kernel_context& at) {
   auto& space = at.space;
-  const auto axis = at.op.get<std::int64_t>("axis");
+  const auto axis = at.op.integer("axis");
   const auto layout_of = [block = common_block(at)](const dims& extents) {
     return block == 0 ? plain_layout(extents) : blocked_layout(extents, block);
   };
@@ -68,7 +68,7 @@ kernel compile_concat(const kernel_context& at) {
 
 kernel compile_slice(const kernel_context& at) {
   dims corner(at.output_extents.size());
-  corner[at.op.get<std::int64_t>("axis")] = at.op.get<std::int64_t>("start");
+  corner[at.op.integer("axis")] = at.op.integer("start");
   return {copy_box(at.space, at.space.plain(at.input()), plain_layout(at.output_extents), corner),
           [corner, &at](const array& dy) {
             return input_gradients{zero_padded(at.space, dy, at.input().extents(), corner)};
@@ -198,7 +198,7 @@ value translate_pad(const node_context& at) {
     if (stated[side] != 0) pads[side / count * rank + given.position(axis) - 1] = stated[side];
   }
   result = apply_unary(at, result, "Pad", {{"pads", pads}});
-  const auto& padded = at.state.made.model.tensors[result.tensor].dimensions;
+  const auto& padded = at.state.made.model.dimensions(result.tensor);
   for (const auto axis : std::span(result.order).subspan(1))
     result.shape[axis] = static_cast<std::int64_t>(padded[result.position(axis) - 1]);
   return result;
@@ -231,7 +231,7 @@ dimension_list pad_shape(const shape_context& at) {
 }
 
 std::string write_slice(graph_writer& out, const operation& op, const name_list& inputs) {
-  const auto operand = [&](const char* key) { return out.integers({op.get<std::int64_t>(key)}); };
+  const auto operand = [&](const char* key) { return out.integers({op.integer(key)}); };
   return out.node(op.type, {inputs[0], operand("start"), operand("end"), operand("axis")});
 }
 
@@ -251,7 +251,7 @@ operator_list slice_operators() {
        .shape = concat_shape,
        .compile = compile_concat,
        .takes_constants = true,
-       .join_axis = [](const operation& op) { return op.get<std::int64_t>("axis"); }},
+       .joins_inputs = true},
       {.type = "Pad",
        .translate = translate_pad,
        .shape = pad_shape,

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <numeric>
 
@@ -280,13 +279,13 @@ void add_bias_gradient(const kernel_context& at, const array& gradient) {
 }  // namespace
 
 bool suits_winograd(const kernel_context& at) {
-  const integer_list ones{1, 1};
+  const auto suits = [](const window_axis& axis) {
+    return axis.window == 3 && axis.stride == 1 && axis.dilation == 1 &&
+           std::max(axis.pad_before, axis.pad_after) <= 2;
+  };
   const auto fills_panels = [](const dims& extents) { return extents[1] % panel_width == 0; };
   // With few tiles, transforming the weights takes longer than the products save.
-  return has_wide_vectors() && at.op.get<integer_list>("kernel_shape") == integer_list{3, 3} &&
-         at.op.get<integer_list>("strides") == ones && at.attribute_or("dilations", ones) == ones &&
-         at.attribute_or<std::int64_t>("group", 1) == 1 &&
-         std::ranges::max(at.op.get<integer_list>("pads")) <= 2 &&
+  return has_wide_vectors() && suits({at, 0}) && suits({at, 1}) && at.op.integer("group") == 1 &&
          fills_panels(at.input().extents()) && fills_panels(at.output_extents) &&
          tiling(at.output_extents).count >= chunk / 2;
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/data/classes.hpp"
-#include "core/graph/draft.hpp"
+#include "core/graph/model.hpp"
 #include "core/train/setup.hpp"
 
 // Chooses one model for all nodes' data. Data that does not fit throws `input_error`.

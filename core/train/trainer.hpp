@@ -6,7 +6,7 @@
 
 #include "core/data/batches.hpp"
 #include "core/engine/learner.hpp"
-#include "core/graph/draft.hpp"
+#include "core/graph/model.hpp"
 #include "core/sync/worker/flat_store.hpp"
 #include "core/sync/worker/session.hpp"
 

@@ -51,6 +51,12 @@ float constant::real(std::size_t index) const {
   return static_cast<float>(integers[index]);
 }
 
+std::vector<float> constant::floats() const {
+  std::vector<float> entries(size());
+  for (std::size_t index = 0; index < entries.size(); ++index) entries[index] = real(index);
+  return entries;
+}
+
 float constant::scalar() const {
   if (size() != 1) throw input_error("it needs one number, but has {}", size());
   return real(0);

@@ -31,7 +31,9 @@ struct constant {
   std::shared_ptr<const place_list> places;
 
   std::size_t size() const { return reals ? reals->size() : integers.size(); }
+  dimension_list dimensions() const { return {shape.begin(), shape.end()}; }
   float real(std::size_t index) const;
+  std::vector<float> floats() const;
   /// These throw `input_error` for a value of another kind.
   float scalar() const;
   const integer_list& list() const;

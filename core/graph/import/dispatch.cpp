@@ -72,8 +72,7 @@ void require_rules(const document& file) {
   if (lacking.empty()) return;
   std::string list;
   for (const auto& [type, names] : lacking)
-    list += fmt::format("{} {} (node \"{}\"{}){}", list.empty() ? "" : ";", type, names.front(),
-                        names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "",
+    list += fmt::format("{} {} (node {}){}", list.empty() ? "" : ";", type, first_and_count(names),
                         advice_on(type));
   throw input_error("these operators cannot be trained:{}", list);
 }

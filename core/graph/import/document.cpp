@@ -18,19 +18,14 @@ constexpr std::int64_t oldest_opset = 7;
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 /// `package` holds the values of external tensors. It is empty for a plain ONNX message.
-std::string_view raw_values(const onnx::TensorProto& in, std::string_view package) {
-  const auto place = place_of(in);
-  if (!place) return in.raw_data();
-  if (package.empty()) throw input_error("tensor \"{}\" lies in another file", in.name());
-  return package.substr(place->offset, place->length.value_or(0));
-}
-
-template <class Stored, class Wanted, class Field>
-std::vector<Wanted> entries_of(const onnx::TensorProto& in, const Field& typed,
+template <class Stored, class Wanted = Stored>
+std::vector<Wanted> entries_of(const onnx::TensorProto& in, const auto& typed,
                                std::string_view package) {
-  const auto raw = raw_values(in, package);
-  const auto count =
-      static_cast<std::size_t>(product(integer_list(in.dims().begin(), in.dims().end())));
+  const auto place = place_of(in);
+  if (place && package.empty()) throw input_error("tensor \"{}\" lies in another file", in.name());
+  const auto raw = place ? package.substr(place->offset, place->length.value_or(0))
+                         : std::string_view(in.raw_data());
+  const std::size_t count = product(integer_list(in.dims().begin(), in.dims().end()));
   const std::size_t present = raw.empty() ? typed.size() : raw.size() / sizeof(Stored);
   if (present != count || raw.size() % sizeof(Stored) != 0)
     throw input_error("tensor \"{}\" holds {} values, but its shape has {}", in.name(), present,
@@ -47,20 +42,18 @@ std::vector<Wanted> entries_of(const onnx::TensorProto& in, const Field& typed,
 
 constant read_constant(const onnx::TensorProto& in, std::string_view package) {
   const integer_list shape(in.dims().begin(), in.dims().end());
-  using std::int64_t;
+  using std::int32_t, std::int64_t, std::uint8_t;
   switch (in.data_type()) {
     case onnx::TensorProto::FLOAT:
-      return real_constant(shape, entries_of<float, float>(in, in.float_data(), package));
+      return real_constant(shape, entries_of<float>(in, in.float_data(), package));
     case onnx::TensorProto::DOUBLE:
       return real_constant(shape, entries_of<double, float>(in, in.double_data(), package));
     case onnx::TensorProto::INT64:
-      return integer_constant(shape, entries_of<int64_t, int64_t>(in, in.int64_data(), package));
+      return integer_constant(shape, entries_of<int64_t>(in, in.int64_data(), package));
     case onnx::TensorProto::INT32:
-      return integer_constant(shape,
-                              entries_of<std::int32_t, int64_t>(in, in.int32_data(), package));
+      return integer_constant(shape, entries_of<int32_t, int64_t>(in, in.int32_data(), package));
     case onnx::TensorProto::BOOL:
-      return integer_constant(shape,
-                              entries_of<std::uint8_t, int64_t>(in, in.int32_data(), package));
+      return integer_constant(shape, entries_of<uint8_t, int64_t>(in, in.int32_data(), package));
     default:
       throw input_error("tensor \"{}\" has type {}; export the model in float32, unquantised",
                         in.name(), onnx::TensorProto::DataType_Name(in.data_type()));
@@ -70,7 +63,7 @@ constant read_constant(const onnx::TensorProto& in, std::string_view package) {
 constant read_initializer(const onnx::TensorProto& in, std::string_view package) {
   auto value = read_constant(in, package);
   value.learned = value.reals != nullptr;
-  if (value.learned) value.parts = {{in.name(), {value.shape.begin(), value.shape.end()}}};
+  if (value.learned) value.parts = {{in.name(), value.dimensions()}};
   return value;
 }
 

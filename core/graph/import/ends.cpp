@@ -6,7 +6,7 @@
 
 #include "core/graph/construction.hpp"
 #include "core/graph/import/passes.hpp"
-#include "core/graph/shapes.hpp"
+#include "core/graph/operator.hpp"
 
 namespace covey::import {
 namespace {
@@ -68,7 +68,7 @@ void remove_final_activation(translation& state, view& output) {
         "the model ends in Sigmoid; it is trained, and exported, with Softmax in its place");
   else if (last->type != "Softmax" && last->type != "LogSoftmax")
     return;
-  else if (state.made.model.tensors[last->output].dimensions.back() != state.made.model.classes)
+  else if (state.made.model.dimensions(last->output).back() != state.made.model.classes)
     throw input_error("node \"{}\" ({}) does not run over the classes", last->name, last->type);
   state.origin.final_activation = last->type == "Sigmoid" ? "Softmax" : last->type;
   output.tensor = last->inputs[0];
@@ -131,9 +131,7 @@ void bind_input(translation& state, const model_request& request) {
     throw input_error("it takes samples of {}, but the data's are {}x{}x{}", describe(stated),
                       data.channels, data.height, data.width);
 
-  integer_list shape{symbolic_batch};
-  shape.insert(shape.end(), dimensions.begin(), dimensions.end());
-  auto seen = natural_view(0, shape);
+  auto seen = natural_view(0, with_batch(dimensions, symbolic_batch));
   if (state.origin.channels_last) seen.order = {0, 3, 1, 2};
   state.made.model.input = data;
   add_tensor(state.made.model, input.name, seen.dimensions());
@@ -179,9 +177,7 @@ void replace_head(translation& state, std::size_t classes) {
   const auto head = std::ranges::find_if(all.rbegin(), all.rend(), [](const operation& op) {
     return !op.parameters.empty() || op.inputs.size() > 1;
   });
-  const auto* known = head == all.rend() ? nullptr : &definition_of(*head);
-  const auto axis =
-      known != nullptr && known->head_axis != nullptr ? known->head_axis(*head) : std::nullopt;
+  const auto axis = head == all.rend() ? std::nullopt : definition_of(*head).head_axis(*head);
   if (!axis || model.parameters[head->parameters[0]].dimensions[*axis] != model.classes)
     throw input_error(
         "it has {} outputs, and {} are needed, but it ends in no dense layer or convolution that "
@@ -195,7 +191,7 @@ void replace_head(translation& state, std::size_t classes) {
     if (op->type == "Reshape")
       dimensions.back() = dimensions.back() / model.classes * classes;
     else
-      dimensions = output_dimensions(model, *op);
+      dimensions = definition_of(*op).shape({model, *op});
   }
   state.made.warnings.push_back(fmt::format("\"{}\" starts afresh, with {} outputs in place of {}",
                                             model.parameters[head->parameters[0]].name, classes,

@@ -50,7 +50,7 @@ void recover_linear(translation& state, const operation& op) {
   const auto& all = state.made.model.parameters;
   const bool has_bias = op.parameters.size() > 1 && all[op.parameters[1]].name.ends_with(".bias");
   const auto module = has_bias ? module_of(all[op.parameters[1]].name) : module_of_node(op.name);
-  if (module.empty() || op.get<std::int64_t>("transB") != 0) return;
+  if (module.empty() || op.integer("transB") != 0) return;
   const auto& matrix = all[op.parameters[0]];
   const integer_list size(matrix.dimensions.begin(), matrix.dimensions.end());
   state.origin.in_module[matrix.name] = {
@@ -94,11 +94,6 @@ bool looks_unrolled(const translation& state, const operation& op) {
   const auto* before = state.producer(scale->inputs[0]);
   return before != nullptr && before->inputs.size() == 1 &&
          state.made.model.parameters[op.parameters[0]].kept == storage::trained;
-}
-
-std::string first_and_count(const std::vector<std::string>& names) {
-  return fmt::format("\"{}\"{}", names.front(),
-                     names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
 }
 
 void warn_of_folding(translation& state) {
@@ -148,6 +143,11 @@ void name_in_module(translation& state) {
 }
 
 }  // namespace
+
+std::string first_and_count(const std::vector<std::string>& names) {
+  return fmt::format("\"{}\"{}", names.front(),
+                     names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+}
 
 void trace_names(translation& state) {
   const auto& model = state.made.model;

@@ -29,4 +29,7 @@ void replace_head(translation& state, std::size_t classes);
 /// Works out each parameter's name in PyTorch, and warns where the export has lost some.
 void trace_names(translation& state);
 
+/// For a message: "a" and 2 more.
+std::string first_and_count(const name_list& names);
+
 }  // namespace covey::import

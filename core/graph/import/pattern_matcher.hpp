@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/graph/draft.hpp"
+#include "core/graph/model.hpp"
 
 namespace covey::import {
 
@@ -27,7 +27,7 @@ public:
   explicit pattern_matcher(const draft& made) : made_(made) {}
 
   const dimension_list& dimensions(std::size_t tensor) const {
-    return made_.model.tensors[tensor].dimensions;
+    return made_.model.dimensions(tensor);
   }
   /// The operation that computes the tensor, or null if it has another type.
   const operation* producer(std::size_t tensor, std::string_view type) const;

@@ -6,11 +6,9 @@
 /// not fit.
 namespace covey::import {
 
-using index_list = std::vector<std::size_t>;
-
-/// Adds an operation that keeps its input's shape.
+/// Adds an operation that reads the view's tensor, and returns the same view of its output.
 view apply_unary(const node_context& at, view given, const std::string& type,
-                 attribute_map attributes = {});
+                 attribute_map attributes = {}, index_list parameters = {});
 /// Add, Sub, Mul or Div, of which at least one side is a view.
 view apply_binary(const node_context& at, const std::string& type, const value& left,
                   const value& right);

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -14,18 +13,16 @@ void fuse_bias(draft& made, operation& op, const std::vector<int>& readers) {
   const auto& layer = made.model.operations[op.inputs[0] - 1];
   const auto axis = definition_of(layer).bias_axis;
   if (axis == feature_axis::none) return;
-  const auto& size = made.model.tensors[op.output].dimensions;
+  const auto& size = made.model.dimensions(op.output);
   const auto width = axis == feature_axis::first ? size.front() : size.back();
   dimension_list expected{width};
   if (axis == feature_axis::first && width > 1) expected.resize(size.size(), 1);
   if (layer.parameters.size() != 1 || !pattern_matcher(made).has_operand(op, expected)) return;
   made.model.parameters[op.parameters[0]].dimensions = {width};
-  op = {layer.name,
-        layer.type,
-        layer.attributes,
-        layer.inputs,
-        {layer.parameters[0], op.parameters[0]},
-        op.output};
+  auto merged = layer;
+  merged.parameters.push_back(op.parameters[0]);
+  merged.output = op.output;
+  op = std::move(merged);
 }
 
 /// The readers of each tensor, among the operations that `output` needs. The loss reads `output`.
@@ -57,8 +54,7 @@ void prune(draft& made, std::size_t output) {
       index = model.parameters.size() - 1;
     }
     model.tensors.push_back(std::move(tensors[op.output]));
-    renumbered[op.output] = model.tensors.size() - 1;
-    op.output = model.tensors.size() - 1;
+    op.output = renumbered[op.output] = model.tensors.size() - 1;
     model.operations.push_back(std::move(op));
   }
 }
@@ -89,8 +85,7 @@ term pattern_matcher::term_of(std::size_t tensor, int depth) const {
     left.tensors.insert(left.tensors.end(), right.tensors.begin(), right.tensors.end());
     return {left.factor * right.factor, left.tensors};
   }
-  const auto* op =
-      over != nullptr && over->get<std::int64_t>("parameter_first") == 0 ? over : times;
+  const auto* op = over != nullptr && over->integer("parameter_first") == 0 ? over : times;
   if (depth == 0 || op == nullptr || std::isnan(number_of(*op))) return {1, {tensor}};
   auto scaled = term_of(op->inputs[0], depth - 1);
   scaled.factor *= op == over ? 1 / number_of(*op) : number_of(*op);

@@ -50,7 +50,7 @@ const operation* translation::producer(std::size_t tensor) const {
 }
 
 std::size_t translation::reshape(std::size_t tensor, const dimension_list& dimensions) {
-  if (made.model.tensors[tensor].dimensions == dimensions) return tensor;
+  if (made.model.dimensions(tensor) == dimensions) return tensor;
   auto& known = reshaped_[{tensor, dimensions}];
   if (known == 0)
     known = emit({.type = dimensions.size() == 1 ? "Flatten" : "Reshape", .inputs = {tensor}},
@@ -83,8 +83,7 @@ std::size_t translation::add_operand(const constant& given, const std::string& n
   if (volume(dimensions) != given.size())
     throw input_error("\"{}\" has {} values in place of {}", name, given.size(),
                       volume(dimensions));
-  std::vector<float> entries(given.size());
-  for (std::size_t index = 0; index < entries.size(); ++index) entries[index] = given.real(index);
+  auto entries = given.floats();
   if (kept != storage::constant &&
       !std::ranges::all_of(entries, [](float entry) { return std::isfinite(entry); }))
     throw input_error("\"{}\" holds a value that is not finite", name);
@@ -144,9 +143,8 @@ float node_context::real(const std::string& key, std::size_t slot, float otherwi
   return has(slot) ? constant_at(slot).scalar() : op.get(key, otherwise);
 }
 
-std::size_t node_context::emit(const std::string& type, std::vector<std::size_t> inputs,
-                               attribute_map attributes,
-                               std::vector<std::size_t> parameters) const {
+std::size_t node_context::emit(const std::string& type, index_list inputs, attribute_map attributes,
+                               index_list parameters) const {
   return state.emit(
       {op.name, type, std::move(attributes), std::move(inputs), std::move(parameters)});
 }

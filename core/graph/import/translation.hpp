@@ -3,19 +3,18 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
-#include "core/graph/draft.hpp"
 #include "core/graph/import/document.hpp"
+#include "core/graph/model.hpp"
 #include "core/graph/operator.hpp"
 
 namespace covey::import {
 
 using axis_list = std::vector<std::size_t>;
+using index_list = std::vector<std::size_t>;
 
 /// A value of the file that depends on its input. The graph's tensor holds its entries with the
 /// axes in `order`, the batch first. So Transpose and Reshape only change the view, and cost an
@@ -86,8 +85,8 @@ struct node_context {
   float real(const std::string& key, std::size_t slot, float otherwise) const;
 
   /// Appends an operation that has the node's name.
-  std::size_t emit(const std::string& type, std::vector<std::size_t> inputs,
-                   attribute_map attributes = {}, std::vector<std::size_t> parameters = {}) const;
+  std::size_t emit(const std::string& type, index_list inputs, attribute_map attributes = {},
+                   index_list parameters = {}) const;
   /// Sets one of the node's outputs. The rule returns the first one instead.
   void set_output(std::size_t slot, value result) const;
 };

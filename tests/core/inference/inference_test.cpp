@@ -8,7 +8,7 @@
 #include "core/error.hpp"
 #include "core/inference/onnx_model.hpp"
 #include "core/inference/probe.hpp"
-#include "core/inference/stage_session.hpp"
+#include "core/inference/runtime.hpp"
 #include "core/maths/sha256.hpp"
 #include "tests/support/process.hpp"
 
