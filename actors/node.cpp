@@ -5,6 +5,7 @@
 #include "actors/pipeline/station.hpp"
 #include "actors/shell.hpp"
 #include "actors/training/shard.hpp"
+#include "actors/training/shard_adapter.hpp"
 #include "actors/training/worker.hpp"
 #include "core/data/source.hpp"
 
@@ -51,17 +52,14 @@ public:
   }
 
   void on(const link&, shard_assignment& task) {
-    if (task.manifest.tensors.empty()) {
-      throw input_error("covey {} cannot be a server for a coordinator of covey 0.1; upgrade that",
-                        COVEY_VERSION);
-    }
     take_place("server", task.name);
     const auto& host =
         task.listen_host.empty() ? coordinator_.meter().local.host : task.listen_host;
     auto listener = listen_on({host, 0});
     const auto port = local_endpoint(listener.get()).port;
     coordinator_.configure(task.to_coordinator, registry_, 0);
-    role_ = spawn_shard(self_->system(), task, registry_, coordinator_, self_);
+    const auto spawn = coordinator_.protocol() == 1 ? spawn_shard_adapter : spawn_shard;
+    role_ = spawn(self_->system(), task, registry_, coordinator_, self_);
     accept_links(self_->system(), std::move(listener), role_);
     coordinator_.send(shard_listening{port});
   }

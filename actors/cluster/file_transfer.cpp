@@ -14,7 +14,7 @@ shared_bytes part_of(const offered_file& file, std::uint64_t offset) {
 
 }  // namespace
 
-offered_file file_in_memory(std::string sha256, shared_bytes bytes) {
+offered_file file_in_memory(std::string sha256, const shared_bytes& bytes) {
   return {{std::move(sha256), bytes.view.size()}, [bytes](std::uint64_t offset, std::size_t size) {
             return shared_bytes{bytes.view.subspan(offset, size), bytes.owner};
           }};
@@ -44,6 +44,18 @@ void file_fetcher::fetch(file_id file, sink append) {
   append_ = std::move(append);
   requested_ = received_ = 0;
   request_ahead();
+}
+
+void file_fetcher::fetch_model(model_assignment model, std::function<void(model_assignment)> then) {
+  if (model.file_bytes == 0) return then(std::move(model));
+  const auto file = std::make_shared<std::string>();
+  file->reserve(model.file_bytes);
+  model.model.file = file;
+  fetch({model.file_sha256, model.file_bytes},
+        [model, file, then = std::move(then)](auto bytes, bool last) {
+          file->append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+          if (last) then(model);
+        });
 }
 
 void file_fetcher::on(const file_part& part) {

@@ -19,7 +19,7 @@ struct offered_file {
 };
 
 /// Its parts share `bytes`, so a file that goes to many nodes is held once.
-offered_file file_in_memory(std::string sha256, shared_bytes bytes);
+offered_file file_in_memory(std::string sha256, const shared_bytes& bytes);
 
 class file_server {
 public:
@@ -46,6 +46,8 @@ public:
 
   /// Cancels the fetch before. A file without a hash is one that is pushed.
   void fetch(file_id file, sink append);
+  /// Passes the assignment on, with its file in memory if it has one.
+  void fetch_model(model_assignment model, std::function<void(model_assignment)> then);
   void cancel() { append_ = nullptr; }
 
   void on(const file_part& part);

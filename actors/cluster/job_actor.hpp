@@ -93,7 +93,8 @@ private:
 template <class Job, class... Mail, class... Arguments>
 job_handle<typename Job::outcome_type> spawn_job(caf::actor_system& system,
                                                  const cluster_inspector& inspector,
-                                                 const link_opener& open, Arguments... arguments) {
+                                                 const link_opener& open,
+                                                 const Arguments&... arguments) {
   using actor = link_owner::extend<caf::reacts_to<job_command>, caf::reacts_to<Mail>...>;
   const auto promise = std::make_shared<std::promise<typename Job::outcome_type>>();
   auto outcome = promise->get_future();
@@ -104,7 +105,9 @@ job_handle<typename Job::outcome_type> spawn_job(caf::actor_system& system,
         self, job->gauge(), [job](auto& mail) { job->handle(mail); });
   });
   open(caf::actor_cast<caf::actor>(handle), caf::actor_cast<caf::actor>(inspector.actor()));
-  return {{[handle](auto cause) { caf::anon_send(handle, job_command{abort_request{cause}}); },
+  return {{[handle](auto cause) {
+             caf::anon_send(handle, job_command{abort_request{std::move(cause)}});
+           },
            [handle](auto death) { caf::anon_send(handle, job_command{std::move(death)}); }},
           std::move(outcome)};
 }

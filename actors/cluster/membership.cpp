@@ -74,7 +74,7 @@ std::variant<cluster_node*, refusal> membership::admit(const link& from, const h
                     rules.protocol_reason)};
   }
   const auto places = all();
-  const auto choice = choose_place(places, name);
+  auto choice = choose_place(places, name);
   const auto* listed = std::get_if<cluster_node*>(&choice);
   const bool known = name == coordinator_name || std::ranges::any_of(places, [&](auto* each) {
                        return each->spec.name == name;

@@ -61,7 +61,8 @@ void flow::on(cluster_node& /*from*/, tensor_part& part) {
   if (part.to == hub) {
     if (const auto whole = tensors_.add(part)) on(*whole, now());
   } else if (part.to <= nodes_.workers().size() && part.label.generation == rules_.generation) {
-    send(nodes_.worker(part.to).connection, std::move(part));
+    const auto& to = nodes_.worker(part.to).connection;
+    send(to, std::move(part));
   }
 }
 

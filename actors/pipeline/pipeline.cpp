@@ -216,12 +216,12 @@ private:
 
 }  // namespace
 
-job_handle<pipeline_outcome> start_pipeline(caf::actor_system& system, pipeline_job job,
+job_handle<pipeline_outcome> start_pipeline(caf::actor_system& system, const pipeline_job& job,
                                             const link_opener& open, pipeline_observer& observer,
                                             inspection_client& inspection) {
   const cluster_inspector inspector(system, job.cluster, inspection);
-  return spawn_job<pipeline, upward, planner_answer, tensor_arrival>(system, inspector, open,
-                                                                     std::move(job), &observer);
+  return spawn_job<pipeline, upward, planner_answer, tensor_arrival>(system, inspector, open, job,
+                                                                     &observer);
 }
 
 }  // namespace covey

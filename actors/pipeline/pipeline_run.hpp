@@ -63,7 +63,7 @@ struct pipeline_outcome {
 /// Starts the pipeline actor, which waits for the job's nodes. Launching them is up to the caller.
 /// `observer` must live until the outcome is ready, and `inspection` as long as `system`. An abort
 /// without a cause first finishes the items that have been read.
-job_handle<pipeline_outcome> start_pipeline(caf::actor_system& system, pipeline_job job,
+job_handle<pipeline_outcome> start_pipeline(caf::actor_system& system, const pipeline_job& job,
                                             const link_opener& open, pipeline_observer& observer,
                                             inspection_client& inspection);
 

@@ -297,12 +297,12 @@ private:
 
 }  // namespace
 
-job_handle<run_outcome> start_training(caf::actor_system& system, training_job job,
+job_handle<run_outcome> start_training(caf::actor_system& system, const training_job& job,
                                        const link_opener& open, run_observer& observer,
                                        inspection_client& inspection) {
   const cluster_inspector inspector(system, job.cluster, inspection);
-  return spawn_job<coordinator, upward, evaluated, checkpoint_written>(system, inspector, open,
-                                                                       std::move(job), &observer);
+  return spawn_job<coordinator, upward, evaluated, checkpoint_written>(system, inspector, open, job,
+                                                                       &observer);
 }
 
 }  // namespace covey

@@ -125,12 +125,12 @@ private:
 
 }  // namespace
 
-job_handle<dry_run_outcome> start_dry_run(caf::actor_system& system, training_job job,
+job_handle<dry_run_outcome> start_dry_run(caf::actor_system& system, const training_job& job,
                                           const link_opener& open,
-                                          std::function<void(const std::string&)> note,
+                                          const std::function<void(const std::string&)>& note,
                                           inspection_client& inspection) {
   const cluster_inspector inspector(system, job.cluster, inspection);
-  return spawn_job<dry_run>(system, inspector, open, std::move(job), std::move(note));
+  return spawn_job<dry_run>(system, inspector, open, job, note);
 }
 
 }  // namespace covey

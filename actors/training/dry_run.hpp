@@ -24,9 +24,9 @@ struct dry_run_outcome {
 
 /// Nodes that join by themselves get the cluster's timeout to do so. Workers time their steps one
 /// after another, so that those on one machine do not disturb each other.
-job_handle<dry_run_outcome> start_dry_run(caf::actor_system& system, training_job job,
+job_handle<dry_run_outcome> start_dry_run(caf::actor_system& system, const training_job& job,
                                           const link_opener& open,
-                                          std::function<void(const std::string&)> note,
+                                          const std::function<void(const std::string&)>& note,
                                           inspection_client& inspection);
 
 }  // namespace covey

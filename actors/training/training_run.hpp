@@ -84,7 +84,7 @@ struct run_outcome : run_result {
 /// Starts the coordinator, which waits for the job's nodes. Launching them is up to the caller.
 /// `observer` must live until the outcome is ready, and `inspection` as long as `system`. An abort
 /// ends the run on its last committed model.
-job_handle<run_outcome> start_training(caf::actor_system& system, training_job job,
+job_handle<run_outcome> start_training(caf::actor_system& system, const training_job& job,
                                        const link_opener& open, run_observer& observer,
                                        inspection_client& inspection);
 

@@ -57,14 +57,7 @@ public:
   }
 
   void on(const link&, model_assignment& model) {
-    if (model.file_bytes == 0) return model_.set(std::move(model));
-    const auto file = std::make_shared<std::string>();
-    file->reserve(model.file_bytes);
-    model.model.file = file;
-    files_.fetch({model.file_sha256, model.file_bytes}, [this, model, file](auto bytes, bool last) {
-      file->append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-      if (last) model_.set(model);
-    });
+    files_.fetch_model(std::move(model), [this](auto whole) { model_.set(std::move(whole)); });
   }
 
   void on(const link& from, pipeline_message& content) { dispatch(*this, from, content); }

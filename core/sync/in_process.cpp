@@ -127,7 +127,7 @@ private:
 
 }  // namespace
 
-committed_model train_in_process(coordinator_settings settings, const model_setup& model,
+committed_model train_in_process(const coordinator_settings& settings, const model_setup& model,
                                  std::vector<float> initial,
                                  const std::vector<in_process_worker>& workers) {
   if (settings.checkpoint_every || settings.resumed || !model.workers_score) {

@@ -18,7 +18,7 @@ struct in_process_worker {
 /// coordinator and the shards on whichever thread has a message for them. It takes no checkpoints.
 /// Returns the last commit's figures, and leaves its weights in every store. If a worker throws,
 /// the run ends and this throws the same message.
-committed_model train_in_process(coordinator_settings settings, const model_setup& model,
+committed_model train_in_process(const coordinator_settings& settings, const model_setup& model,
                                  std::vector<float> initial,
                                  const std::vector<in_process_worker>& workers);
 

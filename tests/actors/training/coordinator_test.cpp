@@ -175,7 +175,7 @@ public:
   std::deque<fake_node> nodes;
 };
 
-const auto nearly = boost::test_tools::tolerance(1e-5F);
+auto nearly() { return boost::test_tools::tolerance(1e-5F); }
 
 }  // namespace
 
@@ -229,7 +229,7 @@ BOOST_AUTO_TEST_CASE(after_a_drop_in_mid_round_the_others_run_it_again) {
   hand_in(gate, {0, 1}, 4);
   hand_in(nodes[2], {0, 1}, 8);
   BOOST_TEST((gate.last<round_plan>().round == round_id{1, 1}));
-  BOOST_TEST(before - gate.first_weight() == 0.25F * 4 + 0.75F * 8, nearly);
+  BOOST_TEST(before - gate.first_weight() == 0.25F * 4 + 0.75F * 8, nearly());
 }
 
 BOOST_AUTO_TEST_CASE(a_stale_message_changes_nothing_and_costs_its_sender_nothing) {
@@ -244,7 +244,7 @@ BOOST_AUTO_TEST_CASE(a_stale_message_changes_nothing_and_costs_its_sender_nothin
   BOOST_TEST(events<round_record>().size() == 1U);
 
   for (auto* node : {&gate, &nodes[2]}) hand_in(*node, {1, 1}, 2);
-  BOOST_TEST(before - gate.first_weight() == 2.0F, nearly);
+  BOOST_TEST(before - gate.first_weight() == 2.0F, nearly());
   BOOST_TEST(events<node_left>().size() == 1U);
 }
 

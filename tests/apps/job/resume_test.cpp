@@ -46,7 +46,7 @@ struct saved_run {
   std::string earlier;
 };
 
-const overrides third_layer_frozen{R"(model.freeze=["dense3"])"};
+constexpr auto third_layer_frozen = R"(model.freeze=["dense3"])";
 
 }  // namespace
 
@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(a_lasting_key_that_the_checkpoint_predates_is_taken_from_it
 BOOST_AUTO_TEST_CASE(a_checkpoint_outlives_a_change_to_the_importer) {
   as_if_imported_otherwise();
   BOOST_TEST(objection() == "");
-  BOOST_TEST(objection(third_layer_frozen) ==
+  BOOST_TEST(objection({third_layer_frozen}) ==
              R"(its model has "dense3.weight" [3, 3], not "dense2.weight" [3, 3])");
 }
 
@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(so_does_one_without_a_manifest) {
   state.manifest = {};
   as_if_imported_otherwise();
   BOOST_TEST(objection() == "");
-  BOOST_TEST(objection(third_layer_frozen).starts_with("its model.freeze is"));
+  BOOST_TEST(objection({third_layer_frozen}).starts_with("its model.freeze is"));
   BOOST_TEST(objection({"model.hidden=[3, 3, 4]"}).starts_with("its model is mlp (35 parameters)"));
 }
 

@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(finishing_hands_in_a_round_that_the_variance_would_never_en
 
 BOOST_AUTO_TEST_CASE(the_others_go_on_without_a_worker_that_has_finished) {
   run(strategy_kind::fedavg, {2, 11});
-  BOOST_TEST(all_hold(10 + (2 + 4) / 2 + 4 + 3));
+  BOOST_TEST(all_hold(10 + (2 + 4) / 2.0 + 4 + 3));
 }
 
 BOOST_AUTO_TEST_CASE(finishing_adds_no_step_of_the_shards_optimiser) {
