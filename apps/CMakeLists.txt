@@ -1,3 +1,4 @@
+find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(prometheus-cpp REQUIRED)
@@ -13,8 +14,8 @@ list(REMOVE_ITEM sources main.cpp text_file.cpp)
 covey_library(apps LAYER apps
   SOURCES ${sources}
   PUBLIC covey_actors covey_serve
-  PRIVATE covey_maths covey_plan covey_text_file covey_web nlohmann_json::nlohmann_json
-          prometheus-cpp::core tomlplusplus::tomlplusplus)
+  PRIVATE covey_maths covey_plan covey_text_file covey_web Boost::headers
+          nlohmann_json::nlohmann_json prometheus-cpp::core tomlplusplus::tomlplusplus)
 
 target_compile_options(covey_apps PRIVATE -O1)
 

@@ -1,20 +1,8 @@
+#include "apps/check.hpp"
+
 #include "apps/job/inference_keys.hpp"
-#include "apps/pipeline/check_pipeline.hpp"
-#include "apps/run/check_training.hpp"
 
 namespace covey {
-namespace {
-
-struct check_arguments : job_arguments {
-  bool json = false;
-};
-
-int check(const check_arguments& arguments) {
-  if (is_inference_job(arguments)) return check_pipeline(arguments, arguments.json);
-  return check_training(arguments, arguments.json);
-}
-
-}  // namespace
 
 command check_command() {
   const auto to = std::make_shared<check_arguments>();
@@ -24,7 +12,7 @@ command check_command() {
           {to->file_option(),
            to->set_option(),
            {"--json", "", "Print the findings as JSON", &to->json}},
-          [to] { return check(*to); }};
+          [to] { return is_inference_job(*to) ? check_pipeline(*to) : check_training(*to); }};
 }
 
 }  // namespace covey

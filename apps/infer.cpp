@@ -50,7 +50,6 @@ json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const p
     const auto time = statistics.latency(share);
     return time ? json(milliseconds(*time)) : json();
   };
-  const auto throughput = statistics.throughput();
   json summary{{"format", run_format},
                {"items", statistics.items()},
                {"failed", statistics.failed()},
@@ -60,7 +59,7 @@ json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const p
                                                : "input"},
                {"error", outcome.cause ? json(outcome.cause->reason) : json()},
                {"seconds", statistics.elapsed().count()},
-               {"throughput", throughput ? json(*throughput) : json()},
+               {"throughput", or_null(statistics.throughput())},
                {"latency_ms", {{"p50", latency(0.5)}, {"p99", latency(0.99)}}}};
   summary.update(plan_json(job, plan));
   summary["predicted_throughput"] = plan.throughput * statistics.batch();

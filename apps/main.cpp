@@ -22,11 +22,6 @@ command certs_command();
 
 namespace {
 
-std::vector<command> all_commands() {
-  return {train_command(),   infer_command(),  serve_command(),   check_command(), node_command(),
-          inspect_command(), report_command(), profile_command(), plan_command(),  certs_command()};
-}
-
 template <class Value>
 CLI::Option* add_option(CLI::App& app, const option& wanted, Value& value) {
   auto* added = app.add_option(wanted.name, value, wanted.help);
@@ -66,7 +61,9 @@ int run(int count, char** arguments) {
   app.footer("Example:\n  covey train --set stop.accuracy=0.88");
   app.require_subcommand(0, 1);
   int status = 0;
-  const auto commands = all_commands();
+  const std::vector commands{
+      train_command(),   infer_command(),  serve_command(),   check_command(), node_command(),
+      inspect_command(), report_command(), profile_command(), plan_command(),  certs_command()};
   std::vector<std::string> names;
   for (const auto& each : commands) {
     add_command(app, each, status);
@@ -94,11 +91,7 @@ int main(int count, char** arguments) {
   covey::configure_process();
   try {
     return covey::run(count, arguments);
-  } catch (const covey::input_error& error) {
-    covey::say(std::string("error: ") + error.what());
-    return covey::exit_bad_input;
   } catch (const std::exception& error) {
-    covey::say(std::string("error: ") + error.what());
-    return covey::exit_failed;
+    return covey::report_failure(covey::failure_of(error));
   }
 }

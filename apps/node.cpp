@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <sstream>
 #include <thread>
 #include <utility>
@@ -17,13 +15,14 @@
 #include "core/data/source.hpp"
 #include "core/environment.hpp"
 #include "core/error.hpp"
+#include "core/formats/folder.hpp"
 
 namespace covey {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr seconds dial_patience{5};
+constexpr seconds dial_timeout{5};
 constexpr auto shortest_pause = 500ms;
 constexpr auto longest_pause = 8000ms;
 
@@ -42,7 +41,7 @@ struct node_arguments {
   std::string tls;
   std::string state;
   bool stay = false;
-  bool launched = false;  ///< By a coordinator on this machine, which speaks for it.
+  bool launched = false;  ///< Started by a coordinator on this machine, which prints for it.
   bool over_ssh = false;
 
   /// Such a node lives only as long as its standard input is open.
@@ -95,7 +94,7 @@ public:
                  .is_coordinators_own = arguments.launched} {
     if (!arguments.tls.empty())
       links_.tls = std::make_shared<credentials>(arguments.tls, arguments.name);
-    links_.warn = [](const std::string& text) { say("warning: " + text); };
+    links_.warn = warn;
     options_.announce = [this](const std::string& place) {
       print_once(fmt::format("Joined {} as {}.", to_string(coordinator_), place));
     };
@@ -116,7 +115,8 @@ public:
         continue;
       }
       print_once(left.error ? "error: " + left.error->reason : "The run is over.");
-      if (!arguments_.stay) return status_for(left);
+      if (!arguments_.stay && !left.error) return 0;
+      if (!arguments_.stay) return left.error->bad_input ? exit_bad_input : exit_failed;
       options_.name = arguments_.name;
       // A job that has no use for this node is asked less and less often.
       pause = left.error ? std::clamp(2 * pause, shortest_pause, longest_pause) : shortest_pause;
@@ -135,7 +135,7 @@ private:
   /// Nodes and their coordinator may be started in any order.
   std::optional<socket_handle> try_to_dial() {
     try {
-      return dial(coordinator_, dial_patience);
+      return dial(coordinator_, dial_timeout);
     } catch (const std::runtime_error& error) {
       if (arguments_.belongs_to_a_job() && !answered_) {
         throw std::runtime_error(
@@ -148,7 +148,7 @@ private:
 
   node_exit run_job(socket_handle connection) {
     answered_ = true;
-    // Its end waits for every actor, so nothing of one attempt is left when the next begins.
+    // The destructor waits for every actor, so none is left when the next attempt begins.
     runtime actors(1, links_);
     auto left = start_node(actors, std::move(connection), options_).get();
     links_.timeout = policy_of(actors.system()).timeout;
@@ -165,11 +165,6 @@ private:
     return lost_its_place_;
   }
 
-  static int status_for(const node_exit& left) {
-    if (!left.error) return 0;
-    return left.error->bad_input ? exit_bad_input : exit_failed;
-  }
-
   void print_once(const std::string& line) {
     if (!arguments_.launched && std::exchange(last_line_, line) != line) say(line);
   }
@@ -184,19 +179,10 @@ private:
   std::optional<instant> first_refusal_;
 };
 
-/// Only a job can say how to read data, but a mistyped path need not wait for one.
-void require_present(const std::string& source) {
-  std::error_code error;
-  if (source.find("://") != std::string::npos || is_builtin_source(source) ||
-      std::filesystem::exists(source, error)) {
-    return;
-  }
-  throw input_error("{}: {}", source, error ? error.message() : "no such file or folder");
-}
-
 int run_node(const node_arguments& arguments) {
   if (arguments.belongs_to_a_job()) end_with_the_input();
-  if (!arguments.data.empty()) require_present(arguments.data);
+  // Only a job can say how to read the data, but a mistyped path is reported at once.
+  if (!arguments.data.empty() && !is_builtin_source(arguments.data)) require_source(arguments.data);
   return node_loop(arguments).run();
 }
 

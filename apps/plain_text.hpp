@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ std::string format_count(std::uint64_t count);
 /// "1 step", "2,000 steps".
 std::string format_count(std::uint64_t count, std::string_view noun);
 std::string format_bytes(double bytes);
+std::string format_bytes(std::integral auto bytes) {
+  return format_bytes(static_cast<double>(bytes));
+}
 std::string format_time(seconds time);
 
 }  // namespace covey

@@ -1,8 +1,7 @@
 #include <memory>
 
 #include "apps/command.hpp"
-#include "apps/plan/partition_command.hpp"
-#include "apps/plan/schedule_command.hpp"
+#include "apps/plan/commands.hpp"
 
 namespace covey {
 namespace {
@@ -18,7 +17,7 @@ command schedule_command() {
 }
 
 command partition_command() {
-  const auto to = std::make_shared<partition_arguments>();
+  const auto to = std::make_shared<plan_arguments>();
   return {"partition",
           "Place a model's layers on nodes",
           "covey plan partition problem.json --seconds 5",

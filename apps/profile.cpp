@@ -104,8 +104,7 @@ void print_table(const model_layout& layout, const std::vector<layer_profile>& t
   const auto print_row = [&](std::string_view name, std::string_view kind, std::size_t parameters,
                              const layer_profile& time) {
     fmt::print("{:<{}} {:<13} {:>11} {:>9} {:>11.3f} {:>12.3f}\n", printable(name), width, kind,
-               format_count(parameters),
-               format_bytes(static_cast<double>(parameters * sizeof(float))),
+               format_count(parameters), format_bytes(parameters * sizeof(float)),
                milliseconds(time.forward), milliseconds(time.backward));
   };
   fmt::print("{:<{}} {:<13} {:>11} {:>9} {:>11} {:>12}\n", "layer", width, "kind", "parameters",

@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <mutex>
 
+#include "apps/command.hpp"
 #include "core/environment.hpp"
-#include "core/error.hpp"
 #include "core/unicode.hpp"
 
 namespace covey {
@@ -99,6 +99,11 @@ void say(std::string_view line) {
   }
   const std::scoped_lock lock(screen_mutex);
   write_error(fmt::format("{}{}\n{}", status.empty() ? "" : clear_line, text, status));
+}
+
+int report_failure(const failure& error) {
+  say("error: " + error.reason);
+  return error.bad_input ? exit_bad_input : exit_failed;
 }
 
 void show_progress(std::string_view line, std::optional<double> share) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "apps/plain_text.hpp"
+#include "core/error.hpp"
 
 // Messages and progress go to standard error. Any thread may call these.
 
@@ -19,6 +20,10 @@ bool is_verbose();
 /// Prints a line above the status line. Control characters are shown as escapes, since names and
 /// reasons may come from another machine.
 void say(std::string_view line);
+inline void warn(const std::string& text) { say("warning: " + text); }
+
+/// Prints the error, and returns the exit status for it.
+int report_failure(const failure& error);
 
 /// Rewrites the last line of a terminal, with a bar if the share that is done is known. A pipe gets
 /// the plain line, every two seconds.

@@ -31,7 +31,7 @@ constexpr int most_replacements = 3;
 
 void find_checkpoint(training_job& job, const std::string& resolved) {
   const auto& folder = job.checkpoints.folder;
-  job.resumed = newest_checkpoint(folder, [](const std::string& text) { say("warning: " + text); });
+  job.resumed = newest_checkpoint(folder, warn);
   if (!job.resumed) return say("There is no checkpoint, so the run starts from the start.");
   const auto earlier = folder.parent_path() / "job.toml";
   require_same_job(job, resolved, exists(earlier) ? read_text_file(earlier, "TOML") : "");
@@ -72,7 +72,7 @@ model_notes notes_of(const run_outcome& outcome) {
 }
 
 void store_results(const training_job& job, const run_outcome& outcome,
-                   const committed_model& model, const training_logger& history, run_folder& folder,
+                   const committed_model& model, const training_logger& logger, run_folder& folder,
                    bool print) {
   const auto onnx =
       export_onnx(outcome.model, *model.model, model.statistics, metadata_of(notes_of(outcome)));
@@ -80,7 +80,7 @@ void store_results(const training_job& job, const run_outcome& outcome,
   folder.store("model.onnx", onnx.model);
   folder.store("model.safetensors",
                export_safetensors(outcome.model, *model.model, model.statistics));
-  const auto summary = json_text(summarise(job, outcome, model, history.changes()), 2) + '\n';
+  const auto summary = json_text(summarise(job, outcome, model, logger.changes()), 2) + '\n';
   folder.store("summary.json", summary);
   say_summary(job, outcome, model);
   for (const auto& gap : safetensors_gaps(outcome.model)) {
@@ -99,8 +99,8 @@ int train(const train_arguments& arguments) {
   if (arguments.resume && file.empty() && fs::exists(out / "job.toml")) file = out / "job.toml";
   const auto request = read_training_job(file, arguments.overrides);
   auto job = open_model(request);
-  // Links, shards and snapshots take turns at needing memory, each on its own thread. With one heap
-  // they reuse each other's. Inline workers would contend for it.
+  // Links, shards and snapshots need memory at different times, each on its own thread. With one
+  // heap they can reuse the same memory. Inline workers would contend for that heap.
   if (std::ranges::count(job.cluster.nodes, launch_kind::in_process, &node_spec::launch) == 0) {
     share_one_heap();
   }
@@ -114,7 +114,7 @@ int train(const train_arguments& arguments) {
   run_folder folder(out, request.resolved, arguments.resume);
   job.checkpoints.folder = fs::absolute(folder.path() / checkpoint_folder);
 
-  for (const auto& warning : request.warnings) say("warning: " + warning);
+  for (const auto& warning : request.warnings) warn(warning);
 
   training_logger observer(job, folder, watchers.history());
   const auto outcome = run(job, request.resolved, nodes, observer, watchers);
@@ -122,10 +122,7 @@ int train(const train_arguments& arguments) {
     store_results(job, outcome, *outcome.result, observer, folder, arguments.json);
   observer.close();
   watchers.finish();
-  if (outcome.cause) {
-    say("error: " + outcome.cause->reason);
-    return outcome.cause->bad_input ? exit_bad_input : exit_failed;
-  }
+  if (outcome.cause) return report_failure(*outcome.cause);
   return outcome.end == run_end::interrupt ? interrupt_status() : 0;
 }
 

@@ -62,14 +62,14 @@ void read_input(const section& keys, pipeline_job& job) {
 }
 
 void read_server(const section& keys, inference_job& request) {
-  auto& server = request.server;
+  auto& server = request.server.http;
   try {
     server.address = parse_endpoint(keys.text("listen", "127.0.0.1:8000"));
   } catch (const input_error& error) {
     keys.refuse("listen", error.what());
   }
   request.served_name = keys.text("name", fs::path(request.model_file).stem().string());
-  server.queue = keys.count("queue", {1, 512}, server.queue);
+  request.server.queue = keys.count("queue", {1, 512}, request.server.queue);
   server.max_body_bytes = keys.bytes("max_body").value_or(server.max_body_bytes);
   server.certificate = keys.path("certificate").value_or("");
   server.key = keys.path("key").value_or("");

@@ -5,7 +5,6 @@
 
 #include "actors/pipeline/pipeline_run.hpp"
 #include "apps/command.hpp"
-#include "apps/serve/http_server.hpp"
 #include "apps/serve/inference_server.hpp"
 
 namespace covey {

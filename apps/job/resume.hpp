@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-
 #include "apps/job/training_keys.hpp"
 
 namespace covey {

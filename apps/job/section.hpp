@@ -3,10 +3,8 @@
 #include <toml++/toml.h>
 
 #include <cstdint>
-
 #include <limits>
 #include <optional>
-
 #include <string>
 #include <string_view>
 #include <vector>

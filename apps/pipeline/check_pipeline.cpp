@@ -1,7 +1,6 @@
-#include "apps/pipeline/check_pipeline.hpp"
-
 #include <iostream>
 
+#include "apps/check.hpp"
 #include "apps/json.hpp"
 #include "apps/pipeline/plan_report.hpp"
 #include "apps/pipeline/running.hpp"
@@ -18,8 +17,7 @@ struct logger_without_plan : pipeline_logger {
 
 json report_of(const pipeline_job& job, const pipeline_plan& plan) {
   auto report = plan_json(job, plan);
-  const auto break_even = plan.break_even_bytes_per_second;
-  report["break_even_bytes_per_second"] = break_even ? json(*break_even) : json();
+  report["break_even_bytes_per_second"] = or_null(plan.break_even_bytes_per_second);
   for (const auto& layer : job.model->outline().layers) {
     report["layers"].push_back({{"name", layer.name},
                                 {"type", layer.type},
@@ -31,7 +29,7 @@ json report_of(const pipeline_job& job, const pipeline_plan& plan) {
 
 }  // namespace
 
-int check_pipeline(const job_arguments& arguments, bool as_json) {
+int check_pipeline(const check_arguments& arguments) {
   auto request = read_inference_job(arguments);
   auto& job = request.job;
   job.plans_only = job.rules.finds_break_even = true;
@@ -45,7 +43,7 @@ int check_pipeline(const job_arguments& arguments, bool as_json) {
   launcher nodes(std::move(available));
   logger_without_plan logger(request, watchers.history());
   const auto outcome = run_pipeline(request, nodes, logger, watchers, [] {});
-  if (outcome.plan && as_json) {
+  if (outcome.plan && arguments.json) {
     std::cout << json_text(report_of(job, *outcome.plan), 2) << '\n';
   } else if (outcome.plan) {
     for (const auto& line : plan_lines(job, *outcome.plan)) std::cout << printable(line) << '\n';

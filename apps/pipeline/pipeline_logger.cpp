@@ -60,7 +60,10 @@ void pipeline_logger::count(const item_result& result, bool shows_progress) {
   statistics_.add(result, time);
   recent_.add(result, time);
   if (recent_.elapsed() >= seconds(1)) {
-    record_rate(time);
+    rate_ = recent_.throughput();
+    history_.add({{"event", "throughput"},
+                  {"seconds", (time - began_).count()},
+                  {"throughput", rate_.value_or(0)}});
     recent_ = {};
     recent_.add(result, time);
   }
@@ -87,13 +90,6 @@ void pipeline_logger::count(const item_result& result, bool shows_progress) {
   show_progress(fmt::format("{}  {:.1f} a second{}", format_count(statistics_.items(), "item"),
                             rate, left ? fmt::format("  {} left", format_time(*left)) : ""),
                 share);
-}
-
-void pipeline_logger::record_rate(instant time) {
-  rate_ = recent_.throughput();
-  history_.add({{"event", "throughput"},
-                {"seconds", (time - began_).count()},
-                {"throughput", rate_.value_or(0)}});
 }
 
 json busy_json(const cluster_report& cluster, seconds elapsed) {

@@ -20,8 +20,6 @@ public:
   const item_statistics& statistics() const { return statistics_; }
 
 protected:
-  const pipeline_job& job() const { return job_; }
-
   /// Records a result. A subclass calls it from `finished`.
   void count(const item_result& result, bool shows_progress);
 
@@ -30,7 +28,6 @@ protected:
 
 private:
   void record_event(const char* kind, const json& fields);
-  void record_rate(instant time);
 
   const pipeline_job& job_;
   run_history& history_;

@@ -4,15 +4,12 @@
 
 #include <algorithm>
 
-#include "apps/json.hpp"
 #include "apps/terminal.hpp"
 
 namespace covey {
 namespace {
 
 constexpr double min_reported_gain = 1.05;
-
-json or_null(const std::optional<double>& value) { return value ? json(*value) : json(); }
 
 std::string rate_text(double rate) {
   return fmt::format("{:.{}f}", rate, rate < 100 ? (rate < 10 ? 2 : 1) : 0);
@@ -55,7 +52,7 @@ std::vector<std::string> plan_lines(const pipeline_job& job, const pipeline_plan
     for (const auto& [node, layers, time] : lane) {
       lines.push_back(row(job.name_of(node), fmt::format("{} to {}", layers.first, layers.last),
                           fmt::format("{:.2f}", milliseconds(time)),
-                          format_bytes(static_cast<double>(plan.node_memory[node]))));
+                          format_bytes(plan.node_memory[node])));
     }
   }
   for (auto& line : plan_reasons(job, plan)) lines.push_back(std::move(line));

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include <string>
 #include <vector>
 
 #include "actors/pipeline/pipeline_run.hpp"
+#include "apps/json.hpp"
 
 namespace covey {
 
 /// The fields that describe a plan, for `check`, the summary and the log alike.
-nlohmann::ordered_json plan_json(const pipeline_job& job, const pipeline_plan& plan);
+json plan_json(const pipeline_job& job, const pipeline_plan& plan);
 
 /// What the plan should reach, what limits it, and how other placements would do.
 std::vector<std::string> plan_reasons(const pipeline_job& job, const pipeline_plan& plan);

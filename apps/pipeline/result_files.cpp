@@ -8,12 +8,13 @@
 
 #include "apps/json.hpp"
 #include "core/error.hpp"
-#include "core/formats/npy_writer.hpp"
+#include "core/formats/folder.hpp"
 
 namespace covey {
 namespace {
 
 namespace fs = std::filesystem;
+
 json entry_at(const tensor_value& value, std::size_t index) {
   if (value.type == element_type::int64) return value.as<std::int64_t>()[index];
   if (value.type == element_type::uint64) return value.as<std::uint64_t>()[index];
@@ -64,12 +65,6 @@ json identity_of(const input_item& facts, std::uint64_t number) {
   return line;
 }
 
-void write_line(std::ostream& out, const json& line, std::string_view what) {
-  out << json_text(line) << '\n' << std::flush;
-  if (!out)
-    throw std::system_error(errno, std::generic_category(), fmt::format("cannot write {}", what));
-}
-
 /// Slices a fixed batch of `batch` rows. An output without a batch axis is returned whole.
 tensor_value rows_of(tensor_value value, std::int64_t batch, std::size_t first, std::size_t count) {
   if (value.shape.empty() || value.shape.front() != batch) return value;
@@ -81,9 +76,8 @@ tensor_value rows_of(tensor_value value, std::int64_t batch, std::size_t first, 
 
 std::vector<fs::path> files_for(const std::vector<tensor_spec>& outputs, const fs::path& folder) {
   std::vector<fs::path> files;
-  for (auto [name, type, shape] : outputs) {
-    std::ranges::replace_if(
-        name, [](char letter) { return letter == '/' || letter == ':'; }, '_');
+  for (const auto& output : outputs) {
+    const auto name = as_file_name(output.name);
     auto file = folder / (name + ".npy");
     for (int copy = 2; std::ranges::count(files, file) > 0; ++copy) {
       file = folder / fmt::format("{}-{}.npy", name, copy);
@@ -108,8 +102,6 @@ result_files::result_files(const inference_job& request, fs::path folder)
   }
 }
 
-result_files::~result_files() = default;
-
 void result_files::add(const item_result& result) {
   const auto& facts = result.facts;
   if (!array_files_.empty()) add_to_arrays(result);
@@ -123,13 +115,13 @@ void result_files::add(const item_result& result) {
 void result_files::add_to_arrays(const item_result& result) {
   const auto& facts = result.facts;
   for (std::size_t at = 0; at < result.outputs.size(); ++at) {
-    if (at == arrays_.size()) arrays_.push_back(std::make_unique<npy_writer>(array_files_[at]));
-    arrays_[at]->append(rows_of(result.outputs[at], facts.batch, 0, facts.rows));
+    if (at == arrays_.size()) arrays_.emplace_back(array_files_[at]);
+    arrays_[at].append(rows_of(result.outputs[at], facts.batch, 0, facts.rows));
   }
   if (auto line = identity_of(facts, facts.number * facts.batch); line.size() > 1) {
     if (facts.error.empty()) line["row"] = rows_;
     if (!items_.is_open()) items_.open(folder_ / "items.jsonl");
-    write_line(items_, line, "the list of items");
+    write_json_line(items_, line, "the list of items");
   }
   if (facts.error.empty()) rows_ += facts.rows;
 }
@@ -144,11 +136,11 @@ void result_files::add_line(const input_item& facts, std::uint64_t number,
     std::size_t index = 0;
     line["outputs"][request_.job.model->outputs()[at].name] = nested(outputs[at], 0, index);
   }
-  write_line(lines_.is_open() ? lines_ : std::cout, line, "the results");
+  write_json_line(lines_.is_open() ? lines_ : std::cout, line, "the results");
 }
 
 std::vector<fs::path> result_files::finish() {
-  for (const auto& array : arrays_) array->finish();
+  for (auto& array : arrays_) array.finish();
   return arrays_.empty() ? std::vector<fs::path>() : array_files_;
 }
 

@@ -1,15 +1,14 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <fstream>
-#include <memory>
 #include <vector>
 
 #include "apps/job/inference_keys.hpp"
+#include "core/formats/npy_writer.hpp"
 
 namespace covey {
-
-class npy_writer;
 
 /// Writes results as they come: arrays and the list of items in the run's folder, and JSON lines
 /// wherever the job wants them. A live source has no end, so it gets the lines only.
@@ -17,7 +16,6 @@ class result_files {
 public:
   /// `request` must outlive this. Throws `input_error` if an output file cannot be used.
   result_files(const inference_job& request, std::filesystem::path folder);
-  ~result_files();
 
   void add(const item_result& result);
 
@@ -32,7 +30,7 @@ private:
   const inference_job& request_;
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> array_files_;
-  std::vector<std::unique_ptr<npy_writer>> arrays_;
+  std::deque<npy_writer> arrays_;
   std::uint64_t rows_ = 0;
   std::ofstream items_;
   std::ofstream lines_;

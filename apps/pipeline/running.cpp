@@ -14,7 +14,7 @@ void open_local_input(pipeline_job& job) {
 pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
                               pipeline_observer& observer, observability& watchers,
                               const std::function<void()>& interrupted) {
-  for (const auto& warning : request.warnings) say("warning: " + warning);
+  for (const auto& warning : request.warnings) warn(warning);
   say(fmt::format("Planning {} for {}.", request.model_file,
                   format_count(request.job.cluster.nodes.size(), "node")));
   auto run = start_pipeline(nodes.system(), request.job, nodes.take_listener(), observer,
@@ -24,9 +24,8 @@ pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
 }
 
 int exit_status(const pipeline_outcome& outcome) {
-  if (!outcome.cause) return outcome.interrupted ? interrupt_status() : 0;
-  say("error: " + outcome.cause->reason);
-  return outcome.cause->bad_input ? exit_bad_input : exit_failed;
+  if (outcome.cause) return report_failure(*outcome.cause);
+  return outcome.interrupted ? interrupt_status() : 0;
 }
 
 }  // namespace covey

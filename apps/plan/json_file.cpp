@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include <vector>
 
 #include "apps/text_file.hpp"
 #include "core/error.hpp"
@@ -13,14 +12,6 @@ namespace covey {
 namespace {
 
 using nlohmann::json;
-
-std::string read_text(const std::string& file) {
-  auto text = read_text_file(file, "JSON");
-  if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
-    throw input_error("{} is empty", file);
-  }
-  return text;
-}
 
 /// Checks the text before it is parsed: a parsed object keeps only the last of duplicate keys, and
 /// only the SAX interface reports the position of a number that overflows.
@@ -80,7 +71,8 @@ private:
 }  // namespace
 
 json read_json_file(const std::string& file) {
-  const auto text = read_text(file);
+  const auto text = read_text_file(file, "JSON");
+  if (text.find_first_not_of(" \t\r\n") == text.npos) throw input_error("{} is empty", file);
   text_check check(file, text);
   json::sax_parse(text, &check);
   return json::parse(text);
@@ -102,7 +94,7 @@ void check_keys(const std::string& place, const json& value,
     throw input_error("{} must hold an object, not {}; {}", place, type_of(value), expected);
   }
   for (const auto& item : value.items()) {
-    if (std::find(keys.begin(), keys.end(), item.key()) == keys.end()) {
+    if (std::ranges::count(keys, item.key()) == 0) {
       throw input_error("{}: unknown key {}; {}", place, json(item.key()).dump(), expected);
     }
   }

@@ -1,14 +1,14 @@
-#include "apps/run/check_training.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>
 #include <map>
+#include <thread>
 
+#include "actors/training/dry_run.hpp"
+#include "apps/check.hpp"
 #include "apps/job/preparation.hpp"
 #include "apps/json.hpp"
-#include "apps/run/forecast.hpp"
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/terminal.hpp"
@@ -25,7 +25,74 @@ dry_run_outcome try_nodes(const training_job& job) {
   return nodes.run(start_dry_run(nodes.system(), job, nodes.take_listener(), say, inspection));
 }
 
-/// By the number of threads.
+struct forecast {
+  std::optional<std::uint64_t> steps;  ///< Unset where only a clock ends the job.
+  seconds step{};
+  seconds total{};
+  double round_bytes = 0;  ///< Up and down for one worker, uncompressed.
+  /// True only if the links' rates, the number of rounds and their size are all known.
+  bool counts_transfers = false;
+};
+
+/// The slowest worker's step time, or longer if the local workers have to share this machine's
+/// cores.
+seconds compute_time(const std::vector<node_finding>& workers) {
+  seconds slowest{};
+  seconds local_work{};
+  for (const auto& [spec, version, data, step, error, exited] : workers) {
+    slowest = std::max(slowest, step);
+    if (!spec.is_remote()) local_work += step / spec.slowdown * spec.threads;
+  }
+  return std::max(slowest, local_work / std::max(1U, std::thread::hardware_concurrency()));
+}
+
+/// A round's transfer time, with the servers' interfaces shared by all workers. Zero unless rates
+/// are emulated.
+seconds transfer_time(const training_job& job, const std::vector<node_finding>& workers,
+                      double bytes) {
+  const auto time = [](double size, double rate) { return seconds(rate > 0 ? size / rate : 0); };
+  const auto sharing =
+      static_cast<double>(workers.size()) * job.rounds.sample / job.settings.shards;
+  auto longest = time(bytes * sharing, job.cluster.bytes_per_second.value_or(0));
+  for (const auto& worker : workers) {
+    const auto limits = job.cluster.limits(worker.spec.name, coordinator_name);
+    longest = std::max(longest, time(bytes, limits.send_bytes_per_second));
+  }
+  return longest > seconds::zero() ? longest + 2 * job.cluster.latency : longest;
+}
+
+/// How long the job would take on the workers that have timed a step. Nothing if none has.
+std::optional<forecast> forecast_of(const training_job& job, const dry_run_outcome& found) {
+  auto workers = found.nodes;
+  std::erase_if(workers, [](const auto& node) { return node.step == seconds::zero(); });
+  if (!found.model || workers.empty()) return std::nullopt;
+  std::vector<round_worker> sizes;
+  sizes.reserve(workers.size());
+  for (const auto& worker : workers) sizes.push_back({worker.data ? worker.data->samples : 0});
+
+  const auto& settings = job.settings;
+  const auto& model = found.model->network();
+  forecast time{.step = compute_time(workers),
+                .round_bytes = 2.0 * sizeof(float) *
+                               static_cast<double>(model.layout.size() + model.statistics)};
+  const auto transfer = transfer_time(job, workers, time.round_bytes);
+  time.counts_transfers = transfer > seconds::zero() && settings.strategy != strategy_kind::fda &&
+                          settings.compression.kind == compressor_kind::none;
+  if (time.counts_transfers) {
+    const auto epoch = planned_steps({.epochs = 1}, sizes, settings.batch);
+    const auto period =
+        settings.strategy == strategy_kind::sync ? 1 : job.rounds.period.value_or(epoch);
+    time.step += transfer / static_cast<double>(period);
+  }
+  time.total = job.stop.time.value_or(seconds::max());
+  if (job.stop.steps || job.stop.epochs) {
+    time.steps = planned_steps(job.stop, sizes, settings.batch);
+    time.total = std::min(time.total, time.step * static_cast<double>(*time.steps));
+  }
+  return time;
+}
+
+/// A worker's memory in bytes, by its number of threads.
 using memory_needs = std::map<std::uint32_t, std::uint64_t>;
 
 memory_needs check_memory(const training_job& job, dry_run_outcome& found) {
@@ -37,14 +104,13 @@ memory_needs check_memory(const training_job& job, dry_run_outcome& found) {
     const auto room = node.spec.memory.value_or(node.data->free_memory);
     if (node.error || room == 0 || need <= room) continue;
     node.error = {fmt::format("it needs about {} of memory, and has {}; try a smaller data.batch",
-                              format_bytes(static_cast<double>(need)),
-                              format_bytes(static_cast<double>(room))),
+                              format_bytes(need), format_bytes(room)),
                   true};
   }
   return needs;
 }
 
-/// Only the classes that it has samples of. None unless the task is classification.
+/// The sample count of each class that the node has. Empty unless the task is classification.
 json classes_of(const data_report& data) {
   auto classes = json::object();
   if (data.terms.task() != task_kind::classification) return classes;
@@ -59,7 +125,7 @@ json json_of(const node_finding& node, const memory_needs& needs) {
   json entry{{"name", node.spec.name},
              {"role", node.spec.role == node_role::worker ? "worker" : "server"},
              {"reachable", node.version.has_value()},
-             {"version", node.version ? json(*node.version) : json()},
+             {"version", or_null(node.version)},
              {"error", node.error ? json(node.error->reason) : json()}};
   if (!node.data) return entry;
   const auto need = needs.find(node.spec.threads);
@@ -120,9 +186,8 @@ void print_node(const node_finding& node, const memory_needs& needs) {
                          class_line(data)));
   if (node.step == seconds::zero()) return;
   print_line(fmt::format("  a step takes {:.2f} ms and about {} of memory, of {} free",
-                         milliseconds(node.step),
-                         format_bytes(static_cast<double>(needs.at(node.spec.threads))),
-                         format_bytes(static_cast<double>(data.free_memory))));
+                         milliseconds(node.step), format_bytes(needs.at(node.spec.threads)),
+                         format_bytes(data.free_memory)));
 }
 
 void print_findings(const training_job& job, const dry_run_outcome& found,
@@ -151,33 +216,32 @@ void print_findings(const training_job& job, const dry_run_outcome& found,
 
 int report_errors(const dry_run_outcome& found) {
   int status = 0;
-  const auto complain = [&](const std::string& reason, bool bad_input) {
-    say("error: " + reason);
-    status = std::max(status, bad_input ? exit_bad_input : exit_failed);
+  const auto report = [&](const failure& error) {
+    status = std::max(status, report_failure(error));
   };
   for (const auto& node : found.nodes) {
     if (!node.error) continue;
     const auto& [reason, bad_input] = *node.error;
-    complain(node.exited ? reason : fmt::format("node \"{}\": {}", node.spec.name, reason),
-             bad_input);
+    report(
+        {node.exited ? reason : fmt::format("node \"{}\": {}", node.spec.name, reason), bad_input});
   }
-  if (found.cause) complain(found.cause->reason, found.cause->bad_input);
+  if (found.cause) report(*found.cause);
   return status;
 }
 
 }  // namespace
 
-int check_training(const job_arguments& arguments, bool as_json) {
+int check_training(const check_arguments& arguments) {
   const auto request = read_training_job(arguments.file, arguments.overrides);
   const auto job = open_model(request);
-  for (const auto& warning : request.warnings) say("warning: " + warning);
+  for (const auto& warning : request.warnings) warn(warning);
   auto found = try_nodes(job);
   if (found.model) {
-    for (const auto& warning : found.model->start.warnings) say("warning: " + warning);
+    for (const auto& warning : found.model->start.warnings) warn(warning);
   }
   const auto needs = check_memory(job, found);
   const auto time = forecast_of(job, found);
-  if (as_json) {
+  if (arguments.json) {
     std::cout << json_text(report_of(found, needs, time), 2) << '\n';
   } else {
     print_findings(job, found, needs, time);

@@ -17,7 +17,7 @@ void announce(const topology& cluster, const endpoint& address) {
   }
   for (const auto& node : cluster.nodes) {
     if (node.launch == launch_kind::join) {
-      say("Waiting for: " + operator_line(cluster, node, address));
+      say("Waiting for: " + join_line(cluster, node, address));
     } else if (node.launch == launch_kind::ssh) {
       say(fmt::format("Starting node \"{}\" on {} through ssh.", node.name, node.host));
     }
@@ -30,22 +30,21 @@ launcher::launcher(topology cluster)
     : cluster_(std::move(cluster)),
       listener_(listen_on(cluster_.listen)),
       address_(local_endpoint(listener_.get())),
-      actors_(2,
-              {cluster_.tls, cluster_.timeout, [](const auto& text) { say("warning: " + text); }}) {
+      actors_(2, {cluster_.tls, cluster_.timeout, warn}) {
   catch_signals();
 }
 
 void launcher::supervise(const job_control& job, const std::function<void()>& interrupted,
                          const std::function<bool(std::chrono::milliseconds)>& ends_within) {
   announce(cluster_, address_);
-  const auto launching = [&](auto action) {
+  const auto abort_on_error = [&](auto action) {
     try {
       action();
     } catch (const std::exception& error) {
       job.abort(failure{error.what()});
     }
   };
-  launching([&] {
+  abort_on_error([&] {
     for (const auto& node : cluster_.nodes) nodes_.launch(actors_, cluster_, node, address_);
   });
   bool aborted = false;
@@ -55,7 +54,7 @@ void launcher::supervise(const job_control& job, const std::function<void()>& in
       job.abort(std::nullopt);
     }
     if (const auto death = nodes_.next_exit()) job.report_exit(*death);
-    launching([&] { nodes_.restart_due(); });
+    abort_on_error([&] { nodes_.restart_due(); });
   }
   clear_progress();
 }

@@ -11,7 +11,7 @@
 
 namespace covey {
 
-/// The side of a job that every command shares: its port, its actor system, and its nodes.
+/// Owns what every kind of job needs: its port, its actor system, and its nodes.
 class launcher {
 public:
   /// Opens the port, and from then on catches signals. Throws `input_error`.

@@ -1,7 +1,7 @@
 #include "apps/run/local_nodes.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
-#include <system_error>
 #include <thread>
 
 #include "actors/node.hpp"
@@ -27,11 +26,7 @@ constexpr int ssh_failed = 255;
 constexpr seconds shortest_ssh_pause{1};
 constexpr seconds longest_ssh_pause{60};
 
-[[noreturn]] void fail_to_start(std::string_view what, int error) {
-  throw std::system_error(error, std::generic_category(), fmt::format("cannot start {}", what));
-}
-
-/// In a process group of its own: Ctrl-C is for the coordinator, which ends the run in order.
+/// The child gets its own process group, so that Ctrl-C reaches only the coordinator.
 pid_t spawn(command_line arguments, int input, int errors) {
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
@@ -53,7 +48,7 @@ pid_t spawn(command_line arguments, int input, int errors) {
       posix_spawnp(&process, pointers[0], &files, &attributes, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&files);
   posix_spawnattr_destroy(&attributes);
-  if (error != 0) fail_to_start(arguments.front(), error);
+  if (error != 0) throw fmt::system_error(error, "cannot start {}", arguments.front());
   return process;
 }
 
@@ -97,7 +92,8 @@ failure explain(const node_spec& node, int status, std::FILE* errors) {
 }  // namespace
 
 local_nodes::local_nodes() {
-  if (pipe2(input_pipe_.data(), O_CLOEXEC) != 0) fail_to_start("nodes", errno);
+  if (pipe2(input_pipe_.data(), O_CLOEXEC) != 0)
+    throw fmt::system_error(errno, "cannot start nodes");
 }
 
 local_nodes::~local_nodes() {
@@ -132,12 +128,12 @@ std::optional<process_exit> local_nodes::next_exit() {
     auto dead = std::move(processes_.extract(current).mapped());
     if (status == 0) continue;
     process_exit death{dead.node.name, explain(dead.node, status, dead.errors.get())};
-    const bool returned = dead.pause > seconds::zero();
-    const bool cut_off = WIFSIGNALED(status) || WEXITSTATUS(status) == ssh_failed;
-    // One that has returned is refused for as long as its predecessor holds the place.
-    if (dead.errors && (cut_off || (returned && death.cause.bad_input)))
+    const bool restarted = dead.pause > seconds::zero();
+    const bool disconnected = WIFSIGNALED(status) || WEXITSTATUS(status) == ssh_failed;
+    // A restarted node is refused until the coordinator has noticed that the old one is gone.
+    if (dead.errors && (disconnected || (restarted && death.cause.bad_input)))
       schedule_restart(std::move(dead));
-    if (!returned) return death;
+    if (!restarted) return death;
   }
   return std::nullopt;
 }
@@ -151,7 +147,7 @@ void local_nodes::restart_due() {
 void local_nodes::start(child next) {
   if (next.node.launch == launch_kind::ssh) {
     next.errors.reset(fdopen(memfd_create("ssh", MFD_CLOEXEC), "a+"));
-    if (!next.errors) fail_to_start("ssh", errno);
+    if (!next.errors) throw fmt::system_error(errno, "cannot start ssh");
   }
   next.started = now();
   const auto process =
@@ -160,9 +156,9 @@ void local_nodes::start(child next) {
 }
 
 void local_nodes::schedule_restart(child lost) {
-  const bool lasted = now() - lost.started > longest_ssh_pause;
-  lost.pause = lasted ? shortest_ssh_pause
-                      : std::clamp(2 * lost.pause, shortest_ssh_pause, longest_ssh_pause);
+  const bool ran_long = now() - lost.started > longest_ssh_pause;
+  lost.pause = ran_long ? shortest_ssh_pause
+                        : std::clamp(2 * lost.pause, shortest_ssh_pause, longest_ssh_pause);
   const auto due = now() + lost.pause;
   restarts_.emplace(due, std::move(lost));
 }

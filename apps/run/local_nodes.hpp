@@ -28,8 +28,8 @@ public:
   void launch(runtime& actors, const topology& cluster, const node_spec& node,
               const endpoint& address);
 
-  /// A process that has died since the last call. One that dies before it has joined would
-  /// otherwise be waited for for ever.
+  /// A process that has died since the last call. Without this, the job would wait for ever for
+  /// a node that dies before it has joined.
   std::optional<process_exit> next_exit();
 
   /// Starts ssh again for each node that lost its connection or its machine, once its pause is
@@ -40,9 +40,10 @@ private:
   struct child {
     node_spec node;
     command_line line;
-    std::unique_ptr<std::FILE, int (*)(std::FILE*)> errors{nullptr, std::fclose};  ///< Of ssh.
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> errors{nullptr,
+                                                           std::fclose};  ///< ssh's output.
     instant started;
-    seconds pause{};  ///< Before it was started again.
+    seconds pause{};  ///< The delay before its last restart; zero if there was none.
   };
 
   void start(child next);
@@ -50,7 +51,7 @@ private:
 
   std::map<pid_t, child> processes_;
   std::multimap<instant, child> restarts_;
-  /// A pipe that carries nothing. It is every node's input, and they leave when it is closed.
+  /// Every node's standard input. Nothing is written to it, and the nodes exit when it is closed.
   std::array<int, 2> input_pipe_{};
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 std::filesystem::path own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
-std::string for_a_shell(const std::string& word) {
+std::string shell_quoted(const std::string& word) {
   const auto plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
            std::string_view("-_./:").find(c) != std::string_view::npos;
@@ -31,9 +31,9 @@ std::string for_a_shell(const std::string& word) {
   return quoted + "'";
 }
 
-std::string for_a_shell(const command_line& words) {
+std::string shell_quoted(const command_line& words) {
   std::string line;
-  for (const auto& word : words) line += (line.empty() ? "" : " ") + for_a_shell(word);
+  for (const auto& word : words) line += (line.empty() ? "" : " ") + shell_quoted(word);
   return line;
 }
 
@@ -71,40 +71,40 @@ command_line local_line(const topology& cluster, const node_spec& node, const en
 }
 
 command_line ssh_line(const topology& cluster, const node_spec& node, const endpoint& address) {
-  // Without a program: covey from the search path, or else from where it is on this machine.
+  // By default, look for covey on the remote PATH, and then in the folder that holds it here.
   const auto program = node.program.empty()
                            ? command_line{"sh", "-c", R"(PATH="$PATH:$0"; exec covey "$@")",
                                           own_program().parent_path()}
                            : command_line{node.program};
-  const auto remote = fmt::format("exec {} {} --over-ssh", for_a_shell(program),
-                                  for_a_shell(remote_arguments(cluster, node, address)));
-  const auto patience = std::lround(std::max(cluster.timeout, default_timeout).count());
-  // Nobody could answer a prompt, and a terminal would not pass on the end of the input. An idle
-  // connection would never learn that the machine has lost power.
+  const auto remote = fmt::format("exec {} {} --over-ssh", shell_quoted(program),
+                                  shell_quoted(remote_arguments(cluster, node, address)));
+  const auto timeout = std::lround(std::max(cluster.timeout, default_timeout).count());
+  // No prompts, since nobody could answer them. No terminal, since it would not pass on the end of
+  // the input. Keep-alive messages, to notice a machine that has lost power.
   return {"ssh",
           "-T",
           "-oBatchMode=yes",
-          fmt::format("-oConnectTimeout={}", patience),
-          fmt::format("-oServerAliveInterval={}", patience),
+          fmt::format("-oConnectTimeout={}", timeout),
+          fmt::format("-oServerAliveInterval={}", timeout),
           "--",
           node.host,
           remote};
 }
 
-std::string operator_line(const topology& cluster, const node_spec& node, const endpoint& address) {
+std::string join_line(const topology& cluster, const node_spec& node, const endpoint& address) {
   auto named = address;
   if (is_wildcard(address.host)) {
     std::array<char, 256> name{};
     gethostname(name.data(), name.size() - 1);
     named.host = name.data();
   }
-  return "covey " + for_a_shell(remote_arguments(cluster, node, named));
+  return "covey " + shell_quoted(remote_arguments(cluster, node, named));
 }
 
 std::string inspection_line(const topology& cluster, const endpoint& address) {
   command_line line{"covey", "inspect", to_string(from_this_machine(address))};
   if (cluster.tls) add_option(line, "--tls", cluster.tls->folder());
-  return for_a_shell(line);
+  return shell_quoted(line);
 }
 
 endpoint from_this_machine(endpoint address) {

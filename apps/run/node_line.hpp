@@ -17,10 +17,10 @@ command_line local_line(const topology& cluster, const node_spec& node, const en
 /// Runs the user's `ssh`.
 command_line ssh_line(const topology& cluster, const node_spec& node, const endpoint& address);
 
-/// For the operator of a node that joins to type.
-std::string operator_line(const topology& cluster, const node_spec& node, const endpoint& address);
+/// The command to type on a node that is started by hand.
+std::string join_line(const topology& cluster, const node_spec& node, const endpoint& address);
 
-/// For a user on this machine.
+/// The `covey inspect` command for a user on this machine.
 std::string inspection_line(const topology& cluster, const endpoint& address);
 
 /// The address, with loopback in place of a wildcard.

@@ -5,22 +5,13 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <system_error>
 
-#include "apps/json.hpp"
 #include "core/error.hpp"
 
 namespace covey {
-namespace {
 
 namespace fs = std::filesystem;
-
-[[noreturn]] void fail_to_write(const fs::path& file) {
-  throw std::system_error(errno, std::generic_category(), "cannot write " + file.string());
-}
-
-}  // namespace
 
 run_folder::run_folder(const std::string& requested, std::string_view resolved_job, bool resume) {
   bool claimed = true;
@@ -34,17 +25,13 @@ run_folder::run_folder(const std::string& requested, std::string_view resolved_j
     throw input_error("{} holds another run, or a job.toml; choose another --out, or add --resume",
                       requested);
   }
-  lock();
-  store("job.toml", resolved_job);
-  used_ = !claimed;
-}
-
-/// The kernel lets go of it when the process ends, however that happens.
-void run_folder::lock() {
+  // The kernel releases the lock when the process ends, however that happens.
   lock_.reset(std::fopen(path_.c_str(), "re"));
   if (lock_ && flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw input_error("{} belongs to a run that is still going", path_.string());
   }
+  store("job.toml", resolved_job);
+  used_ = !claimed;
 }
 
 run_folder::~run_folder() {
@@ -77,11 +64,10 @@ bool run_folder::claim(const fs::path& folder) {
 void run_folder::log(const json& event) {
   used_ = true;
   if (!metrics_.is_open()) metrics_.open(path_ / "metrics.jsonl", std::ios::app);
-  metrics_ << json_text(event) << '\n' << std::flush;
-  if (!metrics_) fail_to_write(path_ / "metrics.jsonl");
+  write_json_line(metrics_, event, (path_ / "metrics.jsonl").string());
 }
 
-void run_folder::sift(const std::function<bool(const json&)>& keep) {
+void run_folder::filter_log(const std::function<bool(const json&)>& keep) {
   std::ifstream earlier(path_ / "metrics.jsonl");
   if (!earlier) return;
   std::string kept;
@@ -105,7 +91,7 @@ void store_whole(const fs::path& target, std::string_view content) {
                                                              std::fclose);
   if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
       std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) {
-    fail_to_write(target);
+    throw fmt::system_error(errno, "cannot write {}", target.string());
   }
   fs::rename(partial, target);
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
@@ -9,6 +7,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
+
+#include "apps/json.hpp"
 
 namespace covey {
 
@@ -30,25 +30,23 @@ public:
   run_folder(const run_folder&) = delete;
   run_folder& operator=(const run_folder&) = delete;
 
-  /// Gives the folder up again if nothing else was written, so that a run which never started
-  /// does not stand in the way of the next try.
+  /// Removes the job file if nothing else was written, so that a run which never started does not
+  /// block the next try.
   ~run_folder();
 
   const std::filesystem::path& path() const { return path_; }
 
   /// Adds a line to `metrics.jsonl`.
-  void log(const nlohmann::ordered_json& event);
+  void log(const json& event);
 
-  /// Goes through the lines that an earlier run left there, and removes those that `keep` refuses
-  /// or that were cut short.
-  void sift(const std::function<bool(const nlohmann::ordered_json&)>& keep);
+  /// Rewrites `metrics.jsonl` without the lines that are truncated, or for which `keep` is false.
+  void filter_log(const std::function<bool(const json&)>& keep);
 
-  /// With `store_whole`.
+  /// Writes a file in the folder, with `store_whole`.
   void store(std::string_view name, std::string_view content);
 
 private:
   bool claim(const std::filesystem::path& folder);
-  void lock();
 
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};

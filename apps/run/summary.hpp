@@ -1,8 +1,7 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "actors/training/training_run.hpp"
+#include "apps/json.hpp"
 
 namespace covey {
 
@@ -12,7 +11,7 @@ struct membership_changes {
 };
 
 /// An empty reason is left out.
-nlohmann::ordered_json fields_of(const membership_change& change);
+json fields_of(const membership_change& change);
 
 /// "lenet5 (61,706 parameters, 10 classes)".
 std::string label_of(const graph& model);
@@ -21,20 +20,20 @@ std::string label_of(const graph& model);
 std::string score_text(task_kind task, double accuracy, double loss);
 
 /// Null for regression.
-nlohmann::ordered_json accuracy_field(task_kind task, double accuracy);
+json accuracy_field(task_kind task, double accuracy);
 
-nlohmann::ordered_json node_scores(task_kind task, const committed_model& model);
+json node_scores(task_kind task, const committed_model& model);
 
-nlohmann::ordered_json bytes_of(const committed_model& model, std::uint64_t wire_bytes);
+json bytes_of(const committed_model& model, std::uint64_t wire_bytes);
 
 /// The payload of a step under `sync`, without compression.
 double bytes_per_synchronous_step(const training_job& job, const graph& model);
 
 /// What `summary.json` holds and `--json` prints. `model` is the outcome's result.
-nlohmann::ordered_json summarise(const training_job& job, const run_outcome& outcome,
-                                 const committed_model& model, const membership_changes& changes);
+json summarise(const training_job& job, const run_outcome& outcome, const committed_model& model,
+               const membership_changes& changes);
 
-/// The same for people.
+/// Prints the summary as sentences.
 void say_summary(const training_job& job, const run_outcome& outcome, const committed_model& model);
 
 }  // namespace covey

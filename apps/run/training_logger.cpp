@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "apps/json.hpp"
-#include "apps/run/summary.hpp"
 #include "apps/terminal.hpp"
 
 namespace covey {
@@ -20,7 +19,7 @@ json event_of(const char* kind, const json& fields) {
 }  // namespace
 
 training_logger::training_logger(const training_job& job, run_folder& folder, run_history& history)
-    : job_(job), history_(history), journal_(folder, history) {
+    : job_(job), history_(history), events_(folder, history) {
   describe("Waiting for the nodes", nullptr);
 }
 
@@ -37,11 +36,11 @@ void training_logger::describe(const std::string& title, const graph* model) {
   history_.set("job", std::move(job));
 }
 
-void training_logger::on(const notice& news) { say(news.text); }
+void training_logger::on(const notice& message) { say(message.text); }
 
 void training_logger::on_model(const agreed_model& model) {
   if (std::exchange(task_, model.network().task)) return;  // A lost shard has been replaced.
-  for (const auto& warning : model.start.warnings) say("warning: " + warning);
+  for (const auto& warning : model.start.warnings) warn(warning);
   say(fmt::format("Training {} on {}.", label_of(model.network()),
                   format_count(job_.cluster.count(node_role::worker), "worker")));
   describe(label_of(model.network()), &model.network());
@@ -53,14 +52,15 @@ void training_logger::on(const run_started& start) {
   scored_step_.reset();
   loss_sum_ = loss_steps_ = 0;
   const bool begun =
-      journal_.open([&](const json& event) { return keep_earlier(event, start.step); });
-  if (!begun) journal_.log({{"event", "start"}, {"format", run_format}});
+      events_.open([&](const json& event) { return keep_earlier(event, start.step); });
+  if (!begun) events_.log({{"event", "start"}, {"format", run_format}});
   if (begun || start.resumed) {
-    journal_.log({{"event", "resume"}, {"step", start.step}, {"seconds", start.elapsed.count()}});
+    events_.log({{"event", "resume"}, {"step", start.step}, {"seconds", start.elapsed.count()}});
   }
 }
 
-/// Whether an earlier event stays. Training beyond `step` is done again, but faults did happen.
+/// Whether to keep an event from before a resume. Events after `step` are dropped, since those
+/// steps are run again, except for changes of membership, pauses and resumes.
 bool training_logger::keep_earlier(const json& event, std::uint64_t step) {
   const auto kind = event.value("event", "");
   const membership_change change{event.value("node", ""), event.value("step", std::uint64_t{0}),
@@ -76,14 +76,14 @@ bool training_logger::keep_earlier(const json& event, std::uint64_t step) {
 void training_logger::on(const node_joined& change) {
   say(fmt::format("\"{}\" joins the training at step {}.", change.node, format_count(change.step)));
   changes_.joined.push_back(change);
-  journal_.log(event_of("joined", fields_of(change)));
+  events_.log(event_of("joined", fields_of(change)));
 }
 
 void training_logger::on(const node_left& change) {
   say(fmt::format("warning: \"{}\" is dropped at step {}: {}", change.node,
                   format_count(change.step), change.reason));
   changes_.left.push_back(change);
-  journal_.log(event_of("left", fields_of(change)));
+  events_.log(event_of("left", fields_of(change)));
 }
 
 void training_logger::on(const run_paused& pause) {
@@ -91,11 +91,11 @@ void training_logger::on(const run_paused& pause) {
   clear_progress();
   say(fmt::format("Below the quorum, with {} of {}. Waiting for more: covey node --join {}",
                   present, format_count(quorum, "worker"), to_string(job_.cluster.listen)));
-  journal_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
+  events_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
 }
 
 void training_logger::on(const checkpoint_taken& checkpoint) {
-  journal_.log({{"event", "checkpoint"}, {"step", checkpoint.step}});
+  events_.log({{"event", "checkpoint"}, {"step", checkpoint.step}});
 }
 
 void training_logger::on_progress(const run_progress& progress) {
@@ -113,7 +113,7 @@ void training_logger::on_progress(const run_progress& progress) {
                         format_time(*left));
   }
   line += fmt::format("  syncs {}  {}", format_count(progress.syncs),
-                      format_bytes(static_cast<double>(progress.wire_bytes)));
+                      format_bytes(progress.wire_bytes));
   if (job_.settings.strategy == strategy_kind::fda) {
     line += fmt::format("  H {:.2f}/Θ {:.3g}", progress.round.variance, progress.round.theta);
     figures.update({{"variance", progress.round.variance}, {"theta", progress.round.theta}});
@@ -136,7 +136,7 @@ void training_logger::on(const round_record& round) {
   const auto steps = static_cast<double>(round.end - round.start);
   loss_sum_ += round.loss * steps;
   loss_steps_ += steps;
-  if (job_.settings.strategy == strategy_kind::sync) return;  // That would be a line a step.
+  if (job_.settings.strategy == strategy_kind::sync) return;  // It would log every step.
   json event{{"event", "sync"},
              {"step", round.end},
              {"seconds", round.elapsed.count()},
@@ -148,26 +148,26 @@ void training_logger::on(const round_record& round) {
   }
   if (job_.settings.compression.kind != compressor_kind::none)
     event["residue_norm"] = round.residue_norm;
-  journal_.log(event);
+  events_.log(event);
 }
 
 void training_logger::on_schedule(const std::string& worker, const schedule_change& change) {
-  journal_.log({{"event", "plan"},
-                {"step", change.step},
-                {"worker", worker},
-                {"forward", change.plan.forward},
-                {"backward", change.plan.backward},
-                {"pull_bytes_per_second", change.pull_bytes_per_second},
-                {"push_bytes_per_second", change.push_bytes_per_second},
-                {"overhead_ms", milliseconds(change.overhead)},
-                {"predicted_step_ms", milliseconds(change.predicted_step)}});
+  events_.log({{"event", "plan"},
+               {"step", change.step},
+               {"worker", worker},
+               {"forward", change.plan.forward},
+               {"backward", change.plan.backward},
+               {"pull_bytes_per_second", change.pull_bytes_per_second},
+               {"push_bytes_per_second", change.push_bytes_per_second},
+               {"overhead_ms", milliseconds(change.overhead)},
+               {"predicted_step_ms", milliseconds(change.predicted_step)}});
 }
 
 void training_logger::on(const model_scored& scored) {
   const auto& model = scored.model;
   const auto task = task_.value_or(task_kind::classification);
   last_score_ = score_text(task, model.accuracy, model.loss);
-  if (std::exchange(scored_step_, model.step) == model.step) return;  // Before it was resumed.
+  if (std::exchange(scored_step_, model.step) == model.step) return;  // Logged before a resume.
   json event{{"event", "evaluation"},
              {"step", model.step},
              {"seconds", model.elapsed.count()},
@@ -179,7 +179,7 @@ void training_logger::on(const model_scored& scored) {
   if (loss_steps_ > 0) {
     event["train_loss"] = std::exchange(loss_sum_, 0) / std::exchange(loss_steps_, 0);
   }
-  journal_.log(event);
+  events_.log(event);
 }
 
 }  // namespace covey

@@ -1,22 +1,21 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "actors/training/training_run.hpp"
-#include "apps/run/journal.hpp"
+#include "apps/run/event_log.hpp"
 #include "apps/run/summary.hpp"
 
 namespace covey {
 
-/// Follows a run: live on the terminal and the dashboard, and for good in its folder.
+/// Reports a run's events to the terminal, the dashboard and the run's folder.
 class training_logger : public run_observer {
 public:
   /// All three must outlive the logger.
   training_logger(const training_job& job, run_folder& folder, run_history& history);
 
-  /// Once the run is over.
-  void close() { journal_.close(); }
+  /// Call it when the run is over.
+  void close() { events_.close(); }
 
   void on_event(const run_event& event) override {
     std::visit([&](const auto& each) { on(each); }, event);
@@ -25,11 +24,11 @@ public:
   void on_progress(const run_progress& progress) override;
   void on_schedule(const std::string& worker, const schedule_change& change) override;
 
-  /// Since the run first began.
+  /// Includes those from before a resume.
   const membership_changes& changes() const { return changes_; }
 
 private:
-  static void on(const notice& news);
+  static void on(const notice& message);
   void on(const run_started& start);
   void on(const node_joined& change);
   void on(const node_left& change);
@@ -45,7 +44,7 @@ private:
 
   const training_job& job_;
   run_history& history_;
-  journal journal_;
+  event_log events_;
   membership_changes changes_;
   std::optional<std::uint64_t> scored_step_;
   std::optional<task_kind> task_;

@@ -1,15 +1,28 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "apps/serve/http_server.hpp"
-#include "apps/serve/served_model.hpp"
+#include "core/formats/tensor_value.hpp"
 
 // The bodies of the Open Inference Protocol (KServe v2), with its binary tensor extension.
 
 namespace covey {
+
+/// What the HTTP server offers. Many threads call the functions at once.
+struct served_model {
+  std::string name;
+  std::vector<tensor_spec> inputs;
+  std::vector<tensor_spec> outputs;
+  std::function<bool()> ready;
+
+  /// Blocks until the results are in. Both lists are in the model's order. Throws `input_error` if
+  /// the model refuses the inputs, and anything else if it cannot answer.
+  std::function<std::vector<tensor_value>(std::vector<tensor_value>)> infer;
+};
 
 struct wanted_output {
   std::size_t index = 0;  ///< Among the model's outputs.

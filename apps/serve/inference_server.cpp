@@ -2,11 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
-
-#include "apps/serve/http_server.hpp"
-#include "apps/serve/inference_protocol.hpp"
-
 namespace covey {
 namespace {
 
@@ -49,83 +44,63 @@ http_reply require_method(const std::string& method, const http_request& request
   return refusal;
 }
 
-http_settings http_settings_for(const server_settings& settings, const std::string& model) {
+http_settings with_open_paths(http_settings settings, const std::string& model) {
   const auto base = std::string(models_path) + model;
-  return {.address = settings.address,
-          .max_body_bytes = settings.max_body_bytes,
-          .token = settings.token,
-          .open_paths = {live_path, ready_path, base + "/ready", base + "/versions/1/ready"},
-          .certificate = settings.certificate,
-          .key = settings.key};
+  settings.open_paths = {live_path, ready_path, base + "/ready", base + "/versions/1/ready"};
+  return settings;
 }
 
 }  // namespace
 
-struct inference_server::state {
-  state(const server_settings& settings, served_model offered)
-      : model(std::move(offered)),
-        queue(settings.queue),
-        http(http_settings_for(settings, model.name),
-             [this](auto& request) { return answer(request); }) {}
-
-  void require_ready() const {
-    if (!model.ready()) throw http_error(503, fmt::format("model \"{}\" is not ready", model.name));
-  }
-
-  http_reply readiness() const {
-    require_ready();
-    return {R"({"ready":true})"};
-  }
-
-  /// The slot is taken before the body is read, so the queue bounds memory too.
-  http_reply infer(http_request& call) {
-    require_ready();
-    const queue_slot held(under_way, queue);
-    auto request = read_inference_request(call, model);
-    std::vector<tensor_value> results;
-    try {
-      results = model.infer(std::move(request.inputs));
-    } catch (const std::exception& error) {
-      if (model.ready()) throw;
-      throw http_error(503, error.what());
-    }
-    return inference_reply(request, model, results);
-  }
-
-  http_reply answer(http_request& request) {
-    const auto path = request.path();
-    if (path == "/v2" || path == "/v2/") return require_method("GET", request, server_metadata);
-    if (path == live_path)
-      return require_method("GET", request, [] { return http_reply{R"({"live":true})"}; });
-    if (path == ready_path) return require_method("GET", request, [&] { return readiness(); });
-    if (path.starts_with(models_path)) {
-      auto rest = std::string_view(path).substr(models_path.size());
-      if (!consume(rest, model.name)) {
-        return error_reply(404, fmt::format(R"(there is no model "{}"; this server has "{}")",
-                                            rest.substr(0, rest.find('/')), model.name));
-      }
-      if (!consume(rest, "/versions/1") && rest.starts_with("/versions/"))
-        return error_reply(404, fmt::format("model \"{}\" has only version 1", model.name));
-      if (rest.empty())
-        return require_method("GET", request, [&] { return model_metadata(model); });
-      if (rest == "/ready") return require_method("GET", request, [&] { return readiness(); });
-      if (rest == "/infer") return require_method("POST", request, [&] { return infer(request); });
-    }
-    return error_reply(
-        404, fmt::format("there is nothing at {}; see {}{}", path, models_path, model.name));
-  }
-
-  served_model model;
-  std::size_t queue;
-  std::atomic<std::size_t> under_way = 0;
-  http_server http;  ///< Last, since its threads use the members above.
-};
-
 inference_server::inference_server(const server_settings& settings, served_model model)
-    : state_(std::make_unique<state>(settings, std::move(model))) {}
+    : model_(std::move(model)),
+      queue_(settings.queue),
+      http_(with_open_paths(settings.http, model_.name),
+            [this](auto& request) { return answer(request); }) {}
 
-inference_server::~inference_server() = default;
+void inference_server::require_ready() const {
+  if (!model_.ready()) throw http_error(503, fmt::format("model \"{}\" is not ready", model_.name));
+}
 
-endpoint inference_server::address() const { return state_->http.address(); }
+/// The slot is taken before the body is read, so the queue bounds memory too.
+http_reply inference_server::infer(http_request& call) {
+  require_ready();
+  const queue_slot held(under_way_, queue_);
+  auto request = read_inference_request(call, model_);
+  std::vector<tensor_value> results;
+  try {
+    results = model_.infer(std::move(request.inputs));
+  } catch (const std::exception& error) {
+    if (model_.ready()) throw;
+    throw http_error(503, error.what());
+  }
+  return inference_reply(request, model_, results);
+}
+
+http_reply inference_server::answer(http_request& request) {
+  const auto readiness = [&] {
+    require_ready();
+    return http_reply{R"({"ready":true})"};
+  };
+  const auto path = request.path();
+  if (path == "/v2" || path == "/v2/") return require_method("GET", request, server_metadata);
+  if (path == live_path)
+    return require_method("GET", request, [] { return http_reply{R"({"live":true})"}; });
+  if (path == ready_path) return require_method("GET", request, readiness);
+  if (path.starts_with(models_path)) {
+    auto rest = std::string_view(path).substr(models_path.size());
+    if (!consume(rest, model_.name)) {
+      return error_reply(404, fmt::format(R"(there is no model "{}"; this server has "{}")",
+                                          rest.substr(0, rest.find('/')), model_.name));
+    }
+    if (!consume(rest, "/versions/1") && rest.starts_with("/versions/"))
+      return error_reply(404, fmt::format("model \"{}\" has only version 1", model_.name));
+    if (rest.empty()) return require_method("GET", request, [&] { return model_metadata(model_); });
+    if (rest == "/ready") return require_method("GET", request, readiness);
+    if (rest == "/infer") return require_method("POST", request, [&] { return infer(request); });
+  }
+  return error_reply(
+      404, fmt::format("there is nothing at {}; see {}{}", path, models_path, model_.name));
+}
 
 }  // namespace covey

@@ -2,14 +2,13 @@
 
 #include <nlohmann/json_fwd.hpp>
 #include <string>
-#include <string_view>
 
 #include "core/formats/tensor_value.hpp"
 
 namespace covey {
 
 /// The Open Inference Protocol's name for it, such as `FP32`.
-std::string_view datatype_of(element_type type);
+std::string datatype_of(element_type type);
 
 /// Reads a list that is flat, or nested as `shape` says. Integers are exact. Throws `input_error`
 /// for a wrong count, and for a value that the type cannot hold.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "apps/json.hpp"
 #include "core/watch/timeline.hpp"
 
 namespace covey {

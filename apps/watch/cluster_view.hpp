@@ -1,16 +1,15 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
+#include "apps/json.hpp"
 #include "core/watch/report.hpp"
 
 namespace covey {
 
 /// What `covey inspect --json` prints, and what the dashboard and the metrics are made from.
-nlohmann::ordered_json cluster_json(const cluster_report& cluster);
+json cluster_json(const cluster_report& cluster);
 
 /// For each worker that has any: the `planned` and the `measured` bars of one exchange.
-nlohmann::ordered_json timelines_json(const cluster_report& cluster);
+json timelines_json(const cluster_report& cluster);
 
 /// A link's report in the form of an actor's, to be listed among them.
 actor_report as_actor(const link_report& link);

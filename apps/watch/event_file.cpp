@@ -1,12 +1,10 @@
 #include "apps/watch/event_file.hpp"
 
-#include <fmt/core.h>
+#include <boost/crc.hpp>
 
 #include <array>
 #include <bit>
 #include <chrono>
-
-#include "apps/json.hpp"
 
 // The file is a series of TFRecords, each holding one `Event` of TensorBoard's protobuf schema.
 
@@ -57,12 +55,9 @@ std::string bytes_field(unsigned field, std::string_view content) {
 }
 
 std::string masked_crc32c(std::string_view bytes) {
-  std::uint32_t crc = ~0U;
-  for (const char byte : bytes) {
-    crc ^= static_cast<unsigned char>(byte);
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0x82f63b78 : 0);
-  }
-  return fixed<std::uint32_t>(std::rotr(~crc, 15) + 0xa282ead8);
+  boost::crc_optimal<32, 0x1edc6f41, ~0U, ~0U, true, true> crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return fixed<std::uint32_t>(std::rotr<std::uint32_t>(crc.checksum(), 15) + 0xa282ead8);
 }
 
 double wall_time() {
@@ -100,9 +95,7 @@ void event_file::add(const json& event) {
 void event_file::write(const std::string& record) {
   const auto length = fixed<std::uint64_t>(record.size());
   stream_ << length << masked_crc32c(length) << record << masked_crc32c(record) << std::flush;
-  if (!stream_) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
-  }
+  if (!stream_) throw fmt::system_error(errno, "cannot write {}", path_.string());
 }
 
 }  // namespace covey

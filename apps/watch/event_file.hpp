@@ -1,9 +1,9 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include <filesystem>
 #include <fstream>
+
+#include "apps/json.hpp"
 
 namespace covey {
 
@@ -14,7 +14,7 @@ public:
   explicit event_file(const std::filesystem::path& folder);
 
   /// Takes an event of `metrics.jsonl`. Throws `std::system_error`.
-  void add(const nlohmann::ordered_json& event);
+  void add(const json& event);
 
 private:
   void write(const std::string& record);

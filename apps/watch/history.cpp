@@ -89,7 +89,7 @@ json run_history::view() const {
     for (const auto& [step, variance, theta] : readings.points()) {
       points.push_back({step, variance, theta});
     }
-    view["rounds"].push_back({{"readings", std::move(points)}, {"end", end ? json(*end) : json()}});
+    view["rounds"].push_back({{"readings", std::move(points)}, {"end", or_null(end)}});
   }
   view["events"] = events_;
   for (const auto& plan : plans_) view["events"].push_back(plan);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "apps/json.hpp"
 #include "apps/plain_text.hpp"
 
 namespace covey {

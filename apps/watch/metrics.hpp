@@ -1,12 +1,12 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include <string>
+
+#include "apps/json.hpp"
 
 namespace covey {
 
 /// The dashboard's state in Prometheus's text format.
-std::string prometheus_text(const nlohmann::ordered_json& state);
+std::string prometheus_text(const json& state);
 
 }  // namespace covey

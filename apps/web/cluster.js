@@ -1,7 +1,7 @@
 // The dashboard's views of the nodes: topology, table, timelines and layers.
 "use strict";
 
-/// A slow link makes every answer late, which is no silence yet.
+/// A slow link delays every answer, so a node counts as silent only after 2.5 seconds.
 const statusOf = (node) => (node.status === "silent" && node.age_seconds < 2.5 ? "up" : node.status);
 const mainActor = (node) =>
   node.actors.find(({ role }) => ["coordinator", "pipeline", "worker", "stage"].includes(role)) ??
@@ -12,7 +12,7 @@ const nodeColour = (cluster, name) => {
 };
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
-/// Both ends report a link. This takes the word of the one that comes first.
+/// Both ends report a link. This uses the report of the earlier node.
 function pairsOf({ nodes, links }) {
   const index = new Map(nodes.map((node, at) => [node.name, at]));
   const pairs = new Map(nodes.slice(1).map((_, at) => [`0 ${at + 1}`, { a: 0, b: at + 1, rate: null }]));

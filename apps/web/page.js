@@ -4,7 +4,7 @@
 
 const byId = (id) => document.getElementById(id);
 
-function dress(node, attributes, children) {
+function fillElement(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "style") Object.assign(node.style, value);
     else node.setAttribute(name, value);
@@ -14,31 +14,31 @@ function dress(node, attributes, children) {
 }
 
 const html = (tag, attributes = {}, ...children) =>
-  dress(document.createElement(tag), attributes, children);
+  fillElement(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
-  dress(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  fillElement(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const colour = (index) => `var(--c${index % 8})`;
 const swatch = (background) => html("i", { class: "swatch", style: { background } });
 
-const shortly = (value) => Number(value.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 6 });
+const threeDigits = (value) => Number(value.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 6 });
 
 function scaled(value, units) {
   let unit = 0;
   for (; Math.abs(value) >= 999.5 && unit < units.length - 1; ++unit) value /= 1000;
-  return shortly(unit === 0 ? Math.round(value) : value) + units[unit];
+  return threeDigits(unit === 0 ? Math.round(value) : value) + units[unit];
 }
 
 const format = Object.fromEntries(Object.entries({
-  number: shortly,
+  number: threeDigits,
   count: (value) => Math.round(value).toLocaleString("en"),
   percent: (value) => `${(100 * value).toFixed(2)}%`,
   bytes: (value) => scaled(value, [" B", " kB", " MB", " GB", " TB"]),
   rate: (value) => scaled(value, [" B/s", " kB/s", " MB/s", " GB/s"]),
   bits: (value) => scaled(8 * value, [" bit", " kbit", " Mbit", " Gbit"]),
-  ms: (value) => `${shortly(value)} ms`,
-  time: (value) => value < 120 ? `${shortly(Number(value.toFixed(value < 1 ? 2 : 1)))} s`
-    : value < 7200 ? `${shortly(value / 60)} min` : `${shortly(value / 3600)} h`,
+  ms: (value) => `${threeDigits(value)} ms`,
+  time: (value) => value < 120 ? `${threeDigits(Number(value.toFixed(value < 1 ? 2 : 1)))} s`
+    : value < 7200 ? `${threeDigits(value / 60)} min` : `${threeDigits(value / 3600)} h`,
 }).map(([name, text]) => [name, (value) => Number.isFinite(value) ? text(value) : "–"]));
 
 /// Fills a table from [heading, class, cell] triples.

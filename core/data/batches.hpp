@@ -1,12 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <future>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "core/data/batch.hpp"
 #include "core/data/source.hpp"
 
 namespace covey {
@@ -33,8 +34,7 @@ class batch_source {
 public:
   /// Neither the part nor the batch may be empty.
   batch_source(data_part part, std::size_t batch_size, std::uint64_t seed, std::uint64_t worker);
-  batch_source(batch_source&&) noexcept;
-  ~batch_source();
+  batch_source(batch_source&&) = delete;
 
   /// The batch, with its augmentation, depends only on `index` (from 0), not on earlier calls. It
   /// is valid until the next call. If samples are slow to read, another thread prefetches the next
@@ -42,8 +42,19 @@ public:
   batch at(std::uint64_t index);
 
 private:
-  class stream;
-  std::unique_ptr<stream> stream_;
+  batch fill(batch_buffer& buffer, std::uint64_t index);
+  void start_epoch(std::uint64_t epoch);
+
+  data_part part_;
+  std::uint64_t seed_;
+  std::uint64_t worker_;
+  std::uint64_t epoch_ = 0;
+  std::vector<std::uint32_t> order_;
+  std::vector<std::uint32_t> chosen_;
+  std::array<batch_buffer, 2> buffers_;
+  std::optional<std::uint64_t> current_index_;
+  batch current_;
+  std::future<batch> prefetch_;  ///< Last, since its thread uses the other members.
 };
 
 }  // namespace covey

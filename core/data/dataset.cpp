@@ -4,28 +4,39 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/data/augment.hpp"
 #include "core/error.hpp"
+#include "core/maths/random.hpp"
 
 namespace covey {
 namespace {
 
-std::shared_ptr<const stored_data> in_memory(sample_shape shape, std::vector<std::uint8_t> pixels,
-                                             std::vector<std::int32_t> labels) {
-  if (pixels.size() != labels.size() * shape.size()) {
-    throw std::invalid_argument(fmt::format("{} pixels are not {} images of {} pixels each",
-                                            pixels.size(), labels.size(), shape.size()));
+std::ptrdiff_t draw_shift(std::size_t side, random_stream& random) {
+  const auto border = std::max<std::size_t>(side / 8, side > 1 ? 1 : 0);
+  return static_cast<std::ptrdiff_t>(random.below(2 * border + 1) - border);
+}
+
+/// Shifts each run of `length` values by `by` positions, and fills the gap with zeros.
+void shift_runs(std::span<float> values, std::size_t length, std::ptrdiff_t by) {
+  for (; !values.empty(); values = values.subspan(length)) {
+    const auto run = values.first(length);
+    if (by > 0) std::fill(run.begin(), std::shift_right(run.begin(), run.end(), by), 0.0F);
+    if (by < 0) std::fill(std::shift_left(run.begin(), run.end(), -by), run.end(), 0.0F);
   }
-  if (!labels.empty() && std::ranges::min(labels) < 0) {
-    throw std::invalid_argument(fmt::format("the label {} is negative", std::ranges::min(labels)));
+}
+
+/// Changes a sample in place, before it is normalised.
+void augment(augmentation changes, sample_shape shape, random_stream& random,
+             std::span<float> sample) {
+  if (changes.crop) {
+    const auto row = static_cast<std::ptrdiff_t>(shape.width);
+    shift_runs(sample, shape.height * shape.width, draw_shift(shape.height, random) * row);
+    shift_runs(sample, shape.width, draw_shift(shape.width, random));
   }
-  return std::make_shared<stored_data>(stored_data{
-      .origin = "the data",
-      .size = labels.size(),
-      .shape = shape,
-      .read = pixel_reader(bytes_in_memory({pixels.begin(), pixels.end()}), 0, shape.size()),
-      .of_pixels = true,
-      .labels = std::move(labels)});
+  if (changes.flip && random.below(2) == 1) {
+    for (std::size_t at = 0; at < sample.size(); at += shape.width) {
+      std::ranges::reverse(sample.subspan(at, shape.width));
+    }
+  }
 }
 
 std::vector<std::uint64_t> counts_in(const stored_data& stored) {
@@ -56,10 +67,6 @@ dataset::dataset(std::shared_ptr<const stored_data> stored, data_options options
     : stored_(std::move(stored)), options_(std::move(options)), view_(view_of(*stored_, options_)) {
   if (task() != task_kind::regression) number_classes();
 }
-
-dataset::dataset(sample_shape shape, std::vector<std::uint8_t> pixels,
-                 std::vector<std::int32_t> labels)
-    : dataset(in_memory(shape, std::move(pixels), std::move(labels)), {}) {}
 
 void dataset::number_classes() {
   const auto counts = counts_in(*stored_);
@@ -97,7 +104,7 @@ model_notes dataset::notes() const {
   return notes;
 }
 
-data_options dataset::settled() const {
+data_options dataset::matching_options() const {
   auto options = options_;
   options.task = task();
   options.shape = shape();

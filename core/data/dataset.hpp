@@ -23,9 +23,6 @@ public:
   /// Throws `input_error` where the data cannot be made to fit the options.
   dataset(std::shared_ptr<const stored_data> stored, data_options options);
 
-  /// `pixels` holds one sample of `shape` for each label, and no label is negative.
-  dataset(sample_shape shape, std::vector<std::uint8_t> pixels, std::vector<std::int32_t> labels);
-
   const std::string& origin() const { return stored_->origin; }
   task_kind task() const { return stored_->task; }
   std::size_t size() const { return stored_->size; }
@@ -47,7 +44,7 @@ public:
   model_notes notes() const;
 
   /// Options that give other data, such as a test set, this data's task, shape and column order.
-  data_options settled() const;
+  data_options matching_options() const;
 
   /// The same samples, numbered by `agreed`; no file is read. Throws `input_error` for a class that
   /// has samples and is not in the list.

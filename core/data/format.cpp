@@ -14,6 +14,10 @@ fs::path unpacked_name(const fs::path& file) {
   return extension_of(file) == ".gz" ? file.stem() : file.filename();
 }
 
+bool has_extension(const fs::path& file, std::initializer_list<std::string_view> extensions) {
+  return std::ranges::count(extensions, extension_of(unpacked_name(file))) > 0;
+}
+
 bool is_named(const fs::path& file, const std::string& word) {
   const auto stem = lower_case(unpacked_name(file).stem().string());
   return stem == word || stem.ends_with("_" + word) || stem.ends_with("-" + word);
@@ -25,10 +29,6 @@ std::vector<std::string> words_for(part_name part) {
   if (part == part_name::train) return {"train", "training"};
   if (part == part_name::test) return {"test", "testing", "val", "valid", "validation"};
   return {""};
-}
-
-bool has_extension(const fs::path& file, std::initializer_list<std::string_view> extensions) {
-  return std::ranges::count(extensions, extension_of(unpacked_name(file))) > 0;
 }
 
 std::optional<part_files> find_file(const fs::path& place, part_name part,

@@ -45,12 +45,8 @@ extern const data_format text_format;
 /// The words that name a part, best first. For the unnamed part, the empty word.
 std::vector<std::string> words_for(part_name part);
 
-/// Ignores a last ".gz".
-bool has_extension(const std::filesystem::path& file,
-                   std::initializer_list<std::string_view> extensions);
-
 /// For formats with one file to a part: the file itself, or a folder's train.EXT, test.EXT or only
-/// file of the kind.
+/// file of the kind. A last ".gz" is ignored.
 std::optional<part_files> find_file(const std::filesystem::path& place, part_name part,
                                     std::initializer_list<std::string_view> extensions);
 

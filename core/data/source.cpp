@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <initializer_list>
 #include <limits>
+#include <map>
+#include <mutex>
 #include <numeric>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
-#include "core/data/dataset_cache.hpp"
+#include "core/data/format.hpp"
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
 
@@ -22,38 +24,26 @@ namespace fs = std::filesystem;
 constexpr std::array formats{&idx_format,   &cifar_format, &numpy_format, &picture_folder_format,
                              &table_format, &text_format};
 
-struct builtin_source {
-  std::string_view name;
-  std::string_view folder;  ///< Under the program's own prefix, or else under /usr.
-  std::string_view package;
-};
-
-constexpr std::array builtin_sources{
-    builtin_source{"fashion-mnist", "share/datasets/fashion-mnist", "dataset-fashion-mnist"},
-};
-
-const builtin_source* find_builtin(std::string_view name) {
-  for (const auto& builtin : builtin_sources) {
-    if (builtin.name == name) return &builtin;
-  }
-  return nullptr;
-}
+constexpr std::string_view builtin_name = "fashion-mnist";
+/// Under the program's own prefix, or else under /usr.
+constexpr auto builtin_folder = "share/datasets/fashion-mnist";
 
 /// The source's file or folder. Throws `input_error` if it does not exist.
 fs::path locate(const std::string& source) {
   std::error_code error;
-  if (const auto* builtin = find_builtin(source)) {
+  if (is_builtin_source(source)) {
     const auto own = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
     for (const auto& prefix : {own, fs::path("/usr")}) {
-      if (fs::is_directory(prefix / builtin->folder, error)) return prefix / builtin->folder;
+      if (fs::is_directory(prefix / builtin_folder, error)) return prefix / builtin_folder;
     }
-    throw input_error("{} is missing from /usr/{}; install it with: sudo apt-get install {}",
-                      source, builtin->folder, builtin->package);
+    throw input_error(
+        "{} is missing from /usr/{}; install it with: sudo apt-get install dataset-{}", source,
+        builtin_folder, builtin_name);
   }
   if (fs::exists(source, error)) return source;
   if (error) throw input_error("{}: cannot be read: {}", source, error.message());
   throw input_error(R"({}: no such file or folder, and not a built-in source such as "{}")", source,
-                    builtin_sources.front().name);
+                    builtin_name);
 }
 
 struct found_part {
@@ -61,8 +51,11 @@ struct found_part {
   part_files files;
 };
 
+constexpr std::array training_first{part_name::train, part_name::unnamed, part_name::test};
+constexpr std::array test_first{part_name::test, part_name::unnamed, part_name::train};
+
 /// The first of `parts` that exists.
-found_part choose(const fs::path& place, std::initializer_list<part_name> parts) {
+found_part choose(const fs::path& place, std::span<const part_name> parts) {
   for (const auto* format : formats) {
     for (const auto part : parts) {
       if (auto files = format->find(place, part)) return {format, std::move(*files)};
@@ -80,8 +73,63 @@ found_part choose(const fs::path& place, std::initializer_list<part_name> parts)
       place.string());
 }
 
-found_part training_files(const fs::path& place) {
-  return choose(place, {part_name::train, part_name::unnamed, part_name::test});
+using file_version = std::tuple<fs::path, std::uintmax_t, fs::file_time_type>;
+using cache_key =
+    std::tuple<std::vector<file_version>, std::vector<std::string>, std::optional<task_kind>,
+               std::string, std::vector<std::string>, std::size_t>;
+
+/// Ignores errors, since the format's reader will report the same ones.
+file_version version_of(const fs::path& file) {
+  std::error_code ignored;
+  return {fs::canonical(file, ignored), fs::file_size(file, ignored),
+          fs::last_write_time(file, ignored)};
+}
+
+struct cache_entry {
+  std::mutex reading;
+  std::unique_ptr<const stored_data> stored;
+  data_options last_options;
+  std::weak_ptr<const dataset> last;
+};
+
+std::shared_ptr<cache_entry> cache_entry_for(const cache_key& key) {
+  static std::mutex mutex;
+  static std::map<cache_key, std::weak_ptr<cache_entry>> entries;
+
+  const std::lock_guard lock(mutex);
+  std::erase_if(entries, [](const auto& entry) { return entry.second.expired(); });
+  auto& known = entries[key];
+  auto found = known.lock();
+  if (!found) known = found = std::make_shared<cache_entry>();
+  return found;
+}
+
+/// Callers in one process share what was read for as long as any of them holds it and the files
+/// keep their sizes and times. Threads that ask at once wait for one read.
+std::shared_ptr<const dataset> read_shared(const data_format& format, const part_files& files,
+                                           const data_options& options) {
+  data_options reading{.task = options.task,
+                       .target = options.target,
+                       .ignore = options.ignore,
+                       .length = options.length};
+  if (&format == &text_format && reading.length == 0 && options.shape) {
+    reading.length = options.shape->size();
+  }
+  std::vector<file_version> versions(files.paths.size());
+  std::ranges::transform(files.paths, versions.begin(), version_of);
+  const auto shared = cache_entry_for(
+      {versions, files.members, reading.task, reading.target, reading.ignore, reading.length});
+
+  const std::lock_guard lock(shared->reading);
+  if (!shared->stored) shared->stored = std::make_unique<stored_data>(format.read(files, reading));
+  auto samples = shared->last.lock();
+  if (!samples || shared->last_options != options) {
+    samples = std::make_shared<dataset>(
+        std::shared_ptr<const stored_data>(shared, shared->stored.get()), options);
+    shared->last = samples;
+    shared->last_options = options;
+  }
+  return samples;
 }
 
 data_part load_whole(const found_part& found, const data_options& options) {
@@ -122,7 +170,7 @@ data_source with_test(data_part train, const found_part& found) {
   const auto& ours = *train.samples;
   data_part test;
   try {
-    test = load_whole(found, ours.settled());
+    test = load_whole(found, ours.matching_options());
   } catch (const input_error& error) {
     throw input_error("{} (it is the test part of {})", error.what(), ours.origin());
   }
@@ -138,12 +186,12 @@ data_source with_test(data_part train, const found_part& found) {
 
 }  // namespace
 
-bool is_builtin_source(std::string_view source) { return find_builtin(source) != nullptr; }
+bool is_builtin_source(std::string_view source) { return source == builtin_name; }
 
 data_source load_source(const std::string& source, std::uint64_t split_seed,
                         const data_options& options) {
   const auto place = locate(source);
-  const auto train = training_files(place);
+  const auto train = choose(place, training_first);
   const auto test = train.format->find(place, part_name::test);
   if (!test || *test == train.files)
     return hold_out_a_tenth(load_whole(train, options), split_seed);
@@ -152,12 +200,11 @@ data_source load_source(const std::string& source, std::uint64_t split_seed,
 }
 
 data_part load_training(const std::string& source, const data_options& options) {
-  return load_whole(training_files(locate(source)), options);
+  return load_whole(choose(locate(source), training_first), options);
 }
 
 data_part load_test(const std::string& source, const data_options& options) {
-  return load_whole(choose(locate(source), {part_name::test, part_name::unnamed, part_name::train}),
-                    options);
+  return load_whole(choose(locate(source), test_first), options);
 }
 
 std::vector<std::uint64_t> class_counts(const data_part& part) {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
+#include <numbers>
 #include <stdexcept>
 #include <utility>
 
-#include "core/data/dirichlet.hpp"
 #include "core/error.hpp"
 #include "core/maths/random.hpp"
 
@@ -64,6 +65,45 @@ void split_by_label(std::span<index_list> parts, std::span<std::uint32_t> shuffl
     throw input_error("cannot split by label {}: no training sample has it", label);
   }
   fill_to_quota(parts, shuffled, shuffled.size());
+}
+
+double log_uniform(random_stream& random) { return std::log(1 - random.uniform()); }
+
+/// Box and Muller's transform.
+double draw_normal(random_stream& random) {
+  const double radius = std::sqrt(-2 * log_uniform(random));
+  return radius * std::cos(2 * std::numbers::pi * random.uniform());
+}
+
+/// The logarithm of a Gamma(alpha) variate, which itself underflows for a small alpha. Marsaglia
+/// and Tsang's method gives Gamma(alpha + 1), and a factor of U^(1 / alpha) makes it Gamma(alpha).
+double draw_log_gamma(random_stream& random, double alpha) {
+  const double d = alpha + 2.0 / 3;
+  for (;;) {
+    const double x = draw_normal(random);
+    const double root = 1 + x / (3 * std::sqrt(d));
+    if (root <= 0) continue;
+    const double v = root * root * root;
+    if (log_uniform(random) <= x * x / 2 + d * (1 - v + std::log(v))) {
+      return std::max(std::log(d) + std::log(v) + log_uniform(random) / alpha,
+                      std::numeric_limits<double>::lowest());
+    }
+  }
+}
+
+/// `count` shares that add up to one, from the symmetric Dirichlet distribution. `alpha` is
+/// positive and finite.
+std::vector<double> draw_dirichlet(random_stream& random, double alpha, std::size_t count) {
+  std::vector<double> shares(count);
+  for (auto& share : shares) share = draw_log_gamma(random, alpha);
+  const double largest = *std::max_element(shares.begin(), shares.end());
+  double total = 0;
+  for (auto& share : shares) {
+    share = std::exp(share - largest);
+    total += share;
+  }
+  for (auto& share : shares) share /= total;
+  return shares;
 }
 
 void split_dirichlet(std::span<index_list> parts, index_span shuffled, label_span labels,

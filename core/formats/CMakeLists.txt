@@ -11,7 +11,7 @@ covey_library(tensors LAYER core SOURCES byte_store.cpp tensor_value.cpp)
 covey_library(formats LAYER core
   SOURCES array_feed.cpp array_items.cpp conversion.cpp ffmpeg.cpp folder.cpp item_source.cpp
           jpeg.cpp npy.cpp npy_writer.cpp npz.cpp picture.cpp picture_input.cpp png.cpp
-          preprocessing.cpp resize.cpp stored_array.cpp tensor_proto.cpp video_items.cpp
+          preprocessing.cpp resize.cpp tensor_proto.cpp video_items.cpp
   PUBLIC covey_tensors
   PRIVATE JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::zip nlohmann_json::nlohmann_json
           onnx_proto Threads::Threads)

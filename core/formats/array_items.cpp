@@ -14,14 +14,8 @@ namespace {
 
 using spec_list = std::vector<tensor_spec>;
 
-/// Treats "/" and ":" as "_", since a tensor's name may have them and a file's name may not.
-bool matches_input(std::string name, const tensor_spec& input) {
-  auto wanted = input.name;
-  for (auto* text : {&name, &wanted}) {
-    std::ranges::replace_if(
-        *text, [](char letter) { return letter == '/' || letter == ':'; }, '_');
-  }
-  return name == wanted;
+bool matches_input(const std::string& name, const tensor_spec& input) {
+  return as_file_name(name) == as_file_name(input.name);
 }
 
 std::string member_for(const std::string& file, const std::vector<std::string>& members,

@@ -9,31 +9,9 @@
 namespace covey {
 namespace {
 
-/// Calls `use` with a zero of the C++ type. There is none for float16.
-template <class Use>
-void with_type(element_type type, Use use) {
-  switch (type) {
-    case element_type::float32:
-      return use(0.0F);
-    case element_type::float64:
-      return use(0.0);
-    case element_type::int8:
-      return use(std::int8_t{0});
-    case element_type::int16:
-      return use(std::int16_t{0});
-    case element_type::int32:
-      return use(std::int32_t{0});
-    case element_type::int64:
-      return use(std::int64_t{0});
-    case element_type::uint16:
-      return use(std::uint16_t{0});
-    case element_type::uint32:
-      return use(std::uint32_t{0});
-    case element_type::uint64:
-      return use(std::uint64_t{0});
-    default:
-      return use(std::uint8_t{0});
-  }
+bool is_floating(element_type type) {
+  return type == element_type::float16 || type == element_type::float32 ||
+         type == element_type::float64;
 }
 
 /// Exact for every 64-bit integer.
@@ -58,11 +36,6 @@ bool is_representable(long double number, bool may_round) {
 }
 
 }  // namespace
-
-bool is_floating(element_type type) {
-  return type == element_type::float16 || type == element_type::float32 ||
-         type == element_type::float64;
-}
 
 bool can_convert(element_type from, element_type to) {
   if (from == to) return true;

@@ -17,7 +17,6 @@
 #include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/formats/item_source.hpp"
-#include "core/formats/picture_codecs.hpp"
 
 namespace covey {
 namespace {

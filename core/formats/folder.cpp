@@ -60,6 +60,17 @@ std::string lower_case(std::string_view text) {
 
 std::string extension_of(const fs::path& file) { return lower_case(file.extension().string()); }
 
+std::string as_file_name(std::string tensor_name) {
+  for (const char mark : {'/', ':'}) std::ranges::replace(tensor_name, mark, '_');
+  return tensor_name;
+}
+
+void require_source(const std::string& source) {
+  std::error_code error;
+  if (source.find("://") != std::string::npos || fs::exists(source, error)) return;
+  throw input_error("{}: {}", source, error ? error.message() : "no such file or folder");
+}
+
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   for (const auto& name : names_in(folder)) entries.push_back(folder / name);

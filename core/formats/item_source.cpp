@@ -106,25 +106,18 @@ public:
       : settings_(settings), inputs_(inputs) {}
 
   void add(const std::string& source) {
-    std::error_code error;
-    if (source.find("://") == std::string::npos && !fs::exists(source, error)) {
-      throw input_error("{}: {}", source, error ? error.message() : "no such file or folder");
-    }
+    require_source(source);
     if (is_live(source)) return add_video(source);
-    if (fs::is_directory(source, error)) return add_folder(source);
+    if (std::error_code unreadable; fs::is_directory(source, unreadable)) return add_folder(source);
     if (is_array_file(source)) return add_array(source);
     if (is_named_as_picture(source)) return add_pictures({source}, source);
     add_video(source);
   }
 
-  std::vector<opener> finish() {
+  std::unique_ptr<item_source> finish() {
     open_waiting_arrays();
-    return std::move(openers_);
-  }
-
-  /// The items of all sources, after `finish`. Unknown if one of them is a video.
-  std::optional<std::uint64_t> size() const {
-    return has_video_ ? std::nullopt : std::optional(size_);
+    return std::make_unique<chained_items>(std::move(openers_), settings_.repeat,
+                                           has_video_ ? std::nullopt : std::optional(size_));
   }
 
 private:
@@ -211,8 +204,7 @@ std::unique_ptr<item_source> open_items(const input_settings& settings,
     }
     sources.add(source);
   }
-  auto openers = sources.finish();
-  return std::make_unique<chained_items>(std::move(openers), settings.repeat, sources.size());
+  return sources.finish();
 }
 
 }  // namespace covey

@@ -10,7 +10,7 @@
 // clang-format on
 
 #include "core/error.hpp"
-#include "core/formats/picture_codecs.hpp"
+#include "core/formats/picture.hpp"
 
 namespace covey {
 namespace {

@@ -1,14 +1,32 @@
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstring>
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/formats/npy_types.hpp"
 #include "core/formats/stored_array.hpp"
 
 namespace covey {
 namespace {
+
+constexpr std::string_view npy_magic = "\x93NUMPY";
+
+struct npy_type {
+  element_type type;
+  std::string_view code;  ///< Follows the byte order in a header's `descr`.
+};
+
+constexpr std::array npy_types{
+    npy_type{element_type::float16, "f2"}, npy_type{element_type::float32, "f4"},
+    npy_type{element_type::float64, "f8"}, npy_type{element_type::int8, "i1"},
+    npy_type{element_type::int16, "i2"},   npy_type{element_type::int32, "i4"},
+    npy_type{element_type::int64, "i8"},   npy_type{element_type::uint8, "u1"},
+    npy_type{element_type::uint16, "u2"},  npy_type{element_type::uint32, "u4"},
+    npy_type{element_type::uint64, "u8"},  npy_type{element_type::boolean, "b1"},
+};
 
 constexpr std::uint64_t longest_header = 1 << 16;
 constexpr std::size_t most_axes = 32;
@@ -174,6 +192,22 @@ stored_array open_npy(const std::filesystem::path& file) {
   auto array = open_npy(std::make_shared<file_store>(file), file.string());
   array.name = file.stem().string();
   return array;
+}
+
+std::string npy_header_for(element_type type, const tensor_shape& shape) {
+  constexpr std::size_t alignment = 64;
+  constexpr std::size_t most_digits = 20;
+  constexpr auto preamble = npy_magic.size() + 4;
+  auto text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                          size_of(type) == 1 ? '|' : '<',
+                          std::ranges::find(npy_types, type, &npy_type::type)->code,
+                          fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  const auto longest = preamble + text.size() + most_digits - std::to_string(shape[0]).size();
+  text.resize((longest / alignment + 1) * alignment - preamble, ' ');
+  text.back() = '\n';
+  const std::string version_and_length{1, 0, static_cast<char>(text.size()),
+                                       static_cast<char>(text.size() >> 8)};
+  return std::string(npy_magic) + version_and_length + text;
 }
 
 }  // namespace covey

@@ -1,36 +1,13 @@
 #include "core/formats/npy_writer.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/formats/npy_types.hpp"
+#include "core/formats/stored_array.hpp"
 
 namespace covey {
-namespace {
-
-/// The header's length does not depend on the first axis, so it can be overwritten in place.
-std::string header_for(element_type type, const tensor_shape& shape) {
-  constexpr std::size_t alignment = 64;
-  constexpr std::size_t most_digits = 20;
-  constexpr auto preamble = npy_magic.size() + 4;
-  auto text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                          size_of(type) == 1 ? '|' : '<',
-                          std::ranges::find(npy_types, type, &npy_type::type)->code,
-                          fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
-  const auto longest = preamble + text.size() + most_digits - std::to_string(shape[0]).size();
-  text.resize((longest / alignment + 1) * alignment - preamble, ' ');
-  text.back() = '\n';
-  const std::string version_and_length{1, 0, static_cast<char>(text.size()),
-                                       static_cast<char>(text.size() >> 8)};
-  return std::string(npy_magic) + version_and_length + text;
-}
-
-}  // namespace
 
 npy_writer::npy_writer(std::filesystem::path file)
     : file_(std::move(file)), out_(file_, std::ios::binary) {
@@ -70,7 +47,7 @@ void npy_writer::finish() {
 }
 
 void npy_writer::write_header() {
-  out_.seekp(0) << header_for(type_, shape_.empty() ? tensor_shape{0} : shape_);
+  out_.seekp(0) << npy_header_for(type_, shape_.empty() ? tensor_shape{0} : shape_);
   out_.seekp(0, std::ios::end).flush();
 }
 

@@ -8,7 +8,6 @@
 
 #include "core/error.hpp"
 #include "core/formats/byte_store.hpp"
-#include "core/formats/picture_codecs.hpp"
 
 namespace covey {
 namespace {

@@ -19,6 +19,17 @@ struct picture {
 /// More than any camera has. It bounds the memory that a small file can demand.
 inline constexpr std::size_t most_pixels = std::size_t{1} << 27;
 
+struct stored_picture {
+  picture pixels;                  ///< Before the EXIF orientation.
+  std::vector<std::uint8_t> exif;  ///< From the TIFF header on; empty where there is none.
+};
+
+stored_picture decode_jpeg(std::span<const std::uint8_t> bytes, const std::string& name);
+stored_picture decode_png(std::span<const std::uint8_t> bytes, const std::string& name);
+
+/// A black picture. Throws `input_error` above `most_pixels`.
+picture blank_picture(std::size_t height, std::size_t width, const std::string& name);
+
 /// Detects JPEG or PNG by content, and applies the EXIF orientation. Transparency is ignored, as in
 /// Pillow's `convert("RGB")`. Throws an `input_error` that starts with `name`.
 picture decode_picture(std::span<const std::byte> bytes, const std::string& name);

@@ -4,7 +4,7 @@
 #include <csetjmp>
 
 #include "core/error.hpp"
-#include "core/formats/picture_codecs.hpp"
+#include "core/formats/picture.hpp"
 
 namespace covey {
 namespace {

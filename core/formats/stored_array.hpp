@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -23,17 +24,25 @@ struct stored_array {
   bool big_endian = false;
 
   /// Fills `out` with little-endian elements, from number `first` of the flattened array.
-  void read(std::uint64_t first, std::span<std::byte> out) const;
-
-  /// Reads a tensor of the shape `part`.
-  tensor_value read(std::uint64_t first, tensor_shape part) const;
+  void read(std::uint64_t first, std::span<std::byte> out) const {
+    const auto width = size_of(type);
+    store->read(offset + first * width, out);
+    if (!big_endian) return;
+    for (std::size_t at = 0; at < out.size(); at += width)
+      std::ranges::reverse(out.subspan(at, width));
+  }
 };
 
-std::uint64_t element_count(std::span<const std::int64_t> shape);
+inline std::uint64_t element_count(std::span<const std::int64_t> shape) {
+  return byte_count(element_type::uint8, {shape.begin(), shape.end()});
+}
 
 /// An array in Fortran order is rewritten into a temporary file.
 stored_array open_npy(shared_store store, const std::string& origin);
 stored_array open_npy(const std::filesystem::path& file);
+
+/// The header's length does not depend on the first axis, so it can be overwritten in place.
+std::string npy_header_for(element_type type, const tensor_shape& shape);
 
 /// Members are opened one by one, so that one which is not needed may be of any kind.
 std::vector<std::string> npz_members(const std::filesystem::path& file);

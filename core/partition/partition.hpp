@@ -22,7 +22,6 @@ struct resource {
 struct placement_cost {
   double throughput = 0;  ///< Items a second. Zero where a tensor has no way to go.
   resource bottleneck;
-  std::vector<double> node_seconds;
   std::vector<double> node_memory;
 };
 

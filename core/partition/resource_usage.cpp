@@ -73,9 +73,6 @@ resource resource_usage::bottleneck() const {
 placement_cost cost_of(const partition_problem& problem, const placement& nodes) {
   const resource_usage usage(problem, nodes);
   placement_cost cost{.throughput = 1 / usage.period(), .bottleneck = usage.bottleneck()};
-  for (std::size_t node = 0; node < problem.nodes.size(); ++node) {
-    cost.node_seconds.push_back(usage.node_seconds(node));
-  }
   cost.node_memory.resize(problem.nodes.size());
   for (std::size_t layer = 0; layer < nodes.size(); ++layer) {
     cost.node_memory[nodes[layer]] += problem.layers[layer].memory;

@@ -1,5 +1,6 @@
 #include "core/pipeline/file_cache.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -96,10 +97,8 @@ bool file_cache::download::append(std::span<const std::byte> bytes) {
   out_.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
   received_ += bytes.size();
   if (received_ >= file_.size) out_.close();
-  if (!out_) {
-    throw std::system_error(errno, std::generic_category(),
-                            "cannot write a stage into " + cache_.folder_.string());
-  }
+  if (!out_)
+    throw fmt::system_error(errno, "cannot write a stage into {}", cache_.folder_.string());
   if (received_ < file_.size) return false;
   if (hash_of(partial_) != file_.sha256) {
     throw protocol_error("a stage arrived damaged; has the model's file changed?");

@@ -1,7 +1,5 @@
 #include "core/pipeline/input.hpp"
 
-#include <algorithm>
-
 #include "core/data/source.hpp"
 #include "core/error.hpp"
 
@@ -11,7 +9,9 @@ namespace {
 class test_images : public item_source {
 public:
   test_images(const input_settings& settings, const std::vector<tensor_spec>& inputs)
-      : part_(load_test(settings.sources.front())), items_(settings.repeat * part_.indices.size()) {
+      : part_(load_test(settings.sources.front())),
+        preparation_(settings.preparation),
+        items_(settings.repeat * part_.indices.size()) {
     const auto [channels, height, width] = part_.samples->shape();
     for (const auto length : {std::size_t{1}, channels, height, width}) {
       shape_.push_back(static_cast<std::int64_t>(length));
@@ -21,16 +21,13 @@ public:
                         describe(element_type::float32, shape_),
                         describe(inputs.front().type, inputs.front().shape));
     }
-    const auto& given = settings.preparation;
-    if (!given.mean.empty()) mean_ = given.mean.front();
-    if (!given.deviation.empty()) deviation_ = given.deviation.front();
   }
 
   std::optional<input_item> next() override {
     if (number_ == items_) return std::nullopt;
     std::vector<float> pixels(part_.samples->shape().size());
     part_.samples->read(part_.indices[number_ % part_.indices.size()], pixels);
-    for (auto& pixel : pixels) pixel = (pixel - mean_) / deviation_;
+    normalise(preparation_, 1, pixels.size(), pixels);
     return input_item{{owning(element_type::float32, shape_, std::move(pixels))}, number_++};
   }
 
@@ -38,10 +35,9 @@ public:
 
 private:
   data_part part_;
+  preprocessing preparation_;
   std::uint64_t items_;
   tensor_shape shape_;
-  float mean_ = 0;
-  float deviation_ = 1;
   std::uint64_t number_ = 0;
 };
 

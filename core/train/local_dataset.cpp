@@ -27,7 +27,7 @@ data_source load_parts(const data_assignment& data) {
   }
   data_source parts{load_training(data.source, data.options)};
   if (data.test.empty()) return parts;
-  parts.test = load_test(data.test, parts.train.samples->settled());
+  parts.test = load_test(data.test, parts.train.samples->matching_options());
   require_outputs(*parts.test.samples, parts.train.samples->classes());
   relabel(parts, merge_classes(std::array{parts.train.samples->class_names(),
                                           parts.test.samples->class_names()}));
@@ -52,7 +52,7 @@ data_report local_dataset::report() const {
   const auto& samples = any_samples();
   data_report found{
       .origin = data_.source.empty() ? data_.test : data_.source,
-      .terms = {samples.settled(), samples.notes().preparation, samples.classes()},
+      .terms = {samples.matching_options(), samples.notes().preparation, samples.classes()},
       .samples = parts_.train.indices.size(),
       .tests = parts_.test.indices.size(),
       .class_counts = class_counts(parts_.train.samples ? parts_.train : parts_.test)};
@@ -61,7 +61,7 @@ data_report local_dataset::report() const {
 }
 
 void local_dataset::conform(const data_terms& agreed) {
-  auto own = any_samples().settled();
+  auto own = any_samples().matching_options();
   own.classes = agreed.options.classes;
   if (own != agreed.options) {
     data_.options = agreed.options;

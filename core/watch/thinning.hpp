@@ -41,23 +41,23 @@ private:
   std::uint64_t stride_ = 1;
 };
 
-/// Limits the rate of one kind of event in an append-only log. It admits the first `free` events,
+/// Limits the rate of one kind of event in an append-only log. It allows the first `free` events,
 /// and then one whenever the step has grown by 1 / `free`. Ten times the steps then add 2.3 times
 /// `free` lines.
-class log_ration {
+class log_rate_limiter {
 public:
-  explicit log_ration(std::uint64_t free) : free_(free) {}
+  explicit log_rate_limiter(std::uint64_t free) : free_(free) {}
 
-  bool admits(std::uint64_t step) {
-    if (admitted_ >= free_ && step < last_step_ + last_step_ / free_) return false;
-    ++admitted_;
+  bool allows(std::uint64_t step) {
+    if (allowed_ >= free_ && step < last_step_ + last_step_ / free_) return false;
+    ++allowed_;
     last_step_ = step;
     return true;
   }
 
 private:
   std::uint64_t free_;
-  std::uint64_t admitted_ = 0;
+  std::uint64_t allowed_ = 0;
   std::uint64_t last_step_ = 0;
 };
 

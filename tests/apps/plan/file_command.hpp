@@ -5,6 +5,7 @@
 #include <sstream>
 #include <string>
 
+#include "apps/plan/commands.hpp"
 #include "core/error.hpp"
 #include "tests/support/scratch_folder.hpp"
 
@@ -21,12 +22,12 @@ inline std::string with_change(std::string_view original, std::string_view from,
 }
 
 /// A fixture that runs a command on a problem file.
-template <class Arguments, int (*Command)(const Arguments&)>
+template <int (*Command)(const plan_arguments&)>
 struct file_command {
   scratch_folder folder;
 
   /// What the command prints, or its refusal.
-  static std::string outcome(const Arguments& arguments) {
+  static std::string outcome(const plan_arguments& arguments) {
     std::ostringstream out;
     auto* original = std::cout.rdbuf(out.rdbuf());
     try {

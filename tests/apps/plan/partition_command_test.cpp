@@ -1,4 +1,4 @@
-#include "apps/plan/partition_command.hpp"
+#include "apps/plan/commands.hpp"
 
 #include <boost/test/unit_test.hpp>
 
@@ -19,7 +19,7 @@ std::string changed(std::string_view from, std::string_view to) {
   return with_change(example, from, to);
 }
 
-using command = file_command<partition_arguments, plan_partition_command>;
+using command = file_command<plan_partition_command>;
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-#include "apps/plan/schedule_command.hpp"
+#include "apps/plan/commands.hpp"
 
 #include <fmt/format.h>
 
@@ -31,7 +31,7 @@ std::string uniform_problem(std::size_t layers, double overhead, double time) {
       fmt::format("[{}]", fmt::join(std::vector(layers, time), ",")));
 }
 
-using schedule_command = file_command<plan_arguments, plan_schedule_command>;
+using schedule_command = file_command<plan_schedule_command>;
 
 }  // namespace
 

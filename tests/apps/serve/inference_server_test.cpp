@@ -85,7 +85,13 @@ served_model echo(element_type type = element_type::float32) {
           [](tensors inputs) { return inputs; }};
 }
 
-server_settings loopback() { return {.address = {"127.0.0.1", 0}}; }
+server_settings listening_at(const endpoint& address) {
+  server_settings settings;
+  settings.http.address = address;
+  return settings;
+}
+
+server_settings loopback() { return listening_at({"127.0.0.1", 0}); }
 
 /// An echo that answers only once it is opened.
 struct gate {
@@ -203,7 +209,7 @@ BOOST_AUTO_TEST_CASE(binary_data_must_have_the_size_that_its_shape_calls_for) {
 
 BOOST_AUTO_TEST_CASE(an_oversized_body_is_refused_however_it_is_sent) {
   auto settings = loopback();
-  settings.max_body_bytes = 1000;
+  settings.http.max_body_bytes = 1000;
   const inference_server server(settings, echo());
   auto body = input("FP32", "[1,2]", "[1,2]");
   body.resize(1000, ' ');
@@ -265,7 +271,7 @@ BOOST_AUTO_TEST_CASE(the_models_state_decides_the_status) {
 
 BOOST_AUTO_TEST_CASE(all_but_health_needs_the_token) {
   auto settings = loopback();
-  settings.token = "sesame";
+  settings.http.token = "sesame";
   const inference_server server(settings, echo());
   call(server, get("/v2/health/live")).expect(200, "true");
   call(server, get("/v2/models/echo/ready")).expect(200, "true");
@@ -276,9 +282,9 @@ BOOST_AUTO_TEST_CASE(all_but_health_needs_the_token) {
 }
 
 BOOST_AUTO_TEST_CASE(listening_beyond_loopback_needs_a_token) {
-  BOOST_CHECK_EXCEPTION(inference_server({{"0.0.0.0", 0}}, echo()), input_error, [](auto& error) {
-    return std::string_view(error.what()).ends_with("COVEY_TOKEN");
-  });
+  BOOST_CHECK_EXCEPTION(
+      inference_server(listening_at({"0.0.0.0", 0}), echo()), input_error,
+      [](auto& error) { return std::string_view(error.what()).ends_with("COVEY_TOKEN"); });
 }
 
 BOOST_AUTO_TEST_CASE(strangers_can_neither_fill_the_memory_nor_lock_callers_out) {
@@ -287,7 +293,7 @@ BOOST_AUTO_TEST_CASE(strangers_can_neither_fill_the_memory_nor_lock_callers_out)
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
   auto settings = loopback();
-  settings.token = "sesame";
+  settings.http.token = "sesame";
   gate model;
   const inference_server server(settings, model.model());
   const auto request = post(input("FP32", "[1,2]", "[1,2]"), "Authorization: Bearer sesame\r\n");
@@ -305,21 +311,21 @@ BOOST_AUTO_TEST_CASE(strangers_can_neither_fill_the_memory_nor_lock_callers_out)
 
 BOOST_AUTO_TEST_CASE(a_port_that_is_taken_is_an_error) {
   const inference_server first(loopback(), echo());
-  BOOST_CHECK_EXCEPTION(inference_server({first.address()}, echo()), input_error, [](auto& error) {
-    return std::string_view(error.what()).ends_with("in use");
-  });
+  BOOST_CHECK_EXCEPTION(
+      inference_server(listening_at(first.address()), echo()), input_error,
+      [](auto& error) { return std::string_view(error.what()).ends_with("in use"); });
 }
 
 BOOST_AUTO_TEST_CASE(a_certificate_and_its_key_turn_on_https) {
   const scratch_folder folder;
   auto settings = loopback();
-  settings.certificate = folder / "certificate.pem";
+  settings.http.certificate = folder / "certificate.pem";
   BOOST_CHECK_THROW(inference_server(settings, echo()), input_error);
-  settings.key = folder / "key.pem";
+  settings.http.key = folder / "key.pem";
   BOOST_CHECK_THROW(inference_server(settings, echo()), input_error);
   output_of({"/usr/bin/env", "openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
-             "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", settings.key, "-out",
-             settings.certificate});
+             "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", settings.http.key,
+             "-out", settings.http.certificate});
   const inference_server server(settings, echo());
   constexpr auto client = R"(
 import http.client, ssl, sys
@@ -330,5 +336,5 @@ print(server.getresponse().read().decode(), end="")
 server.request("POST", "/v2/health/live", bytes(16 << 20))
 assert server.getresponse().status == 405)";
   BOOST_TEST(output_of({COVEY_PYTHON, "-c", client, std::to_string(server.address().port),
-                        settings.certificate}) == R"({"live":true})");
+                        settings.http.certificate}) == R"({"live":true})");
 }

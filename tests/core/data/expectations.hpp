@@ -6,6 +6,7 @@
 
 #include "core/data/source.hpp"
 #include "tests/core/formats/written_files.hpp"
+#include "tests/support/samples_in_memory.hpp"
 
 namespace covey::testing {
 
@@ -15,8 +16,7 @@ inline data_part numbered_samples(std::size_t count, std::size_t classes) {
   std::iota(pixels.begin(), pixels.end(), 0);
   std::vector<std::int32_t> labels(count);
   for (std::size_t i = 0; i < count; ++i) labels[i] = static_cast<std::int32_t>(i % classes);
-  data_part part{std::make_shared<dataset>(sample_shape{1, 1, 1}, pixels, labels),
-                 std::vector<std::uint32_t>(count)};
+  data_part part{samples_in_memory({1, 1, 1}, pixels, labels), std::vector<std::uint32_t>(count)};
   std::iota(part.indices.begin(), part.indices.end(), 0);
   return part;
 }

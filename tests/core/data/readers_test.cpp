@@ -145,13 +145,8 @@ BOOST_AUTO_TEST_CASE(a_batch_that_was_read_ahead_is_the_one_that_is_read_on_dema
 BOOST_AUTO_TEST_CASE(flips_and_crops_move_the_picture_by_up_to_an_eighth_of_its_side) {
   std::vector<std::uint8_t> pixels(64);
   pixels[2 * 8 + 1] = 255;
-  auto stored = std::make_shared<stored_data>(
-      stored_data{.size = 1,
-                  .shape = {1, 8, 8},
-                  .read = pixel_reader(bytes_in_memory({pixels.begin(), pixels.end()}), 0, 64),
-                  .labels = {0}});
   const data_options options{.augment = {.flip = true, .crop = true}};
-  batch_source source({std::make_shared<dataset>(stored, options), {0}}, 1, 0, 0);
+  batch_source source({testing::samples_in_memory({1, 8, 8}, pixels, {0}, options), {0}}, 1, 0, 0);
   std::set<std::ptrdiff_t> places;
   for (std::uint64_t index = 0; index < 300; ++index) {
     const auto inputs = source.at(index).inputs;

@@ -57,12 +57,13 @@ numbers values_of(const input_item& item, std::size_t input = 0) {
 /// From the pixels that Pillow gave.
 int largest_difference(const picture& ours, const std::string& name) {
   const auto stored = open_npy(file(name + ".npy"));
-  const auto theirs = stored.read(0, stored.shape);
+  std::vector<std::uint8_t> theirs(element_count(stored.shape));
+  stored.read(0, std::as_writable_bytes(std::span(theirs)));
   BOOST_REQUIRE(std::cmp_equal(ours.height, stored.shape[0]));
   BOOST_REQUIRE(std::cmp_equal(ours.width, stored.shape[1]));
   int largest = 0;
   for (std::size_t i = 0; i < ours.rgb.size(); ++i) {
-    largest = std::max(largest, std::abs(ours.rgb[i] - theirs.as<std::uint8_t>()[i]));
+    largest = std::max(largest, std::abs(ours.rgb[i] - theirs[i]));
   }
   return largest;
 }

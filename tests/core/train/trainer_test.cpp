@@ -6,6 +6,7 @@
 
 #include "core/graph/model.hpp"
 #include "core/train/graph_manifest.hpp"
+#include "tests/support/samples_in_memory.hpp"
 
 namespace covey {
 namespace {
@@ -17,8 +18,7 @@ struct lone_trainer : session_outbox {
     const training_settings settings{.batch = 2, .strategy = strategy, .schedule = schedule};
     std::vector<std::uint8_t> pixels(8);
     std::iota(pixels.begin(), pixels.end(), 100);
-    const data_part samples{
-        std::make_shared<dataset>(sample_shape{1, 2, 2}, pixels, std::vector{0, 1}), {0, 1}};
+    const data_part samples{testing::samples_in_memory({1, 2, 2}, pixels, {0, 1}), {0, 1}};
     inbox.put(one_plan = plan);
     trainer(settings, load_model({"mlp", {1, 2, 2}, 2, {3, 3}}, 0), {samples, samples}, 0, 1)
         .run(100, inbox, *this);

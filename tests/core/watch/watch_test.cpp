@@ -30,11 +30,11 @@ BOOST_AUTO_TEST_CASE(a_thinned_series_is_even_and_keeps_both_ends) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_rationed_log_grows_with_the_logarithm_of_the_steps) {
-  log_ration ration(1000);
+BOOST_AUTO_TEST_CASE(a_rate_limited_log_grows_with_the_logarithm_of_the_steps) {
+  log_rate_limiter limiter(1000);
   int lines = 0;
   for (std::uint64_t step = 1; step <= 1'000'000; ++step) {
-    lines += ration.admits(step) ? 1 : 0;
+    lines += limiter.allows(step) ? 1 : 0;
     if (step == 1000) BOOST_TEST(lines == 1000);
   }
   // 1000 (1 + ln 1000) is 7,908, and rounding the gaps down adds a few hundred.

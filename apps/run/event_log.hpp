@@ -12,29 +12,29 @@ namespace covey {
 
 /// Passes a training run's events on to `metrics.jsonl`, to TensorBoard's file and to the charts.
 /// In a long run the files get only some of the frequent ones, so that they stay small.
-class journal {
+class event_log {
 public:
-  /// Both must outlive the journal.
-  journal(run_folder& folder, run_history& history) : folder_(folder), history_(history) {}
+  /// Both must outlive this.
+  event_log(run_folder& folder, run_history& history) : folder_(folder), history_(history) {}
 
-  /// Call it whenever training starts. Goes through what an earlier start has logged, and removes
-  /// what `keep` refuses. False if there was none.
+  /// Call it whenever training starts. Replays the events that are already logged, and removes
+  /// those for which `keep` is false. Returns whether there were any.
   bool open(const std::function<bool(const json&)>& keep);
 
   void log(const json& event);
 
-  /// The last score is logged in any case.
+  /// Writes the last evaluation, if the rate limit had skipped it.
   void close();
 
 private:
-  bool admits(const json& event);
+  bool within_rate_limit(const json& event);
   void write(const json& event);
 
   run_folder& folder_;
   run_history& history_;
-  std::optional<event_file> board_;
-  std::map<std::string, log_ration> rations_;
-  json held_score_;
+  std::optional<event_file> tensorboard_;
+  std::map<std::string, log_rate_limiter> limiters_;
+  json skipped_score_;
 };
 
 }  // namespace covey
