@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/cluster/node_exit.hpp"
 #include "actors/net/endpoint.hpp"
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
@@ -24,18 +25,6 @@ struct node_options {
   /// Started by the coordinator on its own machine, so the job's paths are the operator's.
   bool is_coordinators_own = false;
   std::function<void(const std::string&)> announce;  ///< Told the place that the node was given.
-};
-
-enum class node_exit_kind : std::uint8_t {
-  ended,  ///< By the run's end, or by a failure of its own.
-  lost,   ///< The run may still be going on.
-  refused,
-};
-
-struct node_exit {
-  node_exit_kind kind = node_exit_kind::ended;
-  std::optional<failure> error;  ///< Unset if the run ended normally.
-  std::string name;              ///< Of the place that it had, if any.
 };
 
 /// Starts a node actor on a connection to its coordinator. It runs whatever actor the job asks of

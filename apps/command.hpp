@@ -34,6 +34,7 @@ struct command {
   /// anything else for 1.
   std::function<int()> run;
   std::vector<command> subcommands;
+  std::vector<std::string>* script = nullptr;  ///< For the words after `--`, if it takes a command.
 };
 
 /// What the commands that take a job have in common.

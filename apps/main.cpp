@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
+#include <filesystem>
 #include <type_traits>
 
 #include "apps/command.hpp"
@@ -40,7 +43,10 @@ CLI::Option* add_option(CLI::App& app, const option& wanted, bool& value) {
 
 void add_command(CLI::App& parent, const command& wanted, int& status) {
   auto& app = *parent.add_subcommand(wanted.name, wanted.purpose);
-  app.footer("Example:\n  " + wanted.example);
+  const auto* script_help = wanted.script != nullptr
+                                ? "After --, a command that runs a PyTorch script as a worker.\n\n"
+                                : "";
+  app.footer(script_help + ("Example:\n  " + wanted.example));
   for (const auto& each : wanted.options) {
     auto* added = std::visit([&](auto* to) { return add_option(app, each, *to); }, each.target);
     added->required(each.required);
@@ -52,6 +58,21 @@ void add_command(CLI::App& parent, const command& wanted, int& status) {
   } else {
     app.require_subcommand(1);
   }
+}
+
+/// Moves a command that follows `--` out of the arguments, and returns the number that are left.
+int take_script(const command& wanted, int count, char** arguments) {
+  const std::vector<std::string> words(arguments, arguments + count);
+  const auto dashes = std::ranges::find(words, "--");
+  if (wanted.script == nullptr || dashes == words.end()) return count;
+  const std::vector script(dashes + 1, words.end());
+  // `covey train -- FILE` names a job whose file may begin with a dash.
+  const bool is_job = script.size() == 1 && std::filesystem::is_regular_file(script[0]) &&
+                      access(script[0].c_str(), X_OK) != 0 && !script[0].ends_with(".py");
+  if (script.empty() || is_job || (script.size() == 1 && script[0].ends_with(".toml")))
+    return count;
+  *wanted.script = script;
+  return static_cast<int>(dashes - words.begin());
 }
 
 int run(int count, char** arguments) {
@@ -68,6 +89,7 @@ int run(int count, char** arguments) {
   for (const auto& each : commands) {
     add_command(app, each, status);
     names.push_back(each.name);
+    if (count > 1 && each.name == arguments[1]) count = take_script(each, count, arguments);
   }
   if (count > 1 && arguments[1][0] != '-' && std::ranges::count(names, arguments[1]) == 0) {
     throw input_error("there is no command \"{}\"; the commands are {}", arguments[1],

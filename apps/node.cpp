@@ -11,6 +11,7 @@
 
 #include "apps/command.hpp"
 #include "apps/run/node_line.hpp"
+#include "apps/run/script_node.hpp"
 #include "apps/terminal.hpp"
 #include "core/data/source.hpp"
 #include "core/environment.hpp"
@@ -40,6 +41,7 @@ struct node_arguments {
   std::optional<std::uint32_t> threads;
   std::string tls;
   std::string state;
+  command_line script;
   bool stay = false;
   bool launched = false;  ///< Started by a coordinator on this machine, which prints for it.
   bool over_ssh = false;
@@ -179,7 +181,25 @@ private:
   std::optional<instant> first_refusal_;
 };
 
+int run_script(const node_arguments& arguments) {
+  if (!arguments.data.empty() || !arguments.allowed.empty()) {
+    throw input_error("a script reads its own data, so --data and --allow have no use with one");
+  }
+  if (arguments.stay)
+    throw input_error("a script takes part in one job, so --stay has no use with one");
+  const std::string tls =
+      arguments.tls.empty() ? "" : std::filesystem::absolute(arguments.tls).string();
+  const std::string state =
+      arguments.state.empty() ? "" : std::filesystem::absolute(arguments.state).string();
+  return run_script_node(arguments.script, {.address = arguments.join,
+                                            .name = arguments.name,
+                                            .tls = tls,
+                                            .state = state,
+                                            .threads = arguments.threads});
+}
+
 int run_node(const node_arguments& arguments) {
+  if (!arguments.script.empty()) return run_script(arguments);
   if (arguments.belongs_to_a_job()) end_with_the_input();
   // Only a job can say how to read the data, but a mistyped path is reported at once.
   if (!arguments.data.empty() && !is_builtin_source(arguments.data)) require_source(arguments.data);
@@ -206,7 +226,9 @@ command node_command() {
            {"--stay", "", "After a job, wait for the next", &to->stay},
            {"--launched", "", "", &to->launched},
            {"--over-ssh", "", "", &to->over_ssh}},
-          [to] { return run_node(*to); }};
+          [to] { return run_node(*to); },
+          {},
+          &to->script};
 }
 
 }  // namespace covey

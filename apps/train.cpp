@@ -8,14 +8,13 @@
 #include "apps/job/resume.hpp"
 #include "apps/json.hpp"
 #include "apps/run/launcher.hpp"
+#include "apps/run/model_files.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/run/training_logger.hpp"
 #include "apps/terminal.hpp"
 #include "apps/text_file.hpp"
 #include "apps/watch/observability.hpp"
 #include "core/error.hpp"
-#include "core/graph/onnx_export.hpp"
-#include "core/graph/safetensors.hpp"
 
 namespace covey {
 namespace {
@@ -24,6 +23,7 @@ struct train_arguments : run_arguments {
   std::string out;
   bool json = false;
   bool resume = false;
+  command_line script;
 };
 
 /// A shard that is lost this often in a row, with no checkpoint in between, ends the run.
@@ -40,19 +40,21 @@ void find_checkpoint(training_job& job, const std::string& resolved) {
 
 /// A lost shard takes part of the model with it, so all nodes begin again from a checkpoint.
 run_outcome run(training_job& job, const std::string& resolved, std::optional<launcher>& nodes,
-                run_observer& observer, observability& watchers) {
+                run_observer& observer, observability& watchers, const script_command& script) {
   const auto stamp = [&] { return job.resumed ? job.resumed->state.stamp : 0; };
   for (int replacements = 0;; ++replacements) {
-    if (!nodes) nodes.emplace(job.cluster);
+    if (!nodes) nodes.emplace(job.cluster, script);
     job.cluster.listen.port = nodes->port();  // Where nodes will come back.
-    auto training = start_training(nodes->system(), job, nodes->take_listener(), observer,
-                                   watchers.inspection());
+    const auto start = job.script ? start_script_training : start_training;
+    auto training =
+        start(nodes->system(), job, nodes->take_listener(), observer, watchers.inspection());
     watchers.announce(nodes->inspect_line());
     auto outcome = nodes->run(std::move(training), [] {
       say("Stopping at the last committed model. Ctrl-C again gives it up.");
     });
-    nodes.reset();
+    if (!job.script) nodes.reset();
     if (!outcome.lost_shard || signal_caught()) return outcome;
+    nodes.reset();
     observer.on_event(*outcome.lost_shard);
     const auto before = stamp();
     find_checkpoint(job, resolved);
@@ -61,32 +63,14 @@ run_outcome run(training_job& job, const std::string& resolved, std::optional<la
   }
 }
 
-model_notes notes_of(const run_outcome& outcome) {
-  const auto& options = outcome.terms.options;
-  model_notes notes{outcome.terms.preparation, options.classes, options.columns};
-  while (outcome.model.task == task_kind::classification &&
-         notes.class_names.size() < outcome.model.classes) {
-    notes.class_names.push_back(fmt::format("unused-{}", notes.class_names.size()));
-  }
-  return notes;
-}
-
 void store_results(const training_job& job, const run_outcome& outcome,
                    const committed_model& model, const training_logger& logger, run_folder& folder,
                    bool print) {
-  const auto onnx =
-      export_onnx(outcome.model, *model.model, model.statistics, metadata_of(notes_of(outcome)));
-  if (!onnx.weights.empty()) folder.store(onnx_weights_file, onnx.weights);
-  folder.store("model.onnx", onnx.model);
-  folder.store("model.safetensors",
-               export_safetensors(outcome.model, *model.model, model.statistics));
+  const auto lines = store_model(job, outcome, model, folder);
   const auto summary = json_text(summarise(job, outcome, model, logger.changes()), 2) + '\n';
   folder.store("summary.json", summary);
   say_summary(job, outcome, model);
-  for (const auto& gap : safetensors_gaps(outcome.model)) {
-    say("warning: model.safetensors will not load into the PyTorch module: " + gap);
-  }
-  say(fmt::format("The model is {}", (folder.path() / "model.onnx").string()));
+  for (const auto& line : lines) say(line);
   if (print) std::cout << summary << std::flush;
 }
 
@@ -97,7 +81,9 @@ int train(const train_arguments& arguments) {
   if (arguments.resume && out.empty()) throw input_error("--resume needs --out, the run's folder");
   auto file = arguments.file;
   if (arguments.resume && file.empty() && fs::exists(out / "job.toml")) file = out / "job.toml";
-  const auto request = read_training_job(file, arguments.overrides);
+  const auto request = read_training_job(file, arguments.overrides, !arguments.script.empty());
+  if (!arguments.script.empty()) require_program(arguments.script);
+  const script_command script{arguments.script, arguments.json, request.job.script};
   auto job = open_model(request);
   // Links, shards and snapshots need memory at different times, each on its own thread. With one
   // heap they can reuse the same memory. Inline workers would contend for that heap.
@@ -106,22 +92,24 @@ int train(const train_arguments& arguments) {
   }
   check_local_data(job);
   if (arguments.resume) {
+    require_idle(out);
     job.checkpoints.folder = fs::absolute(out / checkpoint_folder);
     find_checkpoint(job, request.resolved);  // It may refuse, so the folder is not touched yet.
   }
   observability watchers(request.dashboard, arguments.trace);
-  std::optional<launcher> nodes(std::in_place, job.cluster);
+  std::optional<launcher> nodes(std::in_place, job.cluster, script);
   run_folder folder(out, request.resolved, arguments.resume);
   job.checkpoints.folder = fs::absolute(folder.path() / checkpoint_folder);
 
   for (const auto& warning : request.warnings) warn(warning);
 
   training_logger observer(job, folder, watchers.history());
-  const auto outcome = run(job, request.resolved, nodes, observer, watchers);
+  const auto outcome = run(job, request.resolved, nodes, observer, watchers, script);
   if (outcome.result)
     store_results(job, outcome, *outcome.result, observer, folder, arguments.json);
   observer.close();
   watchers.finish();
+  if (nodes) nodes->await_scripts(outcome.cause.has_value());
   if (outcome.cause) return report_failure(*outcome.cause);
   return outcome.end == run_end::interrupt ? interrupt_status() : 0;
 }
@@ -131,13 +119,16 @@ int train(const train_arguments& arguments) {
 command train_command() {
   const auto to = std::make_shared<train_arguments>();
   return {
-      "train", "Train a model across nodes",
+      "train",
+      "Train a model across nodes",
       "covey train job.toml --set stop.accuracy=0.88 --out run",
       to->around(
           {{"--out", "DIR", "Where results go (default: the next free runs/NNN)", &to->out},
            {"--json", "", "Print the summary as JSON", &to->json},
            {"--resume", "", "Continue the run in --out from its newest checkpoint", &to->resume}}),
-      [to] { return train(*to); }};
+      [to] { return train(*to); },
+      {},
+      &to->script};
 }
 
 }  // namespace covey

@@ -1,6 +1,6 @@
 covey_layer(core)
 covey_library(unicode LAYER core SOURCES unicode.cpp)
 foreach(part maths formats onnx graph engine optimize monitor data compress schedule watch sync
-        train partition inference pipeline)
+        script train partition inference pipeline)
   add_subdirectory(${part})
 endforeach()

@@ -18,6 +18,7 @@ enum class element_type : std::uint8_t {
   float64 = 11,
   uint32 = 12,
   uint64 = 13,
+  bfloat16 = 16,  ///< Only in a manifest.
 };
 
 }  // namespace covey

@@ -12,6 +12,6 @@ capnp_generate_cpp(schema_sources schema_headers checkpoint.capnp covey.capnp da
 covey_sources(sources .)
 covey_library(messages LAYER messages
   SOURCES ${sources} ${schema_sources}
-  PUBLIC covey_tensors covey_train
+  PUBLIC covey_script covey_tensors
   PRIVATE covey_capnp ZLIB::ZLIB)
 target_include_directories(covey_messages SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

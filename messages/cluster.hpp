@@ -39,6 +39,9 @@ struct hello {
   std::string name;     ///< Empty: any free place will do.
   std::string machine;  ///< Equal for nodes under one kernel.
   bool has_data = false;
+  bool runs_script = false;
+  bool only_asks = false;  ///< For the assignment that it would get. The place stays free.
+  std::optional<std::uint32_t> rank;  ///< That it was given then.
 };
 
 struct refusal {
@@ -56,6 +59,7 @@ struct worker_assignment {
   std::string state_folder;   ///< A node that joined by itself puts its own here. May be empty.
   std::uint64_t run = 0;      ///< Tells the states of different runs apart.
   std::uint64_t restore = 0;  ///< The stamp of the state to load, or zero.
+  std::uint32_t workers = 0;  ///< That the job lists.
 };
 
 struct shard_assignment {
@@ -101,6 +105,7 @@ struct stop_reply {
   std::uint64_t peer_bytes = 0;  ///< Both ways on a worker's links to other shards.
   seconds predicted_step{};      ///< Zero if its scheduler never had the figures.
   seconds planning_time{};       ///< CPU time spent on profiles and plans.
+  std::uint64_t steps = 0;       ///< That a script has taken.
 };
 
 }  // namespace covey

@@ -20,6 +20,9 @@ void describe(auto wire, is<hello> auto& m) {
   FIELD(Name, m.name);
   FIELD(Machine, m.machine);
   FIELD(HasData, m.has_data);
+  FIELD(RunsScript, m.runs_script);
+  FIELD(OnlyAsks, m.only_asks);
+  FLAGGED(Rank, m.rank);
 }
 
 void describe(auto wire, is<optimizer_settings> auto& m) {
@@ -50,6 +53,7 @@ void describe(auto wire, is<training_settings> auto& m) {
   FIELD(ConvolutionBin, m.compression.convolution_bin);
   FIELD(DenseBin, m.compression.dense_bin);
   FIELD(SentShare, m.compression.share);
+  FIELD(AveragesGradients, m.averages_gradients);
   check(wire, m.shards > 0, "a job needs a server");
 }
 
@@ -78,6 +82,7 @@ void describe(auto wire, is<worker_assignment> auto& m) {
   FIELD(Run, m.run);
   FIELD(Restore, m.restore);
   FIELD(ToCoordinator, m.to_coordinator);
+  FIELD(Workers, m.workers);
 }
 
 void describe(auto wire, is<shard_assignment> auto& m) {
@@ -149,6 +154,7 @@ void describe(auto wire, is<stop_reply> auto& m) {
   FIELD(PeerBytes, m.peer_bytes);
   FIELD(PredictedStep, m.predicted_step);
   FIELD(PlanningTime, m.planning_time);
+  FIELD(Steps, m.steps);
 }
 
 }  // namespace covey::schema

@@ -9,6 +9,7 @@ using Samples = import "data.capnp";
 using import "manifest.capnp".ManifestTensor;
 using Inspection = import "inspection.capnp";
 using import "limits.capnp".LinkLimits;
+using import "pipeline.capnp".FileId;
 using import "pipeline.capnp".PipelineMessage;
 
 struct Envelope {
@@ -63,6 +64,10 @@ struct Envelope {
 
     inspectionRequest @37 :Inspection.InspectionRequest;
     nodeReport @38 :Inspection.NodeReport;
+
+    # Scripts, since protocol 2.
+    scriptReport @40 :ScriptReport;
+    scriptLog @41 :ScriptLog;
   }
 
   # Since protocol 2: a receiver that does not know this type of message skips it.
@@ -75,6 +80,10 @@ struct Hello {
   name @2 :Text;
   machine @3 :Text;
   hasData @4 :Bool;
+  runsScript @5 :Bool;
+  onlyAsks @6 :Bool;
+  hasRank @7 :Bool;
+  rank @8 :UInt32;
 }
 
 struct OptimizerSettings {
@@ -128,6 +137,7 @@ struct TrainingSettings {
   convolutionBin @10 :UInt32;
   denseBin @11 :UInt32;
   sentShare @12 :Float64;
+  averagesGradients @13 :Bool;
 }
 
 struct DataAssignment {
@@ -155,6 +165,7 @@ struct WorkerAssignment {
   stateFolder @7 :Text;
   run @8 :UInt64;
   restore @9 :UInt64;
+  workers @10 :UInt32;
 }
 
 struct ShardAssignment {
@@ -202,6 +213,7 @@ struct StopReply {
   peerBytes @1 :UInt64;
   predictedStep @2 :Float64;
   planningTime @3 :Float64;
+  steps @4 :UInt64;
 }
 
 struct RoundPlan {
@@ -215,6 +227,8 @@ struct RoundPlan {
   newMonitor @7 :Bool;
   score @8 :Bool;
   statistics @9 :List(Float32);
+  kind @10 :UInt8;  # RoundKind
+  overflow @11 :Bool;
 }
 
 struct WorkerScore {
@@ -249,8 +263,10 @@ struct RoundReport {
   residueNorm @5 :Float64;
   statistics @6 :List(Float32);
   download @7 :Float64;
-  samples @8 :UInt64;  # Protocol 2, as is the next.
+  samples @8 :UInt64;  # Protocol 2, as are the rest.
   finished @9 :Bool;
+  overflow @10 :Bool;
+  steps @11 :UInt64;
 }
 
 struct ScheduleChange {
@@ -297,6 +313,8 @@ struct ShardPlan {
   epoch @1 :UInt32;
   start @2 :UInt64;
   members @3 :List(Member);
+  kind @4 :UInt8;  # RoundKind
+  overflow @5 :Bool;
 }
 
 struct ShardFolded {
@@ -325,4 +343,21 @@ struct StateBlocks {
 struct StateSaved {
   stamp @0 :UInt64;
   error @1 :Text;
+}
+
+struct ScriptReport {
+  manifest @0 :List(ManifestTensor);
+  weights @1 :FileId;
+  constants @2 :FileId;
+  statistics @3 :List(Float32);
+  samples @4 :UInt64;
+}
+
+struct ScriptLog {
+  struct NamedFigure {
+    name @0 :Text;
+    value @1 :Float64;
+  }
+  step @0 :UInt64;
+  figures @1 :List(NamedFigure);
 }

@@ -54,6 +54,8 @@ void describe(auto wire, is<manifest_tensor> auto& m) {
   FIELD(Role, m.role);
   FIELD(Layer, m.layer);
   FIELD(Kind, m.kind);
+  NULLABLE(Aliases, m.aliases);
+  NULLABLE(Digest, m.digest);
 }
 
 }  // namespace covey::schema

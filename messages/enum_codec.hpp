@@ -46,7 +46,7 @@ WIRE_ENUM(compressor_kind, CompressorKind,
 WIRE_ENUM(element_type, ElementType,
   AS(float32, FLOAT32) AS(uint8, UINT8) AS(int8, INT8) AS(uint16, UINT16) AS(int16, INT16)
   AS(int32, INT32) AS(int64, INT64) AS(boolean, BOOLEAN) AS(float16, FLOAT16) AS(float64, FLOAT64)
-  AS(uint32, UINT32) AS(uint64, UINT64))
+  AS(uint32, UINT32) AS(uint64, UINT64) AS(bfloat16, BFLOAT16))
 WIRE_ENUM(layer_kind, LayerKind,
   AS(convolution, CONVOLUTION) AS(dense, DENSE) AS(recurrent, RECURRENT)
   AS(normalisation, NORMALISATION))
@@ -58,6 +58,8 @@ WIRE_ENUM(optimizer_kind, OptimizerKind,
   AS(sgd, SGD) AS(momentum, MOMENTUM) AS(nesterov, NESTEROV) AS(adam, ADAM) AS(adamw, ADAMW))
 WIRE_ENUM(rate_schedule, RateSchedule,
   AS(constant, CONSTANT) AS(step, STEP) AS(cosine, COSINE))
+WIRE_ENUM(round_kind, RoundKind,
+  AS(steps, STEPS) AS(gradients, GRADIENTS) AS(weights, WEIGHTS))
 WIRE_ENUM(schedule_kind, ScheduleKind,
   AS(dynacomm, DYNACOMM) AS(sequential, SEQUENTIAL) AS(layerwise, LAYERWISE) AS(ibatch, IBATCH))
 WIRE_ENUM(span_kind, SpanKind,
@@ -75,7 +77,7 @@ WIRE_ENUM(strategy_kind, StrategyKind,
 WIRE_ENUM(task_kind, TaskKind,
   AS(classification, CLASSIFICATION) AS(regression, REGRESSION) AS(next_token, NEXT_TOKEN))
 WIRE_ENUM(tensor_role, TensorRole,
-  AS(trained, TRAINED) AS(statistic, STATISTIC) AS(frozen, FROZEN))
+  AS(trained, TRAINED) AS(statistic, STATISTIC) AS(frozen, FROZEN) AS(constant, CONSTANT))
 // clang-format on
 #pragma GCC diagnostic pop
 

@@ -9,15 +9,17 @@ enum BlockFormat { dense @0; patch @1; signs @2; }
 enum ChannelOrder { rgb @0; bgr @1; grey @2; }
 enum CompressorKind { none @0; adacomp @1; localSelection @2; dryden @3; ternary @4; }
 enum ElementType {
-  # The numbers are ONNX's. A reader refuses undefined and string.
+  # The numbers are ONNX's. A reader refuses undefined, string and the complex types.
   undefined @0; float32 @1; uint8 @2; int8 @3; uint16 @4; int16 @5; int32 @6; int64 @7; string @8;
-  boolean @9; float16 @10; float64 @11; uint32 @12; uint64 @13;
+  boolean @9; float16 @10; float64 @11; uint32 @12; uint64 @13; complex64 @14; complex128 @15;
+  bfloat16 @16;
 }
 enum LayerKind { convolution @0; dense @1; recurrent @2; normalisation @3; }
 enum MonitorKind { linear @0; sketch @1; }
 enum NodeStatus { up @0; silent @1; lost @2; awaited @3; }
 enum OptimizerKind { sgd @0; momentum @1; nesterov @2; adam @3; adamw @4; }
 enum RateSchedule { constant @0; step @1; cosine @2; }
+enum RoundKind { steps @0; gradients @1; weights @2; }
 enum ScheduleKind { dynacomm @0; sequential @1; layerwise @2; ibatch @3; }
 enum SpanKind {
   pull @0; push @1; tensor @2; unpack @3; forward @4; backward @5; pack @6; monitor @7; stage @8;
@@ -30,4 +32,4 @@ enum StatePart {
 }
 enum StrategyKind { fda @0; sync @1; fedavg @2; fedavgm @3; fedadam @4; }
 enum TaskKind { classification @0; regression @1; nextToken @2; }
-enum TensorRole { trained @0; statistic @1; frozen @2; }
+enum TensorRole { trained @0; statistic @1; frozen @2; constant @3; }

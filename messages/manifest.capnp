@@ -11,4 +11,6 @@ struct ManifestTensor {
   role @3 :UInt8;  # TensorRole
   layer @4 :Text;
   kind @5 :UInt8;  # LayerKind
+  aliases @6 :List(Text);
+  digest @7 :Text;
 }

@@ -12,6 +12,7 @@
 #include "messages/inspection_codec.hpp"
 #include "messages/pipeline_codec.hpp"
 #include "messages/round_codec.hpp"
+#include "messages/script_codec.hpp"
 
 namespace covey {
 namespace schema {
@@ -56,6 +57,8 @@ void describe(auto wire, is<message> auto& m) {
   ALTERNATIVE(WorkerScore, worker_score);
   ALTERNATIVE(InspectionRequest, inspection_request);
   ALTERNATIVE(NodeReport, node_report);
+  ALTERNATIVE(ScriptReport, script_report);
+  ALTERNATIVE(ScriptLog, script_log);
   throw unknown_type(static_cast<unsigned>(wire.which()));
 }
 

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/script/protocol.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/watch/report.hpp"
 #include "messages/cluster.hpp"
@@ -34,7 +35,7 @@ using message =
                  model_blocks, shard_plan, shard_folded, snapshot_request, snapshot_blocks,
                  shard_lost, rejection, save_request, state_blocks, shard_ready, state_saved,
                  retained_checkpoints, data_report, model_assignment, file_run, worker_score,
-                 pipeline_message, inspection_request, node_report>;
+                 pipeline_message, inspection_request, node_report, script_report, script_log>;
 
 /// Control messages are small, and overtake bulk. Bulk carries blocks, and needs credit.
 enum class lane : std::uint8_t { control, bulk };

@@ -24,6 +24,7 @@ void describe(auto wire, is<input_settings> auto& m) {
 void describe(auto wire, is<tensor_spec> auto& m) {
   FIELD(Name, m.name);
   FIELD(Type, m.type);
+  check(wire, m.type != element_type::bfloat16, "a pipeline cannot carry bfloat16");
   FIELD(Shape, m.shape);
 }
 
@@ -144,6 +145,7 @@ void describe(auto wire, is<tensor_part> auto& m) {
   FIELD(Oldest, m.label.oldest);
   FIELD(Tensor, m.label.tensor);
   FIELD(Type, m.type);
+  check(wire, m.type != element_type::bfloat16, "a pipeline cannot carry bfloat16");
   FIELD(Shape, m.shape);
   FIELD(Offset, m.offset);
   FIELD(Bytes, m.bytes.view);

@@ -94,6 +94,8 @@ void describe(auto wire, is<round_plan> auto& m) {
   FIELD(NewMonitor, m.new_monitor);
   FIELD(Score, m.score);
   NULLABLE(Statistics, m.statistics);
+  FIELD(Kind, m.kind);
+  FIELD(Overflow, m.overflow);
 }
 
 void describe(auto wire, is<worker_score> auto& m) {
@@ -127,6 +129,8 @@ void describe(auto wire, is<round_report> auto& m) {
   FIELD(Download, m.download);
   FIELD(Samples, m.samples);
   FIELD(Finished, m.finished);
+  FIELD(Overflow, m.overflow);
+  FIELD(Steps, m.steps);
 }
 
 void describe(auto wire, is<schedule_change> auto& m) {
@@ -150,6 +154,8 @@ void describe(auto wire, is<shard_plan> auto& m) {
   describe(wire, m.round);
   FIELD(Start, m.start);
   FIELD(Members, m.members);
+  FIELD(Kind, m.kind);
+  FIELD(Overflow, m.overflow);
 }
 
 void describe(auto wire, is<shard_folded> auto& m) {

@@ -7,9 +7,6 @@ namespace {
 
 constexpr std::chrono::milliseconds tick_interval{100};
 
-/// A reply to `stop` may have to wait behind a model on a slow link.
-constexpr seconds time_to_stop{10};
-
 }  // namespace
 
 link_opener accept_from(socket_handle listener) {
@@ -55,8 +52,12 @@ void job_actor::handle(const job_command& command) {
   if (tick) caf::delayed_anon_send(caf::actor_cast<caf::actor>(self_), tick_interval, command);
   guarded(nullptr, [&] {
     if (tick) display();
+    const auto* request = std::get_if<abort_request>(&command);
+    aborted_ = aborted_ || request != nullptr;
+    if (stopping() && aborted_)
+      deadline_ = std::min<instant>(*deadline_, now() + usual_time_to_stop);
     if (stopping()) return;
-    if (const auto* request = std::get_if<abort_request>(&command)) return on_abort(request->cause);
+    if (request != nullptr) return on_abort(request->cause);
     tick ? on_tick() : on_process_exit(std::get<process_exit>(command));
   });
 }
@@ -84,6 +85,7 @@ void job_actor::admit(const link& from, const hello& introduction) {
     return from.send(*refused);
   }
   auto& node = *std::get<cluster_node*>(answer);
+  if (introduction.only_asks) return on_asked(from, node);
   inspector_.add_node(node.spec, from);
   if (node.spec.is_remote()) {
     note(fmt::format("node \"{}\" joined from {}", node.spec.name, from.meter().remote.host));
@@ -103,7 +105,7 @@ void job_actor::stop_node(cluster_node& node) {
 
 void job_actor::stop_cluster(const std::optional<failure>& cause) {
   if (stopping()) return;
-  deadline_ = now() + time_to_stop;
+  deadline_ = now() + (cause || aborted_ ? usual_time_to_stop : time_to_stop_);
   stop_cause_ = cause;
   for (auto& worker : nodes_.workers()) stop_node(worker);
 }

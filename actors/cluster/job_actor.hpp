@@ -45,8 +45,8 @@ protected:
 
   void stop_node(cluster_node& node);
 
-  /// Stops all nodes, telling them the cause. The job finishes once they have replied, or in ten
-  /// seconds. From now on only their ordinary messages are passed on.
+  /// Stops all nodes, telling them the cause. The job finishes once they have replied, or at a
+  /// deadline. From now on only their ordinary messages are passed on.
   void stop_cluster(const std::optional<failure>& cause = {});
   bool stopping() const { return deadline_.has_value(); }
 
@@ -55,11 +55,16 @@ protected:
   std::shared_ptr<actor_gauge> gauge_;
   membership nodes_;
   join_rules rules_;
+  /// A reply to `stop` may have to wait behind a model on a slow link.
+  static constexpr seconds usual_time_to_stop{10};
+  seconds time_to_stop_ = usual_time_to_stop;  ///< After a normal end.
 
 private:
   /// True if the job admits nobody now, after it has answered that link.
   virtual bool turns_away(const link& from) = 0;
   virtual void note(const std::string& text) = 0;
+  /// A script would get that place. Only a job that takes scripts is asked.
+  virtual void on_asked(const link& /*from*/, const cluster_node& /*place*/) {}
   virtual void on_joined(cluster_node& node) = 0;
   virtual void on_message(cluster_node& node, received& mail) = 0;
 
@@ -86,6 +91,7 @@ private:
 
   std::optional<instant> deadline_;  ///< For replies to `stop`.
   std::optional<failure> stop_cause_;
+  bool aborted_ = false;
 };
 
 /// Starts a `Job`, which takes `Mail` beside a job actor's own. It is made from its actor, its

@@ -19,7 +19,8 @@ namespace covey {
 /// A process that was launched for the job has died.
 struct process_exit {
   std::string node;
-  failure cause;  ///< Its reason names the node.
+  failure cause;   ///< Its reason names the node.
+  int status = 1;  ///< Zero only for a script, whose end is always reported.
 };
 
 /// Connects a job's actor and its inspector to the links that nodes will open.

@@ -73,10 +73,22 @@ std::variant<cluster_node*, refusal> membership::admit(const link& from, const h
                     introduction.version, introduction.protocol, rules.protocol, COVEY_VERSION,
                     rules.protocol_reason)};
   }
-  const auto places = all();
+  if ((introduction.runs_script || introduction.only_asks) && !rules.scripts) {
+    return refusal{R"(the job does not train a script; give it model.source = "script")"};
+  }
+  auto places = all();
+  std::erase_if(places, [&](auto* place) {
+    return rules.scripts && place->is_worker() != introduction.runs_script;
+  });
+  std::ranges::stable_sort(places, {}, [&](auto* place) {
+    return std::pair(introduction.rank != place->index, place->offers);
+  });
   auto choice = choose_place(places, name);
   const auto* listed = std::get_if<cluster_node*>(&choice);
-  const bool known = name == coordinator_name || std::ranges::any_of(places, [&](auto* each) {
+  if (listed == nullptr && rules.scripts && !introduction.runs_script) {
+    return refusal{"the job's workers are scripts; put the command that runs yours after --"};
+  }
+  const bool known = name == coordinator_name || std::ranges::any_of(all(), [&](auto* each) {
                        return each->spec.name == name;
                      });
   const bool newcomer =
@@ -87,6 +99,14 @@ std::variant<cluster_node*, refusal> membership::admit(const link& from, const h
     if (objection) return refusal{*objection};
   }
   auto& place = listed != nullptr ? **listed : add_worker(name);
+  if (introduction.only_asks) {
+    ++place.offers;
+    if (listed != nullptr) return &place;
+    next_newcomer_ = std::move(place);
+    next_newcomer_.spec.name = name;
+    workers_.pop_back();
+    return &next_newcomer_;
+  }
   place.connection = from;
   place.introduction = introduction;
   place.on_this_machine = !machine_.empty() && introduction.machine == machine_;

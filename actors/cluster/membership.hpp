@@ -26,6 +26,7 @@ struct cluster_node : node_connection {
   std::uint32_t index = 0;  ///< A worker's rank, a station's number, or a shard's.
   bool reserved = false;    ///< It only describes a device, and no node may take it.
   bool was_taken = false;
+  std::uint32_t offers = 0;  ///< To scripts that have only asked.
   stop_reply reply;
 
   bool is_worker() const { return spec.role == node_role::worker; }
@@ -40,6 +41,7 @@ std::uint64_t random_id();
 struct join_rules {
   std::uint32_t protocol = oldest_protocol;
   std::string protocol_reason;  ///< Why the job needs more than the oldest.
+  bool scripts = false;         ///< The workers are scripts, and no others.
   /// A worker with data of its own may get a place that the job does not list.
   bool takes_newcomers = false;
   /// Returns why the node may not have that place. A newcomer's is blank. May be empty.
@@ -53,6 +55,7 @@ public:
   /// Workers count from `first_index`, and shards from 1: shard 0 is on the coordinator's node.
   explicit membership(const topology& cluster, std::uint32_t first_index = 0);
 
+  /// A node that only asks is told its place, which stays free, though others are offered first.
   std::variant<cluster_node*, refusal> admit(const link& from, const hello& introduction,
                                              const join_rules& rules);
   cluster_node& add_worker(const std::string& name);
@@ -83,6 +86,7 @@ private:
   std::map<link, cluster_node*> by_link_;
   std::uint64_t closed_bytes_ = 0;
   std::string machine_;
+  cluster_node next_newcomer_;  ///< As it was last offered.
 };
 
 }  // namespace covey

@@ -103,7 +103,7 @@ private:
     }
     setup_.divide_data();
     for (const auto& worker : nodes_.workers()) {
-      if (worker.connection) worker.connection.send(setup_.assignment_for(worker, false));
+      if (worker.connection) worker.connection.send(setup_.assignment_for(worker));
     }
     return true;
   }

@@ -12,18 +12,13 @@ bool has_own_data(const node_spec& spec, const hello& introduction) {
 }  // namespace
 
 job_setup::job_setup(const training_job& job, membership& nodes, join_rules& rules)
-    : job_(job),
-      nodes_(nodes),
-      rules_(rules),
-      data_(job.data),
-      run_(job.resumed ? job.resumed->state.run : random_id()) {
+    : job_(job), nodes_(nodes), rules_(rules), data_(job.data) {
   rules.check = std::bind_front(&job_setup::check_data, this);
   rules.protocol = job.protocol;
   rules.protocol_reason = "its model has a newer operator, or is larger than 2 GiB";
   if (!job.resumed) return;
   const auto& saved = job.resumed->state.workers;
   for (std::uint32_t rank = 0; rank < saved.size(); ++rank) {
-    if (rank == nodes.workers().size()) nodes.add_worker(saved[rank].name);
     if (saved[rank].share) shares_[rank] = *saved[rank].share;
   }
   if (job.default_data && shares_.empty()) data_.source.clear();
@@ -65,23 +60,16 @@ std::optional<std::uint32_t> job_setup::share_of(std::uint32_t rank) const {
   return shares_.contains(rank) ? std::optional(shares_.at(rank)) : std::nullopt;
 }
 
-worker_assignment job_setup::assignment_for(const cluster_node& worker, bool restores) {
+worker_assignment job_setup::assignment_for(const cluster_node& worker) {
   reports_[worker.index].reset();
   auto data = data_;
   data.test.clear();
   data.share = share_of(worker.index).value_or(0);
   data.shares = shares_.size();
   const auto& spec = worker.spec;
-  return {.name = spec.name,
-          .rank = worker.index,
-          .settings = job_.settings,
-          .data = has_own_data(spec, worker.introduction) ? job_.own_data_of(spec) : data,
-          .threads = spec.threads,
-          .slowdown = spec.slowdown,
-          .to_coordinator = job_.cluster.limits(spec.name, coordinator_name),
-          .state_folder = worker.on_this_machine ? job_.checkpoints.folder / "workers" : "",
-          .run = run_,
-          .restore = restores ? job_.resumed->state.stamp : 0};
+  auto task = job_.assignment_for(spec, worker.index, worker.on_this_machine);
+  task.data = has_own_data(spec, worker.introduction) ? job_.own_data_of(spec) : data;
+  return task;
 }
 
 void job_setup::on_report(const cluster_node& worker, data_report report) {

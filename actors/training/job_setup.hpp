@@ -21,8 +21,7 @@ public:
   bool divided() const { return rules_.takes_newcomers; }
   std::optional<std::uint32_t> share_of(std::uint32_t rank) const;
 
-  /// With `restores`, the worker loads its part of the checkpoint that the run resumes from.
-  worker_assignment assignment_for(const cluster_node& worker, bool restores);
+  worker_assignment assignment_for(const cluster_node& worker);
 
   /// Throws `protocol_error` unless the worker was assigned, and has not reported since.
   void on_report(const cluster_node& worker, data_report report);
@@ -40,9 +39,6 @@ public:
   /// A node that has been sent the model asks for its file.
   void serve(const cluster_node& node, const pipeline_message& request) const;
 
-  /// Tells the states of different runs apart.
-  std::uint64_t run() const { return run_; }
-
 private:
   std::optional<std::string> check_data(const cluster_node& place, const hello& introduction);
 
@@ -50,7 +46,6 @@ private:
   membership& nodes_;
   join_rules& rules_;
   data_assignment data_;  ///< The job's, less a default source that it has forgone.
-  std::uint64_t run_;
   std::map<std::uint32_t, std::uint32_t> shares_;  ///< By rank, as are the reports.
   std::map<std::uint32_t, std::optional<data_report>> reports_;
   std::optional<local_dataset> own_data_;

@@ -12,10 +12,9 @@ constexpr std::size_t snapshot_window = 4 << 20;
 }  // namespace
 
 void shard_links::start(const parent_actor& coordinator, const model_manifest& manifest,
-                        job_setup& setup) {
+                        shard_start setup) {
   const block_map blocks(manifest.layout(), job_.settings.shards);
-  const auto initial =
-      std::make_shared<const std::vector<float>>(std::move(setup.model()->start.parameters));
+  const auto initial = std::make_shared<const std::vector<float>>(std::move(setup.weights));
   const auto send_initial = [&](std::uint32_t shard) {
     if (job_.resumed) return;
     for (auto& part : initial_blocks(blocks, shard, initial)) send(shard, std::move(part));
@@ -24,7 +23,6 @@ void shard_links::start(const parent_actor& coordinator, const model_manifest& m
                        {}, coordinator);
   send_initial(0);
   for (const auto& node : nodes_.shards()) {
-    // A shard of protocol 1 knows no manifest, and builds the initial model as a worker does.
     const bool builds = node.introduction.protocol == 1;
     auto task = assignment_for(node.spec.name, builds ? model_manifest{} : manifest);
     task.shard = node.index;

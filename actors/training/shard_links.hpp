@@ -1,9 +1,16 @@
 #pragma once
 
+#include "actors/cluster/membership.hpp"
 #include "actors/shell.hpp"
-#include "actors/training/job_setup.hpp"
+#include "actors/training/training_run.hpp"
 
 namespace covey {
+
+struct shard_start {
+  std::vector<float> weights;  ///< Not used if the run resumes.
+  /// For a shard of protocol 1, which knows no manifest, and builds the model as a worker does.
+  std::function<void(const cluster_node&)> send_model;
+};
 
 /// The coordinator's way to its shards. Shard 0 is an actor on the same node, and the rest are
 /// behind links. The references must outlive this.
@@ -13,9 +20,8 @@ public:
               registry_ptr registry)
       : system_(system), job_(job), nodes_(nodes), registry_(std::move(registry)) {}
 
-  /// Assigns each shard, and sends it the checkpoint's arrays, or else takes the initial weights
-  /// out of `setup` and sends those.
-  void start(const parent_actor& coordinator, const model_manifest& manifest, job_setup& setup);
+  /// Assigns each shard, and sends it the checkpoint's arrays, or else the initial weights.
+  void start(const parent_actor& coordinator, const model_manifest& manifest, shard_start setup);
   void stop() const;
 
   /// Attaches the worker to shard 0, and tells it where the others are.

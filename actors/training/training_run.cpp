@@ -10,6 +10,17 @@ bool training_job::may_forgo_data() const {
          });
 }
 
+worker_assignment training_job::assignment_for(const node_spec& node, std::uint32_t rank,
+                                               bool on_this_machine) const {
+  return {.name = node.name,
+          .rank = rank,
+          .settings = settings,
+          .threads = node.threads,
+          .slowdown = node.slowdown,
+          .to_coordinator = cluster.limits(node.name, coordinator_name),
+          .state_folder = on_this_machine ? checkpoints.folder / "workers" : ""};
+}
+
 data_assignment training_job::own_data_of(const node_spec& node) const {
   auto own = data;
   own.source = node.data;

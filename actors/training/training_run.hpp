@@ -8,6 +8,7 @@
 #include "actors/cluster/topology.hpp"
 #include "actors/inspection/inspection_client.hpp"
 #include "actors/runtime.hpp"
+#include "core/script/protocol.hpp"
 #include "core/sync/coordinator/coordinator_state.hpp"
 #include "core/train/agreement.hpp"
 #include "core/train/local_dataset.hpp"
@@ -27,6 +28,7 @@ struct training_job {
   training_settings settings;
   round_rules rounds;
   stop_rules stop;
+  bool script = false;  ///< The workers bring the model and the data.
   model_spec model;
   std::uint32_t protocol = oldest_protocol;  ///< The oldest in which a node can import that model.
   /// The source is shared by the workers that have none of their own. Without it and without a test
@@ -40,6 +42,10 @@ struct training_job {
 
   /// Whether every worker may yet turn out to bring data, so that the default is never read.
   bool may_forgo_data() const;
+
+  /// Without its data, and as for a new run.
+  worker_assignment assignment_for(const node_spec& node, std::uint32_t rank,
+                                   bool on_this_machine) const;
 
   data_assignment own_data_of(const node_spec& node) const;
 
@@ -62,6 +68,10 @@ public:
   virtual ~run_observer() = default;
   virtual void on_event(const run_event& event) = 0;
   virtual void on_model(const agreed_model& model) = 0;
+  virtual void on_script_model(const model_manifest& /*model*/) {}
+  /// An empty `worker` stands for the mean over the workers.
+  virtual void on_figures(const std::string& /*worker*/, const script_log& /*log*/,
+                          seconds /*elapsed*/) {}
   virtual void on_progress(const run_progress& progress) = 0;
   virtual void on_schedule(const std::string& worker, const schedule_change& change) = 0;
 };
@@ -74,8 +84,10 @@ struct pace_figures {
 };
 
 struct run_outcome : run_result {
-  graph model;  ///< Like `terms`, empty if the run ended before the nodes had agreed on one.
+  model_manifest manifest;  ///< Empty if the run ended before the nodes had agreed on a model.
+  graph model;              ///< Like `terms`, of a native job.
   data_terms terms;
+  std::shared_ptr<const std::string> constants;  ///< Of a script's model, end to end.
   link_totals links;
   pace_figures pace;
   std::vector<std::string> worker_names;  ///< By rank.
@@ -87,5 +99,10 @@ struct run_outcome : run_result {
 job_handle<run_outcome> start_training(caf::actor_system& system, const training_job& job,
                                        const link_opener& open, run_observer& observer,
                                        inspection_client& inspection);
+
+/// The same for a job whose workers are scripts. An abort ends the run after the round under way.
+job_handle<run_outcome> start_script_training(caf::actor_system& system, const training_job& job,
+                                              const link_opener& open, run_observer& observer,
+                                              inspection_client& inspection);
 
 }  // namespace covey

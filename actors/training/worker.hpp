@@ -1,12 +1,10 @@
 #pragma once
 
-#include "actors/shell.hpp"
+#include "actors/cluster/node_actor.hpp"
 
 namespace covey {
 
-/// Starts the actor around a `trainer`, which runs on a thread of its own. The worker sends on
-/// `coordinator` directly, except for its last message, which goes through `parent`.
-link_owner spawn_worker(caf::actor_system& system, worker_assignment task, registry_ptr registry,
-                        link coordinator, parent_actor parent);
+/// Starts a worker that trains with covey's engine, on a thread of its own.
+link_owner spawn_native_worker(const node_context& node, worker_assignment task);
 
 }  // namespace covey

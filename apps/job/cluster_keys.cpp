@@ -11,6 +11,10 @@ namespace {
 constexpr bounds node_count{1, 1024};
 constexpr bounds thread_count{1, 1024};
 
+bool is_script(job_kind kind) {
+  return kind == job_kind::local_scripts || kind == job_kind::joining_scripts;
+}
+
 launch_kind read_launch(const section& keys, launch_kind fallback) {
   return keys.choice("launch", {"inline", "process", "join", "ssh"}, fallback);
 }
@@ -115,7 +119,8 @@ void read_remote(const topology& cluster, const section& keys, node_spec& node) 
 void add_listed(topology& cluster, const section& keys, node_spec node, job_kind kind) {
   node.launch = read_launch(keys, node.launch);
   node.role = keys.choice("role", {"worker", "server"}, node_role::worker);
-  node.threads = keys.count("threads", thread_count, node.threads);
+  if (node.threads > 0 || keys.has("threads"))
+    node.threads = keys.count("threads", thread_count, node.threads);
   node.bytes_per_second = keys.bytes_per_second("bandwidth");
   read_remote(cluster, keys, node);
   node.data = node.is_remote() ? remote_path(keys, "data") : keys.data_source("data").value_or("");
@@ -129,7 +134,7 @@ void add_listed(topology& cluster, const section& keys, node_spec node, job_kind
   node.slowdown = keys.number("slowdown", {1, 1000}, 1);
   if (node.role == node_role::shard && node.slowdown > 1)
     keys.refuse("slowdown", "is for workers only");
-  keys.only_if(kind == job_kind::training, {"data", "test"}, "a training job");
+  keys.only_if(kind != job_kind::inference, {"data", "test"}, "a training job");
   node.memory = keys.bytes("memory");
   node.pins = keys.texts("pin");
   if (const auto gflops = keys.number("gflops", positive)) node.flops_per_second = *gflops * 1e9;
@@ -166,7 +171,7 @@ pair_spec read_pair(const topology& cluster, const section& keys, job_kind kind)
     return node != cluster.nodes.end() && node->role == node_role::worker;
   };
   if (pair.from == pair.to) keys.refuse("to", "must differ from link.from");
-  if (kind == job_kind::training && works(pair.from) && works(pair.to))
+  if (kind != job_kind::inference && works(pair.from) && works(pair.to))
     keys.refuse("to", "is a worker too, and workers talk only to \"coordinator\" and to servers");
   if (!pair.bytes_per_second && !pair.latency)
     keys.refuse("bandwidth", "or link.latency is needed");
@@ -205,8 +210,11 @@ topology read_topology(const section& job, std::uint32_t shards, job_kind kind) 
                    .latency = network.duration("latency").value_or(seconds::zero())};
   read_access(cluster, keys);
 
-  node_spec defaults{.launch = read_launch(keys, launch_kind::process)};
-  defaults.threads = keys.count("threads", thread_count, 1);
+  const auto usual = kind == job_kind::joining_scripts ? launch_kind::join : launch_kind::process;
+  node_spec defaults{.launch = read_launch(keys, usual)};
+  // Zero leaves a script's threads to the launcher.
+  defaults.threads = is_script(kind) ? keys.count("threads", thread_count).value_or(0)
+                                     : keys.count("threads", thread_count, 1);
   for (const auto& node : job.tables("node")) {
     add_listed(cluster, node, defaults, kind);
   }
@@ -214,7 +222,7 @@ topology read_topology(const section& job, std::uint32_t shards, job_kind kind) 
     if (defaults.launch == launch_kind::ssh) {
       keys.refuse("launch", R"(is "ssh", which needs a [[node]] with a host for each worker)");
     }
-    for (auto left = keys.count("workers", node_count, 5); left > 0; --left) {
+    for (auto left = keys.count("workers", node_count, is_script(kind) ? 2 : 5); left > 0; --left) {
       add_unnamed(cluster, defaults);
     }
   } else if (keys.count("workers", node_count).value_or(listed) != listed) {

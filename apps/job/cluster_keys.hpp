@@ -6,7 +6,7 @@
 
 namespace covey {
 
-enum class job_kind : std::uint8_t { training, inference };
+enum class job_kind : std::uint8_t { training, inference, local_scripts, joining_scripts };
 
 /// Reads `[cluster]`, `[network]`, `[[node]]` and `[[link]]`. Where fewer than `shards` shards
 /// have a node, local ones are added.

@@ -58,11 +58,12 @@ void open_model_file(training_job& job, const std::string& file) {
 training_job open_model(job_request request) {
   auto job = std::move(request.job);
   if (request.model_file) open_model_file(job, *request.model_file);
-  require_data(job);
+  if (!job.script) require_data(job);
   return job;
 }
 
 void check_local_data(training_job& job) {
+  if (job.script) return;
   std::vector<local_dataset> local;
   std::vector<data_holder> holders;
   const auto load = [&](std::string_view name, data_assignment data) {

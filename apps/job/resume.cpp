@@ -5,6 +5,7 @@
 #include <array>
 #include <sstream>
 
+#include "apps/job/script_keys.hpp"
 #include "core/train/graph_manifest.hpp"
 
 namespace covey {
@@ -50,6 +51,10 @@ void require_same_job(const training_job& job, const std::string& resolved,
         "cannot resume from {}: its {} is {}, but this job's is {}; choose another --out",
         file.string(), key, then, now);
   };
+  const auto stored = saved.identity.contains("model") ? saved.identity.at("model") : unset;
+  if (job.script || stored == script_source) {
+    require("model", stored, job.script ? script_source : job.model.request.name);
+  }
   for (const auto& [key, value] : identity_of(resolved)) {
     if (saved.identity.contains(key)) {
       require(key, saved.identity.at(key), value);
@@ -58,9 +63,9 @@ void require_same_job(const training_job& job, const std::string& resolved,
     }
   }
 
+  if (job.script) return;  // Each script's model is compared with the checkpoint's as it joins.
   const auto model = job.model_for({});
   const auto described = describe(model);
-  const auto stored = saved.identity.contains("model") ? saved.identity.at("model") : unset;
   const auto without_structure = [](const std::string& text) {
     return text.substr(0, text.find(", structure")) + ')';
   };

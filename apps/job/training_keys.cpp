@@ -9,6 +9,7 @@
 #include "apps/job/document.hpp"
 #include "apps/job/preprocessing_keys.hpp"
 #include "apps/job/resume.hpp"
+#include "apps/job/script_keys.hpp"
 #include "apps/job/section.hpp"
 #include "core/error.hpp"
 #include "core/graph/builtin.hpp"
@@ -18,6 +19,9 @@ namespace covey {
 namespace {
 
 constexpr auto default_source = "fashion-mnist";
+
+/// A script's epoch is not known, and a round that is too long is lost with a worker.
+constexpr std::uint64_t usual_script_round = 100;
 
 constexpr bounds at_least_one{1};
 constexpr bounds fraction{0, 1, false};
@@ -39,7 +43,7 @@ void read_model(const section& job, job_request& request) {
   } else {
     auto names = builtin_model_names();
     const std::size_t usual = std::ranges::find(names, "lenet5") - names.begin();
-    names.emplace_back("FILE.onnx");
+    names.insert(names.end(), {script_source, "FILE.onnx"});
     model.name = names[keys.choice("source", names, usual)];
   }
   model.classes = keys.count("classes", {1, 1 << 20}).value_or(0);
@@ -136,13 +140,15 @@ void read_theta(const section& keys, job_request& request) {
   }
   // The FDA authors' fits of a good Θ against the number of parameters.
   constexpr std::array presets{4.91e-5, 3.89e-5, 2.74e-5};
-  const auto chosen =
-      keys.choice<std::size_t>("theta", {"federated", "balanced", "hpc", "auto"}, 0);
+  const auto chosen = keys.choice<std::size_t>("theta", {"federated", "balanced", "hpc", "auto"},
+                                               request.job.script ? presets.size() : 0);
   request.job.rounds.tunes_theta = chosen == presets.size();
   request.job.rounds.theta_per_parameter = presets.at(chosen % presets.size());
 }
 
-void read_rounds(const section& keys, strategy_kind strategy, round_rules& rounds) {
+void read_rounds(const section& keys, training_job& job) {
+  const auto strategy = job.settings.strategy;
+  auto& rounds = job.rounds;
   if (keys.has("lag") && !keys.has_text("lag")) {
     rounds.lag = keys.count("lag", {0, max_lag}, 0);
   } else if (const auto word = keys.text("lag", "auto"); word != "auto") {
@@ -152,8 +158,12 @@ void read_rounds(const section& keys, strategy_kind strategy, round_rules& round
   if (rounds.lag && rounds.state_batch > *rounds.lag + 1) {
     keys.refuse("state_batch", "can be at most strategy.lag + 1, or no verdict would come in time");
   }
-  rounds.max_round = keys.count("max_round", at_least_one);
-  rounds.period = keys.count("period", at_least_one);
+  const auto length = [&](std::string_view key) -> std::optional<std::uint64_t> {
+    return job.script ? keys.count(key, at_least_one, usual_script_round)
+                      : keys.count(key, at_least_one);
+  };
+  rounds.max_round = length("max_round");
+  rounds.period = length("period");
   const auto sample = keys.number("sample", fraction, 1);
   const bool periodic = strategy != strategy_kind::fda && strategy != strategy_kind::sync;
   if (periodic) rounds.sample = sample;
@@ -185,7 +195,7 @@ double usual_server_rate(strategy_kind strategy) {
   return strategy == strategy_kind::fedadam ? 0.01 : 1;
 }
 
-void read_strategy(const section& job, job_request& request) {
+void read_strategy(const section& job, job_request& request, job_kind kind) {
   const auto keys = job.table("strategy");
   auto& s = request.job.settings;
   s.strategy = keys.choice("name", {strategy_names.begin(), strategy_names.end()}, s.strategy);
@@ -193,10 +203,11 @@ void read_strategy(const section& job, job_request& request) {
   s.server_rate = keys.number("server_rate", positive, usual_server_rate(s.strategy));
   read_theta(keys, request);
   read_transfers(keys, s);
-  read_rounds(keys, s.strategy, request.job.rounds);
+  read_rounds(keys, request.job);
+  s.averages_gradients = request.job.script && s.strategy == strategy_kind::sync;
 
   const auto shards = keys.count("servers", {1, 64});
-  request.job.cluster = read_topology(job, shards.value_or(1));
+  request.job.cluster = read_topology(job, shards.value_or(1), kind);
   s.shards = request.job.cluster.count(node_role::shard) + 1;
   if (shards.value_or(s.shards) != s.shards) {
     keys.refuse(
@@ -205,25 +216,29 @@ void read_strategy(const section& job, job_request& request) {
   }
 }
 
-stop_rules read_stop(const section& job, const optimizer_settings& optimizer) {
+stop_rules read_stop(const section& job, const training_job& training) {
+  const auto& optimizer = training.settings.optimizer;
   const auto keys = job.table("stop");
   stop_rules stop;
   stop.epochs = keys.number("epochs", {0, 1e9, false});
   if (const auto limit = keys.number("seconds", positive)) stop.time = seconds(*limit);
   // The default must not cut short a run whose length the user gave another way. A cosine needs
   // to know its last step, though.
-  const bool bounded = stop.epochs || (stop.time && optimizer.schedule != rate_schedule::cosine);
+  const bool bounded =
+      training.script || stop.epochs || (stop.time && optimizer.schedule != rate_schedule::cosine);
   stop.steps =
       bounded ? keys.count("steps", at_least_one) : keys.count("steps", at_least_one, 20'000);
   stop.accuracy = keys.number("accuracy", fraction);
   stop.loss = keys.number("loss", non_negative);
+  if (training.script) return stop;
   stop.evaluate_every = keys.count("evaluate_every", at_least_one, stop.evaluate_every);
   return stop;
 }
 
 }  // namespace
 
-job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides) {
+job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides,
+                              bool has_command) {
   const auto document = read_job_document(file, overrides);
   toml::table resolved;
   job_request request;
@@ -232,12 +247,19 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
 
   auto& settings = request.job.settings;
   settings.seed = job.count("seed", non_negative, 0);
-  read_model(job, request);
-  settings.optimizer = read_optimizer(job);
-  read_strategy(job, request);
-  read_data(job, request);
+  request.job.script = has_command || document["model"]["source"] == script_source;
+  if (request.job.script) {
+    read_script_model(job);
+    read_strategy(job, request, has_command ? job_kind::local_scripts : job_kind::joining_scripts);
+    check_script_nodes(request, has_command);
+  } else {
+    read_model(job, request);
+    settings.optimizer = read_optimizer(job);
+    read_strategy(job, request, job_kind::training);
+    read_data(job, request);
+  }
   request.dashboard = read_dashboard(job);
-  request.job.stop = read_stop(job, settings.optimizer);
+  request.job.stop = read_stop(job, request.job);
   auto& every = request.job.checkpoints.every;
   every = job.table("checkpoint").count("every", at_least_one, every);
 

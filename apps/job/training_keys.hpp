@@ -18,7 +18,9 @@ struct job_request {
   std::vector<std::string> warnings;
 };
 
-/// `file` may be empty. Throws `input_error`.
-job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides);
+/// `file` may be empty. With a command for its workers, the job trains a script. Throws
+/// `input_error`.
+job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides,
+                              bool has_command = false);
 
 }  // namespace covey

@@ -233,6 +233,9 @@ int report_errors(const dry_run_outcome& found) {
 
 int check_training(const check_arguments& arguments) {
   const auto request = read_training_job(arguments.file, arguments.overrides);
+  if (request.job.script) {
+    throw input_error("covey check cannot try a script; train it with --set stop.steps=10 instead");
+  }
   const auto job = open_model(request);
   for (const auto& warning : request.warnings) warn(warning);
   auto found = try_nodes(job);

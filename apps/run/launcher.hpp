@@ -15,7 +15,7 @@ namespace covey {
 class launcher {
 public:
   /// Opens the port, and from then on catches signals. Throws `input_error`.
-  explicit launcher(topology cluster);
+  explicit launcher(topology cluster, script_command script = {});
 
   caf::actor_system& system() { return actors_.system(); }
   std::uint16_t port() const { return address_.port; }
@@ -37,11 +37,16 @@ public:
     return job.outcome.get();
   }
 
+  /// Scripts may go on after their job, to save or to score. After a failure or a signal they are
+  /// interrupted instead.
+  void await_scripts(bool failed);
+
 private:
   void supervise(const job_control& job, const std::function<void()>& interrupted,
                  const std::function<bool(std::chrono::milliseconds)>& ends_within);
 
   topology cluster_;
+  script_command script_;
   socket_handle listener_;
   endpoint address_;
   runtime actors_;

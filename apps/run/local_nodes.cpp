@@ -89,6 +89,12 @@ failure explain(const node_spec& node, int status, std::FILE* errors) {
   return {fmt::format("node \"{}\" ended with status {}", node.name, WEXITSTATUS(status))};
 }
 
+failure explain_script(const node_spec& node, int status) {
+  const auto how = WIFSIGNALED(status) ? fmt::format("died: {}", strsignal(WTERMSIG(status)))
+                                       : fmt::format("ended with status {}", WEXITSTATUS(status));
+  return {fmt::format("the script of \"{}\" {}", node.name, how)};
+}
+
 }  // namespace
 
 local_nodes::local_nodes() {
@@ -98,12 +104,16 @@ local_nodes::local_nodes() {
 
 local_nodes::~local_nodes() {
   for (const int end : input_pipe_) close(end);
-  const auto deadline = now() + seconds(2);
+  // A script's group has its children too, such as the processes of a DataLoader.
+  for (const auto& [process, each] : processes_) {
+    if (each.is_script) kill(-process, SIGINT);
+  }
+  const auto deadline = now() + seconds(runs_scripts() ? 10 : 2);
   while (!processes_.empty() && now() < deadline) {
     if (!next_exit()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   for (const auto& [process, each] : processes_) {
-    kill(process, SIGKILL);
+    kill(each.is_script ? -process : process, SIGKILL);
     waitpid(process, nullptr, 0);
   }
 }
@@ -120,12 +130,23 @@ void local_nodes::launch(runtime& actors, const topology& cluster, const node_sp
   }
 }
 
+void local_nodes::launch_script(const node_spec& node, const script_command& command,
+                                const script_place& place) {
+  processes_.emplace(start_script(command, place), child{.node = node, .is_script = true});
+}
+
+bool local_nodes::runs_scripts() const {
+  return std::ranges::any_of(processes_, [](const auto& each) { return each.second.is_script; });
+}
+
 std::optional<process_exit> local_nodes::next_exit() {
   for (auto each = processes_.begin(); each != processes_.end();) {
     const auto current = each++;
     int status = 0;
     if (waitpid(current->first, &status, WNOHANG) == 0) continue;
     auto dead = std::move(processes_.extract(current).mapped());
+    if (dead.is_script)
+      return process_exit{dead.node.name, explain_script(dead.node, status), status};
     if (status == 0) continue;
     process_exit death{dead.node.name, explain(dead.node, status, dead.errors.get())};
     const bool restarted = dead.pause > seconds::zero();

@@ -11,7 +11,7 @@
 #include "actors/cluster/job_handle.hpp"
 #include "actors/cluster/topology.hpp"
 #include "actors/runtime.hpp"
-#include "apps/run/node_line.hpp"
+#include "apps/run/script_process.hpp"
 
 namespace covey {
 
@@ -27,6 +27,10 @@ public:
   /// `address` is where the job listens.
   void launch(runtime& actors, const topology& cluster, const node_spec& node,
               const endpoint& address);
+
+  void launch_script(const node_spec& node, const script_command& command,
+                     const script_place& place);
+  bool runs_scripts() const;
 
   /// A process that has died since the last call. Without this, the job would wait for ever for
   /// a node that dies before it has joined.
@@ -44,6 +48,7 @@ private:
                                                            std::fclose};  ///< ssh's output.
     instant started;
     seconds pause{};  ///< The delay before its last restart; zero if there was none.
+    bool is_script = false;
   };
 
   void start(child next);

@@ -13,6 +13,22 @@ namespace covey {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// The kernel releases the lock when the process ends, however that happens.
+auto lock_folder(const fs::path& folder) {
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock(std::fopen(folder.c_str(), "re"),
+                                                       std::fclose);
+  if (lock && flock(fileno(lock.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw input_error("{} belongs to a run that is still going", folder.string());
+  }
+  return lock;
+}
+
+}  // namespace
+
+void require_idle(const fs::path& folder) { lock_folder(folder); }
+
 run_folder::run_folder(const std::string& requested, std::string_view resolved_job, bool resume) {
   bool claimed = true;
   if (requested.empty()) {
@@ -25,11 +41,7 @@ run_folder::run_folder(const std::string& requested, std::string_view resolved_j
     throw input_error("{} holds another run, or a job.toml; choose another --out, or add --resume",
                       requested);
   }
-  // The kernel releases the lock when the process ends, however that happens.
-  lock_.reset(std::fopen(path_.c_str(), "re"));
-  if (lock_ && flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw input_error("{} belongs to a run that is still going", path_.string());
-  }
+  lock_ = lock_folder(path_);
   store("job.toml", resolved_job);
   used_ = !claimed;
 }

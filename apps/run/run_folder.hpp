@@ -20,6 +20,9 @@ inline constexpr auto checkpoint_folder = "checkpoints";
 /// The file appears whole or not at all. Throws `std::system_error`.
 void store_whole(const std::filesystem::path& target, std::string_view content);
 
+/// Throws `input_error` if a run is going on in that folder.
+void require_idle(const std::filesystem::path& folder);
+
 /// The folder in which a run leaves its results.
 class run_folder {
 public:

@@ -205,22 +205,28 @@ std::string label_of(const graph& model) {
       model.classes == 1 ? "output" : nouns.at(static_cast<std::size_t>(model.task)));
 }
 
+std::string label_of(const model_manifest& model) {
+  return fmt::format("a script's model ({})",
+                     format_count(model.size(tensor_role::trained), "trained parameter"));
+}
+
 std::string score_text(task_kind task, double accuracy, double loss) {
   return task == task_kind::classification ? fmt::format("accuracy {:.4f}", accuracy)
                                            : fmt::format("loss {:.4g}", loss);
 }
 
 json accuracy_field(task_kind task, double accuracy) {
-  return task == task_kind::regression ? json() : json(accuracy);
+  return task == task_kind::regression || std::isnan(accuracy) ? json() : json(accuracy);
 }
 
-json node_scores(task_kind task, const committed_model& model) {
+json node_scores(task_kind task, const committed_model& model, bool with_steps) {
   auto all = json::array();
-  for (const auto& [node, samples, accuracy, loss] : model.by_node) {
+  for (const auto& [node, samples, accuracy, loss, steps] : model.by_node) {
     all.push_back({{"node", node},
                    {"samples", samples},
                    {"accuracy", accuracy_field(task, accuracy)},
                    {"loss", loss}});
+    if (with_steps) all.back()["steps"] = steps;
   }
   return all;
 }
@@ -232,8 +238,8 @@ json bytes_of(const committed_model& model, std::uint64_t wire_bytes) {
           {"wire", wire_bytes}};
 }
 
-double bytes_per_synchronous_step(const training_job& job, const graph& model) {
-  return 2.0 * sizeof(float) * static_cast<double>(model.layout.size()) *
+double bytes_per_synchronous_step(const training_job& job, std::size_t parameters) {
+  return 2.0 * sizeof(float) * static_cast<double>(parameters) *
          job.cluster.count(node_role::worker);
 }
 
@@ -246,10 +252,10 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
   constexpr std::array ends{"target", "steps", "time", "interrupt", "failure"};
   const bool fda = job.settings.strategy == strategy_kind::fda;
   return {{"format", run_format},
-          {"task", name_of(outcome.model.task)},
+          {"task", job.script ? json() : json(name_of(outcome.model.task))},
           {"accuracy", accuracy_field(outcome.model.task, model.accuracy)},
           {"loss", model.loss},
-          {"by_node", node_scores(outcome.model.task, model)},
+          {"by_node", node_scores(outcome.model.task, model, job.script)},
           {"by_class", class_scores(outcome, model)},
           {"reached", outcome.end == run_end::target},
           {"ended", ends.at(static_cast<std::size_t>(outcome.end))},
@@ -261,7 +267,7 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
           {"workers", job.cluster.count(node_role::worker)},
           {"left", left},
           {"joined", joined},
-          {"parameters", outcome.model.layout.size()},
+          {"parameters", outcome.manifest.size(tensor_role::trained)},
           {"bytes", bytes_of(model, outcome.links.wire_bytes)},
           {"compression", compression_of(model.traffic)},
           {"residue_norm", model.residue_norm},
@@ -276,11 +282,18 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
 
 void say_summary(const training_job& job, const run_outcome& outcome,
                  const committed_model& model) {
-  say(fmt::format("{} {} after {} and {}, in {}{}.", headline(job, outcome.end),
-                  score_text(outcome.model.task, model.accuracy, model.loss),
-                  format_count(model.step, "step"), format_count(model.syncs, "synchronisation"),
-                  format_time(model.elapsed), job.cluster.emulated() ? " (emulated)" : ""));
-  if (!model.by_node.empty()) {
+  // A script's score is what it has logged, if anything.
+  const auto task =
+      job.script && std::isnan(model.accuracy) ? task_kind::regression : outcome.model.task;
+  const bool scored = !job.script || !std::isnan(model.accuracy) || !std::isnan(model.loss);
+  const auto ending =
+      scored ? headline(job, outcome.end) + ' ' + score_text(task, model.accuracy, model.loss)
+      : outcome.end == run_end::interrupt ? "Interrupted"
+                                          : "Ended";
+  say(fmt::format("{} after {} and {}, in {}{}.", ending, format_count(model.step, "step"),
+                  format_count(model.syncs, "synchronisation"), format_time(model.elapsed),
+                  job.cluster.emulated() ? " (emulated)" : ""));
+  if (!model.by_node.empty() && !job.script) {
     say_weakest("node", node_scores(outcome.model.task, model));
     say_weakest("class", class_scores(outcome, model));
   }
@@ -291,7 +304,8 @@ void say_summary(const training_job& job, const run_outcome& outcome,
   const auto sent = static_cast<double>(total(model.traffic.up) + total(model.traffic.down) +
                                         model.monitor_bytes + model.file_bytes);
   const auto every_step =
-      bytes_per_synchronous_step(job, outcome.model) * static_cast<double>(model.step);
+      bytes_per_synchronous_step(job, outcome.manifest.size(tensor_role::trained)) *
+      static_cast<double>(model.step);
   auto line = fmt::format("Sent {} ({} on the wire).", format_bytes(sent),
                           format_bytes(outcome.links.wire_bytes));
   if (sent > 0 && every_step >= 1.5 * sent) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <utility>
 
 #include "apps/json.hpp"
@@ -20,19 +21,18 @@ json event_of(const char* kind, const json& fields) {
 
 training_logger::training_logger(const training_job& job, run_folder& folder, run_history& history)
     : job_(job), history_(history), events_(folder, history) {
-  describe("Waiting for the nodes", nullptr);
+  describe("Waiting for the nodes", 0);
 }
 
-void training_logger::describe(const std::string& title, const graph* model) {
+void training_logger::describe(const std::string& title, std::size_t parameters) {
   const auto strategy = strategy_names.at(static_cast<std::size_t>(job_.settings.strategy));
   json job{{"kind", "training"},
            {"title", fmt::format("{} · {}", title, strategy)},
            {"strategy", strategy},
            {"emulated", job_.cluster.emulated()}};
-  if (model != nullptr) {
-    job["task"] = name_of(model->task);
-    job["bytes_per_step"] = bytes_per_synchronous_step(job_, *model);
-  }
+  if (task_) job["task"] = name_of(*task_);
+  if (job_.script) job["script"] = true;
+  if (parameters > 0) job["bytes_per_step"] = bytes_per_synchronous_step(job_, parameters);
   history_.set("job", std::move(job));
 }
 
@@ -43,8 +43,30 @@ void training_logger::on_model(const agreed_model& model) {
   for (const auto& warning : model.start.warnings) warn(warning);
   say(fmt::format("Training {} on {}.", label_of(model.network()),
                   format_count(job_.cluster.count(node_role::worker), "worker")));
-  describe(label_of(model.network()), &model.network());
+  describe(label_of(model.network()), model.network().layout.size());
   last_score_ = task_ == task_kind::classification ? "accuracy -" : "loss -";
+}
+
+void training_logger::on_script_model(const model_manifest& model) {
+  say(fmt::format("Training {} on {}.", label_of(model),
+                  format_count(job_.cluster.count(node_role::worker), "worker")));
+  describe(label_of(model), model.size(tensor_role::trained));
+}
+
+void training_logger::on_figures(const std::string& worker, const script_log& log,
+                                 seconds elapsed) {
+  auto figures = json::object();
+  for (const auto& [name, value] : log.figures) {
+    figures[name] = std::isfinite(value) ? json(value) : json();
+    if (worker.empty() && (name == "loss" || name == "accuracy")) {
+      last_score_ = fmt::format("{} {:.4g}", name, value);
+    }
+  }
+  events_.log({{"event", "log"},
+               {"step", log.step},
+               {"seconds", elapsed.count()},
+               {"node", worker.empty() ? json() : json(worker)},
+               {"figures", std::move(figures)}});
 }
 
 void training_logger::on(const run_started& start) {
@@ -90,7 +112,8 @@ void training_logger::on(const run_paused& pause) {
   const auto [step, present, quorum] = pause;
   clear_progress();
   say(fmt::format("Below the quorum, with {} of {}. Waiting for more: covey node --join {}",
-                  present, format_count(quorum, "worker"), to_string(job_.cluster.listen)));
+                  present, format_count(quorum, "worker"),
+                  to_string(job_.cluster.listen) + (job_.script ? " -- python SCRIPT" : "")));
   events_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
 }
 
@@ -124,6 +147,7 @@ void training_logger::on_progress(const run_progress& progress) {
 
 std::optional<seconds> training_logger::time_left(const run_progress& progress) const {
   if (progress.round.step == 0) return std::nullopt;
+  if (job_.script && !job_.stop.steps && !job_.stop.time) return std::nullopt;
   const auto steps_left =
       progress.total_steps - std::min(progress.round.step, progress.total_steps);
   const auto left =
@@ -143,6 +167,7 @@ void training_logger::on(const round_record& round) {
              {"round", round.number + 1},
              {"train_loss", round.loss},
              {"step_ms", milliseconds(round.pace)}};
+  if (job_.script) event.erase("train_loss");  // Only the script knows it.
   if (job_.settings.strategy == strategy_kind::fda) {
     event.update({{"variance", round.variance}, {"theta", round.theta}, {"lag", round.lag}});
   }

@@ -21,6 +21,8 @@ public:
     std::visit([&](const auto& each) { on(each); }, event);
   }
   void on_model(const agreed_model& model) override;
+  void on_script_model(const model_manifest& model) override;
+  void on_figures(const std::string& worker, const script_log& log, seconds elapsed) override;
   void on_progress(const run_progress& progress) override;
   void on_schedule(const std::string& worker, const schedule_change& change) override;
 
@@ -39,7 +41,7 @@ private:
   void on(const model_scored& scored);
 
   bool keep_earlier(const json& event, std::uint64_t step);
-  void describe(const std::string& title, const graph* model);
+  void describe(const std::string& title, std::size_t parameters);
   std::optional<seconds> time_left(const run_progress& progress) const;
 
   const training_job& job_;

@@ -20,6 +20,7 @@ struct node_score {
   std::uint64_t samples = 0;
   double accuracy = 0;
   double loss = 0;
+  std::uint64_t steps = 0;  ///< That a script has taken.
 };
 
 /// A committed model, and what the run had spent when it was committed.

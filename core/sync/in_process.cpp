@@ -130,9 +130,8 @@ private:
 committed_model train_in_process(const coordinator_settings& settings, const model_setup& model,
                                  std::vector<float> initial,
                                  const std::vector<in_process_worker>& workers) {
-  if (settings.checkpoint_every || settings.resumed || !model.workers_score) {
-    throw std::invalid_argument(
-        "a job in one process has no checkpoints, and its workers score it");
+  if (settings.checkpoint_every || settings.resumed || model.scored_by == scorer::coordinator) {
+    throw std::invalid_argument("a job in one process has no checkpoints and no test set");
   }
   local_cluster cluster(settings, model, std::move(initial), workers);
   const auto work = [&](std::uint32_t rank) {

@@ -15,6 +15,7 @@ std::vector<std::string> labels_of(const model_manifest& model, tensor_role role
   for (const auto& tensor : model.tensors) {
     if (tensor.role != role) continue;
     labels.push_back(fmt::format("\"{}\" [{}]", tensor.name, fmt::join(tensor.shape, ", ")));
+    if (!tensor.digest.empty()) labels.back() += fmt::format(" ({})", tensor.digest);
   }
   labels.emplace_back("no further tensor");
   return labels;
@@ -48,8 +49,10 @@ std::size_t model_manifest::size(tensor_role role) const {
 }
 
 std::optional<std::string> first_difference(const model_manifest& found,
-                                            const model_manifest& expected) {
-  for (const auto role : {tensor_role::trained, tensor_role::statistic}) {
+                                            const model_manifest& expected, bool all) {
+  using enum tensor_role;
+  for (const auto role : {trained, statistic, frozen, constant}) {
+    if (role == frozen && !all) break;
     const auto ours = labels_of(found, role);
     const auto theirs = labels_of(expected, role);
     if (const auto [a, b] = std::ranges::mismatch(ours, theirs); a != ours.end()) {

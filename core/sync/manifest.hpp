@@ -14,6 +14,7 @@ enum class tensor_role : std::uint8_t {
   trained,    ///< Travels in blocks, and is updated by the shards.
   statistic,  ///< Averaged by the coordinator, like batch normalisation's running means.
   frozen,     ///< Never travels.
+  constant,   ///< Travels once, before the first round, in its own type.
 };
 
 struct manifest_tensor {
@@ -24,6 +25,8 @@ struct manifest_tensor {
   /// Consecutive trained tensors with one layer name are scheduled together. Empty: its own name.
   std::string layer;
   layer_kind kind = layer_kind::dense;
+  std::vector<std::string> aliases;  ///< The other names of a tied tensor.
+  std::string digest;  ///< Of a tensor that is not trained: what must be equal on all workers.
 
   std::size_t size() const;
 };
@@ -41,7 +44,8 @@ struct model_manifest {
 };
 
 /// Describes the first trained tensor or statistic whose name or shape differs, as "A, not B".
+/// With `all`, frozen and constant tensors count too, with their digests.
 std::optional<std::string> first_difference(const model_manifest& found,
-                                            const model_manifest& expected);
+                                            const model_manifest& expected, bool all = false);
 
 }  // namespace covey

@@ -24,6 +24,10 @@ struct round_id {
   bool operator==(const round_id&) const = default;
 };
 
+/// What a round's updates are. Where gradients are averaged, the shards see the weights only in an
+/// occasional round without steps: before a checkpoint, a change of workers, and the end.
+enum class round_kind : std::uint8_t { steps, gradients, weights };
+
 /// Worker to coordinator: it has built its model, and can train.
 struct worker_ready {
   std::uint64_t samples = 0;
@@ -50,6 +54,8 @@ struct round_plan {
   bool new_monitor = false;       ///< A member lacks ξ, so all start again from the seed's.
   bool score = false;             ///< The worker is to score the model before it trains.
   std::vector<float> statistics;  ///< Batch normalisation's, as last committed.
+  round_kind kind = round_kind::steps;
+  bool overflow = false;  ///< A gradient of the round before was not finite, so no mean is sent.
 };
 
 /// Statistics travel in one control message.
@@ -86,7 +92,9 @@ struct round_report {
   std::vector<float> statistics;
   seconds download{};  ///< Its whole wait for the model.
   std::uint64_t samples = 0;
-  bool finished = false;  ///< It takes no more steps. It still gets the final model.
+  bool finished = false;    ///< It takes no more steps. It still gets the final model.
+  bool overflow = false;    ///< Its gradient was not finite.
+  std::uint64_t steps = 0;  ///< In which it trained.
 };
 
 /// Worker to every shard: the plan that it follows from now on, and the figures behind it.
@@ -134,6 +142,8 @@ struct shard_plan {
   round_id round;
   std::uint64_t start = 0;
   std::vector<member> members;
+  round_kind kind = round_kind::steps;
+  bool overflow = false;  ///< As in a `round_plan`.
 };
 
 /// Payload bytes, and what they would have been as plain floats.

@@ -5,6 +5,7 @@ namespace covey {
 optimizer_settings server_optimizer(const training_settings& settings) {
   switch (settings.strategy) {
     case strategy_kind::sync:
+      if (settings.averages_gradients) break;
       return settings.optimizer;
     case strategy_kind::fedavgm:
       return {.kind = optimizer_kind::momentum, .rate = settings.server_rate};

@@ -30,6 +30,8 @@ struct training_settings {
   schedule_kind schedule = schedule_kind::dynacomm;
   compression_settings compression;
   compressor_kind download = compressor_kind::none;  ///< With the bins and share of the upload.
+  /// Under `sync`, the shards return the mean gradient and each worker's own optimiser steps.
+  bool averages_gradients = false;
 };
 
 /// The optimiser that a shard applies to the workers' mean update. Under `sync` that update is a

@@ -110,6 +110,8 @@ void coordinator_state::abort(const std::optional<failure>& cause) {
   if (phase_ == phase::ended || result_.cause) return;
   const auto ending = cause ? run_end::failure : run_end::interrupt;
   result_.cause = cause;
+  // A script cannot take its steps again, so the round under way is finished first.
+  if (phase_ == phase::training && !cause && scored_by(scorer::none)) return wind_down(ending);
   if (phase_ == phase::training) return stop_training(ending);
   if (cause || phase_ != phase::scoring) result_.end = ending;
   if (phase_ != phase::scoring) end();
@@ -125,7 +127,10 @@ void coordinator_state::tick() {
     const auto cut_off = workers_.entries[rank].cut_off;
     if (cut_off && now_ > cut_off->first) lose_worker(rank, cut_off->second);
   }
-  if (phase_ != phase::training || !out_of_time()) return;
+  if (phase_ != phase::training) return;
+  const bool overdue = winding_down_ == run_end::interrupt && now_ > interrupt_deadline_;
+  if (winding_down_ && (overdue || rounds_->paused())) return stop_training(*winding_down_);
+  if (!out_of_time()) return;
   rounds_->wind_down();
   if (rounds_->paused()) stop_training(run_end::time);
 }

@@ -60,7 +60,8 @@ void coordinator_state::advance(const std::function<link_totals()>& links) {
     time_.on_complete(now_);
     if (rounds_->over()) {
       const bool early = committed_.step < settings_.training.optimizer.total_steps;
-      stop_training(early && !rounds_->all_finished() ? run_end::time : run_end::steps);
+      stop_training(winding_down_.value_or(early && !rounds_->all_finished() ? run_end::time
+                                                                             : run_end::steps));
     } else if (scores_->backlog() < max_backlog) {
       commit(links());
     } else {
@@ -90,10 +91,11 @@ void coordinator_state::start_training(seconds round_trip) {
   const lockstep policy(training, settings_.rounds,
                         planned_steps({.epochs = 1}, workers, training.batch),
                         resumed ? std::optional(committed_.theta) : std::nullopt);
-  const round_origin origin{committed_.syncs, committed_.step, committed_.monitor_bytes,
-                            resumed && resumed->new_monitor, committed_.statistics};
+  const round_origin origin{committed_.syncs,         committed_.step,
+                            committed_.monitor_bytes, resumed && resumed->new_monitor,
+                            committed_.statistics,    scored_by(scorer::none)};
   rounds_.emplace(training, policy, std::move(workers), round_trip, workers_.quorum, origin,
-                  model_->workers_score);
+                  !scored_by(scorer::coordinator));
   if (!resumed) {
     committed_.theta = rounds_->status().theta;
     committed_.lag = rounds_->lag();
@@ -148,14 +150,16 @@ void coordinator_state::on_shard(std::uint32_t shard, const shard_folded& folded
 
 void coordinator_state::commit(const link_totals& links) {
   if (out_of_time()) rounds_->wind_down();
+  if (checkpoints_->due({.step = rounds_->status().end})) rounds_->request_weights();
   auto round = rounds_->commit(links.round_trip);
   round.elapsed = elapsed();
   time_.commit(round.end - round.start, now_);
   payload averaged;
   constexpr auto kind = static_cast<std::size_t>(layer_kind::normalisation);
   averaged.up[kind] = averaged.down[kind] = {round.statistics_bytes, round.statistics_bytes};
+  // The step is that of the shards' weights.
   committed_ = {.syncs = round.number + 1,
-                .step = round.end,
+                .step = round.kind == round_kind::gradients ? committed_.step : round.end,
                 .theta = round.theta,
                 .lag = round.lag,
                 .residue_norm = round.residue_norm,
@@ -165,9 +169,11 @@ void coordinator_state::commit(const link_totals& links) {
                 .traffic = committed_.traffic + averaged,
                 .statistics = rounds_->statistics(),
                 .file_bytes = committed_.file_bytes};
-  const bool scores = (rounds_->over() || scores_->due(round.end)) && expect_score();
+  const bool scores =
+      !scored_by(scorer::none) && (rounds_->over() || scores_->due(round.end)) && expect_score();
   // A worker must get the request to save before its plan, which that request would cancel.
-  const bool saves = checkpoints_->due(committed_) && !rounds_->over();
+  const bool saves =
+      checkpoints_->due(committed_) && !rounds_->over() && round.kind != round_kind::gradients;
   if (!saves) send_plans();
   actions_.emplace_back(to_shards{rounds_->plan()});
   if (scores) actions_.emplace_back(to_shards{snapshot_request{}});
@@ -190,7 +196,7 @@ void coordinator_state::send_plans() {
 /// False if the last commit has been asked for already. Workers hear of it with their next plans.
 bool coordinator_state::expect_score() {
   if (!scores_->expect(committed_)) return false;
-  if (!model_->workers_score) return true;
+  if (!scored_by(scorer::workers)) return true;
   std::map<std::uint32_t, std::string> names;
   for (const auto& who : rounds_->plan().members) {
     const auto& worker = workers_.entries[who.rank];
@@ -204,7 +210,8 @@ void coordinator_state::on_shard(std::uint32_t shard, const snapshot_blocks& blo
   if (!scores_) throw protocol_error("it sent model {} before there was one", blocks.round);
   auto model = scores_->receive(shard, blocks);
   if (!model) return;
-  if (model_->workers_score) return worker_scores_.on_model(std::move(*model));
+  if (scored_by(scorer::none)) return scores_->keep(std::move(*model));
+  if (scored_by(scorer::workers)) return worker_scores_.on_model(std::move(*model));
   if (!scores_->reached()) actions_.emplace_back(evaluate_model{std::move(*model)});
 }
 
@@ -226,10 +233,17 @@ void coordinator_state::on_evaluated(evaluated answer) {
 void coordinator_state::stop_training(run_end end) {
   phase_ = phase::scoring;
   if (!result_.cause || end == run_end::failure) result_.end = end;
-  if (end == run_end::target || (end == run_end::failure && committed_.syncs == 0)) return;
+  if (scores_->reached() || (end == run_end::failure && committed_.syncs == 0)) return;
   if (!expect_score()) return;
   actions_.emplace_back(to_shards{snapshot_request{}});
-  if (model_->workers_score) send_plans();
+  if (scored_by(scorer::workers)) send_plans();
+}
+
+void coordinator_state::wind_down(run_end reason) {
+  if (phase_ != phase::training || winding_down_) return;
+  winding_down_ = reason;
+  interrupt_deadline_ = now_ + settings_.timeout;
+  rounds_->wind_down();
 }
 
 void coordinator_state::end() {

@@ -22,12 +22,15 @@ struct coordinator_settings {
   std::optional<coordinator_checkpoint> resumed;
 };
 
+/// Who scores the committed models.
+enum class scorer : std::uint8_t { none, workers, coordinator };
+
 /// The model that a run starts from, without its weights, which only the shards get.
 struct model_setup {
   model_manifest manifest;
   std::string hash;  ///< Of the initial weights. Empty: every worker is sent them.
   std::vector<float> statistics;
-  bool workers_score = true;  ///< Otherwise the coordinator's owner has a test set.
+  scorer scored_by = scorer::none;
 };
 
 /// Over the links to all nodes.
@@ -100,6 +103,9 @@ public:
 
   /// Ends the run on its last committed model: as an interrupt, or with a cause as a failure.
   void abort(const std::optional<failure>& cause);
+  /// Ends the run after the round under way, for that reason. An interrupt waits for the timeout at
+  /// most.
+  void wind_down(run_end reason);
   /// Ends it without waiting for the shards, of which one may be gone.
   void fail_now(const failure& cause);
 
@@ -112,6 +118,8 @@ public:
 
   phase current_phase() const { return phase_; }
   const std::vector<worker_entry>& workers() const { return workers_.entries; }
+  /// Those that take part, and have not finished.
+  std::uint32_t active_workers() const { return rounds_ ? rounds_->active() : workers().size(); }
   /// Unset before training.
   const std::optional<round_state>& rounds() const { return rounds_; }
   seconds elapsed() const { return now_ - started_; }
@@ -131,6 +139,7 @@ private:
   bool expect_score();
   void stop_training(run_end end);
   void end();
+  bool scored_by(scorer who) const { return model_->scored_by == who; }
   bool out_of_time() const { return settings_.stop.time && elapsed() >= *settings_.stop.time; }
 
   void disconnect(std::uint32_t rank);
@@ -157,6 +166,8 @@ private:
   instant started_;            ///< Of the joining, and then of the training.
   committed_model committed_;  ///< Its traffic is what the shards have not counted.
   run_result result_;
+  std::optional<run_end> winding_down_;
+  instant interrupt_deadline_;
   action_list actions_;
 };
 

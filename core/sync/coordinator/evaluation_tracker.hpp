@@ -38,6 +38,12 @@ public:
   /// Returns the commit with its score filled in.
   committed_model record(committed_model scored, const score& result);
 
+  /// Makes it the result without a score.
+  void keep(committed_model model) {
+    --backlog_;
+    result_ = std::move(model);
+  }
+
   /// Nobody was left to score the oldest model that is asked for.
   void abandon() { --backlog_; }
 

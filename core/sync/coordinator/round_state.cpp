@@ -28,6 +28,7 @@ round_state::round_state(const training_settings& settings, const round_policy& 
       quorum_(quorum),
       ends_with_all_(ends_with_all),
       plan_{.new_monitor = origin.new_monitor, .statistics = origin.statistics},
+      exact_statistics_(origin.exact_statistics),
       monitor_bytes_(origin.monitor_bytes) {
   open(origin.number, origin.step, round_trip);
 }
@@ -51,7 +52,7 @@ round_change round_state::leave(std::uint32_t rank) {
 round_change round_state::join(std::uint32_t rank, const round_worker& worker) {
   if (rank >= workers_.size()) workers_.resize(rank + 1, {.present = false});
   workers_[rank] = {worker.samples, false, worker.step, true, true, worker.incarnation};
-  end_soon_ = true;
+  end_soon_ = weights_wanted_ = true;
   if (!paused_ || present() < quorum_) return round_change::none;
   choose_members(true);
   return round_change::rerun;
@@ -59,6 +60,11 @@ round_change round_state::join(std::uint32_t rank, const round_worker& worker) {
 
 std::uint32_t round_state::present() const {
   return std::ranges::count_if(workers_, &round_worker::present);
+}
+
+std::uint32_t round_state::active() const {
+  return std::ranges::count_if(workers_,
+                               [&](auto& one) { return one.present && (over() || !one.finished); });
 }
 
 bool round_state::all_finished() const {
@@ -95,6 +101,13 @@ round_change round_state::on_report(std::uint32_t rank, const round_report& repo
   if (!all_finite(report.statistics)) throw protocol_error("its statistics hold NaN or infinity");
   if (!std::exchange(reports_[position_of(rank)], report)) ++reported_;
 
+  if (plan_.kind == round_kind::weights) return round_change::none;
+  if (plan_.kind == round_kind::gradients && report.finished) {
+    // It has no gradient. It hands in its weights with the others, and leaves with that commit.
+    weights_ahead_ = weights_wanted_ = true;
+    choose_members(true);
+    return round_change::rerun;
+  }
   const auto idle = [](const auto& each) { return each->finished && each->samples == 0; };
   if (reported_ < reports_.size() || !std::ranges::all_of(reports_, idle))
     return round_change::none;
@@ -121,24 +134,29 @@ std::vector<std::uint32_t> round_state::unreported() const {
 
 round_record round_state::commit(seconds round_trip) {
   const auto ending = status();
-  round_record record{
-      .number = plan_.round.number,
-      .start = plan_.start,
-      .end = ending.end,
-      .variance = ending.variance,
-      .theta = ending.theta,
-      .lag = plan_.lag,
-      .statistics_bytes = reports_.size() * plan_.statistics.size() * sizeof(float)};
-  std::ranges::fill(plan_.statistics, 0.0F);
+  round_record record{.number = plan_.round.number,
+                      .start = plan_.start,
+                      .end = plan_.kind == round_kind::weights ? plan_.start : ending.end,
+                      .variance = ending.variance,
+                      .theta = ending.theta,
+                      .lag = plan_.lag,
+                      .statistics_bytes = reports_.size() * plan_.statistics.size() * sizeof(float),
+                      .kind = plan_.kind};
+  if (std::ranges::all_of(reports_, [](const auto& report) { return report->finished; })) {
+    // Their last steps were only counted.
+    std::uint64_t most = 0;
+    for (const auto& report : reports_) most = std::max(most, report->steps);
+    record.end = std::min(record.end, record.start + most);
+  }
+  average_statistics();
+  plan_.overflow = false;
   for (auto& worker : workers_) worker.holds_model = false;
   for (std::size_t position = 0; position < reports_.size(); ++position) {
     const auto& who = shard_plan_.members[position];
     const auto& report = reports_[position].value();
     record.loss += who.weight * report.loss;
     record.residue_norm += who.weight * report.residue_norm;
-    for (std::size_t at = 0; at < report.statistics.size(); ++at) {
-      plan_.statistics[at] += who.weight * report.statistics[at];
-    }
+    plan_.overflow = plan_.overflow || report.overflow;
     record.pace = std::max(record.pace, report.pace);
     auto& worker = workers_[who.rank];
     worker.holds_model = true;
@@ -148,8 +166,32 @@ round_record round_state::commit(seconds round_trip) {
   }
   policy_->commit(record.pace);
   plan_.new_monitor = false;
+  weights_ahead_ = plan_.kind == round_kind::gradients;
+  weights_wanted_ = weights_wanted_ && weights_ahead_;
   open(record.number + 1, record.end, round_trip);
   return record;
+}
+
+void round_state::average_statistics() {
+  const auto& members = shard_plan_.members;
+  for (std::size_t at = 0; at < plan_.statistics.size(); ++at) {
+    float mean = 0;
+    bool equal = exact_statistics_;
+    for (std::size_t position = 0; position < members.size(); ++position) {
+      const auto value = reports_[position]->statistics[at];
+      mean += members[position].weight * value;
+      equal = equal && value == reports_.front()->statistics[at];
+    }
+    plan_.statistics[at] = equal ? reports_.front()->statistics[at] : mean;
+  }
+}
+
+/// `has_members`: some worker that is present holds the latest weights.
+void round_state::choose_kind(bool has_members) {
+  if (!settings_.averages_gradients) return;
+  if (!has_members) weights_ahead_ = false;  // The run goes on from the shards' weights.
+  const bool wanted = weights_ahead_ && (weights_wanted_ || plan_.limit == plan_.start);
+  plan_.kind = wanted ? round_kind::weights : round_kind::gradients;
 }
 
 void round_state::open(std::uint64_t number, std::uint64_t start, seconds round_trip) {
@@ -169,10 +211,15 @@ void round_state::choose_members(bool again) {
   const auto was_in = [&](std::uint32_t rank) {
     return again && std::ranges::binary_search(earlier, rank, {}, &member::rank);
   };
+  const auto up_to_date = [&](std::uint32_t rank) {
+    return workers_[rank].present && (again ? was_in(rank) : workers_[rank].holds_model);
+  };
+  choose_kind(std::ranges::any_of(earlier, up_to_date, &member::rank));
   std::vector<std::uint32_t> ranks;
   std::vector<std::uint32_t> remaining;
   for (std::uint32_t rank = 0; rank < workers_.size(); ++rank) {
     if (!workers_[rank].present || (workers_[rank].finished && !over())) continue;
+    if (weights_ahead_ && !up_to_date(rank)) continue;  // It waits for the shards to catch up.
     ranks.push_back(rank);
     if (was_in(rank)) remaining.push_back(rank);
   }
@@ -185,12 +232,13 @@ void round_state::choose_members(bool again) {
   for (const auto rank : ranks) {
     const auto& worker = workers_[rank];
     const auto weight = static_cast<float>(static_cast<double>(worker.samples) / samples);
-    const bool stale = again ? !was_in(rank) : !worker.holds_model;
-    shard_plan_.members.push_back({rank, weight, stale, worker.incarnation});
+    shard_plan_.members.push_back({rank, weight, !up_to_date(rank), worker.incarnation});
   }
   if (again) ++plan_.round.epoch;
   shard_plan_.round = plan_.round;
   shard_plan_.start = plan_.start;
+  shard_plan_.kind = plan_.kind;
+  shard_plan_.overflow = plan_.overflow;
   plan_.new_monitor = needs_new_monitor();
   policy_->begin(plan_, shard_plan_.members, again);
   end_soon_ = paused_ = false;

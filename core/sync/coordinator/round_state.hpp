@@ -26,6 +26,8 @@ struct round_origin {
   std::uint64_t monitor_bytes = 0;
   bool new_monitor = false;
   std::vector<float> statistics;
+  /// A statistic that is equal on all members keeps its bits. Native jobs round as covey 0.1 did.
+  bool exact_statistics = false;
 };
 
 /// What a change of workers means for the open round.
@@ -52,6 +54,7 @@ struct round_record {
   double residue_norm = 0;             ///< A weighted mean over the members.
   std::uint64_t statistics_bytes = 0;  ///< In each direction.
   seconds elapsed{};                   ///< Since training began. The coordinator fills it in.
+  round_kind kind = round_kind::steps;
 };
 
 /// The open round: its members, their weights and their reports, and whether it may be committed.
@@ -73,6 +76,8 @@ public:
   /// Too few workers are present, and nothing is committed until more are.
   bool paused() const { return paused_; }
   std::uint32_t present() const;
+  /// Present, and not finished. Once the rounds are over, all that are present.
+  std::uint32_t active() const;
 
   /// Whether the present workers might not all hold one ξ.
   bool needs_new_monitor() const;
@@ -98,8 +103,11 @@ public:
   /// Makes this round the last, and under FDA ends it with the next verdict.
   void wind_down() { winding_down_ = true; }
 
+  /// Where gradients are averaged, has the next round bring the shards' weights up to date.
+  void request_weights() { weights_wanted_ = true; }
+
   /// The open round has no steps: its members only receive the final model.
-  bool over() const { return plan_.limit == plan_.start; }
+  bool over() const { return plan_.limit == plan_.start && plan_.kind != round_kind::weights; }
   bool all_finished() const;
 
   round_status status() const { return policy_->status(); }
@@ -112,6 +120,8 @@ public:
 private:
   void open(std::uint64_t number, std::uint64_t start, seconds round_trip);
   void choose_members(bool again);
+  void choose_kind(bool has_members);
+  void average_statistics();
   std::size_t position_of(std::uint32_t rank) const;
 
   training_settings settings_;
@@ -128,6 +138,9 @@ private:
   bool winding_down_ = false;
   bool end_soon_ = false;  ///< A worker has joined or finished, and waits for the next round.
   bool paused_ = false;
+  bool exact_statistics_;
+  bool weights_ahead_ = false;  ///< Of the shards', since gradients have been averaged.
+  bool weights_wanted_ = false;
   std::uint64_t monitor_bytes_ = 0;
 };
 

@@ -17,11 +17,25 @@ void count(std::array<packed_bytes, layer_kinds>& by_kind, const block& where,
   bytes.plain += where.range.size * sizeof(float);
 }
 
+/// Where gradients are averaged, they alone are compressed, and the weights travel exactly.
+training_settings for_weights(training_settings settings) {
+  if (settings.averages_gradients)
+    settings.download = settings.compression.kind = compressor_kind::none;
+  return settings;
+}
+
+compression_settings for_gradients(const training_settings& settings) {
+  auto method = settings.compression;
+  method.kind = settings.averages_gradients ? settings.download : compressor_kind::none;
+  return method;
+}
+
 }  // namespace
 
 std::vector<state_part> shard_parts(const training_settings& settings) {
   std::vector parts{state_part::model};
-  if (settings.download != compressor_kind::none) parts.push_back(state_part::server_model);
+  if (for_weights(settings).download != compressor_kind::none)
+    parts.push_back(state_part::server_model);
   const auto moments = moments_of(server_optimizer(settings).kind);
   if (moments > 0) parts.push_back(state_part::first_moment);
   if (moments > 1) parts.push_back(state_part::second_moment);
@@ -46,7 +60,8 @@ shard_model::shard_model(const training_settings& settings, block_map blocks, st
       model_(owned_.back().local.end()),
       staging_(model_.size()),
       optimizer_(server_optimizer(settings), model_.size()),
-      downlink_(settings, model_),
+      downlink_(for_weights(settings), model_),
+      gradients_(for_gradients(settings), model_.size()),
       fold_(upload_order(), [this](const auto& who, const auto& block) { add(who, block); }),
       first_segments_(first_plan(settings.schedule, blocks_.layers()).forward),
       parts_(shard_parts(settings)),
@@ -109,13 +124,15 @@ void shard_model::apply(const shard_plan& plan) {
   for (std::size_t at = 0; at < owned_.size(); ++at) {
     std::optional<packed_block> change;
     std::optional<packed_block> everything;
-    if (commits) change = commit(owned_[at]);
+    if (commits && !plan.overflow) change = commit(owned_[at]);
     std::ranges::fill(owned_[at].local.of(std::span(staging_)), 0.0F);
     for (const auto& who : plan.members) {
       if (who.stale && !everything) everything = whole(owned_[at]);
       if (const auto& block = who.stale ? everything : change) queue(who, at, *block);
     }
   }
+  if (commits && !plan.overflow && kind_ == round_kind::gradients) gradients_.commit();
+  kind_ = plan.kind;
   fold_.open(plan.members);
 }
 
@@ -225,6 +242,10 @@ void shard_model::add(const member& who, const packed_block& block) {
 }
 
 packed_block shard_model::commit(const owned_block& block) {
+  if (kind_ == round_kind::gradients) {
+    return gradients_.pack(block.index, {.range = block.local, .kind = blocks_[block.index].kind},
+                           block.local.of(std::span(staging_)));
+  }
   downlink_.remember(block.local);
   optimizer_.update(block.local.offset, block.local.of(std::span(model_)),
                     block.local.of(std::span(staging_)));

@@ -13,6 +13,7 @@
 #include "core/sync/settings.hpp"
 #include "core/sync/shard/downlink.hpp"
 #include "core/sync/shard/ordered_fold.hpp"
+#include "core/sync/worker/uplink.hpp"
 
 namespace covey {
 
@@ -103,6 +104,8 @@ private:
   std::vector<float> staging_;
   optimizer optimizer_;
   downlink downlink_;
+  uplink gradients_;  ///< Packs the mean gradient, where that is what the workers get.
+  round_kind kind_ = round_kind::steps;
   ordered_fold fold_;
   std::deque<std::pair<std::uint32_t, update_blocks>> early_;
   segments first_segments_;

@@ -21,6 +21,7 @@ exchange::exchange(const training_settings& settings, const model_layout& layout
       outbox_(outbox),
       timer_(timer),
       uplink_(settings.compression, layout.size()),
+      sends_gradients_(settings.strategy == strategy_kind::sync),
       unpushed_(blocks_.layers()),
       pending_(settings.shards),
       pending_bytes_(settings.shards),
@@ -41,6 +42,8 @@ void exchange::follow(const transfer_plan& plan) {
 void exchange::begin_round(const round_plan& plan) {
   const bool again = std::exchange(has_round_, true) && plan.round.number == round_.number;
   round_ = plan.round;
+  kind_ = plan.kind;
+  overflowed_ = false;
   download_waits_ = {};
   if (!again) pulled_ = plan.pull ? 0 : blocks_.layers();
   unpushed_ = blocks_.layers();
@@ -48,7 +51,6 @@ void exchange::begin_round(const round_plan& plan) {
 
 void exchange::roll_back() {
   pull_all();  // A download holds changes, so none of it may be skipped.
-  store_.roll_back();
   std::ranges::fill(pending_, update_blocks{});
   std::ranges::fill(pending_bytes_, 0);
 }
@@ -56,6 +58,13 @@ void exchange::roll_back() {
 void exchange::pull(std::size_t layer) {
   if (layer < pulled_) return;
   while (pulled_ < pull_ends_[layer]) pull_layer(pulled_++);
+}
+
+void exchange::pull_gradients(const round_plan& plan) {
+  round_ = plan.round;
+  if (plan.overflow) return;
+  uplink_.commit();
+  for (std::size_t layer = 0; layer < blocks_.layers(); ++layer) pull_layer(layer, true);
 }
 
 void exchange::push(std::size_t layer, std::uint64_t step) {
@@ -72,7 +81,7 @@ void exchange::push_zeros() {
   for (std::uint32_t shard = 0; shard < pending_.size(); ++shard) flush(shard);
 }
 
-void exchange::pull_layer(std::size_t layer) {
+void exchange::pull_layer(std::size_t layer, bool gradients) {
   sizes_[layer].pull_bytes = 0;
   for (auto index = blocks_.first_of(layer); index < blocks_.first_of(layer + 1); ++index) {
     const auto waited = timer_.waited();
@@ -80,7 +89,8 @@ void exchange::pull_layer(std::size_t layer) {
         timer_.wait_for("the model", [&] { return inbox_.wait_for_block(round_.number, index); });
     download_waits_ += timer_.waited() - waited;
     sizes_[layer].pull_bytes += static_cast<double>(block.bytes.size());
-    store_.apply(blocks_[index].range, block);
+    const auto range = blocks_[index].range;
+    gradients ? store_.apply_gradient(range, block) : store_.apply(range, block);
   }
   timer_.lap(activity::unpack, layer);
 }
@@ -88,21 +98,29 @@ void exchange::pull_layer(std::size_t layer) {
 void exchange::push_layer(std::size_t layer, std::uint64_t step) {
   sizes_[layer].push_bytes = 0;
   for (auto index = blocks_.first_of(layer + 1); index-- > blocks_.first_of(layer);) {
-    const auto update = store_.read_update(blocks_[index].range);
-    if (!all_finite(update)) {
+    const auto range = blocks_[index].range;
+    const auto update = sends_gradients_ && kind_ != round_kind::weights
+                            ? store_.read_gradient(range)
+                            : store_.read_update(range);
+    if (all_finite(update)) {
+      queue(index, update);
+    } else if (kind_ == round_kind::gradients) {
+      overflowed_ = true;
+      queue(index, std::vector<float>(range.size));
+    } else {
       throw std::runtime_error(
           fmt::format("layer \"{}\" has turned NaN at step {}; try a lower optimizer.rate",
                       layout_.layers[layer].name, step));
     }
-    queue(index, update);
   }
   timer_.lap(activity::pack, layer);
 }
 
 void exchange::queue(std::uint32_t index, std::span<const float> update) {
   const auto& where = blocks_[index];
-  const auto& packed =
-      pending_[where.shard].blocks.emplace_back(uplink_.pack(index, where, update));
+  const auto& packed = pending_[where.shard].blocks.emplace_back(
+      kind_ == round_kind::weights ? pack_dense(index, update)
+                                   : uplink_.pack(index, where, update));
   sizes_[where.layer].push_bytes += static_cast<double>(packed.bytes.size());
   pending_bytes_[where.shard] += packed.bytes.size();
   if (pending_bytes_[where.shard] >= max_blocks_bytes) flush(where.shard);

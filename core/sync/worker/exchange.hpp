@@ -26,17 +26,24 @@ public:
   void begin_round(const round_plan& plan);
 
   /// The round's update was taken into the global model.
-  void commit() { uplink_.commit(); }
+  void commit() {
+    if (kind_ != round_kind::weights) uplink_.commit();
+  }
 
-  /// The round is void: puts the model that it began with back into the store.
+  /// The round is void: finishes its download, and forgets what was not sent.
   void roll_back();
 
   /// Returns once the segment that has this layer holds the round's model.
   void pull(std::size_t layer);
   void pull_all() { pull(blocks_.layers() - 1); }
 
+  /// Brings the mean gradient of the round before `plan` into the store, unless there was an
+  /// overflow.
+  void pull_gradients(const round_plan& plan);
+
   /// This layer's update is final, and so are those after it: sends the segments that are whole.
-  /// Throws if the update is not finite, naming `step`.
+  /// Throws if the update is not finite, naming `step`. A gradient that is
+  /// to be averaged counts as an overflow instead.
   void push(std::size_t layer, std::uint64_t step);
 
   /// Sends the update of a round in which the caller took no step.
@@ -45,14 +52,15 @@ public:
   std::span<float> residue() { return uplink_.residue(); }
   double residue_norm() const { return uplink_.residue_norm(); }
 
-  /// In this round.
+  // In this round.
+  bool overflowed() const { return overflowed_; }
   seconds download_waits() const { return download_waits_; }
 
   /// The latest sizes; the times are left at zero.
   const std::vector<layer_profile>& sizes() const { return sizes_; }
 
 private:
-  void pull_layer(std::size_t layer);
+  void pull_layer(std::size_t layer, bool gradients = false);
   void push_layer(std::size_t layer, std::uint64_t step);
   void queue(std::uint32_t index, std::span<const float> update);
   void flush(std::uint32_t shard);
@@ -67,6 +75,9 @@ private:
 
   std::vector<std::size_t> pull_ends_;  ///< By layer: the end of its forward segment.
   std::vector<bool> push_starts_;       ///< By layer: whether backward finishes a segment with it.
+  bool sends_gradients_;
+  round_kind kind_ = round_kind::steps;
+  bool overflowed_ = false;
   round_id round_;
   bool has_round_ = false;
   seconds download_waits_{};

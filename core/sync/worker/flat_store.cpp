@@ -9,12 +9,13 @@
 namespace covey {
 
 flat_store::flat_store(const training_settings& settings, std::span<float> weights,
-                       std::span<const float> gradients, std::span<float> statistics)
+                       std::span<float> gradients, std::span<float> statistics)
     : settings_(settings), weights_(weights), gradients_(gradients), statistics_(statistics) {
-  if (settings.strategy != strategy_kind::sync) {
+  if (settings.strategy != strategy_kind::sync || settings.averages_gradients) {
     global_.assign(weights.begin(), weights.end());
     drift_.resize(max_block_size);
-  } else if (gradients.size() != weights.size()) {
+  }
+  if (settings.strategy == strategy_kind::sync && gradients.size() != weights.size()) {
     throw std::invalid_argument(fmt::format("sync needs gradients for all {} weights, and has {}",
                                             weights.size(), gradients.size()));
   }
@@ -28,10 +29,18 @@ void flat_store::apply(extent range, const packed_block& change) {
 }
 
 std::span<const float> flat_store::read_update(extent range) {
-  if (global_.empty()) return range.of(gradients_);
   const auto drift = std::span(drift_).first(range.size);
   subtract(range.of(std::span(global_)), range.of(weights_), drift);
   return drift;
+}
+
+void flat_store::apply_gradient(extent range, const packed_block& mean) {
+  std::ranges::fill(range.of(gradients_), 0.0F);
+  apply_download(mean, range.of(gradients_));
+}
+
+void flat_store::write_statistics(const std::vector<float>& values) {
+  std::ranges::copy(values, statistics_.begin());
 }
 
 void flat_store::roll_back() { std::ranges::copy(global_, weights_.begin()); }

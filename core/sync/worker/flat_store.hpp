@@ -11,25 +11,29 @@ namespace covey {
 /// The store for weights that lie in one array of floats in this process's memory.
 class flat_store : public parameter_store {
 public:
-  /// The arrays must outlive the store. Only `sync` reads `gradients`.
+  /// The arrays must outlive the store. Only `sync` uses `gradients`.
   flat_store(const training_settings& settings, std::span<float> weights,
-             std::span<const float> gradients = {}, std::span<float> statistics = {});
+             std::span<float> gradients = {}, std::span<float> statistics = {});
 
   void apply(extent range, const packed_block& change) override;
   std::span<const float> read_update(extent range) override;
+  std::span<const float> read_gradient(extent range) override { return range.of(gradients_); }
+  void apply_gradient(extent range, const packed_block& mean) override;
   void roll_back() override;
   void begin_monitoring(bool reset) override;
   void measure_drift(std::span<float> state) override;
-  std::span<float> statistics() override { return statistics_; }
+  std::vector<float> read_statistics() override { return {statistics_.begin(), statistics_.end()}; }
+  void write_statistics(const std::vector<float>& values) override;
   state_arrays monitor_memory() override;
 
 private:
   training_settings settings_;
   std::span<float> weights_;
-  std::span<const float> gradients_;
+  std::span<float> gradients_;
   std::span<float> statistics_;
-  std::vector<float> global_;  ///< Empty under `sync`, where the weights never leave it.
-  std::vector<float> drift_;   ///< Of one block.
+  std::vector<float>
+      global_;  ///< Empty where only the shards optimise, since the weights never leave it.
+  std::vector<float> drift_;  ///< Of one block.
   std::unique_ptr<monitor> monitor_;
 };
 

@@ -17,8 +17,14 @@ public:
   /// Applies a download to that block of the global model, and sets the caller's weights to it.
   virtual void apply(extent range, const packed_block& change) = 0;
 
-  /// The global model minus the caller's, or under `sync` the gradient. Valid until the next call.
+  /// The global model minus the caller's. Valid until the next call.
   virtual std::span<const float> read_update(extent range) = 0;
+
+  /// Under `sync`, in place of the update. Valid until the next call.
+  virtual std::span<const float> read_gradient(extent range) = 0;
+
+  /// Where gradients are averaged: replaces that block of the gradient.
+  virtual void apply_gradient(extent range, const packed_block& mean) = 0;
 
   /// Sets all the caller's weights to the global model.
   virtual void roll_back() = 0;
@@ -30,8 +36,9 @@ public:
   /// Writes the monitor's state for the present drift.
   virtual void measure_drift(std::span<float> state) = 0;
 
-  /// The manifest's statistics, to be read and overwritten.
-  virtual std::span<float> statistics() = 0;
+  /// The manifest's statistics, end to end.
+  virtual std::vector<float> read_statistics() = 0;
+  virtual void write_statistics(const std::vector<float>& values) = 0;
 
   /// What the monitor remembers, for a checkpoint to read or overwrite.
   virtual state_arrays monitor_memory() = 0;

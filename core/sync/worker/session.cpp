@@ -32,6 +32,7 @@ session::session(const training_settings& settings, const model_manifest& model,
       inbox_(inbox),
       outbox_(outbox),
       layout_(model.layout()),
+      statistics_(model.size(tensor_role::statistic)),
       timer_(layout_.layers.size(), options_.slowdown, &options_.recorder),
       exchange_(settings, layout_, store, inbox, outbox, timer_) {
   if (options_.callbacks == nullptr) options_.callbacks = &no_callbacks;
@@ -63,7 +64,11 @@ bool session::begin_step() {
       if ((in_step_ || step_ < end_) && !inbox_.has_request()) {
         if (!std::exchange(in_step_, true)) start_step();
         if (!options_.by_layer) exchange_.pull_all();
-        return true;
+        if (steps_to_recount_ == 0) return true;
+        --steps_to_recount_;
+        in_step_ = false;
+        complete_step();
+        continue;
       }
       in_step_ = false;
       std::visit([&](const auto& request) { handle(request); },
@@ -83,11 +88,33 @@ void session::end_step(std::uint64_t samples, double loss) try {
   loss_sum_ += loss;
   samples_ += samples;
   trained_steps_ += finished_ ? 0 : 1;
+  if (!finished_) state_.clear();
+  complete_step();
+} catch (const step_interrupted&) {
+  end_ = step_;
+}
+
+void session::complete_step() {
   if (settings_.strategy == strategy_kind::fda) monitor_variance();
   if (step_ == end_) return end_round();
   if (unprofiled_steps_ >= local_steps_per_profile) offer_profile();
+}
+
+/// A round that is void is simply sent again, since the gradients are still there.
+gradient_outcome session::average_gradients(std::uint64_t samples) try {
+  while (begin_step()) {
+    end_step(samples, 0);
+    const auto request = timer_.wait_for("the next round", [&] { return inbox_.peek_request(); });
+    const auto* next = std::get_if<round_plan>(&request);
+    if (next == nullptr || next->round.number == plan_.round.number) continue;
+    uncommitted_ = false;
+    exchange_.pull_gradients(*next);
+    if (!next->overflow) return gradient_outcome::averaged;
+    return exchange_.overflowed() ? gradient_outcome::own_overflow : gradient_outcome::overflow;
+  }
+  return gradient_outcome::stopped;
 } catch (const step_interrupted&) {
-  end_ = step_;
+  return gradient_outcome::stopped;
 }
 
 /// The others may be in the middle of a round, which in lockstep needs this worker's steps too. It
@@ -99,7 +126,8 @@ void session::finish() {
     if (settings_.strategy != strategy_kind::fda) step_ = end_;
     end_step(0, 0);
   }
-  store_.roll_back();
+  // With averaged gradients the shards' weights may be far behind, if the run has failed.
+  if (!settings_.averages_gradients) store_.roll_back();
 }
 
 void session::before_forward(std::size_t layer) {
@@ -124,28 +152,36 @@ void session::after_backward(std::size_t layer) {
 
 void session::handle(const round_plan& plan) {
   commit_or_roll_back(plan.round.number);
+  const bool keeps_steps = options_.keeps_void_steps && plan.kind == round_kind::steps &&
+                           plan.round.number == plan_.round.number;
+  steps_to_recount_ = keeps_steps ? trained_steps_ : 0;
   if (plan.start != step_) last_start_.reset();  // It was left out of some rounds.
   plan_ = plan;
   step_ = plan.start;
-  end_ = plan.limit;
+  end_ = plan.kind == round_kind::weights ? plan.start : plan.limit;
   exchange_.begin_round(plan);
-  const auto statistics = store_.statistics();
-  if (plan.statistics.size() != statistics.size()) {
+  if (plan.statistics.size() != statistics_) {
     throw protocol_error("a plan has {} statistics, and the model {}", plan.statistics.size(),
-                         statistics.size());
+                         statistics_);
   }
-  std::ranges::copy(plan.statistics, statistics.begin());
+  if (steps_to_recount_ == 0) store_.write_statistics(plan.statistics);
   if (plan.score) evaluate();
-  if (step_ == end_) {
+  if (step_ == end_ && plan.kind != round_kind::weights) {
     exchange_.pull_all();
     return outbox_.send(round_report{plan.round});
   }
   uncommitted_ = true;
   states_ = {};
-  loss_sum_ = 0;
-  trained_steps_ = samples_ = 0;
+  state_.clear();
+  if (!keeps_steps) {
+    loss_sum_ = 0;
+    trained_steps_ = samples_ = 0;
+  }
   verdict_waits_ = {};
   busy_before_ = timer_.busy();
+  if (plan.kind != round_kind::weights) return;
+  exchange_.pull_all();
+  end_round();
 }
 
 void session::handle(const save_request& request) {
@@ -163,6 +199,8 @@ void session::commit_or_roll_back(std::uint64_t round) {
     options_.callbacks->commit();
   } else {
     exchange_.roll_back();
+    if (options_.keeps_void_steps || plan_.kind != round_kind::steps) return;
+    store_.roll_back();
     options_.callbacks->roll_back();
   }
 }
@@ -200,10 +238,13 @@ void session::check_loss(double loss) const {
 void session::monitor_variance() {
   if (step_ == plan_.start + 1) store_.begin_monitoring(plan_.new_monitor);
   const auto size = state_size(settings_.monitor);
+  if (state_.empty()) {
+    state_.resize(size);
+    store_.measure_drift(state_);
+  }
   if (states_.values.empty()) states_ = {plan_.round, step_};
   states_.finished = finished_;
-  states_.values.resize(states_.values.size() + size);
-  store_.measure_drift(std::span(states_.values).last(size));
+  states_.values.insert(states_.values.end(), state_.begin(), state_.end());
   timer_.lap(activity::monitor, 0);
   if (states_.values.size() >= plan_.state_batch * size) send_states();
 
@@ -225,20 +266,25 @@ void session::send_states() {
 
 void session::end_round() {
   send_states();
-  trained_steps_ > 0 ? exchange_.push(0, step_) : exchange_.push_zeros();
+  if (trained_steps_ > 0 || plan_.kind == round_kind::weights) {
+    exchange_.push(0, step_);
+  } else if (plan_.kind == round_kind::steps) {
+    exchange_.push_zeros();
+  }
   options_.recorder.end_round();
   const auto steps = static_cast<double>(std::max<std::uint64_t>(trained_steps_, 1));
   const auto busy = timer_.busy() - busy_before_;
-  const auto statistics = store_.statistics();
   outbox_.send(round_report{.round = plan_.round,
                             .loss = loss_sum_ / steps,
                             .busy = busy / steps,
                             .pace = (busy + verdict_waits_) / steps,
                             .residue_norm = exchange_.residue_norm(),
-                            .statistics = {statistics.begin(), statistics.end()},
+                            .statistics = store_.read_statistics(),
                             .download = exchange_.download_waits(),
                             .samples = samples_,
-                            .finished = finished_});
+                            .finished = finished_,
+                            .overflow = exchange_.overflowed(),
+                            .steps = trained_steps_});
   offer_profile();
 }
 

@@ -26,10 +26,20 @@ public:
   virtual std::uint64_t optimizer_updates() const { return 0; }
 };
 
+enum class gradient_outcome : std::uint8_t {
+  averaged,
+  overflow,      ///< Another worker's gradient was not finite. All must skip this step.
+  own_overflow,  ///< This worker's was not.
+  stopped,       ///< The run is over.
+};
+
 struct session_options {
   std::uint64_t samples = 1;  ///< In this worker's data.
   /// The caller reports each layer's passes, so that transfers can overlap them.
   bool by_layer = false;
+  /// The caller cannot take a step twice. So a round that is run again keeps the steps that were
+  /// taken in it, and counts them once more.
+  bool keeps_void_steps = false;
   double slowdown = 1;  ///< Emulates a weaker device.
   session_callbacks* callbacks = nullptr;
   step_recorder recorder{};
@@ -58,6 +68,10 @@ public:
   /// finite.
   void end_step(std::uint64_t samples, double loss);
 
+  /// With `averages_gradients`, in place of `end_step`: replaces the gradients with the workers'
+  /// mean. The caller's optimiser then steps, before the next `begin_step`.
+  gradient_outcome average_gradients(std::uint64_t samples);
+
   /// The caller takes no more steps. Hands in the rest of its work, and waits for the other
   /// workers. The weights are then the last global model.
   void finish();
@@ -73,6 +87,8 @@ public:
 
   /// The job's number for the step under way, from 1.
   std::uint64_t step() const { return step_; }
+  bool in_step() const { return in_step_; }
+  std::size_t layers() const { return layout_.layers.size(); }
 
   /// From one step's start to the next.
   seconds median_step() const { return step_times_.value(); }
@@ -87,6 +103,7 @@ private:
   state_arrays saved_arrays();
   void evaluate();
   void start_step();
+  void complete_step();
   void check_loss(double loss) const;
   void monitor_variance();
   void await_verdict(std::uint64_t step);
@@ -100,6 +117,7 @@ private:
   session_inbox& inbox_;
   session_outbox& outbox_;
   model_layout layout_;
+  std::size_t statistics_;
   step_timer timer_;
   exchange exchange_;
 
@@ -109,8 +127,10 @@ private:
   bool finished_ = false;
   std::optional<std::uint64_t> scored_round_;
   std::uint64_t step_ = 0;
-  std::uint64_t end_ = 0;  ///< The round's last step, as far as is known.
-  monitor_states states_;  ///< Not sent yet.
+  std::uint64_t end_ = 0;     ///< The round's last step, as far as is known.
+  monitor_states states_;     ///< Not sent yet.
+  std::vector<float> state_;  ///< The monitor's, unless the weights have changed since.
+  std::uint64_t steps_to_recount_ = 0;
 
   // Of this round.
   double loss_sum_ = 0;

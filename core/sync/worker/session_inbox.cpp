@@ -46,14 +46,38 @@ void session_inbox::close() {
 template <class Ready>
 std::unique_lock<std::mutex> session_inbox::wait_until(Ready ready) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return closed_ || ready(); });
+  const auto over = [&] { return closed_ || ready(); };
+  if (!poll_) changed_.wait(lock, over);
+  while (poll_ && !changed_.wait_for(lock, poll_interval_, over)) {
+    lock.unlock();
+    poll_();
+    lock.lock();
+  }
   if (closed_) throw step_interrupted();
   return lock;
 }
 
-void session_inbox::wait_until_closed() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return closed_.load(); });
+bool session_inbox::wait_for(const std::function<bool()>& ready) try {
+  wait_until(ready);
+  return true;
+} catch (const step_interrupted&) {
+  return false;
+}
+
+void session_inbox::notify() {
+  const std::scoped_lock lock(mutex_);
+  changed_.notify_one();
+}
+
+void session_inbox::poll_while_waiting(std::function<void()> poll,
+                                       std::chrono::milliseconds interval) {
+  poll_ = std::move(poll);
+  poll_interval_ = interval;
+}
+
+session_request session_inbox::peek_request() {
+  const auto lock = wait_until([&] { return !requests_.empty(); });
+  return requests_.front();
 }
 
 session_request session_inbox::wait_for_request() {

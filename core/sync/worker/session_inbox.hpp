@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -35,8 +36,16 @@ public:
 
   session_request wait_for_request();
 
-  /// For a thread that has nothing more to do. Does not throw.
-  void wait_until_closed();
+  /// The next request, which stays in the inbox.
+  session_request peek_request();
+
+  /// Waits for something that is kept elsewhere, and whose keeper calls `notify`. False if the
+  /// inbox is closed first.
+  bool wait_for(const std::function<bool()>& ready);
+  void notify();
+
+  /// Has every wait call `poll` this often. What that throws ends the wait.
+  void poll_while_waiting(std::function<void()> poll, std::chrono::milliseconds interval);
 
   /// The round's latest verdict, once it covers `step` or ends the round. Step 0 never waits.
   /// Throws `step_interrupted` if a request comes first.
@@ -54,6 +63,8 @@ private:
   template <class Ready>
   std::unique_lock<std::mutex> wait_until(Ready ready);
 
+  std::function<void()> poll_;
+  std::chrono::milliseconds poll_interval_{};
   std::mutex mutex_;
   std::condition_variable changed_;
   std::atomic<bool> closed_ = false;

@@ -1,4 +1,4 @@
-#include "actors/training/planning.hpp"
+#include "actors/worker/planning.hpp"
 
 #include "core/sync/timing/transfer_planner.hpp"
 

@@ -1,0 +1,63 @@
+#include "apps/run/model_files.hpp"
+
+#include <algorithm>
+
+#include "apps/plain_text.hpp"
+#include "core/graph/onnx_export.hpp"
+#include "core/graph/safetensors.hpp"
+#include "core/script/state_dict.hpp"
+
+namespace covey {
+namespace {
+
+model_notes notes_of(const run_outcome& outcome) {
+  const auto& options = outcome.terms.options;
+  model_notes notes{outcome.terms.preparation, options.classes, options.columns};
+  while (outcome.model.task == task_kind::classification &&
+         notes.class_names.size() < outcome.model.classes) {
+    notes.class_names.push_back(fmt::format("unused-{}", notes.class_names.size()));
+  }
+  return notes;
+}
+
+std::vector<std::string> store_native(const run_outcome& outcome, const committed_model& model,
+                                      run_folder& folder) {
+  const auto onnx =
+      export_onnx(outcome.model, *model.model, model.statistics, metadata_of(notes_of(outcome)));
+  if (!onnx.weights.empty()) folder.store(onnx_weights_file, onnx.weights);
+  folder.store("model.onnx", onnx.model);
+  folder.store("model.safetensors",
+               export_safetensors(outcome.model, *model.model, model.statistics));
+  std::vector<std::string> lines;
+  for (const auto& gap : safetensors_gaps(outcome.model)) {
+    lines.push_back("warning: model.safetensors will not load into the PyTorch module: " + gap);
+  }
+  lines.push_back(fmt::format("The model is {}", (folder.path() / "model.onnx").string()));
+  return lines;
+}
+
+std::vector<std::string> store_script(const run_outcome& outcome, const committed_model& model,
+                                      run_folder& folder) {
+  const auto& manifest = outcome.manifest;
+  folder.store("model.safetensors",
+               export_state_dict(manifest, *model.model, model.statistics,
+                                 std::as_bytes(std::span(*outcome.constants))));
+  std::vector lines{fmt::format("The model is {}", (folder.path() / "model.safetensors").string())};
+  const auto frozen =
+      std::ranges::count(manifest.tensors, tensor_role::frozen, &manifest_tensor::role);
+  if (frozen > 0) {
+    lines.push_back(
+        fmt::format("It lacks {}, which never left the sites; load it with strict=False.",
+                    format_count(frozen, "frozen tensor")));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::vector<std::string> store_model(const training_job& job, const run_outcome& outcome,
+                                     const committed_model& model, run_folder& folder) {
+  return job.script ? store_script(outcome, model, folder) : store_native(outcome, model, folder);
+}
+
+}  // namespace covey

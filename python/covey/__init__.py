@@ -1,0 +1,23 @@
+"""Train one PyTorch model on several machines with a slow network between them.
+
+    import covey
+    worker = covey.attach(model, optimizer)
+
+Importing this does not import PyTorch.
+"""
+
+from covey._errors import CoveyWarning, Error, InputError, JobError
+from covey._native import VERSION as __version__
+from covey._worker import Worker, attach, rank, size
+
+__all__ = [
+    "CoveyWarning",
+    "Error",
+    "InputError",
+    "JobError",
+    "Worker",
+    "__version__",
+    "attach",
+    "rank",
+    "size",
+]
