@@ -48,12 +48,16 @@ def arguments_for(job: Job) -> list[str]:
 
 
 def train(
-    job: Job, prefix: Sequence[str] = (), meanwhile: Callable[[Path], None] | None = None
+    job: Job,
+    prefix: Sequence[str] = (),
+    meanwhile: Callable[[Path], None] | None = None,
+    script: Sequence[str] = (),
 ) -> Run:
     """Runs one job to its end. `meanwhile` is called with the run's folder once it is started."""
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
         out = Path(scratch) / "run"
         command = [*prefix, str(PROGRAM), "train", "--json", "--out", str(out), *arguments_for(job)]
+        command += ["--", *script] if script else []
         with open(Path(scratch) / "errors", "w+") as errors:
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
                 try:
