@@ -2,6 +2,7 @@
 # It is sourced from the project's root.
 
 venv=$PWD/build/venv
+torch_venv=$PWD/build/torch
 onnxruntime=$PWD/build/onnxruntime
 
 program_libraries=(
@@ -26,6 +27,7 @@ fuzz_tools=(clang-22 libclang-rt-22-dev libstb-dev)
 lint_tools=(clang-format clang-tidy-22 libomp-22-dev libstb-dev shellcheck)
 bench_packages=(iproute2 iperf3 jargon-text)
 python_tools=(python3-venv ca-certificates)
+module_packages=(python3-dev "${python_tools[@]}")
 
 array_wheels=(numpy==2.4.6 onnx==1.24.0 onnxruntime==1.32.0 pillow==13.0.0)
 test_wheels=(
@@ -34,9 +36,14 @@ test_wheels=(
 bench_wheels=("${array_wheels[@]}" matplotlib==3.11.2)
 # mypy reads the types of what the scripts import.
 lint_wheels=("${test_wheels[@]}" "${bench_wheels[@]}" mypy==2.5.0 ruff==0.17.8)
-# PyTorch takes gigabytes, so only the benchmarks that need it install it.
-torch_wheels=(
-  torch==2.16.0 torchvision==0.29.2 timm==1.0.32 onnxscript==0.7.2 safetensors==0.8.0 keras==3.15.1
+module_wheels=(nanobind==3.1.0)
+# PyTorch takes gigabytes, so only the benchmarks that need it install it. The Python package's tests
+# have it in an environment of their own.
+model_wheels=(torch==2.16.0 torchvision==0.29.2 timm==1.0.32 safetensors==0.8.0)
+torch_wheels=("${model_wheels[@]}" onnxscript==0.7.2 keras==3.15.1)
+script_wheels=(
+  "${model_wheels[@]}" transformers==5.23.0 peft==0.21.2 accelerate==1.15.0 lightning==2.6.6
+  numpy==2.4.6 tensorboard==2.22.0 pytest==9.2.0 nanobind-backend==1.0.0
 )
 torch_suites=(
   step splits pipeline placement footprint fidelity engine finetune text overlap
@@ -85,9 +92,16 @@ install_wheels() {
   local pip=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
   # With no index, pip succeeds at once if there is nothing to fetch.
   "${pip[@]}" --no-index "$@" &>/dev/null && return
-  say "installing into build/venv: $*"
+  say "installing into build/${venv##*/}: $*"
   "${pip[@]}" "$@" >&2
 }
+
+install_module_tools() {
+  install_packages "${module_packages[@]}"
+  install_wheels "${module_wheels[@]}"
+}
+
+install_torch() { venv=$torch_venv install_wheels "${script_wheels[@]}"; }
 
 has_onnxruntime() {
   local prefix
