@@ -76,7 +76,9 @@ json group_json(const run_group& group, const std::string& label) {
     const std::array values{misses ? NAN : run->steps, misses ? NAN : run->wire_bytes,
                             misses ? NAN : run->time, run->accuracy.value_or(NAN), run->loss};
     for (std::size_t at = 0; at < values.size(); ++at) figures[at].push_back(values[at]);
-    runs.push_back({{"folder", printable(run->folder.string())}, {"seed", run->seed}});
+    runs.push_back({{"folder", printable(run->folder.string())},
+                    {"seed", run->seed},
+                    {"bytes", run->wire_bytes}});
     runs.back().update(run->history);
   }
   std::vector<std::string> targets;
@@ -142,7 +144,7 @@ std::string comparison_csv(const json& groups) {
 /// One page that needs no other file.
 std::string comparison_html(const json& groups) {
   std::string scripts;
-  for (const auto* name : {"chart.min.js", "page.js", "charts.js", "report.js"}) {
+  for (const auto* name : {"chart.min.js", "page.js", "charts.js", "figures.js", "report.js"}) {
     scripts += fmt::format("<script>{}</script>\n", web_asset(name));
   }
   // "<" is escaped, so that no name can close the element that holds the data. The data is inserted

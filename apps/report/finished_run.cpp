@@ -61,6 +61,10 @@ json read_history(const fs::path& file) {
     }
   auto view = history.view();
   view.erase("events");
+  for (auto& figure : view.at("figures")) {
+    std::erase_if(figure.at("lines").get_ref<json::array_t&>(),
+                  [](const json& line) { return !line.at("node").is_null(); });
+  }
   return view;
 }
 
@@ -81,6 +85,8 @@ std::optional<std::string> read_run(finished_run& run) try {
   run.loss = summary.at("loss").is_null() ? NAN : summary.at("loss").get<double>();
   if (!summary.at("accuracy").is_null()) run.accuracy = summary.at("accuracy").get<double>();
   read_settings(run);
+  // The job does not say what a script trains.
+  if (summary.at("task").is_null()) run.settings["parameters"] = summary.at("parameters").dump();
   run.history = read_history(run.folder / "metrics.jsonl");
   return std::nullopt;
 } catch (const json::exception& error) {

@@ -22,7 +22,7 @@ struct finished_run {
   double time = 0;  ///< Seconds.
   double loss = 0;
   std::optional<double> accuracy;
-  json history;  ///< The `curve` and the `rounds` of a `run_history`.
+  json history;  ///< The `curve`, `rounds` and mean `figures` of a `run_history`.
 };
 
 /// Each path is a run's folder, or a folder of those. Runs that are unfinished or are pipelines are

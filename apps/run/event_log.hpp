@@ -15,7 +15,7 @@ namespace covey {
 class event_log {
 public:
   /// Both must outlive this.
-  event_log(run_folder& folder, run_history& history) : folder_(folder), history_(history) {}
+  event_log(run_folder& folder, run_history& history);
 
   /// Call it whenever training starts. Replays the events that are already logged, and removes
   /// those for which `keep` is false. Returns whether there were any.
@@ -23,11 +23,20 @@ public:
 
   void log(const json& event);
 
-  /// Writes the last evaluation, if the rate limit had skipped it.
+  /// Writes the last evaluation and each figure's last value, if the rate limit had skipped them.
   void close();
 
 private:
+  /// One name, as one node logs it or as the mean.
+  struct figure_series {
+    log_rate_limiter limiter;
+    std::uint64_t values = 0;
+    json skipped;  ///< An event with only the last value, unless that is written.
+  };
+
   bool within_rate_limit(const json& event);
+  bool figures_within_rate_limit(const json& event);
+  void write_skipped_figures();
   void write(const json& event);
 
   run_folder& folder_;
@@ -35,6 +44,7 @@ private:
   std::optional<event_file> tensorboard_;
   std::map<std::string, log_rate_limiter> limiters_;
   json skipped_score_;
+  std::map<std::pair<std::string, std::optional<std::string>>, figure_series> figures_;
 };
 
 }  // namespace covey

@@ -85,6 +85,7 @@ void training_logger::on(const run_started& start) {
 /// steps are run again, except for changes of membership, pauses and resumes.
 bool training_logger::keep_earlier(const json& event, std::uint64_t step) {
   const auto kind = event.value("event", "");
+  if (kind == "log") return event.value("step", std::uint64_t{0}) <= step;  // Its node may be null.
   const membership_change change{event.value("node", ""), event.value("step", std::uint64_t{0}),
                                  seconds(event.value("seconds", 0.0)), event.value("reason", "")};
   if (kind == "joined") changes_.joined.push_back(change);

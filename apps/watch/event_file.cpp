@@ -6,6 +6,9 @@
 #include <bit>
 #include <chrono>
 
+#include "apps/plain_text.hpp"
+#include "apps/watch/figures.hpp"
+
 // The file is a series of TFRecords, each holding one `Event` of TensorBoard's protobuf schema.
 
 namespace covey {
@@ -54,6 +57,10 @@ std::string bytes_field(unsigned field, std::string_view content) {
   return key(field, wire_type::bytes) + varint(content.size()) + std::string(content);
 }
 
+std::string scalar_field(std::string_view tag, float value) {
+  return bytes_field(1, bytes_field(1, tag) + key(2, wire_type::fixed32) + fixed(value));
+}
+
 std::string masked_crc32c(std::string_view bytes) {
   boost::crc_optimal<32, 0x1edc6f41, ~0U, ~0U, true, true> crc;
   crc.process_bytes(bytes.data(), bytes.size());
@@ -82,9 +89,11 @@ void event_file::add(const json& event) {
   for (const auto& [kind, field, tag] : scalars) {
     if (event.value("event", "") != kind) continue;
     const auto value = event.value(json::json_pointer(field), json());
-    if (!value.is_number()) continue;
-    summary += bytes_field(
-        1, bytes_field(1, tag) + key(2, wire_type::fixed32) + fixed(value.get<float>()));
+    if (value.is_number()) summary += scalar_field(tag, value.get<float>());
+  }
+  for (const auto& [name, node, value] : figures_in(event)) {
+    summary += scalar_field(printable(name + (node ? "/node/" + *node : "/mean")),
+                            static_cast<float>(value));
   }
   if (summary.empty()) return;
   write(key(1, wire_type::fixed64) + fixed(began_ + event.value("seconds", 0.0)) +

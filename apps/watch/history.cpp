@@ -32,6 +32,8 @@ void run_history::add(const json& event) {
     auto point = picked(event, {"step", "seconds", "accuracy", "loss", "train_loss"});
     point["bytes"] = event.value("bytes", json::object()).value("wire", 0.0);
     curve_.add(point);
+  } else if (kind == "log") {
+    figures_.add(event);
   } else if (kind == "throughput") {
     curve_.add(picked(event, {"seconds", "throughput"}));
   } else if (kind == "sync") {
@@ -69,11 +71,18 @@ void run_history::measure(std::uint64_t step, double variance, double theta) {
 void run_history::set(const std::string& name, json value) {
   const std::scoped_lock lock(mutex_);
   latest_[name] = std::move(value);
+  if (listener_) listener_(latest_);
+}
+
+void run_history::on_set(std::function<void(const json&)> listener) {
+  const std::scoped_lock lock(mutex_);
+  listener_ = std::move(listener);
 }
 
 void run_history::rewind() {
   const std::scoped_lock lock(mutex_);
   curve_ = thinned_series<json>(max_points);
+  figures_ = {};
   rounds_.clear();
   events_.clear();
   plans_.clear();
@@ -83,6 +92,7 @@ json run_history::view() const {
   const std::scoped_lock lock(mutex_);
   auto view = latest_;
   view["curve"] = curve_.points();
+  view["figures"] = figures_.view();
   view["rounds"] = json::array();
   for (const auto& [readings, end] : rounds_) {
     auto points = json::array();

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <mutex>
 
 #include "apps/json.hpp"
+#include "apps/watch/figures.hpp"
 #include "core/watch/thinning.hpp"
 
 namespace covey {
@@ -19,6 +21,9 @@ public:
 
   /// Replaces the value that the view has under that name.
   void set(const std::string& name, json value);
+
+  /// After each `set`, `listener` gets all such values. It must not call this history.
+  void on_set(std::function<void(const json&)> listener);
 
   /// Forgets the curves and the events, since they are about to be added again.
   void rewind();
@@ -43,7 +48,9 @@ private:
 
   mutable std::mutex mutex_;
   json latest_ = json::object();
+  std::function<void(const json&)> listener_;
   thinned_series<json> curve_{max_points};
+  figure_curves figures_;
   std::deque<round_readings> rounds_;
   std::uint64_t measured_step_ = 0;
   std::deque<json> events_;

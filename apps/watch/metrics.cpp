@@ -80,6 +80,20 @@ private:
 
 std::string label_text(const json& name) { return printable(name.get<std::string>()); }
 
+void add_figure(metric_set& set, const json& figure) {
+  const auto name = label_text(figure.at("name"));
+  for (const auto& line : figure.at("lines")) {
+    const json last{{"value", line.at("points").back().back()}};
+    if (const auto& node = line.at("node"); node.is_null()) {
+      set.add({"value", "figure_mean", "The last mean of what the scripts have logged."}, last,
+              {{"name", name}});
+    } else {
+      set.add({"value", "figure", "The last value that a script has logged."}, last,
+              {{"name", name}, {"node", label_text(node)}});
+    }
+  }
+}
+
 }  // namespace
 
 std::string prometheus_text(const json& state) {
@@ -88,6 +102,7 @@ std::string prometheus_text(const json& state) {
   if (const auto& curve = state.at("curve"); !curve.empty()) {
     for (const auto& kind : score_metrics) set.add(kind, curve.back());
   }
+  for (const auto& figure : state.at("figures")) add_figure(set, figure);
   const auto& cluster = state.at("cluster");
   set.add({"wire", "wire_bytes_total", "All that any node has handed to TCP."},
           cluster.at("bytes"));

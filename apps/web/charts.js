@@ -51,11 +51,11 @@ const accuracyAxis = {
 const pointsOf = (curve, x, y) =>
   curve.filter((point) => Number.isFinite(point[y])).map((point) => ({ x: point[x], y: point[y] }));
 
-/// Offers the three axes, and calls `redraw` when another is chosen.
-function axisChooser(holder, redraw) {
+/// Offers the axes, and calls `redraw` when another is chosen.
+function axisChooser(holder, redraw, keys = Object.keys(axes)) {
   const choice = { key: "step" };
-  const buttons = Object.entries(axes).map(([key, { label }]) => {
-    const button = html("button", { "aria-pressed": key === choice.key }, label);
+  const buttons = keys.map((key) => {
+    const button = html("button", { "aria-pressed": key === choice.key }, axes[key].label);
     button.onclick = () => {
       choice.key = key;
       for (const other of buttons) other.setAttribute("aria-pressed", other === button);
@@ -87,5 +87,5 @@ function plotVariance(id, rounds) {
 }
 
 function fillLegend(id, entries) {
-  byId(id).replaceChildren(...entries.map(([label, ink]) => html("span", {}, swatch(colour(ink)), label)));
+  byId(id).replaceChildren(...entries.map(([label, ink]) => html("span", {}, swatch(`var(--${ink})`), label)));
 }

@@ -6,10 +6,11 @@ const statusOf = (node) => (node.status === "silent" && node.age_seconds < 2.5 ?
 const mainActor = (node) =>
   node.actors.find(({ role }) => ["coordinator", "pipeline", "worker", "stage"].includes(role)) ??
   node.actors.find(({ role }) => role === "shard") ?? node.actors.find(({ role }) => role === "node");
-const nodeColour = (cluster, name) => {
+const nodeInk = (cluster, name) => {
   const index = cluster.nodes.findIndex((node) => node.name === name);
-  return index > 0 ? colour(index - 1) : "var(--faint)";
+  return index > 0 ? `c${(index - 1) % 8}` : "faint";
 };
+const nodeColour = (cluster, name) => `var(--${nodeInk(cluster, name)})`;
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 /// Both ends report a link. This uses the report of the earlier node.

@@ -3,14 +3,23 @@
 
 let state = null;
 const axis = axisChooser(byId("axis"), drawCharts);
+const figureAxis = axisChooser(byId("figure-axis"), drawCharts, ["step", "seconds"]);
 
-function trainingTiles({ progress = {}, curve, cluster, job }) {
+function scoreTiles({ curve, figures, job }) {
+  if (job.script) {
+    return figures.filter(({ name }) => name === "accuracy" || name === "loss").map((figure) =>
+      [figure.name === "loss" ? "Loss" : "Accuracy", format.figure(lastMean(figure)), "the mean, as logged"]);
+  }
   const score = curve.at(-1) ?? {};
+  return [job.task === "regression" ? ["Loss", format.number(score.loss), "on the test set"]
+    : ["Accuracy", format.percent(score.accuracy), `loss ${format.number(score.loss)}`]];
+}
+
+function trainingTiles({ progress = {}, cluster, job }) {
   const { up, down, monitor, wire } = cluster.bytes;
   const saving = job.bytes_per_step * progress.step / (up + down + monitor);
   return [
-    job.task === "regression" ? ["Loss", format.number(score.loss), "on the test set"]
-      : ["Accuracy", format.percent(score.accuracy), `loss ${format.number(score.loss)}`],
+    ...scoreTiles(state),
     ["Step", format.count(progress.step), progress.total_steps ? `of ${format.count(progress.total_steps)}` : ""],
     ["Synchronisations", format.count(progress.syncs), progress.syncs ? `every ${format.number(progress.step / progress.syncs)} steps` : ""],
     ["Sent", format.bytes(wire), saving >= 1.5 && progress.syncs ? `${format.number(saving)} times less than sync` : "on the wire"],
@@ -48,6 +57,17 @@ function drawEvents(events) {
     html("span", {}, eventTexts[event.event](event)))));
 }
 
+function drawFigures({ figures, cluster }) {
+  const lineOf = (line) => ({
+    points: loggedPoints(line, figureAxis.key),
+    ...(line.node === null ? { label: "Mean", ink: "text" } : { label: line.node, ink: nodeInk(cluster, line.node), borderWidth: 1 }),
+  });
+  const charts = figures.filter(({ charted }) => charted).map((figure) =>
+    ({ name: figure.name, caption: `mean ${format.figure(lastMean(figure))}`, lines: figure.lines.map(lineOf) }));
+  plotFigures(charts, figures.length - charts.length, { x: axes[figureAxis.key].text });
+  fillLegend("figure-legend", [...new Map(charts.flatMap(({ lines }) => lines.map(({ label, ink }) => [label, ink])))]);
+}
+
 function drawCharts() {
   if (!state?.job) return;
   const line = (label, ink, x, y) => ({ label, ink, points: pointsOf(state.curve, x, y) });
@@ -58,15 +78,29 @@ function drawCharts() {
       { x: format.time, y: format.number, yScale: { min: 0 } });
     return;
   }
+  plotVariance("variance", state.rounds);
+  if (state.job.script) return drawFigures(state);
   const x = axes[axis.key].text;
   plot("accuracy", [line("Accuracy", "c0", axis.key, "accuracy")], { x, ...accuracyAxis });
   plot("loss", [line("Test", "c0", axis.key, "loss"), line("Training", "c1", axis.key, "train_loss")], { x, y: format.number });
-  plotVariance("variance", state.rounds);
 }
 
 function showStatus(text, style) {
   byId("status").textContent = text;
   byId("status").className = `pill ${style}`;
+}
+
+/// Shows the cards that this job fills, in widths that leave no hole in a row.
+function arrangeCards({ job, figures, timelines }) {
+  const filled = { [job.kind]: true, native: job.kind === "training" && !job.script, script: figures.length > 0 };
+  for (const part of document.querySelectorAll("[data-for]")) part.hidden = !filled[part.dataset.for];
+  const fda = job.strategy === "fda";
+  const timed = !job.script || timelines.length > 0 || knownTimelines.size > 0;
+  byId("variance-card").hidden ||= !fda;
+  byId("timeline-card").hidden ||= !timed;
+  byId("variance-card").className = job.script ? "most" : "third";
+  byId("timeline-card").className = fda === Boolean(job.script) ? "wide" : "most";
+  byId("events-card").className = fda || timed ? "third" : "wide";
 }
 
 function draw() {
@@ -77,9 +111,7 @@ function draw() {
   const phase = mainActor(cluster.nodes[0])?.state ?? "starting";
   showStatus(phase, { training: "up", flowing: "up", paused: "silent" }[phase] ?? "awaited");
   byId("bar").firstElementChild.style.width = `${100 * (progress.share ?? 0)}%`;
-  for (const part of document.querySelectorAll("[data-for]")) part.hidden = part.dataset.for !== job.kind;
-  byId("variance-card").hidden ||= job.strategy !== "fda";
-  byId("timeline-card").className = job.strategy === "fda" ? "most" : "wide";
+  arrangeCards(state);
 
   const present = cluster.nodes.slice(1).filter((node) => statusOf(node) === "up").length;
   const tiles = [...(training ? trainingTiles : pipelineTiles)(state), ["Nodes", `${present} of ${cluster.nodes.length - 1}`, "are up"]];
@@ -123,10 +155,10 @@ byId("login").onsubmit = (event) => {
   refresh();
 };
 
-fillLegend("loss-legend", [["test", 0], ["training", 1]]);
-fillLegend("variance-legend", [["H", 0], ["Θ", 1], ["sync", 2]]);
-fillLegend("throughput-legend", [["measured", 0], ["predicted", 1]]);
-fillLegend("timeline-legend", [["pull", 2], ["forward", 0], ["backward", 3], ["push", 1]]);
+fillLegend("loss-legend", [["test", "c0"], ["training", "c1"]]);
+fillLegend("variance-legend", [["H", "c0"], ["Θ", "c1"], ["sync", "c2"]]);
+fillLegend("throughput-legend", [["measured", "c0"], ["predicted", "c1"]]);
+fillLegend("timeline-legend", [["pull", "c2"], ["forward", "c0"], ["backward", "c3"], ["push", "c1"]]);
 onThemeChange(drawCharts);
 fetch("api/access").then((reply) => reply.json()).then((access) =>
   (access.needs_token && !sessionStorage.getItem("token") ? askForToken("locked") : refresh()));

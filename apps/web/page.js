@@ -31,6 +31,8 @@ function scaled(value, units) {
 
 const format = Object.fromEntries(Object.entries({
   number: threeDigits,
+  figure: (value) => value !== 0 && (Math.abs(value) < 1e-3 || Math.abs(value) >= 1e7)
+    ? Number(value.toPrecision(4)).toExponential() : value.toLocaleString("en", { maximumSignificantDigits: 4 }),
   count: (value) => Math.round(value).toLocaleString("en"),
   percent: (value) => `${(100 * value).toFixed(2)}%`,
   bytes: (value) => scaled(value, [" B", " kB", " MB", " GB", " TB"]),

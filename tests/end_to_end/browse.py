@@ -2,6 +2,7 @@
 
     dashboard URL NODE PID    waits for live values, kills that process, and waits for its loss
     report FILE
+    figures URL               the tiles and the visible charts of either page
 
 With COVEY_SCREENSHOTS set to a folder, it leaves pictures of the pages there."""
 
@@ -75,6 +76,23 @@ def report(page: Page, file: str) -> dict[str, Any]:
     }
 
 
+def figures(page: Page, url: str) -> dict[str, Any]:
+    page.goto(url)
+    expect(page.locator("#title")).not_to_be_empty()
+    photograph(page, f"figures-{url.partition(':')[0]}")
+    chart = """canvas => [
+        canvas.closest("section").querySelector("h2").textContent,
+        Object.fromEntries(Chart.getChart(canvas).data.datasets.map(
+            set => [set.label, set.data.map(({x, y}) => [x, y])]))]"""
+    tiles = page.locator("#tiles .tile").all()
+    return {
+        "charts": dict(each.evaluate(chart) for each in page.locator("canvas:visible").all()),
+        "tiles": {
+            tile.locator("span").inner_text(): tile.locator("b").inner_text() for tile in tiles
+        },
+    }
+
+
 def main() -> None:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
@@ -85,8 +103,8 @@ def main() -> None:
         page.on("dialog", lambda dialog: troubles.append(f"a dialog: {dialog.message}"))
         page.on("request", lambda request: requests.append(request.url))
         try:
-            found = dashboard(page, *sys.argv[2:]) if sys.argv[1] == "dashboard" else None
-            found = found or report(page, sys.argv[2])
+            modes: dict[str, Any] = {"dashboard": dashboard, "report": report, "figures": figures}
+            found = modes[sys.argv[1]](page, *sys.argv[2:])
         finally:
             print(troubles, file=sys.stderr)
         elsewhere = [url for url in requests if not url.startswith((page.url, "data:"))]
