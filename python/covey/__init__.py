@@ -8,6 +8,7 @@ Importing this does not import PyTorch.
 
 from covey._errors import CoveyWarning, Error, InputError, JobError
 from covey._native import VERSION as __version__
+from covey._train import train
 from covey._worker import Worker, attach, rank, size
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "attach",
     "rank",
     "size",
+    "train",
 ]
