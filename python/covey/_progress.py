@@ -63,10 +63,14 @@ class Progress:
         """A job that ends with its scripts has no share."""
         text = f"step {step:,}  {self._details}".strip()
         if self._bar is None:
-            layout = "{desc}" if share is None else "{percentage:3.0f}%|{bar}| {desc}"
             self._bar = self._tqdm(
-                desc=text, total=1, bar_format=layout, miniters=0, dynamic_ncols=True
+                desc=text,
+                total=None if share is None else 1,
+                bar_format="{desc}" if share is None else "{percentage:3.0f}%|{bar}| {desc}",
+                miniters=0,
+                dynamic_ncols=True,
             )
-        self._bar.set_description_str(text, refresh=False)
         self._bar.n = min(share or 0, 1)
-        self._bar.update(0)
+        if text != self._bar.desc:
+            self._bar.set_description_str(text, refresh=False)
+            self._bar.update(0)  # Redraws, but no more often than tqdm allows.
