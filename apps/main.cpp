@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include <filesystem>
 #include <type_traits>
 
 #include "apps/command.hpp"
@@ -67,7 +66,7 @@ int take_script(const command& wanted, int count, char** arguments) {
   if (wanted.script == nullptr || dashes == words.end()) return count;
   const std::vector script(dashes + 1, words.end());
   // `covey train -- FILE` names a job whose file may begin with a dash.
-  const bool is_job = script.size() == 1 && std::filesystem::is_regular_file(script[0]) &&
+  const bool is_job = script.size() == 1 && access(script[0].c_str(), R_OK) == 0 &&
                       access(script[0].c_str(), X_OK) != 0 && !script[0].ends_with(".py");
   if (script.empty() || is_job || (script.size() == 1 && script[0].ends_with(".toml")))
     return count;

@@ -73,6 +73,8 @@ def obey(words: list[str], folder: Path) -> None:
 def run_page(page: Path, stand_ins: Path, folder: Path) -> int:
     lines = "".join(blocks(page, "sh")).splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("covey ")]
+    # Those that need PyTorch are left to tests/python/test_manual.py.
+    commands = [words for words in commands if not {"--", "model.source=script"} & set(words)]
     shutil.copytree(stand_ins, folder)
     (folder / "job.toml").write_text(next(iter(blocks(page, "toml")), ""))
     for words in commands:

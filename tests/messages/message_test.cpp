@@ -36,10 +36,11 @@ std::vector<message> examples() {
       11,
       schedule_kind::ibatch,
       {compressor_kind::dryden, 12, 13, 0.9},
-      compressor_kind::ternary};
+      compressor_kind::ternary,
+      true};
   const link_limits limits{1, 2, seconds(3), "gate"};
   const round_id round{21, 22};
-  const shard_plan order{round, 23, {{1, 0.25F, true, 3}, {2, 0.75F}}};
+  const shard_plan order{round, 23, {{1, 0.25F, true, 3}, {2, 0.75F}}, round_kind::gradients, true};
   const std::vector blocks{pack_dense(3, std::array{1.0F, 2.0F, 3.0F})};
   const transfer_stamp stamp{instant(seconds(4)), {5, seconds(6)}};
   const payload traffic{{{{1, 2}, {3, 4}}}, {{{5, 6}, {7, 8}}}};
@@ -71,9 +72,9 @@ std::vector<message> examples() {
           credit{1},
           ping{seconds(2)},
           pong{seconds(3)},
-          hello{9, "0.9", "shed", "id", true},
+          hello{9, "0.9", "shed", "id", true, true, true, 0},
           refusal{"full"},
-          worker_assignment{"shed", 2, settings, data, 3, 4.5, limits, "/state", 5, 6},
+          worker_assignment{"shed", 2, settings, data, 3, 4.5, limits, "/state", 5, 6, 7},
           shard_assignment{"gate",
                            2,
                            settings,
@@ -87,18 +88,20 @@ std::vector<message> examples() {
                               element_type::float16,
                               tensor_role::frozen,
                               "fc",
-                              layer_kind::recurrent}}}},
+                              layer_kind::recurrent,
+                              {"v"},
+                              "digest"}}}},
           worker_ready{1, "hash", seconds(2), true},
           shard_listening{7000},
           run_start{1, {{"host", 2, limits}}, 3},
           attach{3, 4},
           failure{"why", true},
           stop{},
-          stop_reply{seconds(1), 2, seconds(3), seconds(4)},
-          round_plan{round, 1, 2, 3, 4, false, true, true, {5}},
+          stop_reply{seconds(1), 2, seconds(3), seconds(4), 5},
+          round_plan{round, 1, 2, 3, 4, false, true, true, {5}, round_kind::weights, true},
           monitor_states{round, 1, {2, 3}, true},
           verdict{round, 1, true},
-          round_report{round, 1, seconds(2), seconds(3), 4, {5}, seconds(6), 7, true},
+          round_report{round, 1, seconds(2), seconds(3), 4, {5}, seconds(6), 7, true, true, 8},
           schedule_change{1, {{2, 3}, {4, 1}}, 5, 6, seconds(7), seconds(8)},
           update_blocks{round, blocks, stamp},
           model_blocks{1, blocks, stamp},
@@ -120,6 +123,12 @@ std::vector<message> examples() {
           file_run{blocks},
           worker_score{1, {2, 3, 4, {{5, 6}}}},
           snapshot_blocks{1, blocks, traffic},
+          script_report{{{{"w", {2}, element_type::bfloat16, tensor_role::constant}}},
+                        {std::string(64, 'a'), 1},
+                        {std::string(64, 'b'), 2},
+                        {3},
+                        4},
+          script_log{1, {{"loss", 2}}},
           pipeline_message(input_end{1})};
 }
 

@@ -189,3 +189,20 @@ def test_a_frozen_tensor_that_changes_is_reported(jobs):
 def test_what_cannot_be_attached_is_named(model, optimizer, cause):
     with pytest.raises(covey.InputError, match=cause):
         Model(model).optimizers_of(optimizer)
+
+
+def test_narrow_types_are_exported_with_pytorchs_own_rounding(jobs):
+    script = jobs.script("""
+        torch.manual_seed(covey.rank())
+        sizes = torch.logspace(-9, 4, 4000)
+        types = torch.float16, torch.bfloat16, torch.float64
+        model = nn.ParameterList(torch.zeros(4000, dtype=dtype) for dtype in types)
+        worker = covey.attach(model)
+        for parameter in model:
+            parameter.data += sizes * torch.randn(4000)
+        worker.step()
+        worker.finish()
+        save(covey.rank(), model.state_dict())
+    """)
+    jobs.train(script).wait()
+    assert_close(jobs.model(), jobs.saved(0), 0)

@@ -75,7 +75,8 @@ public:
   }
 
   void start() {
-    control = start_training(system_, job, opener(), *this, inspection_);
+    control = (job.script ? start_script_training : start_training)(system_, job, opener(), *this,
+                                                                    inspection_);
     run();
   }
 
@@ -190,6 +191,32 @@ BOOST_AUTO_TEST_CASE(ranks_follow_the_job_and_are_assigned_once_all_have_joined)
   BOOST_TEST(anyone.last<worker_assignment>().name == "gate");
   BOOST_TEST(shed.last<worker_assignment>().rank == 1U);
   BOOST_TEST(barn.last<worker_assignment>().rank == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(scripts_that_ask_are_offered_different_places_and_get_them_in_any_order) {
+  job.script = true;
+  start();
+  const auto script = [&](bool only_asks, std::optional<std::uint32_t> rank) -> fake_node& {
+    auto& node = connect();
+    send(node, hello{newest_protocol, "", "", "", true, true, only_asks, rank});
+    return node;
+  };
+  for (const std::uint32_t rank : {0, 1}) {
+    const auto offer = script(true, {}).last<worker_assignment>();
+    BOOST_TEST(offer.rank == rank);
+    BOOST_TEST(offer.workers == 3U);
+  }
+  BOOST_TEST(script(false, 1).last<worker_assignment>().name == "shed");
+  BOOST_TEST(script(false, {}).last<worker_assignment>().name == "barn");
+  BOOST_TEST(script(false, 0).last<worker_assignment>().name == "gate");
+  BOOST_TEST(script(true, {}).last<refusal>().reason == "the job has no free place");
+}
+
+BOOST_AUTO_TEST_CASE(a_native_job_refuses_a_script) {
+  start();
+  auto& node = connect();
+  send(node, hello{.protocol = newest_protocol, .runs_script = true});
+  BOOST_TEST(node.last<refusal>().reason.starts_with("the job does not train a script"));
 }
 
 BOOST_AUTO_TEST_CASE(a_node_is_told_why_it_is_not_admitted) {
