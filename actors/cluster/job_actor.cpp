@@ -55,7 +55,7 @@ void job_actor::handle(const job_command& command) {
     const auto* request = std::get_if<abort_request>(&command);
     aborted_ = aborted_ || request != nullptr;
     if (stopping() && aborted_)
-      deadline_ = std::min<instant>(*deadline_, now() + usual_time_to_stop);
+      deadline_ = std::min<instant>(*deadline_, now() + time_to_abort_);
     if (stopping()) return;
     if (request != nullptr) return on_abort(request->cause);
     tick ? on_tick() : on_process_exit(std::get<process_exit>(command));
@@ -105,7 +105,7 @@ void job_actor::stop_node(cluster_node& node) {
 
 void job_actor::stop_cluster(const std::optional<failure>& cause) {
   if (stopping()) return;
-  deadline_ = now() + (cause || aborted_ ? usual_time_to_stop : time_to_stop_);
+  deadline_ = now() + (cause || aborted_ ? time_to_abort_ : time_to_stop_);
   stop_cause_ = cause;
   for (auto& worker : nodes_.workers()) stop_node(worker);
 }

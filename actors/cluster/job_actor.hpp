@@ -56,8 +56,8 @@ protected:
   membership nodes_;
   join_rules rules_;
   /// A reply to `stop` may have to wait behind a model on a slow link.
-  static constexpr seconds usual_time_to_stop{10};
-  seconds time_to_stop_ = usual_time_to_stop;  ///< After a normal end.
+  seconds time_to_stop_{10};
+  seconds time_to_abort_{10};  ///< In its place, after a failure or an interrupt.
 
 private:
   /// True if the job admits nobody now, after it has answered that link.

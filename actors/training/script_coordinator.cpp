@@ -24,6 +24,7 @@ public:
     rules_.scripts = true;
     job_.checkpoints.identity["model"] = "script";
     time_to_stop_ = time_for_scripts_to_end;
+    time_to_abort_ = seconds(1);
   }
 
 private:

@@ -31,14 +31,17 @@ class AttachedWorker(Worker):
     def __init__(
         self, modules: object, optimizers: object, samples: int, options: _native.Options
     ) -> None:
-        if AttachedWorker._unfinished and not AttachedWorker._unfinished._session.error:
+        earlier = AttachedWorker._unfinished
+        if earlier and earlier._session.error:
+            earlier._detach()
+        elif earlier:
             raise InputError(
                 "this script is attached already; give one attach a list of all its models and "
                 "optimizers, or call finish() first"
             )
         model = Model(modules)
         self._optimizers = model.optimizers_of(optimizers)
-        self._session = Session(model, samples, options)
+        self._session: Session = Session(model, samples, options)
         self.place = self._session.place
         self._process = os.getpid()
         self._earlier_error = getattr(sys, "last_value", None)
@@ -101,13 +104,18 @@ class AttachedWorker(Worker):
         if self._finished:
             return
         self._refuse_while_sharing("finish")
+        self._detach()
+        if not self._stopped:
+            self._session.call(lambda job: job.finish())
+        self._stop()
+
+    def _detach(self) -> None:
         self._finished = True
         AttachedWorker._unfinished = None
         for hook in self._hooks:
             hook.remove()
-        if not self._stopped:
-            self._session.call(lambda job: job.finish())
-        self._stop()
+        if self._averager:
+            self._averager.close()
 
     def _before_step(self, _optimizer: object, arguments: tuple[Any, ...], named: Any) -> None:
         self._refuse_while_sharing("train")

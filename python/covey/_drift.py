@@ -41,7 +41,7 @@ class DriftMeter:
         self._sums = torch.zeros(len(self._buckets), 2, device=device)
         for bucket in self._buckets:
             shapes = [_rows_of(weights[index], rows).shape for index, rows in bucket.rows]
-            flat = self._scratch[0, : bucket.size].split([shape.numel() for shape in shapes])
+            flat = self._scratch[0, : bucket.size].split_with_sizes([shape.numel() for shape in shapes])
             bucket.views = [part.view(shape) for part, shape in zip(flat, shapes, strict=True)]
         self._late = _LateSums() if device.type == "cuda" else None
 
@@ -73,7 +73,7 @@ class _LateSums:
 
     def __init__(self) -> None:
         self._host = torch.zeros(2, pin_memory=True)
-        self._copied = torch.cuda.Event()
+        self._copied = torch.cuda.Event()  # type: ignore[no-untyped-call]
 
     def exchange(self, totals: torch.Tensor) -> list[float]:
         self._copied.synchronize()

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch.autograd import Variable
@@ -26,8 +27,9 @@ class GradientAverager:
         self._in_pass = False
         self._ready: set[int] = set()
         self._unpushed = len(self._layers)
+        register: Callable[..., Any] = torch.Tensor.register_post_accumulate_grad_hook
         self._hooks = [
-            entry.tensor.register_post_accumulate_grad_hook(functools.partial(self._note, index))
+            register(entry.tensor, functools.partial(self._note, index))
             for index, entry in enumerate(model.trained)
         ]
 

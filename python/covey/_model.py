@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import nn
@@ -79,7 +80,7 @@ class Model:
 
     def optimizers_of(self, given: object) -> list[torch.optim.Optimizer]:
         """Without their trainers' wrappers."""
-        listed = given if isinstance(given, Sequence) else [] if given is None else [given]
+        listed: Sequence[Any] = given if isinstance(given, Sequence) else [] if given is None else [given]
         found = []
         for optimizer in listed:
             while isinstance(getattr(optimizer, "optimizer", None), torch.optim.Optimizer):
@@ -124,7 +125,8 @@ def _roots_of(given: object) -> dict[str, nn.Module]:
 def _unwrapped(module: nn.Module) -> nn.Module:
     if isinstance(module, nn.parallel.DistributedDataParallel | nn.DataParallel):
         return _unwrapped(module.module)
-    return _unwrapped(module._orig_mod) if "_orig_mod" in module._modules else module
+    compiled = module._modules.get("_orig_mod")
+    return module if compiled is None else _unwrapped(compiled)
 
 
 def _stored_type(tensor: torch.Tensor) -> _native.Type | None:

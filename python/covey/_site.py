@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
+from torch._C._distributed_c10d import PrefixStore
 
 from covey._errors import InputError, JobError
 
@@ -21,9 +22,10 @@ def is_sharded(tensor: torch.Tensor) -> bool:
     return hasattr(tensor, "placements")
 
 
-def local(tensor: torch.Tensor) -> torch.Tensor:
+def local(tensor: Any) -> torch.Tensor:
     """This process's part. Writing to it does not disturb a graph that awaits its backward pass."""
-    return (tensor._local_tensor if is_sharded(tensor) else tensor).data
+    part: torch.Tensor = tensor._local_tensor if is_sharded(tensor) else tensor
+    return part.data
 
 
 class Site:
@@ -34,7 +36,7 @@ class Site:
         self.leads = not several or dist.get_rank() == 0
         # It is not registered, so that it outlives the script's destroy_process_group().
         self._group = several and dist.ProcessGroupGloo(
-            dist.PrefixStore("covey", dist.distributed_c10d._get_default_store()),
+            PrefixStore("covey", dist.distributed_c10d._get_default_store()),
             dist.get_rank(),
             dist.get_world_size(),
             LONGEST_WAIT,
@@ -42,7 +44,7 @@ class Site:
         self.alone = not several
         self._parts: dict[int, tuple[tuple[slice, ...], bool]] = {}
 
-    def register(self, name: str, tensor: torch.Tensor) -> None:
+    def register(self, name: str, tensor: Any) -> None:
         """Notes which part of a sharded tensor is here."""
         if not is_sharded(tensor):
             return

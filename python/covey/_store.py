@@ -174,10 +174,10 @@ class Store:
     def _reshard(self) -> None:
         """After a forward pass alone, FSDP may still hold whole copies of the old weights."""
         for module in self._modules if self.sharded else []:
-            if hasattr(module, "reshard"):
-                module.reshard()
+            if reshard := getattr(module, "reshard", None):
+                reshard()
 
 
 def _views(flat: torch.Tensor, like: list[torch.Tensor]) -> list[torch.Tensor]:
-    parts = flat.split([tensor.numel() for tensor in like])
+    parts = flat.split_with_sizes([tensor.numel() for tensor in like])
     return [part.view(tensor.shape) for part, tensor in zip(parts, like, strict=True)]
