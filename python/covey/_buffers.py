@@ -47,7 +47,9 @@ class Buffers:
             return
         tensors = self.statistics()
         flat = torch.tensor(self._committed, dtype=torch.float32, device=tensors[0].device)
-        for tensor, mean in zip(tensors, flat.split_with_sizes([t.numel() for t in tensors]), strict=True):
+        for tensor, mean in zip(
+            tensors, flat.split_with_sizes([t.numel() for t in tensors]), strict=True
+        ):
             mean = mean.to(tensor.device)
             # An entry on which all workers agree keeps its bits, which a float may not hold.
             agreed = (mean == _as_floats(tensor)).view(tensor.shape)

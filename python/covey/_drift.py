@@ -41,7 +41,9 @@ class DriftMeter:
         self._sums = torch.zeros(len(self._buckets), 2, device=device)
         for bucket in self._buckets:
             shapes = [_rows_of(weights[index], rows).shape for index, rows in bucket.rows]
-            flat = self._scratch[0, : bucket.size].split_with_sizes([shape.numel() for shape in shapes])
+            flat = self._scratch[0, : bucket.size].split_with_sizes(
+                [shape.numel() for shape in shapes]
+            )
             bucket.views = [part.view(shape) for part, shape in zip(flat, shapes, strict=True)]
         self._late = _LateSums() if device.type == "cuda" else None
 

@@ -80,7 +80,9 @@ class Model:
 
     def optimizers_of(self, given: object) -> list[torch.optim.Optimizer]:
         """Without their trainers' wrappers."""
-        listed: Sequence[Any] = given if isinstance(given, Sequence) else [] if given is None else [given]
+        listed: Sequence[Any] = (
+            given if isinstance(given, Sequence) else [] if given is None else [given]
+        )
         found = []
         for optimizer in listed:
             while isinstance(getattr(optimizer, "optimizer", None), torch.optim.Optimizer):

@@ -7,7 +7,9 @@
 
 namespace covey {
 
-downlink::downlink(const training_settings& settings, std::span<const float> own) : own_(own) {
+downlink::downlink(const training_settings& settings,
+                   const std::shared_ptr<std::vector<float>>& own)
+    : own_(own) {
   if (settings.download != compressor_kind::none) {
     auto method = settings.compression;
     method.kind = settings.download;
@@ -15,30 +17,35 @@ downlink::downlink(const training_settings& settings, std::span<const float> own
     for (auto* buffer : {&change_, &residue_, &unused_residue_}) buffer->resize(max_block_size);
   }
   if (compressor_ || settings.compression.kind != compressor_kind::none) {
-    shared_.assign(own.begin(), own.end());
+    shared_ = *own;
   }
 }
 
 void downlink::remember(extent place) {
   if (!compressor_) return;
-  std::ranges::copy(place.of(own_), change_.begin());
-  subtract(place.of(own_), place.of(shared()), std::span(residue_).first(place.size));
+  std::ranges::copy(place.of(std::span(*own_)), change_.begin());
+  subtract(place.of(std::span(*own_)), place.of(shared()), std::span(residue_).first(place.size));
+}
+
+packed_block downlink::whole(std::uint32_t index, extent place) const {
+  if (!shared_.empty()) return pack_dense(index, place.of(shared()));
+  return {index, block_format::dense, std::as_bytes(place.of(shared())), own_};
 }
 
 packed_block downlink::pack(std::uint32_t index, layer_kind kind, extent place) {
-  if (shared_.empty()) return pack_dense(index, place.of(own_));
+  if (shared_.empty()) return whole(index, place);
   packed_block block;
   if (compressor_) {
     const extent scratch{0, place.size};
     const auto change = scratch.of(std::span(change_));
-    subtract(place.of(own_), change, change);
+    subtract(place.of(std::span(*own_)), change, change);
     if (!all_finite(change)) {
       throw std::runtime_error("the global model has turned NaN; try a lower rate");
     }
     block = compressor_->pack(index, kind, change, scratch.of(std::span(residue_)),
                               scratch.of(std::span(unused_residue_)));
   } else {
-    block = pack_exact(index, place.of(shared()), place.of(own_));
+    block = pack_exact(index, place.of(shared()), place.of(std::span(*own_)));
   }
   // Decoded just as the workers will, so that all hold the same bits.
   apply_download(block, place.of(std::span(shared_)));

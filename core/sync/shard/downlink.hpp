@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -14,8 +15,9 @@ namespace covey {
 /// the shard's own. The gap between the two is the download's residue.
 class downlink {
 public:
-  /// `own` is the shard's model. It must outlive the downlink, and extents are into it.
-  downlink(const training_settings& settings, std::span<const float> own);
+  /// `own` is the shard's model. It must outlive the downlink, and extents are into it. Blocks may
+  /// share it, so the shard must replace it with a copy before it changes one that is shared.
+  downlink(const training_settings& settings, const std::shared_ptr<std::vector<float>>& own);
 
   /// Call before the shard changes these entries of its model, and `pack` after.
   void remember(extent place);
@@ -24,13 +26,16 @@ public:
   packed_block pack(std::uint32_t index, layer_kind kind, extent place);
 
   /// The model as the workers hold it.
-  std::span<const float> shared() const { return shared_.empty() ? own_ : shared_; }
+  std::span<const float> shared() const { return shared_.empty() ? *own_ : shared_; }
+
+  /// All of that block, as the workers hold it.
+  packed_block whole(std::uint32_t index, extent place) const;
 
   /// That model, where it is a copy of its own, for a checkpoint to overwrite. Else empty.
   std::span<float> copy() { return shared_; }
 
 private:
-  std::span<const float> own_;
+  const std::shared_ptr<std::vector<float>>& own_;
   std::vector<float> shared_;  ///< Empty where nothing is compressed.
   std::optional<compressor> compressor_;
   std::vector<float> change_;

@@ -1,6 +1,7 @@
 #include "core/sync/shard/shard_model.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 #include <utility>
 
@@ -57,11 +58,11 @@ shard_model::shard_model(const training_settings& settings, block_map blocks, st
                          sender send, std::optional<std::uint64_t> resumed_round)
     : blocks_(std::move(blocks)),
       owned_(blocks_of(blocks_, shard)),
-      model_(owned_.back().local.end()),
-      staging_(model_.size()),
-      optimizer_(server_optimizer(settings), model_.size()),
+      model_(std::make_shared<std::vector<float>>(owned_.back().local.end())),
+      staging_(model_->size()),
+      optimizer_(server_optimizer(settings), model_->size()),
       downlink_(for_weights(settings), model_),
-      gradients_(for_gradients(settings), model_.size()),
+      gradients_(for_gradients(settings), model_->size()),
       fold_(upload_order(), [this](const auto& who, const auto& block) { add(who, block); }),
       first_segments_(first_plan(settings.schedule, blocks_.layers()).forward),
       parts_(shard_parts(settings)),
@@ -118,6 +119,11 @@ void shard_model::apply(const shard_plan& plan) {
     throw protocol_error("round {} was committed before every update was in", round_->number);
   }
   if (commits) optimizer_.begin_step(plan.start);
+  if (commits && kind_ != round_kind::gradients) {
+    // A checkpoint or a lost worker's link may still hold blocks of the old model.
+    if (model_.use_count() > 1) model_ = std::make_shared<std::vector<float>>(*model_);
+    std::atomic_thread_fence(std::memory_order_acquire);
+  }
   round_ = plan.round;
 
   // Each block leaves as soon as it is updated, so the optimiser's time hides behind the transfer.
@@ -174,7 +180,10 @@ std::vector<std::vector<packed_block>> shard_model::batches_of(
       runs.emplace_back();
       bytes = 0;
     }
-    bytes += runs.back().emplace_back(pack_dense(block.index, block.local.of(values))).bytes.size();
+    const bool is_global = values.data() == downlink_.shared().data();
+    runs.back().push_back(is_global ? whole(block)
+                                    : pack_dense(block.index, block.local.of(values)));
+    bytes += runs.back().back().bytes.size();
   }
   return runs;
 }
@@ -194,7 +203,7 @@ std::span<float> shard_model::array_of(state_part part) {
   }
   if (part == state_part::first_moment) return optimizer_.state().first_moment;
   if (part == state_part::second_moment) return optimizer_.state().second_moment;
-  return part == state_part::model && !downlink_.copy().empty() ? downlink_.copy() : model_;
+  return part == state_part::model && !downlink_.copy().empty() ? downlink_.copy() : *model_;
 }
 
 std::vector<state_blocks> shard_model::save(std::uint64_t stamp) {
@@ -217,7 +226,7 @@ bool shard_model::load(const state_blocks& state) {
   optimizer_.state().updates = resumed_round_.value_or(0);
   // At the start, and under an exact download, the two models are equal, and only one was sent.
   if (!resumed_round_ || std::ranges::count(parts_, state_part::server_model) == 0) {
-    std::ranges::copy(downlink_.copy(), model_.begin());
+    std::ranges::copy(downlink_.copy(), model_->begin());
   }
   return true;
 }
@@ -247,13 +256,13 @@ packed_block shard_model::commit(const owned_block& block) {
                            block.local.of(std::span(staging_)));
   }
   downlink_.remember(block.local);
-  optimizer_.update(block.local.offset, block.local.of(std::span(model_)),
+  optimizer_.update(block.local.offset, block.local.of(std::span(*model_)),
                     block.local.of(std::span(staging_)));
   return downlink_.pack(block.index, blocks_[block.index].kind, block.local);
 }
 
 packed_block shard_model::whole(const owned_block& block) const {
-  return pack_dense(block.index, block.local.of(downlink_.shared()));
+  return downlink_.whole(block.index, block.local);
 }
 
 void shard_model::queue(const member& who, std::size_t position, const packed_block& block) {

@@ -65,7 +65,7 @@ public:
 
   round_id round() const { return round_.value_or(round_id{}); }
   std::optional<std::uint32_t> awaited() const { return fold_.awaited(); }
-  std::size_t parameters() const { return model_.size(); }
+  std::size_t parameters() const { return model_->size(); }
 
   /// The committed model, exactly as the workers hold it.
   std::vector<snapshot_blocks> snapshot() const;
@@ -100,7 +100,7 @@ private:
 
   block_map blocks_;
   std::vector<owned_block> owned_;
-  std::vector<float> model_;
+  std::shared_ptr<std::vector<float>> model_;  ///< Shared with the blocks that are under way.
   std::vector<float> staging_;
   optimizer optimizer_;
   downlink downlink_;

@@ -136,6 +136,16 @@ BOOST_AUTO_TEST_CASE(a_new_epoch_discards_what_was_folded_and_ignores_the_old_on
   BOOST_TEST(nodes.models[0] == floats(100, -5), per_element());
 }
 
+BOOST_AUTO_TEST_CASE(a_snapshot_that_is_still_held_does_not_change_with_a_commit) {
+  cluster nodes(1);
+  const auto held = nodes.shard.snapshot();
+  nodes.send_all(0, floats(100, 5));
+  nodes.commit();
+  BOOST_TEST(nodes.snapshot() == floats(100, -5), per_element());
+  const auto bytes = held.at(0).blocks.at(0).bytes;
+  BOOST_TEST(std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes));
+}
+
 BOOST_AUTO_TEST_CASE(an_update_with_nan_names_its_worker_and_is_never_averaged_in) {
   cluster nodes(2);
   nodes.send_all(1, floats(100, std::nanf("")));  // Held until worker 0 has sent.
