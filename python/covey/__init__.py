@@ -6,6 +6,9 @@
 Importing this does not import PyTorch.
 """
 
+from importlib import import_module
+from types import ModuleType
+
 from covey._errors import CoveyWarning, Error, InputError, JobError
 from covey._native import VERSION as __version__
 from covey._train import train
@@ -23,3 +26,10 @@ __all__ = [
     "size",
     "train",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # Each of these imports its trainer, which takes seconds.
+    if name in ("huggingface", "lightning"):
+        return import_module(f"covey.{name}")
+    raise AttributeError(f"module 'covey' has no attribute {name!r}")
