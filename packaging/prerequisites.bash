@@ -20,6 +20,7 @@ test_libraries=(libboost-test-dev librapidcheck-dev libbenchmark-dev)
 # libwrap0 is for sshd.
 test_tools=(
   ffmpeg qemu-user iproute2 util-linux bsdutils openssl openssh-client libwrap0 chromium curl
+  slurm-wlm-basic-plugins
 )
 fuzz_tools=(clang-22 libclang-rt-22-dev libstb-dev)
 # Version 22 of clang-tidy skips the libraries' headers, which makes it far faster than Debian's
