@@ -1,6 +1,7 @@
 """What some benchmarks need from the machine."""
 
 import os
+from pathlib import Path
 
 
 class Unavailable(Exception):
@@ -12,6 +13,13 @@ def mnist() -> str:
     if not folder:
         raise Unavailable("set COVEY_MNIST to a folder with MNIST's four IDX files")
     return os.path.abspath(folder)
+
+
+def banking77() -> Path:
+    folder = os.environ.get("COVEY_BANKING77")
+    if not folder:
+        raise Unavailable("set COVEY_BANKING77 to a folder with Banking77's train.csv and test.csv")
+    return Path(folder)
 
 
 def root() -> None:

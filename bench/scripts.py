@@ -11,13 +11,16 @@ from bench.runs import ROOT, Job, Run
 PYTHON = ROOT / "build" / "torch" / "bin" / "python"
 
 
-def command(script: str, *arguments: object) -> list[str]:
+def interpreter() -> list[str]:
     """It has one thread, and can import both `bench` and the `covey` that was built."""
     path = os.pathsep.join([str(ROOT / "build" / "python"), str(ROOT)])
     # These would hold a BLAS to another CPU's kernels.
     unset = [f"--unset={name}" for name in os.environ if name.startswith("OPENBLAS_")]
-    python = ["env", *unset, f"PYTHONPATH={path}", "OMP_NUM_THREADS=1", str(PYTHON)]
-    return [*python, "-m", f"bench.peers.{script}", *map(str, arguments)]
+    return ["env", *unset, f"PYTHONPATH={path}", "OMP_NUM_THREADS=1", str(PYTHON)]
+
+
+def command(script: str, *arguments: object) -> list[str]:
+    return [*interpreter(), "-m", f"bench.peers.{script}", *map(str, arguments)]
 
 
 def run_alone(script: str, *arguments: object) -> str:
