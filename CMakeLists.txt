@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(cmake/prerequisites.cmake)
+endif()
 project(covey VERSION 0.2.0 LANGUAGES C CXX)  # Cap'n Proto's package runs its checks in C.
 
 set(CMAKE_CXX_STANDARD 20)

@@ -95,14 +95,28 @@ def copy_licence(root: Path, package: str, prefix: Path) -> None:
     shutil.copyfile(root / "usr/share/doc" / package / "copyright", target / package)
 
 
-def stage(build: Path, prefix: Path, system: System) -> list[str]:
-    """Installs what both packages hold, and returns the libraries that it needs."""
-    output_of("cmake", "--install", build, "--prefix", prefix, "--component", "program", "--strip")
+def add_runtime(prefix: Path, system: System) -> list[str]:
+    """Adds ONNX Runtime, and returns the libraries that it needs. Adds the built-in licences."""
     libraries, licences = prefix / "lib/covey", prefix / "share/doc/covey/third-party"
     onnx_runtime.unpack(system.architecture, libraries, licences)
     for package in BUILT_IN:
         copy_licence(system.root, package, prefix)
-    return needs_of(prefix / "bin/covey") + needs_of(libraries / "libonnxruntime.so.1")
+    return needs_of(libraries / "libonnxruntime.so.1")
+
+
+def add_data(prefix: Path) -> None:
+    """What a package without Debian must hold itself."""
+    shutil.copytree(DATA, prefix / DATA.relative_to("/usr"))
+    copy_licence(Path("/"), "dataset-fashion-mnist", prefix)
+    # Debian's notices refer to these for their full texts.
+    common = prefix / "share/doc/covey/third-party/common-licenses"
+    shutil.copytree("/usr/share/common-licenses", common)
+
+
+def stage(build: Path, prefix: Path, system: System) -> list[str]:
+    """Installs what both packages hold, and returns the libraries that it needs."""
+    output_of("cmake", "--install", build, "--prefix", prefix, "--component", "program", "--strip")
+    return needs_of(prefix / "bin/covey") + add_runtime(prefix, system)
 
 
 def make_deb(build: Path, tree: Path, system: System, version: str) -> Path:
@@ -129,11 +143,7 @@ def make_archive(build: Path, scratch: Path, system: System, version: str) -> Pa
     for name, library in system.closure(stage(build, prefix, system)).items():
         shutil.copyfile(library.file, prefix / "lib/covey" / name)
         copy_licence(system.root, library.package, prefix)
-    shutil.copytree(DATA, prefix / DATA.relative_to("/usr"))
-    copy_licence(Path("/"), "dataset-fashion-mnist", prefix)
-    # Debian's notices refer to these for their full texts.
-    common = prefix / "share/doc/covey/third-party/common-licenses"
-    shutil.copytree("/usr/share/common-licenses", common)
+    add_data(prefix)
     target = PACKAGES / f"{prefix.name}.tar.gz"
     output_of("tar", "--owner=0", "--group=0", "-C", scratch, "-czf", target, prefix.name)
     return target

@@ -11,9 +11,8 @@ program_libraries=(
   libboost-dev libjpeg62-turbo-dev libpng-dev libexif-dev libzip-dev libcsv-dev
   prometheus-cpp-dev libjs-chart.js
 )
-program_packages=(
-  g++ binutils cmake ninja-build pkgconf capnproto "${program_libraries[@]}" dataset-fashion-mnist
-)
+build_packages=(g++ binutils cmake ninja-build pkgconf capnproto "${program_libraries[@]}")
+program_packages=("${build_packages[@]}" dataset-fashion-mnist)
 arm64_tools=(g++-aarch64-linux-gnu qemu-user)
 # CMake looks for these when BUILD_TESTING is on.
 test_libraries=(libboost-test-dev librapidcheck-dev libbenchmark-dev)
@@ -38,6 +37,7 @@ bench_wheels=("${array_wheels[@]}" matplotlib==3.11.2)
 # mypy reads the types of what the scripts import.
 lint_wheels=("${test_wheels[@]}" "${bench_wheels[@]}" mypy==2.5.0 ruff==0.17.8)
 module_wheels=(nanobind==3.1.0)
+wheel_wheels=(scikit-build-core==1.2.1 auditwheel==6.8.2 patchelf==0.19.3.0 wheel==0.48.0)
 # PyTorch takes gigabytes, so only the benchmarks that need it install it. The Python package's tests
 # have it in an environment of their own.
 model_wheels=(torch==2.16.0 torchvision==0.29.2 timm==1.0.32 safetensors==0.8.0)
@@ -56,6 +56,14 @@ say() { echo "dev: $*" >&2; }
 fail() {
   say "$@"
   exit 2
+}
+
+# A compiler, or clang-tidy, takes up to 1.5 GB for a file that includes CAF.
+job_count() {
+  local cores fit
+  cores=$(nproc)
+  fit=$(awk '/^MemAvailable:/ { print int($2 / 1500000) }' /proc/meminfo)
+  echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((fit < 1 ? 1 : fit < cores ? fit : cores))}"
 }
 
 # Prints those of the given Debian packages that are not installed.
@@ -146,6 +154,21 @@ PYTHON
   fi
   rm -rf "$onnxruntime"
   mv "$draft" "$onnxruntime"
+}
+
+# pip must not ask for a password, so the packages are only named.
+prepare_for_pip() {
+  local needed=("${build_packages[@]}" "${module_packages[@]}") wanted
+  if command -v dpkg-query >/dev/null; then
+    mapfile -t wanted < <(missing "${needed[@]}")
+    ((${#wanted[@]} == 0)) || fail "to build covey, first run:" $'\n\n   ' \
+      "sudo apt-get install --no-install-recommends ${wanted[*]}" $'\n'
+  else
+    install_packages "${needed[@]}"
+  fi
+  # These would show pip's own build environment to the one in build/venv.
+  unset PYTHONPATH PYTHONNOUSERSITE
+  install_onnxruntime
 }
 
 # unpack PACKAGE PROGRAM: for a package whose installation would start a server.
