@@ -8,9 +8,14 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from bench import scripts
 from bench.runs import ROOT
 
 FLOWER = "flwr==1.42.0"
+
+
+def packages_of(environment: Path) -> str:
+    return sysconfig.get_path("purelib", vars={"base": str(environment)})
 
 
 @cache
@@ -21,8 +26,8 @@ def interpreter() -> Path:
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", FLOWER], check=True)
-    packages = Path(sysconfig.get_path("purelib", vars={"base": str(folder)}))
-    (packages / "pytorch.pth").write_text(sysconfig.get_path("purelib"))
+    shared = [packages_of(Path(sys.prefix)), packages_of(scripts.ENVIRONMENT)]
+    Path(packages_of(folder), "pytorch.pth").write_text("\n".join(shared))
     return python
 
 

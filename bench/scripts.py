@@ -8,7 +8,7 @@ from pathlib import Path
 from bench import runs
 from bench.runs import ROOT, Job, Run
 
-PYTHON = ROOT / "build" / "torch" / "bin" / "python"
+ENVIRONMENT = ROOT / "build" / "torch"
 
 
 def interpreter() -> list[str]:
@@ -16,7 +16,7 @@ def interpreter() -> list[str]:
     path = os.pathsep.join([str(ROOT / "build" / "python"), str(ROOT)])
     # These would hold a BLAS to another CPU's kernels.
     unset = [f"--unset={name}" for name in os.environ if name.startswith("OPENBLAS_")]
-    return ["env", *unset, f"PYTHONPATH={path}", "OMP_NUM_THREADS=1", str(PYTHON)]
+    return ["env", *unset, f"PYTHONPATH={path}", "OMP_NUM_THREADS=1", f"{ENVIRONMENT}/bin/python"]
 
 
 def command(script: str, *arguments: object) -> list[str]:

@@ -50,6 +50,8 @@ torch_suites=(
   step splits pipeline placement footprint fidelity engine finetune text overlap
   peers flower ddp resnet launch
 )
+# These run scripts as workers, in build/torch.
+script_suites=(agreement lora overhead)
 
 say() { echo "dev: $*" >&2; }
 

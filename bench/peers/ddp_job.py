@@ -12,7 +12,7 @@ from torch import nn
 from torch.distributed.algorithms.ddp_comm_hooks import powerSGD_hook
 from torch.nn.parallel import DistributedDataParallel
 
-from bench.peers.lenet_task import Judge, Task, model_for, training
+from bench.peers.lenet_task import Judge, Task, batches_of, model_for, optimizer_for, training
 
 EVALUATE_EVERY = 125
 
@@ -25,7 +25,7 @@ def race(task: Task, rank: int) -> None:
         hook: Any = powerSGD_hook
         state = hook.PowerSGDState(None, task["rank"], start_powerSGD_iter=2)
         shared.register_comm_hook(state, hook.powerSGD_hook)
-    judge, steps = Judge(task), training(shared, task, rank)
+    judge, steps = Judge(task), training(shared, optimizer_for(model, task), batches_of(task, rank))
     distributed.barrier()
     judge.start()
     for step, _ in enumerate(steps, 1):

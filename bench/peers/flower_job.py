@@ -11,11 +11,16 @@ from typing import Any
 import flwr
 import torch
 
-from bench.peers.lenet_task import Judge, Task, model_for, samples_of, training
-
-
-def weights_of(model: Any) -> list[Any]:
-    return [weights.detach().numpy() for weights in model.parameters()]
+from bench.peers.lenet_task import (
+    Judge,
+    Task,
+    batches_of,
+    model_for,
+    optimizer_for,
+    samples_of,
+    training,
+    weights_of,
+)
 
 
 def load(model: Any, arrays: list[Any]) -> None:
@@ -54,7 +59,8 @@ def serve(address: str, task: Task) -> None:
 
 def take_part(address: str, task: Task, rank: int) -> None:
     model = model_for(task)
-    steps, samples = training(model, task, rank), len(samples_of(task, rank)[1])
+    steps = training(model, optimizer_for(model, task), batches_of(task, rank))
+    samples = len(samples_of(task, rank)[1])
 
     class Client(flwr.client.NumPyClient):  # type: ignore[misc]
         taken = 0

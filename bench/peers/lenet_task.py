@@ -1,8 +1,8 @@
-"""What Flower and DDP share in a race: the model, the data and the clock."""
+"""What the contenders share: the model, the data and the clock."""
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ def model_for(task: Task, layout: torch.memory_format = torch.channels_last) -> 
     torch.set_flush_denormal(True)
     torch.manual_seed(task["seed"])
     model: Any = lenet5()
+    smooth = {nn.ReLU: nn.Tanh(), nn.MaxPool2d: nn.AvgPool2d(2)} if task.get("smooth") else {}
+    model = nn.Sequential(*(smooth.get(type(layer), layer) for layer in model))
     for layer in model:
         if isinstance(layer, nn.Conv2d | nn.Linear):
             nn.init.xavier_uniform_(layer.weight)
@@ -33,27 +35,36 @@ def model_for(task: Task, layout: torch.memory_format = torch.channels_last) -> 
     return model
 
 
+def weights_of(model: Any) -> list[Any]:
+    return [weights.detach().numpy() for weights in model.parameters()]
+
+
 def samples_of(task: Task, name: object) -> Samples:
     """Pixels stay bytes until they are used."""
     arrays = np.load(Path(task["folder"], f"{name}.npz"))
     return torch.from_numpy(arrays["x"])[:, None], torch.from_numpy(arrays["y"]).long()
 
 
-def training(model: Any, task: Task, rank: int) -> Iterator[None]:
-    """Takes a step whenever it is asked. The optimiser keeps its state throughout."""
+def optimizer_for(model: Any, task: Task) -> Any:
+    if "momentum" in task:
+        return torch.optim.SGD(model.parameters(), task["rate"], task["momentum"], fused=True)
+    return torch.optim.Adam(model.parameters(), task["rate"], fused=True)
+
+
+def batches_of(task: Task, rank: int) -> Iterator[Samples]:
+    """Seeds PyTorch's generator, and draws from it."""
     images, labels = samples_of(task, rank)
-    optimizer = torch.optim.Adam(model.parameters(), task["rate"], fused=True)
     torch.manual_seed(1000 * task["seed"] + rank)
+    return ((images[chosen] / 255, labels[chosen]) for chosen in batches(len(images), BATCH))
 
-    def steps() -> Iterator[None]:
-        for chosen in batches(len(images), BATCH):
-            optimizer.zero_grad()
-            scores = model(images[chosen] / 255)
-            torch.autograd.backward(nn.functional.cross_entropy(scores, labels[chosen]))
-            optimizer.step()
-            yield
 
-    return steps()
+def training(model: Any, optimizer: Any, given: Iterable[Samples]) -> Iterator[None]:
+    """Takes a step whenever it is asked. The optimiser keeps its state throughout."""
+    for images, labels in given:
+        optimizer.zero_grad()
+        torch.autograd.backward(nn.functional.cross_entropy(model(images), labels))
+        optimizer.step()
+        yield
 
 
 class Judge:
