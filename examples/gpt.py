@@ -47,12 +47,13 @@ windows = torch.frombuffer(bytearray(text), dtype=torch.uint8).unfold(0, CONTEXT
 torch.manual_seed(covey.rank())
 device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
 model = GPT().to(device)
+criterion = nn.CrossEntropyLoss()
 optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3)
 worker = covey.attach(model, optimizer, samples=len(windows))
 
 for step in range(1, args.steps + 1):
     batch = windows[torch.randint(len(windows), (args.batch,))].to(device, torch.long)
-    loss = nn.functional.cross_entropy(model(batch[:, :-1]).mT, batch[:, 1:])
+    loss = criterion(model(batch[:, :-1]).mT, batch[:, 1:])
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

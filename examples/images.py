@@ -5,10 +5,12 @@ All sites need the same subfolders, though some may be empty.
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import covey
 import timm
 import torch
+from timm.data.transforms_factory import create_transform
 from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
 
@@ -27,17 +29,20 @@ images = ImageFolder(args.folder, allow_empty=True)
 if len(images) < args.batch:
     parser.error(f"{args.folder} has {len(images)} images, too few for a batch of {args.batch}")
 model = timm.create_model(args.model, pretrained=True, num_classes=len(images.classes)).to(device)
-expected = timm.data.resolve_model_data_config(model, {"img_size": args.size})
-images.transform = timm.data.create_transform(**expected, is_training=True)
+config: Any = model.pretrained_cfg
+images.transform = create_transform(
+    args.size, is_training=True, mean=config["mean"], std=config["std"]
+)
 loader = DataLoader(images, args.batch, shuffle=True, drop_last=True)
 
+criterion = torch.nn.CrossEntropyLoss()
 optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3)
 schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, args.epochs * len(loader))
 worker = covey.attach(model, optimizer, samples=len(images))
 
 batches = (batch for _ in range(args.epochs) for batch in loader)
 for step, (inputs, labels) in enumerate(batches, 1):
-    loss = torch.nn.functional.cross_entropy(model(inputs.to(device)), labels.to(device))
+    loss = criterion(model(inputs.to(device)), labels.to(device))
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

@@ -6,6 +6,7 @@ Only the adapters and the head travel between sites. The pretrained model stays 
 import argparse
 import csv
 from pathlib import Path
+from typing import Any
 
 import covey
 import peft
@@ -28,7 +29,7 @@ labels = args.labels.read_text(encoding="utf-8").splitlines()
 tokenizer = transformers.AutoTokenizer.from_pretrained(args.model)
 
 
-def read(file: Path) -> list[dict[str, object]]:
+def read(file: Path) -> Any:
     with file.open(newline="", encoding="utf-8") as lines:
         rows = list(csv.DictReader(lines))
     if unknown := {row["label"] for row in rows} - set(labels):
@@ -39,7 +40,7 @@ def read(file: Path) -> list[dict[str, object]]:
     ]
 
 
-def score(result: transformers.EvalPrediction) -> dict[str, float]:
+def score(result: Any) -> dict[str, float]:
     return {"accuracy": (result.predictions.argmax(-1) == result.label_ids).mean()}
 
 

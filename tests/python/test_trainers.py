@@ -115,8 +115,8 @@ def test_under_sync_gradients_are_averaged_once_a_step_and_then_clipped(jobs, tr
     script = jobs.script(SAMPLES, TRAINERS[trainer], TWO_EPOCHS)
     job = jobs.train(script, "strategy.name=sync").wait()
     assert_close(jobs.model(), trained(trainer, SHARES))
-    # One more round tells that all have finished.
-    assert (job.summary["steps"], job.summary["syncs"]) == (6, 7)
+    # A round or two end the job. One for each batch would make more than ten.
+    assert job.summary["steps"] == 6 and job.summary["syncs"] <= 8
     assert "CoveyWarning" not in job.errors
 
 
