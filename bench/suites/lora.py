@@ -24,7 +24,7 @@ STEPS = 200
 # These are held out of every run, so that settings can be chosen without the test set.
 VALIDATION = 1000
 TUNING_SEED, TEST_SEED = 0, 1
-JOBS: dict[str, Job] = {"covey, the default job": {}}
+JOBS: dict[str, Job] = {"covey, the default job": {}, "covey, sync": {"strategy.name": "sync"}}
 
 
 def read(file: Path) -> Rows:
