@@ -46,7 +46,6 @@ def score(result: Any) -> dict[str, float]:
 
 train_set, test_set = read(args.data), read(args.test) if args.test else None
 
-# PEFT keeps a frozen copy of the new, random head, and frozen weights must be equal at all sites.
 transformers.set_seed(args.seed)
 base = transformers.AutoModelForSequenceClassification.from_pretrained(
     args.model, id2label=dict(enumerate(labels))

@@ -54,8 +54,7 @@ void job_actor::handle(const job_command& command) {
     if (tick) display();
     const auto* request = std::get_if<abort_request>(&command);
     aborted_ = aborted_ || request != nullptr;
-    if (stopping() && aborted_)
-      deadline_ = std::min<instant>(*deadline_, now() + time_to_abort_);
+    if (stopping() && aborted_) deadline_ = std::min<instant>(*deadline_, now() + time_to_abort_);
     if (stopping()) return;
     if (request != nullptr) return on_abort(request->cause);
     tick ? on_tick() : on_process_exit(std::get<process_exit>(command));

@@ -73,6 +73,9 @@ class Buffers:
     def frozen_digests(self) -> dict[str, str]:
         digests = {}
         for entry in self._model.frozen:
+            # PEFT keeps a new head's random weights here, and uses only its trained copy.
+            if ".original_module." in entry.name:
+                continue
             values = local(entry.tensor)
             if is_sharded(entry.tensor):
                 whole = torch.empty(entry.tensor.shape, dtype=values.dtype, device="cpu")

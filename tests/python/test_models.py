@@ -206,3 +206,13 @@ def test_narrow_types_are_exported_with_pytorchs_own_rounding(jobs):
     """)
     jobs.train(script).wait()
     assert_close(jobs.model(), jobs.saved(0), 0)
+
+
+def test_the_unused_head_that_peft_keeps_may_differ(jobs):
+    script = jobs.script("""
+        torch.manual_seed(covey.rank())
+        copies = {"original_module": nn.Linear(2, 2).requires_grad_(False), "own": nn.Linear(2, 2)}
+        covey.attach(nn.Sequential(nn.ModuleDict(copies))).step()
+    """)
+    jobs.train(script).wait()
+    assert set(jobs.model()) == {"0.own.weight", "0.own.bias"}
