@@ -99,7 +99,12 @@ int run(int count, char** arguments) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw input_error("{}; see --help", error.what());
+    const bool lacks_dashes =
+        error.get_name() == "ExtrasError" && std::ranges::any_of(commands, [&](const auto& each) {
+          return each.script != nullptr && each.name == arguments[1];
+        });
+    throw input_error("{}{}; see --help", error.what(),
+                      lacks_dashes ? "; a script's command goes after --" : "");
   }
   if (app.get_subcommands().empty()) throw input_error("a command is needed; see covey --help");
   return status;

@@ -85,7 +85,11 @@ void job_actor::admit(const link& from, const hello& introduction) {
   }
   auto& node = *std::get<cluster_node*>(answer);
   if (introduction.only_asks) return on_asked(from, node);
-  inspector_.add_node(node.spec, from);
+  // A site's figures are shown under its own name, unless the job has named its place.
+  const bool renames = introduction.runs_script && !node.spec.named && node.spec.is_remote() &&
+                       !introduction.name.empty() && introduction.name != coordinator_name;
+  const auto former_name = renames ? std::exchange(node.spec.name, introduction.name) : "";
+  inspector_.add_node(node.spec, from, former_name);
   if (node.spec.is_remote()) {
     note(fmt::format("node \"{}\" joined from {}", node.spec.name, from.meter().remote.host));
   }

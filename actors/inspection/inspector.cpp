@@ -13,6 +13,7 @@ struct added_node {
   std::string name;
   node_role role = node_role::worker;
   link connection;
+  std::string former_name;
 };
 
 struct inspector_command {
@@ -55,7 +56,8 @@ public:
   }
 
   void handle(const added_node& node) {
-    auto known = std::ranges::find(nodes_, node.name, [](auto& one) { return one.last.name; });
+    const auto& name = node.former_name.empty() ? node.name : node.former_name;
+    auto known = std::ranges::find(nodes_, name, [](auto& one) { return one.last.name; });
     auto& entry = known != nodes_.end() ? (*known = {}) : nodes_.emplace_back();
     entry.connection = node.connection;
     entry.last.name = node.name;
@@ -234,8 +236,9 @@ cluster_inspector::cluster_inspector(caf::actor_system& system, const topology& 
   for (const auto& node : cluster.nodes) add_node(node, {});
 }
 
-void cluster_inspector::add_node(const node_spec& node, const link& connection) const {
-  caf::anon_send(actor_, added_node{node.name, node.role, connection});
+void cluster_inspector::add_node(const node_spec& node, const link& connection,
+                                 const std::string& former_name) const {
+  caf::anon_send(actor_, added_node{node.name, node.role, connection, former_name});
 }
 
 void cluster_inspector::stop() const {

@@ -26,7 +26,9 @@ public:
   /// For `accept_links`.
   link_owner actor() const { return caf::actor_cast<link_owner>(actor_); }
 
-  void add_node(const node_spec& node, const link& connection) const;
+  /// With `former_name`, it replaces the node of that name.
+  void add_node(const node_spec& node, const link& connection,
+                const std::string& former_name = "") const;
 
   /// The round that a timeline is to show.
   void committed(std::uint64_t round) const { *round_ = round; }

@@ -16,6 +16,7 @@ coordinator_state first_state(const training_job& job) {
   workers.quorum = job.cluster.quorum.value_or(job.script ? 1 : workers.entries.size() / 2 + 1);
   coordinator_settings settings{job.settings, job.rounds, job.stop, job.checkpoints.every,
                                 job.cluster.timeout};
+  if (job.script) settings.time_to_return = seconds(120);  // It loads PyTorch and its data first.
   if (job.resumed) settings.resumed = job.resumed->state;
   return {std::move(settings), std::move(workers), now()};
 }

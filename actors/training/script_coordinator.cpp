@@ -143,6 +143,9 @@ private:
     }
     nodes_.release(worker, refusal{reason});
     state().lose_worker(worker.index, "it was refused, since " + reason);
+    if (!job_.resumed && state_.current_phase() < phase::training) {
+      note("The job begins once another script has taken that place.");
+    }
   }
 
   void send_model(const cluster_node& worker) {
@@ -228,7 +231,16 @@ private:
 job_handle<run_outcome> start_script_training(caf::actor_system& system, const training_job& job,
                                               const link_opener& open, run_observer& observer,
                                               inspection_client& inspection) {
-  return spawn_coordinator<script_coordinator>(system, job, open, observer, inspection);
+  // A site that gave its name to a place gets that place again.
+  auto named = job;
+  const auto saved = job.resumed ? job.resumed->state.workers : std::vector<saved_worker>();
+  std::size_t rank = 0;
+  for (auto& node : named.cluster.nodes) {
+    if (node.role != node_role::worker || rank == saved.size()) continue;
+    if (!node.named && node.is_remote()) node.name = saved[rank].name;
+    ++rank;
+  }
+  return spawn_coordinator<script_coordinator>(system, named, open, observer, inspection);
 }
 
 }  // namespace covey

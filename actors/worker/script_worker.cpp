@@ -21,7 +21,8 @@ socket_handle dial_patiently(const join_options& options) {
       return dial(address, seconds(5));
     } catch (const std::runtime_error& error) {
       if (now() > deadline || !options.state) throw;
-      if (first && options.warn) options.warn(fmt::format("{}; trying again", error.what()));
+      if (first && options.warn)
+        options.warn(fmt::format("{}; trying again for ten minutes", error.what()));
     }
     options.poll();
     std::this_thread::sleep_for(poll_interval);

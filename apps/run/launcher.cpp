@@ -24,8 +24,9 @@ void announce(const topology& cluster, const endpoint& address, bool scripts) {
   for (const auto& node : cluster.nodes) {
     if (node.launch == launch_kind::join) {
       const bool script = scripts && node.role == node_role::worker;
-      say("Waiting for: " + join_line(cluster, node, address) +
-          (script ? " -- python SCRIPT" : ""));
+      auto any = node;
+      if (script && !node.named) any.name = "SITE";
+      say("Waiting for: " + join_line(cluster, any, address) + (script ? " -- python SCRIPT" : ""));
     } else if (node.launch == launch_kind::ssh) {
       say(fmt::format("Starting node \"{}\" on {} through ssh.", node.name, node.host));
     }

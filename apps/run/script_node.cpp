@@ -20,8 +20,7 @@ void ask_for_place(script_place& place) {
                              .only_asks = true,
                              .warn = say});
   const auto& task = asker.task();
-  // With a certificate, the name is that of the certificate.
-  if (place.tls.empty()) place.name = task.name;
+  if (place.tls.empty() && place.name.empty()) place.name = task.name;
   place.rank = task.rank;
   place.size = task.workers;
   say(fmt::format("Starting the script as worker {} of {} at {}.", task.rank + 1, task.workers,

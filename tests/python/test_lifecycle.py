@@ -152,9 +152,26 @@ def test_sites_join_over_tls_and_a_restarted_one_gets_the_current_model(jobs):
     (jobs.folder / "enough").touch()
     for process in (north, again, job):
         process.wait()
-    assert len(job.summary["joined"]) == 1
+    assert [joined["node"] for joined in job.summary["joined"]] == ["south"]
+    assert {node["node"] for node in job.summary["by_node"]} == {"north", "south"}
     for rank in range(2):
         assert_close(jobs.saved(rank), jobs.model(), 0)
+
+
+def test_sites_get_their_ranks_again_after_a_resume_in_any_order(jobs):
+    script = jobs.script(COUNTER, UNTIL_STOPPED)
+    for names, steps in ((["north", "south"], 5), (["south", "north"], 10)):
+        job = jobs.train(None, *ROUNDS, f"stop.steps={steps}", options=["--resume"])
+        sites = {}
+        for name in names:
+            sites[name] = jobs.node(job, script, "--name", name)
+            job.says(f'"{name}" joined')
+        assert job.wait().summary["left"] == []
+        assert f"rank 0 starts at {steps - 5}" in sites["north"].wait().errors
+
+
+def test_a_command_without_the_dashes_is_pointed_to_them(jobs):
+    assert "goes after --" in jobs.start(PROGRAM, "train", "python", "train.py").wait(2).errors
 
 
 def test_a_script_joins_by_address_and_learns_of_a_lost_coordinator(jobs):

@@ -7,6 +7,7 @@ namespace covey {
 void coordinator_state::connect_worker(std::uint32_t rank, const std::string& name, bool local) {
   if (rank == workers_.entries.size()) workers_.entries.push_back({{}, name});
   auto& worker = workers_.entries.at(rank);
+  worker.name = name;
   worker.connected = true;
   worker.local = local;
   ++worker.incarnation;

@@ -80,8 +80,8 @@ void coordinator_state::advance(const std::function<link_totals()>& links) {
 }
 
 bool coordinator_state::can_start() const {
-  return connected_shards_ == settings_.training.shards &&
-         workers_.can_start(elapsed() < settings_.timeout);
+  const auto patience = std::max(settings_.timeout, settings_.time_to_return);
+  return connected_shards_ == settings_.training.shards && workers_.can_start(elapsed() < patience);
 }
 
 void coordinator_state::start_training(seconds round_trip) {

@@ -20,6 +20,8 @@ struct coordinator_settings {
   /// How long a silent node is waited for.
   seconds timeout{10};
   std::optional<coordinator_checkpoint> resumed;
+  /// How long a resumed run waits for the workers that it had, if that is more than the timeout.
+  seconds time_to_return{};
 };
 
 /// Who scores the committed models.
