@@ -36,8 +36,10 @@ struct native_roles {
     auto listener = listen_on({host, 0});
     const auto port = local_endpoint(listener.get()).port;
     coordinator.configure(task.to_coordinator, node.registry, 0);
-    const auto spawn = coordinator.protocol() == 1 ? spawn_shard_adapter : spawn_shard;
-    const auto shard = spawn(node.system, task, node.registry, coordinator, node.parent);
+    const auto shard =
+        coordinator.protocol() == 1
+            ? spawn_shard_adapter(node.system, task, node.registry, coordinator, node.parent)
+            : spawn_shard(node.system, task, node.registry, coordinator, node.parent);
     accept_links(node.system, std::move(listener), shard);
     coordinator.send(shard_listening{port});
     return {task.name, shard};

@@ -8,8 +8,9 @@
 
 namespace covey {
 
-link_owner spawn_shard_adapter(caf::actor_system& system, shard_assignment task,
-                               registry_ptr registry, link coordinator, parent_actor parent) {
+link_owner spawn_shard_adapter(caf::actor_system& system, const shard_assignment& task,
+                               const registry_ptr& registry, const link& coordinator,
+                               const parent_actor& parent) {
   const auto shard = std::make_shared<link_owner>();
   const auto start = [=, &system](const model_assignment& assigned) {
     auto built = load_model(assigned.model, task.settings.seed);
