@@ -99,10 +99,10 @@ int run(int count, char** arguments) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const bool lacks_dashes =
-        error.get_name() == "ExtrasError" && std::ranges::any_of(commands, [&](const auto& each) {
-          return each.script != nullptr && each.name == arguments[1];
-        });
+    const bool lacks_dashes = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr &&
+                              std::ranges::any_of(commands, [&](const auto& each) {
+                                return each.script != nullptr && each.name == arguments[1];
+                              });
     throw input_error("{}{}; see --help", error.what(),
                       lacks_dashes ? "; a script's command goes after --" : "");
   }

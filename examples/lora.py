@@ -25,12 +25,12 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", default=f"adapter-{covey.rank()}")
 args = parser.parse_args()
 
-labels = args.labels.read_text(encoding="utf-8").splitlines()
+labels = args.labels.read_text(encoding="utf-8-sig").splitlines()
 tokenizer = transformers.AutoTokenizer.from_pretrained(args.model)
 
 
 def read(file: Path) -> Any:
-    with file.open(newline="", encoding="utf-8") as lines:
+    with file.open(newline="", encoding="utf-8-sig") as lines:
         rows = list(csv.DictReader(lines))
     if unknown := {row["label"] for row in rows} - set(labels):
         parser.error(f"{file} has the label {min(unknown)!r}, which is not in {args.labels}")
