@@ -9,6 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(covey_native BACKEND_MODULE nanobind_backend NB_SUPPRESS_WARNINGS
   native/module.cpp)
 install(TARGETS covey_native DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+set_target_properties(covey_native PROPERTIES UNITY_BUILD OFF)  # So that .clang-tidy here applies.
 target_link_libraries(covey_native PRIVATE covey_cluster covey_maths)
 # Nothing of covey's libraries may be confused with what another module in the process has.
 target_link_options(covey_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
