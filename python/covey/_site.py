@@ -1,7 +1,9 @@
 """The processes of one worker, as under torchrun. The first leads, and talks to the job."""
 
+import atexit
 import datetime
 import pickle
+import time
 from typing import Any, TypeVar
 
 import torch
@@ -16,6 +18,9 @@ T = TypeVar("T")
 # process that dies closes its sockets, and so ends the wait at once.
 LONGEST_WAIT = datetime.timedelta(days=7)
 SHORT_MESSAGE = 256
+# After a collective, a thread of Gloo's takes the GIL to free its tensors. That aborts the process
+# if the interpreter has begun to end.
+SECONDS_FOR_GLOO_AT_EXIT = 0.5
 
 
 def is_sharded(tensor: torch.Tensor) -> bool:
@@ -42,6 +47,8 @@ class Site:
             LONGEST_WAIT,
         )
         self.alone = not several
+        if several:
+            atexit.register(time.sleep, SECONDS_FOR_GLOO_AT_EXIT)
         self._parts: dict[int, tuple[tuple[slice, ...], bool]] = {}
 
     def register(self, name: str, tensor: Any) -> None:
