@@ -104,6 +104,7 @@ void describe(auto wire, is<data_report> auto& m) {
   FIELD(Tests, m.tests);
   FIELD(ClassCounts, m.class_counts);
   FIELD(FreeMemory, m.free_memory);
+  FIELD(HasBf16, m.has_bf16);
 }
 
 void describe(auto wire, is<model_assignment> auto& m) {
@@ -115,6 +116,7 @@ void describe(auto wire, is<model_assignment> auto& m) {
   FIELD(Freeze, m.model.freeze);
   FIELD(Initialise, m.model.initialise);
   FIELD(FreezeStatistics, m.model.freeze_statistics);
+  FIELD(Precision, m.model.precision);
   FIELD(Terms, m.terms);
   FIELD(FileBytes, m.file_bytes);
   NULLABLE(FileSha256, m.file_sha256);

@@ -112,6 +112,7 @@ struct ModelAssignment {
   terms @8 :Samples.DataTerms;
   fileBytes @9 :UInt64;
   fileSha256 @10 :Text;  # Protocol 2.
+  precision @11 :UInt8;  # PrecisionKind. Protocol 2.
 }
 
 struct DataReport {
@@ -121,6 +122,7 @@ struct DataReport {
   tests @3 :UInt64;
   classCounts @4 :List(UInt64);
   freeMemory @5 :UInt64;
+  hasBf16 @6 :Bool;
 }
 
 struct TrainingSettings {

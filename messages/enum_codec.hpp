@@ -56,6 +56,8 @@ WIRE_ENUM(node_status, NodeStatus,
   AS(up, UP) AS(silent, SILENT) AS(lost, LOST) AS(awaited, AWAITED))
 WIRE_ENUM(optimizer_kind, OptimizerKind,
   AS(sgd, SGD) AS(momentum, MOMENTUM) AS(nesterov, NESTEROV) AS(adam, ADAM) AS(adamw, ADAMW))
+WIRE_ENUM(precision_kind, PrecisionKind,
+  AS(fp32, FP32) AS(bf16, BF16))
 WIRE_ENUM(rate_schedule, RateSchedule,
   AS(constant, CONSTANT) AS(step, STEP) AS(cosine, COSINE))
 WIRE_ENUM(round_kind, RoundKind,

@@ -18,6 +18,7 @@ enum LayerKind { convolution @0; dense @1; recurrent @2; normalisation @3; }
 enum MonitorKind { linear @0; sketch @1; }
 enum NodeStatus { up @0; silent @1; lost @2; awaited @3; }
 enum OptimizerKind { sgd @0; momentum @1; nesterov @2; adam @3; adamw @4; }
+enum PrecisionKind { fp32 @0; bf16 @1; }
 enum RateSchedule { constant @0; step @1; cosine @2; }
 enum RoundKind { steps @0; gradients @1; weights @2; }
 enum ScheduleKind { dynacomm @0; sequential @1; layerwise @2; ibatch @3; }

@@ -42,7 +42,7 @@ private:
     if (const auto* request = std::get_if<pipeline_message>(&mail.content)) {
       setup_.serve(node, *request);
     } else if (const auto* report = std::get_if<data_report>(&mail.content)) {
-      setup_.on_report(node, found.data.emplace(*report));
+      if (const auto warning = setup_.on_report(node, found.data.emplace(*report))) note(*warning);
     } else if (const auto* ready = std::get_if<worker_ready>(&mail.content)) {
       found.step = ready->step;
       stop_node(node);  // Which frees its memory for the next one.

@@ -1,5 +1,7 @@
 #include "actors/training/job_setup.hpp"
 
+#include <algorithm>
+
 namespace covey {
 namespace {
 
@@ -16,6 +18,10 @@ job_setup::job_setup(const training_job& job, membership& nodes, join_rules& rul
   rules.check = std::bind_front(&job_setup::check_data, this);
   rules.protocol = job.protocol;
   rules.protocol_reason = "its model has a newer operator, or is larger than 2 GiB";
+  if (job.model.request.precision != precision_kind::fp32) {
+    rules.protocol = std::max(job.protocol, 2U);
+    rules.protocol_reason = R"(its model.precision is "bf16")";
+  }
   if (!job.resumed) return;
   const auto& saved = job.resumed->state.workers;
   for (std::uint32_t rank = 0; rank < saved.size(); ++rank) {
@@ -72,11 +78,17 @@ worker_assignment job_setup::assignment_for(const cluster_node& worker) {
   return task;
 }
 
-void job_setup::on_report(const cluster_node& worker, data_report report) {
+std::optional<std::string> job_setup::on_report(const cluster_node& worker, data_report report) {
   if (!worker.is_worker() || !reports_.contains(worker.index) || has_reported(worker)) {
     throw protocol_error("it described its data out of turn");
   }
+  const bool falls_back = job_.model.request.precision == precision_kind::bf16 && !report.has_bf16;
   reports_[worker.index] = std::move(report);
+  if (!falls_back) return std::nullopt;
+  return fmt::format(
+      "warning: worker \"{}\" trains in fp32: model.precision is \"bf16\", but its processor has "
+      "neither AMX nor AVX-512 BF16",
+      worker.spec.name);
 }
 
 bool job_setup::has_reported(const cluster_node& worker) const {

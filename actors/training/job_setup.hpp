@@ -24,7 +24,8 @@ public:
   worker_assignment assignment_for(const cluster_node& worker);
 
   /// Throws `protocol_error` unless the worker was assigned, and has not reported since.
-  void on_report(const cluster_node& worker, data_report report);
+  /// Returns a warning if the worker cannot train as the job asks.
+  std::optional<std::string> on_report(const cluster_node& worker, data_report report);
   bool has_reported(const cluster_node& worker) const;
 
   /// From the coordinator's data and the reports so far. False if there is no data at all. Throws

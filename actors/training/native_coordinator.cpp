@@ -35,7 +35,7 @@ private:
     }
     auto* report = std::get_if<data_report>(&mail.content);
     if (report == nullptr) return coordinator::on_message(node, mail);
-    setup_.on_report(node, std::move(*report));
+    if (const auto warning = setup_.on_report(node, std::move(*report))) note(*warning);
     if (setup_.model()) send_model(node);
   }
 

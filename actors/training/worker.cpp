@@ -1,6 +1,7 @@
 #include "actors/training/worker.hpp"
 
 #include "actors/worker/worker_client.hpp"
+#include "core/engine/executor.hpp"
 #include "core/graph/model.hpp"
 #include "core/train/local_dataset.hpp"
 #include "core/train/trainer.hpp"
@@ -15,6 +16,7 @@ std::unique_ptr<trainer> make_trainer(worker_client& client) {
   local_dataset data(task.data);
   auto report = data.report();
   report.free_memory = free_memory();
+  report.has_bf16 = has_bf16();
   const auto model = client.request_model(std::move(report));
   if (!model) return nullptr;
   client.gauge().show("building");

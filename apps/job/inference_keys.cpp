@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 
 std::string read_model_source(const section& job) {
   const auto keys = job.table("model");
+  keys.only_if(false, {"precision"}, "training");
   const auto file = keys.path("source");
   if (!file) keys.refuse("source", "is missing: it names the .onnx file to run");
   std::error_code unreadable;

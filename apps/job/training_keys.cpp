@@ -55,6 +55,8 @@ void read_model(const section& job, job_request& request) {
   model.initialise = keys.flag("initialise", false) && request.model_file;
   keys.only_if(request.model_file.has_value(), {"initialise"}, "an .onnx model");
   model.freeze_statistics = keys.flag("freeze_statistics", false);
+  model.precision =
+      keys.choice("precision", {precision_names.begin(), precision_names.end()}, model.precision);
 }
 
 data_options read_samples(const section& keys) {

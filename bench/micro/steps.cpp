@@ -162,6 +162,10 @@ int parse_and_run(int count, char** words) {
   app.add_option("--hidden", given.model.hidden);
   app.add_option("--freeze", given.model.freeze);
   app.add_flag("--freeze-statistics", given.model.freeze_statistics);
+  app.add_flag_callback("--bf16", [&] {
+    if (!has_bf16()) throw input_error("this processor has no bf16");
+    given.model.precision = precision_kind::bf16;
+  });
   app.add_flag_callback("--next-token", [&] { given.model.task = task_kind::next_token; });
   app.add_flag_callback("--regression", [&] { given.model.task = task_kind::regression; });
   app.add_option("--batch", given.batch);

@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, nargs="+", default=[1])
     parser.add_argument("--steps", type=int, default=4)
     parser.add_argument("--layout", choices=LAYOUTS, default="contiguous")
+    parser.add_argument("--bf16", action="store_true", help="under autocast")
     given = parser.parse_args()
 
     torch.set_flush_denormal(True)
@@ -65,7 +66,9 @@ def main() -> None:
     def step() -> float:
         start = time.perf_counter()
         optimizer.zero_grad()
-        torch.autograd.backward(nn.functional.cross_entropy(model(images), labels))
+        with torch.autocast("cpu", torch.bfloat16, enabled=given.bf16):
+            loss = nn.functional.cross_entropy(model(images), labels)
+        torch.autograd.backward(loss)
         optimizer.step()
         return (time.perf_counter() - start) * 1000
 

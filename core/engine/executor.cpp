@@ -85,7 +85,8 @@ public:
           fmt::format("a scorer for batches of {} cannot take a step", batch_size_));
     load(samples, batch_size_);
     program_.mode = {.training = true, .noise = noise};
-    const auto total = forward(samples, hooks, program_.output_gradients.entries());
+    const auto total =
+        forward(program_.forward, samples, hooks, program_.output_gradients.entries());
     const auto loss = static_cast<float>(total.loss / static_cast<double>(total.samples));
     hooks.after_loss(loss);
     for (auto index = layout_.layers.size(); index-- > 0;) {
@@ -100,7 +101,7 @@ public:
     if (outputs_.empty()) return {};
     program_.mode = {};
     layer_hooks none;
-    return forward(samples, none, {});
+    return forward(program_.scoring, samples, none, {});
   }
 
 private:
@@ -125,11 +126,12 @@ private:
     outputs_ = program_.outputs.entries().first(count * output_size_);
   }
 
-  score forward(const batch& samples, layer_hooks& hooks, std::span<float> gradient) {
+  score forward(std::span<const extent> tasks, const batch& samples, layer_hooks& hooks,
+                std::span<float> gradient) {
     bool finite = true;
     for (std::size_t index = 0; index < layout_.layers.size(); ++index) {
       hooks.before_forward(index);
-      run(program_.forward[index]);
+      run(tasks[index]);
       // ReLU, tanh and max pooling can each turn an infinity into a plausible number.
       finite = finite && all_finite(layout_.layers[index].parameters.of(parameters()));
     }
@@ -166,6 +168,8 @@ compute_scope compile_scope(const graph& model, std::size_t batch_size, int thre
 
 }  // namespace
 }  // namespace engine
+
+bool has_bf16() { return engine::has_bf16_products(); }
 
 std::unique_ptr<learner> make_learner(const graph& model, std::size_t batch_size, int threads) {
   const auto scope = engine::compile_scope(model, batch_size, threads);

@@ -8,11 +8,16 @@
 
 namespace covey {
 
+/// Whether the CPU multiplies in bf16 itself: with AVX-512 BF16, or AMX.
+bool has_bf16();
+
 /// A learner that runs `model` on the CPU, under mean squared error for regression and otherwise
 /// softmax cross-entropy. Its parameters start as zeros, its statistics as `initial_statistics`.
 /// It keeps no reference to `model`, and learners on different threads do not affect each other.
 ///
 /// - Results repeat bit for bit on the same type of CPU with the same `threads`.
+/// - `step` computes in `model.precision`, or in fp32 unless `has_bf16`. `evaluate` always
+///   computes in fp32, so that a score is that of the exported model.
 /// - The loss is NaN if any parameter is not finite.
 /// - Denormal numbers count as zero in the learner's own arithmetic, but not in hooks.
 /// - A batch of the wrong size, a label that is no class, or a token that an embedding does not

@@ -40,6 +40,7 @@ struct kernel_context {
   dims output_extents;  ///< With the batch.
   value_range limits;   ///< See `fuse`.
   bool for_training;    ///< Otherwise `mode.training` is never set.
+  precision_kind precision;
   std::vector<variable> inputs;
   std::vector<operand> parameters;
 

@@ -10,7 +10,8 @@ namespace covey::engine {
 
 using tag = dnnl::memory::format_tag;
 using dims = dnnl::memory::dims;
-/// The extents of an array of floats, and where in memory each of them lies.
+using data_type = dnnl::memory::data_type;
+/// The extents and the type of an array, and where in memory each of its entries lies.
 using memory_layout = dnnl::memory::desc;
 
 inline std::size_t volume(const dims& extents) {
@@ -18,14 +19,14 @@ inline std::size_t volume(const dims& extents) {
 }
 
 inline memory_layout float_layout(const dims& extents, tag order) {
-  return {extents, dnnl::memory::data_type::f32, order};
+  return {extents, data_type::f32, order};
 }
 
 /// Row-major.
-inline memory_layout plain_layout(const dims& extents) {
+inline memory_layout plain_layout(const dims& extents, data_type type = data_type::f32) {
   dims strides(extents.size(), 1);
   for (auto axis = extents.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * extents[axis];
-  return {extents, dnnl::memory::data_type::f32, strides};
+  return {extents, type, strides};
 }
 
 /// Images in blocks of 8 or 16 channels: each pixel of a block holds all its channels.

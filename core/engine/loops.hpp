@@ -16,12 +16,16 @@
 
 namespace covey::engine {
 
-/// Whether the CPU has AVX2 and oneDNN may use it.
-inline bool has_wide_vectors() {
-  constexpr auto avx2 = static_cast<unsigned>(dnnl::cpu_isa::avx2);
-  static const bool found = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & avx2) == avx2;
-  return found;
+/// Whether the CPU has these instructions and oneDNN may use them.
+inline bool may_use(dnnl::cpu_isa instructions) {
+  static const auto usable = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
+  const auto wanted = static_cast<unsigned>(instructions);
+  return (usable & wanted) == wanted;
 }
+
+inline bool has_wide_vectors() { return may_use(dnnl::cpu_isa::avx2); }
+inline bool has_avx512() { return may_use(dnnl::cpu_isa::avx512_core); }
+inline bool has_bf16_products() { return may_use(dnnl::cpu_isa::avx512_core_bf16); }
 
 constexpr std::size_t lane_count = 8;
 using lanes [[gnu::vector_size(lane_count * sizeof(float))]] = float;

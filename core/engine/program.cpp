@@ -14,11 +14,12 @@ namespace {
 /// Compiles the operations first to last, and then differentiates them last to first.
 class compiler {
 public:
-  compiler(program& result, const graph& model, std::size_t batch_size)
+  compiler(program& result, const graph& model, std::size_t batch_size, precision_kind precision)
       : result_(result),
         space_(result.space),
         model_(model),
         batch_size_(static_cast<std::int64_t>(batch_size)),
+        precision_(precision),
         operations_(fuse(model)),
         constants_(model.constants ? space_.borrow(*model.constants) : array{}),
         tensors_(model.tensors.size()),
@@ -26,11 +27,15 @@ public:
 
   void add_forward(bool for_training) {
     result_.inputs = space_.keep(space_.allocate(plain_layout(extents_of(0))));
-    tensors_.front().value = result_.inputs;
-    for (const auto& next : operations_)
-      record(result_.forward[next.op->layer], [&] { compile(next, for_training); });
-    record(result_.forward[operations_.back().op->layer],
-           [&] { result_.outputs = space_.keep(space_.plain(kernels_.back().output)); });
+    add_operations(result_.forward, for_training, [&](const array& logits) {
+      result_.outputs = space_.keep(space_.plain(logits));
+    });
+  }
+
+  /// A second forward pass, between the inputs and outputs that another compiler has made.
+  void add_scoring() {
+    add_operations(result_.scoring, false,
+                   [&](const array& logits) { space_.copy(logits, result_.outputs); });
   }
 
   void add_backward() {
@@ -41,6 +46,15 @@ public:
   }
 
 private:
+  void add_operations(std::vector<extent>& layers, bool for_training,
+                      const std::function<void(const array&)>& add_outputs) {
+    layers.assign(model_.layout.layers.size(), {});
+    tensors_.front().value = result_.inputs;
+    for (const auto& next : operations_)
+      record(layers[next.op->layer], [&] { compile(next, for_training); });
+    record(layers[operations_.back().op->layer], [&] { add_outputs(kernels_.back().output); });
+  }
+
   /// Extends `tasks` over those that `add_tasks` adds.
   void record(extent& tasks, const std::function<void()>& add_tasks) const {
     if (tasks.size == 0) tasks.offset = space_.task_count();
@@ -58,7 +72,7 @@ private:
     if (make_kernel == nullptr)
       throw input_error("operator \"{}\" is a {}, which has no kernel", op.name, op.type);
     auto& at = sites_.emplace_back(kernel_context{space_, result_.mode, op, extents_of(next.output),
-                                                  next.limits, for_training});
+                                                  next.limits, for_training, precision_});
     for (const auto index : next.inputs) at.inputs.push_back(tensors_[index]);
     for (const auto index : op.parameters)
       at.parameters.push_back(operand_of(model_.parameters[index]));
@@ -108,6 +122,7 @@ private:
   workspace& space_;
   const graph& model_;
   std::int64_t batch_size_;
+  precision_kind precision_;
   std::vector<fused_operation> operations_;
   array constants_;
   std::vector<variable> tensors_;
@@ -122,11 +137,17 @@ program::program(const graph& model, std::size_t batch_size, bool for_training)
     : parameters(space.keep(space.allocate(model.layout.size()))),
       gradients(for_training ? space.keep(space.allocate(model.layout.size())) : array{}),
       statistics(space.keep(space.allocate(model.statistics))),
-      forward(model.layout.layers.size()),
       backward(model.layout.layers.size()) {
-  compiler builder(*this, model, batch_size);
+  const auto precision =
+      for_training && has_bf16_products() ? model.precision : precision_kind::fp32;
+  compiler builder(*this, model, batch_size, precision);
   builder.add_forward(for_training);
   if (for_training) builder.add_backward();
+  if (precision == precision_kind::fp32) {
+    scoring = forward;
+  } else {
+    compiler(*this, model, batch_size, precision_kind::fp32).add_scoring();
+  }
 }
 
 }  // namespace covey::engine

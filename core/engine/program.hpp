@@ -20,6 +20,7 @@ struct program {
   array parameters, gradients, statistics;
   array inputs, outputs, output_gradients;
   std::vector<extent> forward, backward;  ///< Tasks, by layer.
+  std::vector<extent> scoring;            ///< The forward pass in fp32, which may be `forward`.
 };
 
 }  // namespace covey::engine

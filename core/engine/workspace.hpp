@@ -22,7 +22,8 @@ struct address {
   float* get() const { return owner == nullptr ? nullptr : owner->data + offset; }
 };
 
-/// Floats in one of oneDNN's layouts. An empty array stands for an operand that is absent.
+/// Floats in one of oneDNN's layouts. An empty array stands for an operand that is absent. A kernel
+/// may round operands to bf16 for its own primitives, but what it returns is fp32.
 struct array {
   memory_layout layout;
   address place;
@@ -98,7 +99,7 @@ public:
   }
 
   void fill_with_zeros(const array& target);
-  /// Between arrays of equal extents.
+  /// Between arrays of equal extents. It rounds to the nearest value of the target's type.
   void copy(const array& from, const array& to);
   /// `source` itself if it has this layout, else a copy.
   array convert(const array& source, const memory_layout& layout);

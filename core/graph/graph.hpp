@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/data/batch.hpp"
+#include "core/graph/precision.hpp"
 #include "core/layout.hpp"
 
 namespace covey {
@@ -85,6 +86,7 @@ struct graph {
   std::vector<parameter> parameters;  ///< The trained ones are in the order of the flat buffer.
   std::vector<operation> operations;  ///< In topological order; the last gives the logits.
   std::shared_ptr<const model_origin> origin;  ///< For the exports. May be null.
+  precision_kind precision = precision_kind::fp32;
 
   const dimension_list& dimensions(std::size_t index) const { return tensors[index].dimensions; }
 };

@@ -107,6 +107,7 @@ void rescale_head(const operation& op, const parameter& weights, std::span<float
 /// Freezes and initialises as the request says, and fills the buffers.
 trainable_model make_trainable(draft given, const model_request& request, std::uint64_t seed) {
   auto& model = given.model;
+  model.precision = request.precision;
   given.values.resize(model.parameters.size());
   for (std::size_t index = 0; index < model.parameters.size(); ++index)
     if (request.initialise && model.parameters[index].kept != storage::constant)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/data/batch.hpp"
+#include "core/graph/precision.hpp"
 
 namespace covey {
 
@@ -20,6 +21,7 @@ struct model_request {
   std::vector<std::string> freeze;             ///< Prefixes of parameters' names.
   bool initialise = false;                     ///< Draw new weights in place of the file's.
   bool freeze_statistics = false;              ///< Of every batch normalisation.
+  precision_kind precision = precision_kind::fp32;
 };
 
 }  // namespace covey

@@ -5,7 +5,13 @@
 namespace covey::operators {
 namespace {
 
+/// A depthwise convolution waits for memory, so rounding its operands would only add to its time.
+bool multiplies_in_bf16(const kernel_context& at) {
+  return at.precision == precision_kind::bf16 && !is_depthwise(at);
+}
+
 /// What oneDNN's three passes share. The layouts leave it to each pass to choose what it prefers.
+/// A pass reads two arrays as `factor`s and writes the third as a `result`.
 struct library_convolution {
   static constexpr auto direct = dnnl::algorithm::convolution_direct;
 
@@ -13,16 +19,19 @@ struct library_convolution {
   workspace& space = at.space;
   window_axis down{at, 0}, across{at, 1};
   array weights = grouped(at.parameter(0)), bias = at.parameter(1);
-  memory_layout any_input = float_layout(at.input().extents(), tag::any);
-  memory_layout any_weights = float_layout(weights.extents(), tag::any);
-  memory_layout any_output = float_layout(at.output_extents, tag::any);
+  dims input_extents = at.input().extents();
   dims strides{down.stride, across.stride}, gaps{down.dilation - 1, across.dilation - 1};
   dims before{down.pad_before, across.pad_before}, after{down.pad_after, across.pad_after};
   dnnl::convolution_forward::primitive_desc forward{
-      {dnnl::prop_kind::forward_training, direct, any_input, any_weights, bias.layout, any_output,
-       strides, gaps, before, after},
+      {dnnl::prop_kind::forward_training, direct, factor(input_extents), factor(weights.extents()),
+       bias.layout, result(at.output_extents), strides, gaps, before, after},
       primitive_attributes(),
       space.cpu()};
+
+  memory_layout factor(const dims& extents) const {
+    return {extents, multiplies_in_bf16(at) ? data_type::bf16 : data_type::f32, tag::any};
+  }
+  static memory_layout result(const dims& extents) { return float_layout(extents, tag::any); }
 
   array grouped(const array& filters) const {
     const auto groups = at.op.integer("group");
@@ -34,7 +43,8 @@ struct library_convolution {
   /// Returns the output's gradient as this pass read it, which is likely to suit the next one.
   array add_parameter_gradients(const array& input, const array& gradient) const {
     const dnnl::convolution_backward_weights::primitive_desc pass(
-        {direct, any_input, any_weights, bias.layout, any_output, strides, gaps, before, after},
+        {direct, factor(input_extents), result(weights.extents()), bias.layout,
+         factor(at.output_extents), strides, gaps, before, after},
         primitive_attributes(), space.cpu(), forward);
     // Its depthwise kernel for ARM's SVE gets some gradients wrong.
     const std::string_view method = pass.impl_info_str();
@@ -57,7 +67,8 @@ struct library_convolution {
 
   array add_input_gradient(const array& gradient) const {
     const dnnl::convolution_backward_data::primitive_desc pass(
-        {direct, any_input, any_weights, any_output, strides, gaps, before, after},
+        {direct, result(input_extents), factor(weights.extents()), factor(at.output_extents),
+         strides, gaps, before, after},
         primitive_attributes(), space.cpu(), forward);
     const auto w = space.convert(weights, pass.weights_desc());
     const auto dy = space.convert(gradient, pass.diff_dst_desc());
@@ -70,7 +81,7 @@ struct library_convolution {
 
 kernel compile_convolution(const kernel_context& at) {
   if (is_narrow_convolution(at)) return compile_narrow_convolution(at);
-  if (suits_winograd(at)) return compile_winograd(at);
+  if (suits_winograd(at) && !multiplies_in_bf16(at)) return compile_winograd(at);
   const library_convolution passes{at};
   const auto x = at.space.convert(at.input(), passes.forward.src_desc());
   const auto w = at.space.convert(passes.weights, passes.forward.weights_desc());

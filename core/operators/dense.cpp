@@ -6,8 +6,61 @@
 namespace covey::operators {
 namespace {
 
+array transposed_view(const array& matrix) {
+  return matrix.seen_as(matrix.layout.permute_axes({1, 0}));
+}
+
+/// c = a b + bias, where c is row-major and the bias may be empty.
+void add_product(workspace& space, const array& a, const array& b, const array& bias,
+                 const array& c) {
+  const auto row = bias ? bias.seen_as(plain_layout({1, c.extents().back()})) : bias;
+  space.add_primitive(
+      dnnl::matmul::primitive_desc({a.layout, b.layout, row.layout, c.layout},
+                                   primitive_attributes(), space.cpu()),
+      {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_BIAS, row}, {DNNL_ARG_DST, c}});
+}
+
+/// Each operand is rounded once, and keeps its order, so that it serves two of the three products.
+kernel compile_bf16_dense(const kernel_context& at) {
+  auto& space = at.space;
+  const auto extents = at.input().extents();
+  const auto in = extents.back(), out = at.output_extents.back();
+  const auto rows = static_cast<std::int64_t>(volume(extents)) / in;
+  const bool flipped = at.op.integer("transB") != 0;
+  const auto rounded = [&space](const array& values, const dims& as_matrix) {
+    return space.convert(values, plain_layout(values.extents(), data_type::bf16))
+        .seen_as(plain_layout(as_matrix, data_type::bf16));
+  };
+
+  const auto x = rounded(at.input(), {rows, in});
+  const auto w = flipped ? transposed_view(rounded(at.parameter(0), {out, in}))
+                         : rounded(at.parameter(0), {in, out});
+  const auto y = space.allocate(plain_layout({rows, out}));
+  add_product(space, x, w, at.parameter(1), y);
+
+  const auto backward = [=, &at, &space](const array& gradient) -> input_gradients {
+    const auto slopes = space.plain(gradient);
+    const auto dy = rounded(slopes, {rows, out});
+    if (at.trains_parameters()) {
+      add_product(space, transposed_view(flipped ? dy : x), flipped ? x : dy, {}, at.gradient(0));
+      if (const auto db = at.gradient(1))
+        space.add(
+            [count = slopes.size() / db.size(), width = db.size()](float* terms, float* sums) {
+              sum_rows({terms, count, width}, sums);
+            },
+            slopes, db);
+    }
+    if (!at.wants_input_gradient()) return {};
+    const auto dx = space.allocate(plain_layout({rows, in}));
+    add_product(space, dy, transposed_view(w), {}, dx);
+    return {dx.seen_as(plain_layout(extents))};
+  };
+  return {y.seen_as(plain_layout(at.output_extents)), backward};
+}
+
 /// The products read and write the flat buffers in place, so weights are never copied.
 kernel compile_dense(const kernel_context& at) {
+  if (at.precision == precision_kind::bf16) return compile_bf16_dense(at);
   auto& space = at.space;
   const auto input = space.plain(at.input());
   const auto output = space.allocate(plain_layout(at.output_extents));

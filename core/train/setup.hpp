@@ -46,6 +46,7 @@ struct data_report {
   std::uint64_t tests = 0;
   std::vector<std::uint64_t> class_counts;  ///< Of the samples, by the classes of `terms`.
   std::uint64_t free_memory = 0;            ///< Bytes; zero if unknown.
+  bool has_bf16 = false;                    ///< Without it, the worker trains in fp32.
 };
 
 /// Coordinator to worker. If the model has a file, the worker then fetches it.

@@ -243,6 +243,15 @@ BOOST_AUTO_TEST_CASE(a_job_that_needs_a_newer_protocol_names_both_versions) {
       std::holds_alternative<cluster_node*>(places.admit(connect().connection, released, {})));
 }
 
+BOOST_AUTO_TEST_CASE(a_job_in_bf16_refuses_a_released_node) {
+  job.model.request.precision = precision_kind::bf16;
+  start();
+  auto& node = connect();
+  send(node, hello{.protocol = 1, .version = "0.1.0", .has_data = true});
+  BOOST_TEST(node.last<refusal>().reason.ends_with(
+      R"(since its model.precision is "bf16"; upgrade the node)"));
+}
+
 BOOST_AUTO_TEST_CASE(after_a_drop_in_mid_round_the_others_run_it_again) {
   begin_training();
   auto& gate = nodes[0];

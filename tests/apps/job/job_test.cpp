@@ -58,6 +58,19 @@ BOOST_AUTO_TEST_CASE(a_key_without_effect_earns_a_warning) {
              "--set data.alpha=0.1: data.alpha has no effect without split = \"dirichlet\"");
 }
 
+BOOST_AUTO_TEST_CASE(the_precision_is_fp32_unless_a_native_job_asks_for_bf16) {
+  const auto precision = [](const std::vector<std::string>& settings) {
+    return read_training_job("", settings).job.model.request.precision;
+  };
+  BOOST_TEST((precision({}) == precision_kind::fp32));
+  BOOST_TEST((precision({"model.precision=bf16"}) == precision_kind::bf16));
+  check_refusal({"model.precision=fp16"}, "one of fp32, bf16");
+  const auto script = read_training_job(
+      "", {"model.source=script", "model.precision=bf16", "node=[{launch='join'}]"});
+  BOOST_TEST_REQUIRE(script.warnings.size() == 1U);
+  BOOST_TEST(script.warnings[0].find("model.precision has no effect") != std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(the_resolved_job_reads_back_unchanged_and_without_warnings) {
   const testing::scratch_folder folder;
   const auto first =
