@@ -78,9 +78,9 @@ public:
         [work = std::move(work), ... places = arrays.place] { work(places.get()...); });
   }
   /// Appends `work(part, pointers...)` over the parts of [0, count), as `run_loop` runs it.
-  template <class Work, class... Arrays>
+  template <class Vector = lanes, class Work, class... Arrays>
   void add_loop(std::size_t count, Work work, const Arrays&... arrays) {
-    add([count, work](auto*... data) { run_loop(count, work, data...); }, arrays...);
+    add([count, work](auto*... data) { run_loop<Vector>(count, work, data...); }, arrays...);
   }
   /// Arguments that are empty are left out.
   void add_primitive(const dnnl::primitive_desc_base& description, std::vector<argument> arguments);

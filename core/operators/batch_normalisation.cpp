@@ -1,5 +1,5 @@
-// Each pass finishes eight channels before it starts the next, so that it finds them in the cache
-// when it reads them again. The ReLU or clip that follows is part of the same loops.
+// Each pass finishes a block of channels before it starts the next, so that it finds them in the
+// cache when it reads them again. The ReLU or clip that follows is part of the same loops.
 
 #include <algorithm>
 #include <array>
@@ -13,26 +13,27 @@
 namespace covey::operators {
 namespace {
 
-/// Eight channels of a part of the input. Offsets count `lanes`.
+/// One block of channels of a part of the input. Offsets count vectors.
+template <class Vector>
 struct channel_group {
-  std::size_t samples, pixels, pixel_step;
+  std::size_t samples, pixels;
   std::size_t in_part, part_step;    ///< Its start in the part, and that of each further sample.
   std::size_t in_whole, whole_step;  ///< The same in the output, which has every part.
-  extent channels;                   ///< In the output. Fewer than eight in a padded block.
+  extent channels;  ///< In the output. Fewer than a vector holds in a padded block.
 
   /// Calls `visit(in_part, in_whole)`.
   void for_each(auto visit) const {
     for (std::size_t sample = 0; sample < samples; ++sample)
-      for (std::size_t at = 0; at < pixels * pixel_step; at += pixel_step)
+      for (std::size_t at = 0; at < pixels; ++at)
         visit(in_part + sample * part_step + at, in_whole + sample * whole_step + at);
   }
 
   /// Adds up the pairs `terms(in_part, in_whole)`, a sample at a time to keep rounding small.
-  std::array<lanes, 2> sums(auto terms) const {
-    std::array<lanes, 2> total{};
+  std::array<Vector, 2> sums(auto terms) const {
+    std::array<Vector, 2> total{};
     for (std::size_t sample = 0; sample < samples; ++sample) {
-      lanes first{}, second{};
-      for (std::size_t at = 0; at < pixels * pixel_step; at += pixel_step) {
+      Vector first{}, second{};
+      for (std::size_t at = 0; at < pixels; ++at) {
         const auto pair =
             terms(in_part + sample * part_step + at, in_whole + sample * whole_step + at);
         first += pair[0];
@@ -44,99 +45,103 @@ struct channel_group {
     return total;
   }
 
-  lanes load(const float* by_channel) const {
-    lanes values{};
+  Vector load(const float* by_channel) const {
+    Vector values{};
     for (std::size_t i = 0; i < channels.size; ++i) values[i] = by_channel[channels.offset + i];
     return values;
   }
 
-  void store(lanes values, float* by_channel) const {
+  void store(const Vector& values, float* by_channel) const {
     for (std::size_t i = 0; i < channels.size; ++i) by_channel[channels.offset + i] = values[i];
   }
 };
 
 /// The normalisation of one part of the input.
+template <class Vector>
 struct normaliser {
-  std::size_t samples, pixels, block;
+  static constexpr std::size_t block = sizeof(Vector) / sizeof(float);
+
+  std::size_t samples, pixels;
   extent channels;  ///< In the output.
   std::size_t all_channels;
   float epsilon, momentum;
   value_range limits;
   bool updates_statistics;  ///< Its statistics are not frozen.
 
-  std::size_t groups_for(std::size_t count) const {
-    return (count + block - 1) / block * (block / lane_count);
-  }
+  static std::size_t groups_for(std::size_t count) { return (count + block - 1) / block; }
   std::size_t groups() const { return groups_for(channels.size); }
   float count() const { return static_cast<float>(samples * pixels); }
 
-  channel_group group(std::size_t index) const {
-    const auto depth = block / lane_count;
-    const auto start = [&](std::size_t at) { return at / depth * depth * pixels + at % depth; };
-    const auto first = std::min(index * lane_count, channels.size);
+  channel_group<Vector> group(std::size_t index) const {
     return {samples,
             pixels,
-            depth,
-            start(index),
+            index * pixels,
             groups() * pixels,
-            start(index + channels.offset / lane_count),
+            (index + channels.offset / block) * pixels,
             groups_for(all_channels) * pixels,
-            {channels.offset + first, std::min(lane_count, channels.size - first)}};
+            {channels.offset + index * block, std::min(block, channels.size - index * block)}};
+  }
+
+  static Vector clamp(value_range range, const Vector& values) {
+    return by_halves([=](lanes x) { return range.clamp(x); }, values);
   }
 
   /// The mean and the variance. The second pass also corrects the first one's rounding.
-  std::array<lanes, 2> moments(const channel_group& some, const lanes* x) const {
-    const lanes rough = some.sums([&](auto in, auto) {
-      return std::array{x[in], lanes{}};
+  std::array<Vector, 2> moments(const channel_group<Vector>& some, const Vector* x) const {
+    const Vector rough = some.sums([&](auto in, auto) {
+      return std::array{x[in], Vector{}};
     })[0] / count();
     const auto [sum, squares] = some.sums([&](auto in, auto) {
-      const lanes deviation = x[in] - rough;
+      const Vector deviation = x[in] - rough;
       return std::array{deviation, deviation * deviation};
     });
-    const lanes error = sum / count();
-    return {rough + error, value_range{.low = 0}.clamp(squares / count() - error * error)};
+    const Vector error = sum / count();
+    return {rough + error, clamp({.low = 0}, squares / count() - error * error)};
   }
 
   /// Leaves the mean and the inverse deviation in `used`.
-  void forward(const channel_group& some, bool training, const lanes* x, const float* scale,
-               const float* bias, float* means, float* variances, lanes* used, lanes* y) const {
-    lanes mean = some.load(means), variance = some.load(variances);
+  void forward(const channel_group<Vector>& some, bool training, const Vector* x,
+               const float* scale, const float* bias, float* means, float* variances, Vector* used,
+               Vector* y) const {
+    Vector mean = some.load(means), variance = some.load(variances);
     if (training && updates_statistics) {
       const auto seen = moments(some, x);
-      const lanes unbiased = seen[1] * (count() / (count() - 1));
+      const Vector unbiased = seen[1] * (count() / (count() - 1));
       some.store(momentum * mean + (1 - momentum) * seen[0], means);
       some.store(momentum * variance + (1 - momentum) * unbiased, variances);
       mean = seen[0];
       variance = seen[1];
     }
-    lanes inverse{};
+    Vector inverse{};
     for (std::size_t i = 0; i < some.channels.size; ++i)
       inverse[i] = 1 / std::sqrt(variance[i] + epsilon);
     used[0] = mean;
     used[1] = inverse;
-    const lanes gain = some.load(scale) * inverse, shift = some.load(bias);
+    const Vector gain = some.load(scale) * inverse, shift = some.load(bias);
     some.for_each([=, range = limits](auto in, auto out) {
-      y[out] = range.clamp((x[in] - mean) * gain + shift);
+      y[out] = clamp(range, (x[in] - mean) * gain + shift);
     });
   }
 
   /// `dx` may be null.
-  void backward(const channel_group& some, const lanes* x, const float* scale, const float* bias,
-                const lanes* used, const lanes* dy, float* dscale, float* dbias, lanes* dx) const {
-    const lanes mean = used[0], inverse = used[1];
-    const lanes gain = some.load(scale) * inverse, shift = some.load(bias);
+  void backward(const channel_group<Vector>& some, const Vector* x, const float* scale,
+                const float* bias, const Vector* used, const Vector* dy, float* dscale,
+                float* dbias, Vector* dx) const {
+    const Vector mean = used[0], inverse = used[1];
+    const Vector gain = some.load(scale) * inverse, shift = some.load(bias);
     const auto unclamped = [=, range = limits](auto in, auto out) {
-      return range.pass((x[in] - mean) * gain + shift, dy[out]);
+      return by_halves([=](lanes y, lanes slope) { return range.pass(y, slope); },
+                       (x[in] - mean) * gain + shift, dy[out]);
     };
     const auto [sum, moment] = some.sums([&](auto in, auto out) {
-      const lanes gradient = unclamped(in, out);
+      const Vector gradient = unclamped(in, out);
       return std::array{gradient, gradient * (x[in] - mean)};
     });
     some.store(moment * inverse, dscale);
     some.store(sum, dbias);
     if (dx == nullptr) return;
     const float share = updates_statistics ? 1 / count() : 0;
-    const lanes offset = sum * share, slope = moment * inverse * inverse * share;
+    const Vector offset = sum * share, slope = moment * inverse * inverse * share;
     some.for_each([=](auto in, auto out) {
       dx[in] = (unclamped(in, out) - offset - (x[in] - mean) * slope) * gain;
     });
@@ -155,65 +160,69 @@ array with_extents(workspace& space, const array& images, const dims& extents) {
   return extents.size() == 4 ? images : space.reshape(images, extents);
 }
 
+template <class Vector>
 struct part {
-  normaliser loops;
+  normaliser<Vector> loops;
   array input, used;
 };
 
-void add_forward(const kernel_context& at, const part& one, const array& output) {
+template <class Vector>
+void add_forward(const kernel_context& at, const part<Vector>& one, const array& output) {
   const auto loop = [loops = one.loops, &mode = at.mode](extent some, float* x, const float* scale,
                                                          const float* bias, float* means,
                                                          float* variances, float* used, float* y) {
     for (auto index = some.offset; index < some.end(); ++index)
-      loops.forward(loops.group(index), mode.training, as_lanes(x), scale, bias, means, variances,
-                    as_lanes(used) + 2 * index, as_lanes(y));
+      loops.forward(loops.group(index), mode.training, as_lanes<Vector>(x), scale, bias, means,
+                    variances, as_lanes<Vector>(used) + 2 * index, as_lanes<Vector>(y));
   };
-  at.space.add_loop(one.loops.groups(), loop, one.input, at.parameter(0), at.parameter(1),
-                    at.parameter(2), at.parameter(3), one.used, output);
+  at.space.add_loop<Vector>(one.loops.groups(), loop, one.input, at.parameter(0), at.parameter(1),
+                            at.parameter(2), at.parameter(3), one.used, output);
 }
 
-void add_backward(const kernel_context& at, const part& one, const array& gradient,
+template <class Vector>
+void add_backward(const kernel_context& at, const part<Vector>& one, const array& gradient,
                   const array& result) {
   const auto loop = [loops = one.loops](extent some, float* x, const float* scale,
                                         const float* bias, float* used, float* dy, float* dscale,
                                         float* dbias, float* dx) {
     for (auto index = some.offset; index < some.end(); ++index)
-      loops.backward(loops.group(index), as_lanes(x), scale, bias, as_lanes(used) + 2 * index,
-                     as_lanes(dy), dscale, dbias, as_lanes(dx));
+      loops.backward(loops.group(index), as_lanes<Vector>(x), scale, bias,
+                     as_lanes<Vector>(used) + 2 * index, as_lanes<Vector>(dy), dscale, dbias,
+                     as_lanes<Vector>(dx));
   };
-  at.space.add_loop(one.loops.groups(), loop, one.input, at.parameter(0), at.parameter(1), one.used,
-                    gradient, at.gradient(0), at.gradient(1), result);
+  at.space.add_loop<Vector>(one.loops.groups(), loop, one.input, at.parameter(0), at.parameter(1),
+                            one.used, gradient, at.gradient(0), at.gradient(1), result);
 }
 
 /// Several inputs are the parts of a concatenation of channels.
-kernel compile_batch_normalisation(const kernel_context& at) {
+template <class Vector>
+kernel compile_in_blocks(const kernel_context& at) {
   auto& space = at.space;
+  constexpr auto block = normaliser<Vector>::block;
   const std::size_t samples = at.output_extents[0], channels = at.output_extents[1];
-  normaliser loops{.samples = samples,
-                   .pixels = volume(at.output_extents) / samples / channels,
-                   .block = std::max(channel_block(at.inputs.back().value.layout), lane_count),
-                   .all_channels = channels,
-                   .epsilon = at.op.get<float>("epsilon"),
-                   .momentum = at.op.get<float>("momentum"),
-                   .limits = at.limits,
-                   .updates_statistics = at.parameters[2].kept == storage::statistic};
+  normaliser<Vector> loops{.samples = samples,
+                           .pixels = volume(at.output_extents) / samples / channels,
+                           .all_channels = channels,
+                           .epsilon = at.op.get<float>("epsilon"),
+                           .momentum = at.op.get<float>("momentum"),
+                           .limits = at.limits,
+                           .updates_statistics = at.parameters[2].kept == storage::statistic};
   if (at.for_training && loops.updates_statistics && samples * loops.pixels == 1)
     throw input_error(
         "batch normalisation \"{}\" would see one value in each channel; use a larger batch",
         at.op.name);
 
-  std::vector<part> parts;
+  std::vector<part<Vector>> parts;
   for (const auto& input : at.inputs) {
     loops.channels = {loops.channels.end(), static_cast<std::size_t>(input.value.extents()[1])};
-    parts.push_back({loops, as_blocked(space, input.value, loops.block),
-                     space.allocate(2 * loops.groups() * lane_count)});
+    parts.push_back(
+        {loops, as_blocked(space, input.value, block), space.allocate(2 * loops.groups() * block)});
   }
-  const auto output = parts.size() == 1
-                          ? space.allocate_over(parts.front().input)
-                          : space.allocate(blocked_layout(at.output_extents, loops.block));
+  const auto output = parts.size() == 1 ? space.allocate_over(parts.front().input)
+                                        : space.allocate(blocked_layout(at.output_extents, block));
   for (const auto& one : parts) add_forward(at, one, output);
 
-  const auto backward = [parts, block = loops.block, &at, &space](const array& gradient) {
+  const auto backward = [parts, &at, &space](const array& gradient) {
     const auto dy = as_blocked(space, gradient, block);
     input_gradients found;
     for (const auto& one : parts) {
@@ -227,6 +236,11 @@ kernel compile_batch_normalisation(const kernel_context& at) {
     return found;
   };
   return {with_extents(space, output, at.output_extents), backward};
+}
+
+kernel compile_batch_normalisation(const kernel_context& at) {
+  const bool doubled = has_avx512() && channel_block(at.inputs.back().value.layout) > lane_count;
+  return doubled ? compile_in_blocks<double_lanes>(at) : compile_in_blocks<lanes>(at);
 }
 
 /// It is trained even if the node is marked as not training, since PyTorch exports it that way.

@@ -129,7 +129,7 @@ struct average {
 
 /// The input's own layout where the loops can work in it.
 tag blocked_order(const array& input) {
-  for (const auto order : {tag::Abcd8a, tag::nChw16c})
+  for (const auto order : {tag::Abcd8a, tag::Abcd16a, tag::nChw16c})
     if (input.layout == float_layout(input.extents(), order)) return order;
   return tag::nChw8c;
 }
@@ -141,7 +141,7 @@ kernel compile_pool(const kernel_context& at) {
   const auto order = blocked_order(at.input());
   const planes shape{{at, 0},
                      {at, 1},
-                     order == tag::nChw16c ? 2U : 1U,
+                     order == tag::nChw16c || order == tag::Abcd16a ? 2U : 1U,
                      at.op.get<std::int64_t>("count_include_pad", 0) != 0};
 
   const auto input = space.convert(at.input(), float_layout(extents, order));
