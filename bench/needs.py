@@ -22,6 +22,11 @@ def banking77() -> Path:
     return Path(folder)
 
 
+def has_bf16() -> bool:
+    """Processors with AMX have these instructions too."""
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text().split()
+
+
 def root() -> None:
     if os.geteuid() != 0:
         raise Unavailable("network namespaces need root")

@@ -1,12 +1,17 @@
-"""A pretrained ResNet-18, fine-tuned on three nodes' own pictures, beside PyTorch on them all."""
+"""A pretrained ResNet-18, fine-tuned on three nodes' own pictures, beside PyTorch on them all.
+
+Where the processor has bf16, also the same job in it, beside fp32.
+"""
 
 import tempfile
+from functools import cache
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from PIL import Image
 
-from bench import report, trainable
+from bench import needs, report, trainable
 from bench.fashion_mnist import read_part
 from bench.runs import ROOT, Job, train
 
@@ -37,6 +42,8 @@ RATE = 0.002
 # The mean of three Adam steps on small batches is shorter than one on their union.
 NODE_RATE = 0.006
 THETA = 15
+# Rounding sends a run down another path, as a seed does, so one pair of runs would say little.
+SEEDS = (0, 1, 2)
 
 
 def write_pictures(part: str, chosen: range, folder: Path, without: str = "") -> None:
@@ -90,13 +97,14 @@ def pretrained() -> Any:
     return timm.create_model("resnet18.a1_in1k", pretrained=True)
 
 
-def covey_summary() -> dict[str, Any]:
+@cache
+def covey_summary(precision: str, seed: int) -> dict[str, Any]:
     import torch
 
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
         model = Path(scratch, "resnet18.onnx")
         trainable.export(pretrained(), torch.zeros(1, 3, SIDE, SIDE), model, "legacy")
-        return train(job_for(model)).summary
+        return train({**job_for(model), "model.precision": precision, "seed": seed}).summary
 
 
 def pytorch_accuracy() -> float:
@@ -113,9 +121,23 @@ def pytorch_accuracy() -> float:
     return score(net, pooled("test"))[1]
 
 
+def compare_precisions() -> None:
+    rows = []
+    for seed in SEEDS:
+        full, short = (100 * covey_summary(each, seed)["accuracy"] for each in ("fp32", "bf16"))
+        rows.append((seed, full, short))
+    means = [mean(row[column] for row in rows) for column in (1, 2)]
+    report.table(
+        "covey's accuracy in %, by model.precision",
+        ["Seed", "fp32", "bf16"],
+        [(name, f"{full:.2f}", f"{short:.2f}") for name, full, short in [*rows, ("mean", *means)]],
+    )
+    report.target("points that bf16 is below fp32", means[0] - means[1], most=0.5)
+
+
 def run() -> None:
     prepare()
-    ours, theirs = covey_summary(), pytorch_accuracy()
+    ours, theirs = covey_summary("fp32", SEEDS[0]), pytorch_accuracy()
     report.table(
         f"resnet18.a1_in1k on Fashion-MNIST as {SIDE} x {SIDE} pictures, {STEPS} steps",
         ["Run", "Accuracy, %", "Synchronisations"],
@@ -125,3 +147,7 @@ def run() -> None:
         ],
     )
     report.target("points below PyTorch", 100 * (theirs - ours["accuracy"]), most=1)
+    if needs.has_bf16():
+        compare_precisions()
+    else:
+        print("not measured: bf16, which this processor lacks")

@@ -50,6 +50,6 @@ def run() -> None:
         [(name, time, ratios[name]) for name, time in times.items()],
     )
     best = min(ratio for name, ratio in ratios.items() if name not in JOBS)
-    report.target("PyTorch's best over covey's", best, least=2.5)
+    report.target("PyTorch's best over covey's", best, least=3)
     report.target("linear monitor, % added", 100 * (ratios["linear"] - 1), most=10)
     report.target("sketch monitor, % added", 100 * (ratios["sketch"] - 1), most=25)

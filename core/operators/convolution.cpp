@@ -6,8 +6,11 @@ namespace covey::operators {
 namespace {
 
 /// A depthwise convolution waits for memory, so rounding its operands would only add to its time.
+/// oneDNN 2.6 gets the weights' gradient wrong in bf16 if the input is narrower than the stride.
 bool multiplies_in_bf16(const kernel_context& at) {
-  return at.precision == precision_kind::bf16 && !is_depthwise(at);
+  const window_axis across(at, 1);
+  return at.precision == precision_kind::bf16 && !is_depthwise(at) &&
+         across.inputs >= across.stride;
 }
 
 /// What oneDNN's three passes share. The layouts leave it to each pass to choose what it prefers.

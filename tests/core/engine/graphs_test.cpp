@@ -84,9 +84,16 @@ public:
       model_.parameters[model_.operations.back().parameters[slot]].kept = storage::constant;
   }
 
-  /// Regresses on every value of the last tensor. A batch of 3 sends a convolution of few channels
-  /// to oneDNN, and one of 5 to the narrow kernel, which gives its readers another layout.
+  /// A batch of 3 sends a convolution of few channels to oneDNN, and one of 5 to the narrow kernel,
+  /// which gives its readers another layout.
   void check() const {
+    const auto model = regression();
+    check_against_reference({model, 3}, 12);
+    check_against_reference({model, 5}, 4, 2);
+  }
+
+  /// Regresses on every value of the last tensor.
+  graph regression() const {
     auto model = model_;
     model.task = task_kind::regression;
     model.classes = volume(model.tensors.back().dimensions);
@@ -94,8 +101,7 @@ public:
     random_stream random(2, purpose::sampling);
     for (float& value : constants) value = static_cast<float>(random.uniform() / 4 + 0.125);
     model.constants = std::make_shared<const std::vector<float>>(std::move(constants));
-    check_against_reference({model, 3}, 12);
-    check_against_reference({model, 5}, 4, 2);
+    return model;
   }
 
 private:
@@ -119,20 +125,79 @@ void check_on(std::size_t channels, auto build) {
 /// For a `build` whose result is no image.
 constexpr bool no_image = false;
 
+std::vector<window> varied_windows() {
+  return {{.bias = false},
+          {.strides = {2, 2}},
+          {.strides = {2, 1}, .pads = {0, 0, 1, 1}},
+          {.pads = {2, 1, 2, 1}, .dilations = {2, 1}},
+          {.shape = {1, 1}, .strides = {2, 2}, .pads = {0, 0, 0, 0}, .bias = false},
+          {.shape = {1, 1}, .pads = {0, 0, 0, 0}},
+          {.shape = {1, 7}, .pads = {0, 3, 0, 3}},
+          {.shape = {7, 7}, .strides = {2, 2}, .pads = {3, 3, 3, 3}},
+          {.shape = {4, 4}, .strides = {4, 4}, .pads = {0, 0, 0, 0}}};
+}
+
 BOOST_AUTO_TEST_CASE(convolutions_may_be_strided_dilated_and_unevenly_padded) {
-  const std::vector<window> windows{
-      {.bias = false},
-      {.strides = {2, 2}},
-      {.strides = {2, 1}, .pads = {0, 0, 1, 1}},
-      {.pads = {2, 1, 2, 1}, .dilations = {2, 1}},
-      {.shape = {1, 1}, .strides = {2, 2}, .pads = {0, 0, 0, 0}, .bias = false},
-      {.shape = {1, 1}, .pads = {0, 0, 0, 0}},
-      {.shape = {1, 7}, .pads = {0, 3, 0, 3}},
-      {.shape = {7, 7}, .strides = {2, 2}, .pads = {3, 3, 3, 3}},
-      {.shape = {4, 4}, .strides = {4, 4}, .pads = {0, 0, 0, 0}}};
-  for (const auto& how : windows)
+  for (const auto& how : varied_windows())
     for (const std::size_t channels : {3, 12})
       check_on(channels, [&](test_graph& net, auto x) { return net.convolve(x, 9, how); });
+}
+
+/// With AVX-512, one thread takes these 13 samples as one group, and two threads take two groups of
+/// eight. The pictures have more pixels than one chunk holds.
+BOOST_AUTO_TEST_CASE(narrow_convolutions_give_the_same_bits_in_groups_of_any_size) {
+  for (const auto& how : varied_windows()) {
+    test_graph net({2, 13, 11});
+    const auto pooled = net.apply("MaxPool", {net.convolve(net.convolve(0, 5), 7, how)},
+                                  {{"kernel_shape", integer_list{2, 2}},
+                                   {"strides", integer_list{2, 2}},
+                                   {"pads", integer_list{0, 0, 0, 0}},
+                                   {"ceil_mode", number{0}},
+                                   {"count_include_pad", number{0}}});
+    net.convolve(pooled, 3);
+    const problem given(net.regression(), 13);
+    check_against_reference(given, 1);
+    const auto one = given.start(1), two = given.start(2);
+    layer_hooks none;
+    BOOST_TEST(one->step(given.samples(), 0, none) == two->step(given.samples(), 0, none));
+    BOOST_TEST(std::ranges::equal(one->gradients(), two->gradients()));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(convolutions_in_bf16_differ_from_fp32_only_by_rounding) {
+  auto windows = varied_windows();
+  windows.insert(windows.end(), {{}, {.group = 2}, {.group = 4}});
+  for (const auto& how : windows)
+    for (const std::size_t channels : {12, 32}) {
+      test_graph net({3, 6, 7});
+      net.convolve(net.convolve(0, channels), channels, how);
+      check_in_bf16({net.regression(), 3});
+      check_in_bf16({net.regression(), 5}, 2);
+    }
+}
+
+/// The last layers of a ResNet see such pictures when its input is small.
+BOOST_AUTO_TEST_CASE(a_window_in_bf16_may_be_larger_than_the_picture) {
+  for (const std::size_t side : {1, 2}) {
+    BOOST_TEST_INFO_SCOPE(side);
+    test_graph net({16, side, side});
+    net.convolve(net.convolve(net.convolve(0, 32), 32, {.strides = {2, 2}}), 16);
+    check_against_reference({net.regression(), 4}, 12);
+    check_in_bf16({net.regression(), 4});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(dense_layers_in_bf16_differ_from_fp32_only_by_rounding) {
+  for (const auto& input : std::vector<dimension_list>{{1}, {33}, {4, 7}})
+    for (const std::size_t width : {1, 19})
+      for (const std::size_t batch_size : {1, 6}) {
+        BOOST_TEST_INFO_SCOPE(volume(input) << " to " << width << ", batch " << batch_size);
+        test_graph net(input);
+        const auto unflipped =
+            net.apply("Gemm", {net.dense(0, 5)}, {{"transB", number{0}}}, {{5, width}});
+        net.dense(unflipped, width);
+        check_in_bf16({net.regression(), batch_size});
+      }
 }
 
 /// These are wide enough for Winograd's method. A batch of 5 has more tiles than one chunk holds.

@@ -107,4 +107,25 @@ void check_against_reference(const problem& given, std::size_t probes, int threa
   BOOST_TEST(largest_error(net->statistics(), trained.statistics) < 1e-6);
 }
 
+void check_in_bf16(problem given, int threads) {
+  const auto exact = given.start(threads);
+  given.model.precision = precision_kind::bf16;
+  const auto rounded = given.start(threads);
+  layer_hooks none;
+  // As above, this step leaves NaN behind.
+  std::ranges::fill(rounded->parameters(), std::numeric_limits<float>::quiet_NaN());
+  rounded->step(given.samples(), 0, none);
+  std::ranges::copy(given.parameters, rounded->parameters().begin());
+  std::ranges::copy(exact->statistics(), rounded->statistics().begin());
+
+  BOOST_TEST(rounded->evaluate(given.samples()).loss == exact->evaluate(given.samples()).loss);
+  BOOST_TEST(rounded->step(given.samples(), 0, none) == exact->step(given.samples(), 0, none),
+             boost::test_tools::tolerance(0.01F));
+  BOOST_TEST(std::ranges::equal(rounded->gradients(), exact->gradients()) == !has_bf16());
+  // One rounding is at most 1/256 of a value.
+  const auto [least, most] = std::ranges::minmax(exact->gradients());
+  BOOST_TEST(largest_error(rounded->gradients(), widened(exact->gradients())) <=
+             std::max(-least, most) * 8.0 / 256);
+}
+
 }  // namespace covey::testing

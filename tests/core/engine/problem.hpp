@@ -36,4 +36,8 @@ double largest_error(std::span<const float> actual, std::span<const double> expe
 /// and up to about `probes` gradients of each tensor with the reference's central differences.
 void check_against_reference(const problem& given, std::size_t probes = 200, int threads = 1);
 
+/// Compares a step in bf16 with one in fp32. They must agree to a few roundings, and differ just
+/// where the CPU has bf16. Evaluations must be equal.
+void check_in_bf16(problem given, int threads = 1);
+
 }  // namespace covey::testing
