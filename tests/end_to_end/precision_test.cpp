@@ -23,11 +23,10 @@ BOOST_AUTO_TEST_CASE(a_worker_without_bf16_is_named_and_trains_in_fp32) {
 }
 
 BOOST_AUTO_TEST_CASE(a_pipeline_says_that_it_does_not_use_the_precision) {
-  auto run = start();
-  run.finish();
-  process pipeline({program(), "infer", "--set", "model.source=" + run.out().string(), "--set",
-                    "model.precision=bf16", "--set", "infer.input=" + (folder / "data").string(),
-                    "--out", folder / "scores"});
+  const std::string stored = COVEY_SOURCE_DIR "/tests/release/0.1.0";
+  process pipeline({program(), "infer", "--set", "model.source=" + stored + "/runs/imported",
+                    "--set", "model.precision=bf16", "--set",
+                    "infer.input=" + stored + "/inputs/pictures", "--out", folder / "scores"});
   BOOST_TEST(pipeline.wait() == 0, pipeline.errors());
   BOOST_TEST(contains(pipeline.errors(), "model.precision has no effect without training"));
 }

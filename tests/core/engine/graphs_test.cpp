@@ -157,6 +157,7 @@ BOOST_AUTO_TEST_CASE(narrow_convolutions_give_the_same_bits_in_groups_of_any_siz
     net.convolve(pooled, 3);
     const problem given(net.regression(), 13);
     check_against_reference(given, 1);
+    if (!has_bf16()) continue;  // It implies AVX-512. An old CPU uses oneDNN, whose bits vary.
     const auto one = given.start(1), two = given.start(2);
     layer_hooks none;
     BOOST_TEST(one->step(given.samples(), 0, none) == two->step(given.samples(), 0, none));
