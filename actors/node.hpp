@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <future>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@
 
 namespace covey {
 
+class offline_trainer;
+
 /// What a node's operator chose. It takes precedence over the job.
 struct node_options {
   std::string name;
@@ -25,6 +28,7 @@ struct node_options {
   /// Started by the coordinator on its own machine, so the job's paths are the operator's.
   bool is_coordinators_own = false;
   std::function<void(const std::string&)> announce;  ///< Told the place that the node was given.
+  std::shared_ptr<offline_trainer> offline;          ///< Null: its work ends with its connection.
 };
 
 /// Starts a node actor on a connection to its coordinator. It runs whatever actor the job asks of

@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "actors/training/offline_trainer.hpp"
 #include "apps/command.hpp"
 #include "apps/run/node_line.hpp"
 #include "apps/run/script_node.hpp"
@@ -97,6 +98,7 @@ public:
     if (!arguments.tls.empty())
       links_.tls = std::make_shared<credentials>(arguments.tls, arguments.name);
     links_.warn = warn;
+    if (!arguments.belongs_to_a_job()) options_.offline = std::make_shared<offline_trainer>(say);
     options_.announce = [this](const std::string& place) {
       print_once(fmt::format("Joined {} as {}.", to_string(coordinator_), place));
     };
@@ -116,6 +118,7 @@ public:
         pause = shortest_pause;
         continue;
       }
+      if (options_.offline) options_.offline->drop();
       print_once(left.error ? "error: " + left.error->reason : "The run is over.");
       if (!arguments_.stay && !left.error) return 0;
       if (!arguments_.stay) return left.error->bad_input ? exit_bad_input : exit_failed;

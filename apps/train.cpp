@@ -35,6 +35,7 @@ void find_checkpoint(training_job& job, const std::string& resolved) {
   if (!job.resumed) return say("There is no checkpoint, so the run starts from the start.");
   const auto earlier = folder.parent_path() / "job.toml";
   require_same_job(job, resolved, exists(earlier) ? read_text_file(earlier, "TOML") : "");
+  keep_round_rule(job);
   say(fmt::format("Resuming from step {}.", format_count(job.resumed->state.committed.step)));
 }
 

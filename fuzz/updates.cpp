@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/compress/grid_format.hpp"
 #include "core/compress/sparse_format.hpp"
 #include "core/error.hpp"
 #include "fuzz/target.hpp"
@@ -10,7 +11,7 @@
 namespace covey::fuzz {
 namespace {
 
-constexpr unsigned formats = 3;
+constexpr unsigned formats = 4;
 
 std::size_t block_size(unsigned code) { return 1 + 4 * code; }
 
@@ -23,7 +24,7 @@ std::vector<std::string> seeds() {
     values[4] = -2;
     constexpr std::array<std::uint32_t, 3> positions{0, 4, 9};
     for (const auto& block : {pack_dense(0, values), encode_patch(0, positions, values),
-                              encode_signs(0, {positions, 1, 2}, values)}) {
+                              encode_signs(0, {positions, 1, 2}, values), pack_grid(0, values, 3)}) {
       all.push_back(std::string{static_cast<char>(block.format), code} + text_of(block.bytes));
     }
   }

@@ -105,7 +105,7 @@ struct stop_reply {
   std::uint64_t peer_bytes = 0;  ///< Both ways on a worker's links to other shards.
   seconds predicted_step{};      ///< Zero if its scheduler never had the figures.
   seconds planning_time{};       ///< CPU time spent on profiles and plans.
-  std::uint64_t steps = 0;       ///< That a script has taken.
+  std::uint64_t steps = 0;       ///< That a worker has taken.
 };
 
 }  // namespace covey

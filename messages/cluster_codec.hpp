@@ -54,6 +54,7 @@ void describe(auto wire, is<training_settings> auto& m) {
   FIELD(DenseBin, m.compression.dense_bin);
   FIELD(SentShare, m.compression.share);
   FIELD(AveragesGradients, m.averages_gradients);
+  FIELD(Offline, m.offline);
   check(wire, m.shards > 0, "a job needs a server");
 }
 
@@ -127,6 +128,7 @@ void describe(auto wire, is<worker_ready> auto& m) {
   FIELD(ModelHash, m.model_hash);
   FIELD(Step, m.step);
   FIELD(Restored, m.restored);
+  FIELD(TrainedOffline, m.trained_offline);
 }
 
 void describe(auto wire, is<shard_address> auto& m) {

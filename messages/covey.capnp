@@ -140,6 +140,7 @@ struct TrainingSettings {
   denseBin @11 :UInt32;
   sentShare @12 :Float64;
   averagesGradients @13 :Bool;
+  offline @14 :Float64;
 }
 
 struct DataAssignment {
@@ -187,6 +188,7 @@ struct WorkerReady {
   modelHash @1 :Text;
   step @2 :Float64;
   restored @3 :Bool;
+  trainedOffline @4 :Bool;
 }
 
 struct RunStart {
@@ -231,6 +233,19 @@ struct RoundPlan {
   statistics @9 :List(Float32);
   kind @10 :UInt8;  # RoundKind
   overflow @11 :Bool;
+  async @12 :AsyncPlan;  # Null unless the strategy is auto.
+}
+
+struct AsyncPlan {
+  download @0 :UInt8;  # DownloadKind
+  allowance @1 :UInt64;
+  lead @2 :UInt64;
+  stepShare @3 :Float64;
+  bits @4 :UInt32;
+  corrects @5 :Bool;
+  meanPerChange @6 :Float32;
+  correctionGains @7 :List(Float32);
+  updateScale @8 :Float32;
 }
 
 struct WorkerScore {
@@ -254,6 +269,7 @@ struct Verdict {
   epoch @1 :UInt32;
   step @2 :UInt64;
   synchronise @3 :Bool;
+  last @4 :Bool;  # Protocol 2.
 }
 
 struct RoundReport {
@@ -269,6 +285,18 @@ struct RoundReport {
   finished @9 :Bool;
   overflow @10 :Bool;
   steps @11 :UInt64;
+  async @12 :AsyncReport;
+}
+
+struct AsyncReport {
+  sentBytes @0 :UInt64;
+  receivedBytes @1 :UInt64;
+  download @2 :Float64;
+  coding @3 :Float64;
+  idle @4 :Float64;
+  sketch @5 :List(Float32);
+  gradientNorms @6 :List(Float32);
+  updateNorms @7 :List(Float32);
 }
 
 struct ScheduleChange {
@@ -294,6 +322,7 @@ struct BlockRun {
     index @0 :UInt32;
     format @1 :UInt8;  # BlockFormat
     bytes @2 :Data;
+    merged @3 :Bool;  # Protocol 2.
   }
   round @0 :UInt64;
   epoch @1 :UInt32;
@@ -310,6 +339,12 @@ struct ShardPlan {
     weight @1 :Float32;
     stale @2 :Bool;
     incarnation @3 :UInt32;
+    skipped @4 :Bool;  # Protocol 2.
+  }
+  struct ServerStep {
+    bits @0 :UInt32;
+    rate @1 :Float32;
+    momentum @2 :Float32;
   }
   round @0 :UInt64;
   epoch @1 :UInt32;
@@ -317,12 +352,15 @@ struct ShardPlan {
   members @3 :List(Member);
   kind @4 :UInt8;  # RoundKind
   overflow @5 :Bool;
+  step @6 :ServerStep;  # Null unless the strategy is auto.
 }
 
 struct ShardFolded {
   round @0 :UInt64;
   epoch @1 :UInt32;
   traffic @2 :List(Traffic);
+  rank @3 :UInt32;  # Protocol 2, as is the next.
+  incarnation @4 :UInt32;
 }
 
 struct Rejection {

@@ -37,12 +37,14 @@ inline constexpr std::uint8_t no_enumerator = 255;
 #pragma GCC diagnostic error "-Wswitch"
 // clang-format off
 WIRE_ENUM(block_format, BlockFormat,
-  AS(dense, DENSE) AS(patch, PATCH) AS(signs, SIGNS))
+  AS(dense, DENSE) AS(patch, PATCH) AS(signs, SIGNS) AS(grid, GRID))
 WIRE_ENUM(channel_order, ChannelOrder,
   AS(rgb, RGB) AS(bgr, BGR) AS(grey, GREY))
 WIRE_ENUM(compressor_kind, CompressorKind,
   AS(none, NONE) AS(adacomp, ADACOMP) AS(local_selection, LOCAL_SELECTION) AS(dryden, DRYDEN)
   AS(ternary, TERNARY))
+WIRE_ENUM(download_kind, DownloadKind,
+  AS(change, CHANGE) AS(whole, WHOLE) AS(resumed, RESUMED) AS(final, FINAL))
 WIRE_ENUM(element_type, ElementType,
   AS(float32, FLOAT32) AS(uint8, UINT8) AS(int8, INT8) AS(uint16, UINT16) AS(int16, INT16)
   AS(int32, INT32) AS(int64, INT64) AS(boolean, BOOLEAN) AS(float16, FLOAT16) AS(float64, FLOAT64)
@@ -75,7 +77,8 @@ WIRE_ENUM(state_part, StatePart,
   AS(second_moment, SECOND_MOMENT) AS(residue, RESIDUE) AS(monitor_model, MONITOR_MODEL)
   AS(direction, DIRECTION) AS(reached_model, REACHED_MODEL))
 WIRE_ENUM(strategy_kind, StrategyKind,
-  AS(fda, FDA) AS(sync, SYNC) AS(fedavg, FEDAVG) AS(fedavgm, FEDAVGM) AS(fedadam, FEDADAM))
+  AS(fda, FDA) AS(sync, SYNC) AS(fedavg, FEDAVG) AS(fedavgm, FEDAVGM) AS(fedadam, FEDADAM)
+  AS(automatic, AUTOMATIC))
 WIRE_ENUM(task_kind, TaskKind,
   AS(classification, CLASSIFICATION) AS(regression, REGRESSION) AS(next_token, NEXT_TOKEN))
 WIRE_ENUM(tensor_role, TensorRole,

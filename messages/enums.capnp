@@ -5,9 +5,10 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
 
-enum BlockFormat { dense @0; patch @1; signs @2; }
+enum BlockFormat { dense @0; patch @1; signs @2; grid @3; }
 enum ChannelOrder { rgb @0; bgr @1; grey @2; }
 enum CompressorKind { none @0; adacomp @1; localSelection @2; dryden @3; ternary @4; }
+enum DownloadKind { change @0; whole @1; resumed @2; final @3; }
 enum ElementType {
   # The numbers are ONNX's. A reader refuses undefined, string and the complex types.
   undefined @0; float32 @1; uint8 @2; int8 @3; uint16 @4; int16 @5; int32 @6; int64 @7; string @8;
@@ -31,6 +32,6 @@ enum StatePart {
   model @0; serverModel @1; firstMoment @2; secondMoment @3; residue @4; monitorModel @5;
   direction @6; reachedModel @7;
 }
-enum StrategyKind { fda @0; sync @1; fedavg @2; fedavgm @3; fedadam @4; }
+enum StrategyKind { fda @0; sync @1; fedavg @2; fedavgm @3; fedadam @4; automatic @5; }
 enum TaskKind { classification @0; regression @1; nextToken @2; }
 enum TensorRole { trained @0; statistic @1; frozen @2; constant @3; }

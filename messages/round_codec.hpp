@@ -2,6 +2,7 @@
 
 #include <capnp/orphan.h>
 
+#include "core/compress/grid_format.hpp"
 #include "core/sync/protocol.hpp"
 #include "messages/data_codec.hpp"
 
@@ -45,6 +46,7 @@ inline bool is_own_segment(const packed_block& block) {
 void describe(auto wire, is<packed_block> auto& m) {
   FIELD(Index, m.index);
   FIELD(Format, m.format);
+  FIELD(Merged, m.merged);
   if constexpr (!reader<decltype(wire)>) {
     if (is_own_segment(m)) {
       const auto segments = capnp::Orphanage::getForMessageContaining(wire);
@@ -84,6 +86,19 @@ void describe(auto wire, is<state_blocks> auto& m) {
 
 void describe(auto wire, is<file_run> auto& m) { FIELD(Blocks, m.blocks); }
 
+void describe(auto wire, is<async_plan> auto& m) {
+  FIELD(Download, m.download);
+  FIELD(Allowance, m.allowance);
+  FIELD(Lead, m.lead);
+  FIELD(StepShare, m.step_share);
+  FIELD(Bits, m.bits);
+  FIELD(UpdateScale, m.update_scale);
+  FIELD(Corrects, m.corrects);
+  FIELD(MeanPerChange, m.mean_per_change);
+  NULLABLE(CorrectionGains, m.correction_gains);
+  check(wire, are_valid_bits(m.bits), "an update cannot have {} bits", m.bits);
+}
+
 void describe(auto wire, is<round_plan> auto& m) {
   describe(wire, m.round);
   FIELD(Start, m.start);
@@ -96,6 +111,7 @@ void describe(auto wire, is<round_plan> auto& m) {
   NULLABLE(Statistics, m.statistics);
   FIELD(Kind, m.kind);
   FIELD(Overflow, m.overflow);
+  NULLABLE(Async, m.async);
 }
 
 void describe(auto wire, is<worker_score> auto& m) {
@@ -117,6 +133,18 @@ void describe(auto wire, is<verdict> auto& m) {
   describe(wire, m.round);
   FIELD(Step, m.step);
   FIELD(Synchronise, m.synchronise);
+  FIELD(Last, m.last);
+}
+
+void describe(auto wire, is<async_report> auto& m) {
+  FIELD(SentBytes, m.sent_bytes);
+  FIELD(ReceivedBytes, m.received_bytes);
+  FIELD(Download, m.download);
+  FIELD(Coding, m.coding);
+  FIELD(Idle, m.idle);
+  FIELD(Sketch, m.sketch);
+  NULLABLE(GradientNorms, m.gradient_norms);
+  NULLABLE(UpdateNorms, m.update_norms);
 }
 
 void describe(auto wire, is<round_report> auto& m) {
@@ -131,6 +159,7 @@ void describe(auto wire, is<round_report> auto& m) {
   FIELD(Finished, m.finished);
   FIELD(Overflow, m.overflow);
   FIELD(Steps, m.steps);
+  NULLABLE(Async, m.async);
 }
 
 void describe(auto wire, is<schedule_change> auto& m) {
@@ -148,6 +177,14 @@ void describe(auto wire, is<member> auto& m) {
   FIELD(Weight, m.weight);
   FIELD(Stale, m.stale);
   FIELD(Incarnation, m.incarnation);
+  FIELD(Skipped, m.skipped);
+}
+
+void describe(auto wire, is<server_step> auto& m) {
+  FIELD(Bits, m.bits);
+  FIELD(Rate, m.rate);
+  FIELD(Momentum, m.momentum);
+  check(wire, are_valid_bits(m.bits), "a download cannot have {} bits", m.bits);
 }
 
 void describe(auto wire, is<shard_plan> auto& m) {
@@ -156,9 +193,12 @@ void describe(auto wire, is<shard_plan> auto& m) {
   FIELD(Members, m.members);
   FIELD(Kind, m.kind);
   FIELD(Overflow, m.overflow);
+  NULLABLE(Step, m.step);
 }
 
 void describe(auto wire, is<shard_folded> auto& m) {
+  FIELD(Rank, m.rank);
+  FIELD(Incarnation, m.incarnation);
   describe(wire, m.round);
   describe(wire, m.traffic);
 }

@@ -33,10 +33,15 @@ link_limits topology::limits(std::string_view node, std::string_view peer) const
           std::string(peer)};
 }
 
-bool topology::emulated() const {
+bool topology::limits_links() const {
   return bytes_per_second || latency > seconds::zero() || !pairs.empty() ||
-         std::ranges::any_of(
-             nodes, [](const auto& node) { return node.bytes_per_second || node.slowdown > 1; });
+         std::ranges::any_of(nodes,
+                             [](const auto& node) { return node.bytes_per_second.has_value(); });
+}
+
+bool topology::emulated() const {
+  return limits_links() ||
+         std::ranges::any_of(nodes, [](const auto& node) { return node.slowdown > 1; });
 }
 
 std::uint32_t topology::count(node_role role) const {

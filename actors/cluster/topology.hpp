@@ -64,6 +64,8 @@ struct topology {
   /// For the end at `node` of its link to `peer`.
   link_limits limits(std::string_view node, std::string_view peer) const;
 
+  bool limits_links() const;
+  /// Links or devices.
   bool emulated() const;
   std::uint32_t count(node_role role) const;
 };

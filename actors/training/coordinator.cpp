@@ -30,8 +30,8 @@ coordinator::coordinator(caf::scheduled_actor* self, cluster_inspector inspector
       job_(std::move(job)),
       observer_(*observer),
       state_(first_state(job_)),
-      promise_(std::move(promise)),
       run_(job_.resumed ? job_.resumed->state.run : random_id()),
+      promise_(std::move(promise)),
       shards_(self->system(), job_, nodes_, inspector_.registry()),
       writer_(spawn_checkpoint_writer(self->system(), inspector_.registry(), job_,
                                       caf::actor_cast<checkpoint_client>(self))) {
@@ -199,7 +199,7 @@ std::uint64_t coordinator::wire_bytes() const {
 /// The round trip is zero if all workers are on this machine and no latency is emulated, so that
 /// such a run does not depend on a clock.
 link_totals coordinator::links() {
-  link_totals totals{.wire_bytes = wire_bytes()};
+  link_totals totals{.wire_bytes = wire_bytes(), .loopback = !job_.cluster.limits_links()};
   for (const auto& worker : nodes_.workers()) {
     if (!worker.connection) continue;
     const auto emulated = job_.cluster.limits(worker.spec.name, coordinator_name).receive_latency +
@@ -207,6 +207,7 @@ link_totals coordinator::links() {
     const auto measured =
         worker.on_this_machine ? seconds() : worker.connection.meter().sample().round_trip;
     totals.round_trip = std::max({totals.round_trip, emulated, measured});
+    totals.loopback = totals.loopback && is_loopback(worker.connection.meter().remote.host);
   }
   return totals;
 }
@@ -216,7 +217,10 @@ void coordinator::finish() {
   outcome.manifest = manifest_;
   outcome.links = {last_round_trip_, wire_bytes()};
   outcome.pace = pace_of(nodes_.workers(), job_.settings.strategy);
-  for (const auto& worker : nodes_.workers()) outcome.worker_names.push_back(worker.spec.name);
+  for (const auto& worker : nodes_.workers()) {
+    outcome.worker_names.push_back(worker.spec.name);
+    outcome.worker_steps.push_back(worker.reply.steps);
+  }
   try {
     complete(outcome);
   } catch (const std::exception& error) {

@@ -40,6 +40,7 @@ protected:
   training_job job_;
   run_observer& observer_;
   coordinator_state state_;
+  std::uint64_t run_;          ///< Tells the states of different runs apart.
   evaluator_actor evaluator_;  ///< Null unless the coordinator scores the models.
   std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();
 
@@ -75,7 +76,6 @@ private:
   link_totals links();
 
   std::promise<run_outcome> promise_;
-  std::uint64_t run_;  ///< Tells the states of different runs apart.
   shard_links shards_;
   model_manifest manifest_;
   checkpoint_writer_actor writer_;

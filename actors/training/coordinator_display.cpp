@@ -42,7 +42,7 @@ void show_coordinator(actor_gauge& gauge, const training_job& job, const coordin
   const auto progress = state.progress();
   count("round", progress.syncs + 1);
   count("step", rounds ? rounds->status().step : progress.step);
-  if (rounds && job.settings.strategy == strategy_kind::fda) {
+  if (rounds && monitors_variance(job.settings.strategy)) {
     gauge.set("variance", rounds->status().variance);
     gauge.set("theta", rounds->status().theta);
   }

@@ -22,6 +22,10 @@ job_setup::job_setup(const training_job& job, membership& nodes, join_rules& rul
     rules.protocol = std::max(job.protocol, 2U);
     rules.protocol_reason = R"(its model.precision is "bf16")";
   }
+  if (job.settings.is_auto()) {
+    rules.protocol = std::max(job.protocol, 2U);
+    rules.protocol_reason = R"(its strategy is "auto")";
+  }
   if (!job.resumed) return;
   const auto& saved = job.resumed->state.workers;
   for (std::uint32_t rank = 0; rank < saved.size(); ++rank) {

@@ -30,6 +30,7 @@ public:
 private:
   worker_assignment assignment_for(const cluster_node& worker) const {
     auto task = job_.assignment_for(worker.spec, worker.index, worker.on_this_machine);
+    task.run = run_;
     task.threads = std::max(task.threads, 1U);
     task.workers = std::max(job_.cluster.count(node_role::worker), worker.index + 1);
     return task;
@@ -63,6 +64,10 @@ private:
     }
     if (const auto* round = std::get_if<round_report>(&content)) {
       reported_steps_[node.index] += round->steps;
+      if (job_.settings.is_auto() && !round->async && !std::exchange(trained_, true)) {
+        for (const auto& mean : means_.end_training())
+          observer_.on_figures("", mean, state().elapsed());
+      }
     }
     coordinator::on_message(node, mail);
   }
@@ -158,7 +163,12 @@ private:
   shard_start shard_setup() override { return {std::move(initial_)}; }
 
   void on_log(const cluster_node& worker, const script_log& log) {
-    const auto means = means_.add(worker.index, log, state_.active_workers());
+    const auto& rounds = state_.rounds();
+    // Without lockstep, one that has finished may have values that still wait for the others'.
+    const auto means =
+        rounds && job_.settings.is_auto()
+            ? means_.add(worker.index, log, rounds->present(), rounds->slowest_step())
+            : means_.add(worker.index, log, state_.active_workers());
     observer_.on_figures(worker.spec.name, log, state().elapsed());
     for (const auto& mean : means) observer_.on_figures("", mean, state_.elapsed());
     const auto& stop = job_.stop;
@@ -177,7 +187,9 @@ private:
     for (const auto& worker : nodes_.workers()) {
       if (!worker.connection) names.push_back(worker.spec.name);
     }
-    if (!names.empty()) note("Still waiting for covey.attach in the script of " + some_of(names));
+    if (names.empty()) return;
+    note("Still waiting for covey.attach in the script of " + some_of(names) +
+         (job_.resumed ? "; a quorum goes on after two minutes" : ""));
   }
 
   /// A job that has launched all its scripts itself waits for no others.
@@ -221,9 +233,10 @@ private:
   bool agreed_ = false;
   file_server files_;
   figure_means means_;
+  bool trained_ = false;  ///< A worker has answered the final model.
   std::set<std::string> exited_;
   std::map<std::uint32_t, std::uint64_t> reported_steps_;  ///< For one that is lost before the end.
-  seconds next_reminder_ = reminder_interval;
+  seconds next_reminder_ = job_.resumed ? reminder_interval / 8 : reminder_interval;
 };
 
 }  // namespace

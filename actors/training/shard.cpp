@@ -59,7 +59,7 @@ public:
     committed_ = now();
     model_.apply(plan);
     committed_ = {};
-    if (auto folded = model_.catch_up()) send_to_coordinator(*folded);
+    model_.catch_up([&](const shard_folded& folded) { send_to_coordinator(folded); });
   }
 
   void on(const link& from, const schedule_change& change) {

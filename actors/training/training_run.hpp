@@ -90,7 +90,8 @@ struct run_outcome : run_result {
   std::shared_ptr<const std::string> constants;  ///< Of a script's model, end to end.
   link_totals links;
   pace_figures pace;
-  std::vector<std::string> worker_names;  ///< By rank.
+  std::vector<std::string> worker_names;  ///< By rank, as is the next.
+  std::vector<std::uint64_t> worker_steps;
 };
 
 /// Starts the coordinator, which waits for the job's nodes. Launching them is up to the caller.

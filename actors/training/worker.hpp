@@ -4,7 +4,11 @@
 
 namespace covey {
 
-/// Starts a worker that trains with covey's engine, on a thread of its own.
-link_owner spawn_native_worker(const node_context& node, worker_assignment task);
+class offline_trainer;
+
+/// Starts a worker that trains with covey's engine, on a thread of its own. Unless `offline` is
+/// null, it takes up the work that is kept there, and leaves its own there if it is cut off.
+link_owner spawn_native_worker(const node_context& node, worker_assignment task,
+                               std::shared_ptr<offline_trainer> offline);
 
 }  // namespace covey

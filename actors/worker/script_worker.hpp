@@ -1,39 +1,20 @@
 #pragma once
 
-#include <functional>
 #include <future>
 #include <memory>
 #include <optional>
+#include <thread>
 
-#include "actors/cluster/node_exit.hpp"
-#include "actors/runtime.hpp"
-#include "core/script/protocol.hpp"
+#include "actors/worker/script_connection.hpp"
 #include "core/sync/worker/session.hpp"
 #include "core/sync/worker/staged_store.hpp"
-#include "messages/cluster.hpp"
 
 namespace covey {
 
-class worker_client;
-
-struct join_options {
-  std::string address;  ///< HOST:PORT
-  std::string name;
-  std::optional<std::uint32_t> rank;  ///< The place that it was offered.
-  std::string tls;                    ///< The node's folder. Empty: plain text.
-  /// Where it saves its state. Unset for a script that the coordinator started.
-  std::optional<std::string> state;
-  bool only_asks = false;  ///< For the place that it would get, without taking it.
-  /// Its process ends with its script, so the job may wait for that, and for its last figures.
-  bool lingers = false;
-  std::function<void(const std::string&)> warn;
-  /// Called a few times a second during every wait. It may throw to give the wait up.
-  std::function<void()> poll = [] {};
-};
-
 /// A worker whose model and loop are its caller's. It has a runtime of its own, whose threads never
 /// call the caller. One thread at a time may use it. If the job refuses this worker, fails or is
-/// lost, a call throws, with `input_error` for what the user must put right.
+/// lost, a call throws, with `input_error` for what the user must put right. Under `auto`, one that
+/// has joined by itself first trains on and dials again, for as long as the job allows.
 class script_worker {
 public:
   /// Joins the job, and waits for its assignment. A coordinator that is not up yet gets ten
@@ -71,27 +52,43 @@ public:
   /// Leaves the job. Unless the run is over, the job reports this reason. Never throws.
   void leave(const std::string& reason);
 
-  /// The steps that the job has taken, those before this worker joined too.
+  /// The steps that this worker has taken, and those of the job before it joined.
   std::uint64_t job_step() const {
-    return session_ ? session_->step() - (session_->in_step() ? 1 : 0) : 0;
+    return session_ ? session_->steps_done() : offline_ ? offline_->position.own_step : 0;
   }
 
+  bool holds_old_checkpoint() const { return session_ && session_->holds_old_checkpoint(); }
+
 private:
+  /// A connection that has been made again, and the run's length that it was told.
+  using rejoined = std::pair<std::unique_ptr<script_connection>, std::uint64_t>;
+
+  struct outage {
+    offline_position position;
+    std::future<rejoined> connection;
+    std::jthread dialler;
+  };
+
+  void open_session(std::uint64_t total_steps);
   bool begin_step();
+  bool go_offline();
+  rejoined rejoin(const worker_assignment& task, instant deadline,
+                  const std::stop_token& stop) const;
+  void await_coordinator(bool may_step);
   void note_pace();
-  /// The inbox has closed. Throws if that was no normal end.
-  void check_end();
 
   join_options options_;
   std::unique_ptr<runtime> actors_;
-  std::shared_ptr<worker_client> client_;
-  std::shared_future<node_exit> exit_;
+  std::unique_ptr<script_connection> connection_;
   script_report report_;
+  std::vector<std::byte> constants_;  ///< Kept where a resumed coordinator may ask for them.
   std::optional<staged_store> store_;
-  std::optional<session> session_;
+  std::unique_ptr<session> session_;  ///< Null while offline.
+  std::uint64_t total_steps_ = 0;
   std::uint64_t steps_ = 0;
   bool left_ = false;
   std::optional<std::size_t> lowest_pushed_;  ///< Of the layers, in this backward pass.
+  std::optional<outage> offline_;
 };
 
 }  // namespace covey

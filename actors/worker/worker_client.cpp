@@ -123,6 +123,7 @@ std::optional<std::uint64_t> worker_client::join_rounds(const model_manifest& mo
     inbox_->wait_for([] { return false; });
     return std::nullopt;
   }
+  if (task_.settings.is_auto()) return start_->total_steps;  // Its transfers need no plan.
   const auto scheduler = spawn_scheduler(node_.system, node_.registry, task_.settings.schedule,
                                          model.layout().layers.size(), inbox_, planning_);
   profiler_ = spawn_profiler(node_.system, node_.registry, shards_, scheduler, planning_);

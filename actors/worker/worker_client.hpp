@@ -40,6 +40,11 @@ public:
   /// It has been told to stop, and the run has not failed.
   bool ended_well() const { return stopped_ && !*node_.run_failed; }
 
+  /// Call it once the inbox has closed: the coordinator is lost, and the job lets workers train on.
+  bool may_train_offline() const {
+    return task_.settings.offline > seconds::zero() && !stopped_ && !*node_.run_failed;
+  }
+
   /// For the reply to `stop`.
   void note_pace(seconds median_step, seconds profiling, std::uint64_t steps);
   stop_reply reply() const;

@@ -42,6 +42,12 @@ job_identity values_of(const std::string& text, std::span<const char* const> key
 
 job_identity identity_of(const std::string& resolved) { return values_of(resolved, lasting_keys); }
 
+void keep_round_rule(training_job& job) {
+  if (job.resumed.value().state.identity.contains(round_rule_key)) return;
+  job.rounds.limits_rounds = false;
+  job.checkpoints.identity.erase(round_rule_key);
+}
+
 void require_same_job(const training_job& job, const std::string& resolved,
                       const std::string& earlier) {
   const auto& [file, saved] = job.resumed.value();
@@ -55,7 +61,9 @@ void require_same_job(const training_job& job, const std::string& resolved,
   if (job.script || stored == script_source) {
     require("model", stored, job.script ? script_source : job.model.request.name);
   }
-  for (const auto& [key, value] : identity_of(resolved)) {
+  const auto identity = identity_of(resolved);
+  for (const std::string key : lasting_keys) {
+    const auto& value = identity.at(key);
     if (saved.identity.contains(key)) {
       require(key, saved.identity.at(key), value);
     } else if (const auto then = identity_of(earlier).at(key); then != unset) {

@@ -24,6 +24,9 @@ struct bounds {
 
 inline constexpr bounds non_negative{};
 inline constexpr bounds positive{.low_included = false};
+inline constexpr bounds at_least_one{1};
+inline constexpr bounds fraction{0, 1, false};
+inline constexpr bounds below_one{0, 1, true, false};
 
 /// One table of a job. Every getter checks type and range, throws an `input_error` that gives
 /// the value's origin, and copies what it returns, defaults included, into the resolved job.

@@ -1,7 +1,6 @@
 #include "apps/job/training_keys.hpp"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <utility>
 
@@ -11,21 +10,14 @@
 #include "apps/job/resume.hpp"
 #include "apps/job/script_keys.hpp"
 #include "apps/job/section.hpp"
+#include "apps/job/strategy_keys.hpp"
 #include "core/error.hpp"
 #include "core/graph/builtin.hpp"
-#include "core/sync/coordinator/lag.hpp"
 
 namespace covey {
 namespace {
 
 constexpr auto default_source = "fashion-mnist";
-
-/// A script's epoch is not known, and a round that is too long is lost with a worker.
-constexpr std::uint64_t usual_script_round = 100;
-
-constexpr bounds at_least_one{1};
-constexpr bounds fraction{0, 1, false};
-constexpr bounds below_one{0, 1, true, false};
 
 bool names_a_file(const section& keys) {
   if (!keys.has_text("source")) return false;
@@ -135,89 +127,6 @@ optimizer_settings read_optimizer(const section& job) {
   return o;
 }
 
-void read_theta(const section& keys, job_request& request) {
-  if (keys.has("theta") && !keys.has_text("theta")) {
-    request.job.rounds.theta = keys.number("theta", non_negative, 0);
-    return;
-  }
-  // The FDA authors' fits of a good Θ against the number of parameters.
-  constexpr std::array presets{4.91e-5, 3.89e-5, 2.74e-5};
-  const auto chosen = keys.choice<std::size_t>("theta", {"federated", "balanced", "hpc", "auto"},
-                                               request.job.script ? presets.size() : 0);
-  request.job.rounds.tunes_theta = chosen == presets.size();
-  request.job.rounds.theta_per_parameter = presets.at(chosen % presets.size());
-}
-
-void read_rounds(const section& keys, training_job& job) {
-  const auto strategy = job.settings.strategy;
-  auto& rounds = job.rounds;
-  if (keys.has("lag") && !keys.has_text("lag")) {
-    rounds.lag = keys.count("lag", {0, max_lag}, 0);
-  } else if (const auto word = keys.text("lag", "auto"); word != "auto") {
-    keys.refuse("lag", fmt::format("must be a number of steps or \"auto\", not \"{}\"", word));
-  }
-  rounds.state_batch = keys.count("state_batch", {1, max_state_batch});
-  if (rounds.lag && rounds.state_batch > *rounds.lag + 1) {
-    keys.refuse("state_batch", "can be at most strategy.lag + 1, or no verdict would come in time");
-  }
-  const auto length = [&](std::string_view key) -> std::optional<std::uint64_t> {
-    return job.script ? keys.count(key, at_least_one, usual_script_round)
-                      : keys.count(key, at_least_one);
-  };
-  rounds.max_round = length("max_round");
-  rounds.period = length("period");
-  const auto sample = keys.number("sample", fraction, 1);
-  const bool periodic = strategy != strategy_kind::fda && strategy != strategy_kind::sync;
-  if (periodic) rounds.sample = sample;
-  keys.only_if(periodic, {"period", "sample", "server_rate"}, "fedavg, fedavgm or fedadam");
-  keys.only_if(strategy == strategy_kind::fda,
-               {"monitor", "theta", "lag", "state_batch", "max_round"}, "fda");
-}
-
-void read_transfers(const section& keys, training_settings& s) {
-  const name_list compressors{"none", "adacomp", "local-selection", "dryden", "ternary"};
-  s.schedule = keys.choice("schedule", {schedule_names.begin(), schedule_names.end()}, s.schedule);
-  auto& c = s.compression;
-  c.kind = keys.choice("compress", compressors, c.kind);
-  // The mean of many sparse updates is far denser than one, which suits ternary better than bins.
-  const auto usual = c.kind == compressor_kind::none ? c.kind : compressor_kind::ternary;
-  s.download = keys.choice("compress_download", compressors, usual);
-  c.convolution_bin = keys.count("convolution_bin", {1, max_block_size}, c.convolution_bin);
-  c.dense_bin = keys.count("dense_bin", {1, max_block_size}, c.dense_bin);
-  c.share = keys.number("density", fraction, c.share);
-  const auto uses = [&](compressor_kind kind) { return c.kind == kind || s.download == kind; };
-  keys.only_if(uses(compressor_kind::adacomp) || uses(compressor_kind::local_selection),
-               {"convolution_bin", "dense_bin"}, "adacomp or local-selection");
-  keys.only_if(uses(compressor_kind::dryden) || uses(compressor_kind::ternary), {"density"},
-               "dryden or ternary");
-}
-
-double usual_server_rate(strategy_kind strategy) {
-  if (strategy == strategy_kind::fedavgm) return 0.316;
-  return strategy == strategy_kind::fedadam ? 0.01 : 1;
-}
-
-void read_strategy(const section& job, job_request& request, job_kind kind) {
-  const auto keys = job.table("strategy");
-  auto& s = request.job.settings;
-  s.strategy = keys.choice("name", {strategy_names.begin(), strategy_names.end()}, s.strategy);
-  s.monitor = keys.choice("monitor", {"linear", "sketch"}, s.monitor);
-  s.server_rate = keys.number("server_rate", positive, usual_server_rate(s.strategy));
-  read_theta(keys, request);
-  read_transfers(keys, s);
-  read_rounds(keys, request.job);
-  s.averages_gradients = request.job.script && s.strategy == strategy_kind::sync;
-
-  const auto shards = keys.count("servers", {1, 64});
-  request.job.cluster = read_topology(job, shards.value_or(1), kind);
-  s.shards = request.job.cluster.count(node_role::shard) + 1;
-  if (shards.value_or(s.shards) != s.shards) {
-    keys.refuse(
-        "servers",
-        fmt::format("must be at least {}: the coordinator and the listed servers", s.shards));
-  }
-}
-
 stop_rules read_stop(const section& job, const training_job& training) {
   const auto& optimizer = training.settings.optimizer;
   const auto keys = job.table("stop");
@@ -267,6 +176,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
 
   request.resolved = job_text(resolved);
   request.job.checkpoints.identity = identity_of(request.resolved);
+  if (request.job.rounds.limits_rounds) request.job.checkpoints.identity[round_rule_key] = "auto";
   return request;
 }
 

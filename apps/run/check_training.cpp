@@ -76,7 +76,7 @@ std::optional<forecast> forecast_of(const training_job& job, const dry_run_outco
                 .round_bytes = 2.0 * sizeof(float) *
                                static_cast<double>(model.layout.size() + model.statistics)};
   const auto transfer = transfer_time(job, workers, time.round_bytes);
-  time.counts_transfers = transfer > seconds::zero() && settings.strategy != strategy_kind::fda &&
+  time.counts_transfers = transfer > seconds::zero() && !monitors_variance(settings.strategy) &&
                           settings.compression.kind == compressor_kind::none;
   if (time.counts_transfers) {
     const auto epoch = planned_steps({.epochs = 1}, sizes, settings.batch);

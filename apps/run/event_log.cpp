@@ -12,7 +12,7 @@ namespace covey {
 namespace {
 
 constexpr std::uint64_t free_events = 1000;
-constexpr std::uint64_t free_plans = 25;  // For each worker.
+constexpr std::uint64_t free_changes = 25;  // For each worker's plans, and each setting's choices.
 
 }  // namespace
 
@@ -57,9 +57,11 @@ void event_log::close() {
 bool event_log::within_rate_limit(const json& event) {
   const auto kind = event.value("event", "");
   if (kind == "log") return figures_within_rate_limit(event);
-  if (kind != "sync" && kind != "evaluation" && kind != "checkpoint" && kind != "plan") return true;
-  const auto [limiter, is_new] = limiters_.try_emplace(kind + event.value("worker", ""),
-                                                       kind == "plan" ? free_plans : free_events);
+  const bool often = kind == "sync" || kind == "evaluation" || kind == "checkpoint";
+  if (!often && kind != "plan" && kind != "choice") return true;
+  const auto [limiter, is_new] =
+      limiters_.try_emplace(kind + event.value("worker", "") + event.value("setting", ""),
+                            often ? free_events : free_changes);
   return limiter->second.allows(event.value("step", std::uint64_t{0}));
 }
 

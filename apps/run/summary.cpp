@@ -96,10 +96,11 @@ std::vector<named_delay> delays_of(const run_outcome& outcome) {
 
 std::string less_traffic(const training_job& job) {
   const auto& settings = job.settings;
+  if (settings.is_auto()) return "";
   if (settings.strategy == strategy_kind::sync) {
     return settings.schedule == schedule_kind::sequential
                ? R"(strategy.schedule = "dynacomm" would hide them behind compute)"
-               : R"(strategy.name = "fda" would synchronise only when the replicas drift apart)";
+               : R"(strategy.name = "auto" would send far less, and behind compute)";
   }
   if (settings.strategy != strategy_kind::fda) return "a longer strategy.period would send less";
   if (!job.rounds.tunes_theta) return R"(strategy.theta = "auto" would fit Θ to these links)";
@@ -159,7 +160,7 @@ std::vector<std::string> time_lines(const training_job& job, const run_outcome& 
   for (const auto& one : delays) for_workers += one.second.total();
 
   const auto most = time.waiting / 2;
-  std::string whom = " for the coordinator's answers";
+  std::string whom = job.settings.is_auto() ? " for each other" : " for the coordinator's answers";
   if (time.for_scores > most) {
     whom = " for scores";
   } else if (!delays.empty() && delays.front().second.total() > most) {
@@ -174,6 +175,16 @@ std::vector<std::string> time_lines(const training_job& job, const run_outcome& 
   if (time.total() < shortest_run_for_advice) return lines;
   for (auto& line : advice(job, outcome)) lines.push_back(std::move(line));
   return lines;
+}
+
+/// Of the workers that were there at the end.
+json steps_by_node(const run_outcome& outcome) {
+  auto all = json::object();
+  for (std::size_t rank = 0; rank < outcome.worker_steps.size(); ++rank) {
+    if (const auto steps = outcome.worker_steps[rank]; steps > 0)
+      all[outcome.worker_names.at(rank)] = steps;
+  }
+  return all;
 }
 
 std::string hash_of(const committed_model& model) {
@@ -250,7 +261,7 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
   for (const auto& change : changes.left) left.push_back(fields_of(change));
   for (const auto& change : changes.joined) joined.push_back(fields_of(change));
   constexpr std::array ends{"target", "steps", "time", "interrupt", "failure"};
-  const bool fda = job.settings.strategy == strategy_kind::fda;
+  const bool fda = monitors_variance(job.settings.strategy);
   return {{"format", run_format},
           {"task", job.script ? json() : json(name_of(outcome.model.task))},
           {"accuracy", accuracy_field(outcome.model.task, model.accuracy)},
@@ -261,6 +272,7 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
           {"ended", ends.at(static_cast<std::size_t>(outcome.end))},
           {"error", outcome.cause ? json(outcome.cause->reason) : json()},
           {"steps", model.step},
+          {"steps_by_node", steps_by_node(outcome)},
           {"syncs", model.syncs},
           {"theta", fda ? json(model.theta) : json()},
           {"lag", model.lag},
@@ -297,8 +309,10 @@ void say_summary(const training_job& job, const run_outcome& outcome,
     say_weakest("node", node_scores(outcome.model.task, model));
     say_weakest("class", class_scores(outcome, model));
   }
+  const auto packed = [](const packed_bytes& bytes) { return bytes.packed < bytes.plain; };
   if (job.settings.compression.kind != compressor_kind::none ||
-      job.settings.download != compressor_kind::none) {
+      job.settings.download != compressor_kind::none ||
+      std::ranges::any_of(model.traffic.up, packed)) {
     say_compression(model.traffic);
   }
   const auto sent = static_cast<double>(total(model.traffic.up) + total(model.traffic.down) +

@@ -138,7 +138,7 @@ void training_logger::on_progress(const run_progress& progress) {
   }
   line += fmt::format("  syncs {}  {}", format_count(progress.syncs),
                       format_bytes(progress.wire_bytes));
-  if (job_.settings.strategy == strategy_kind::fda) {
+  if (monitors_variance(job_.settings.strategy)) {
     line += fmt::format("  H {:.2f}/Θ {:.3g}", progress.round.variance, progress.round.theta);
     figures.update({{"variance", progress.round.variance}, {"theta", progress.round.theta}});
   }
@@ -169,12 +169,20 @@ void training_logger::on(const round_record& round) {
              {"train_loss", round.loss},
              {"step_ms", milliseconds(round.pace)}};
   if (job_.script) event.erase("train_loss");  // Only the script knows it.
-  if (job_.settings.strategy == strategy_kind::fda) {
+  if (monitors_variance(job_.settings.strategy)) {
     event.update({{"variance", round.variance}, {"theta", round.theta}, {"lag", round.lag}});
   }
-  if (job_.settings.compression.kind != compressor_kind::none)
+  if (job_.settings.compression.kind != compressor_kind::none && !job_.settings.is_auto())
     event["residue_norm"] = round.residue_norm;
   events_.log(event);
+  for (const auto& [setting, value, reason] : round.choices) {
+    events_.log({{"event", "choice"},
+                 {"step", round.end},
+                 {"seconds", round.elapsed.count()},
+                 {"setting", setting},
+                 {"value", std::visit([](auto each) { return json(each); }, value)},
+                 {"reason", reason}});
+  }
 }
 
 void training_logger::on_schedule(const std::string& worker, const schedule_change& change) {

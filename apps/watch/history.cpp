@@ -43,6 +43,8 @@ void run_history::add(const json& event) {
     for (const auto* pass : {"forward", "backward"}) brief[pass] = event.value(pass, json()).size();
     brief["seconds"] = latest_.value("progress", json::object()).value("seconds", 0.0);
     push_bounded(plans_, std::move(brief), max_plans);
+  } else if (kind == "choice") {
+    choices_[event.value("setting", "")] = picked(event, {"step", "value", "reason"});
   } else if (kind == "placement") {
     push_bounded(events_, picked(event, {"event", "seconds", "bottleneck", "predicted_throughput"}),
                  max_events);
@@ -86,6 +88,7 @@ void run_history::rewind() {
   rounds_.clear();
   events_.clear();
   plans_.clear();
+  choices_.clear();
 }
 
 json run_history::view() const {
@@ -101,6 +104,7 @@ json run_history::view() const {
     }
     view["rounds"].push_back({{"readings", std::move(points)}, {"end", or_null(end)}});
   }
+  view["choices"] = choices_;
   view["events"] = events_;
   for (const auto& plan : plans_) view["events"].push_back(plan);
   return view;

@@ -53,6 +53,7 @@ private:
   figure_curves figures_;
   std::deque<round_readings> rounds_;
   std::uint64_t measured_step_ = 0;
+  json choices_ = json::object();  ///< The latest of `auto`, by setting.
   std::deque<json> events_;
   std::deque<json> plans_;  ///< Separate, so that plans cannot push a lost node out of `events_`.
 };

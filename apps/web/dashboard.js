@@ -57,6 +57,16 @@ function drawEvents(events) {
     html("span", {}, eventTexts[event.event](event)))));
 }
 
+function drawChoices(choices) {
+  const text = (value) => typeof value === "boolean" ? (value ? "on" : "off") : format.number(value);
+  fillTable(byId("choices"), [
+    ["Setting", "", ([setting]) => setting],
+    ["Value", "number", ([, { value }]) => text(value)],
+    ["Since step", "number", ([, { step }]) => format.count(step)],
+    ["Because", "label", ([, { reason }]) => reason],
+  ], Object.entries(choices));
+}
+
 function drawFigures({ figures, cluster }) {
   const lineOf = (line) => ({
     points: loggedPoints(line, figureAxis.key),
@@ -94,11 +104,14 @@ function showStatus(text, style) {
 function arrangeCards({ job, figures, timelines }) {
   const filled = { [job.kind]: true, native: job.kind === "training" && !job.script, script: figures.length > 0 };
   for (const part of document.querySelectorAll("[data-for]")) part.hidden = !filled[part.dataset.for];
-  const fda = job.strategy === "fda";
-  const timed = !job.script || timelines.length > 0 || knownTimelines.size > 0;
+  const auto = job.strategy === "auto";
+  const fda = auto || job.strategy === "fda";
+  const timed = !auto && (!job.script || timelines.length > 0 || knownTimelines.size > 0);
   byId("variance-card").hidden ||= !fda;
+  byId("choices-card").hidden ||= !auto;
   byId("timeline-card").hidden ||= !timed;
   byId("variance-card").className = job.script ? "most" : "third";
+  byId("choices-card").className = job.script ? "wide" : "most";
   byId("timeline-card").className = fda === Boolean(job.script) ? "wide" : "most";
   byId("events-card").className = fda || timed ? "third" : "wide";
 }
@@ -122,6 +135,7 @@ function draw() {
   drawNodes(cluster);
   drawTimelines(state.timelines, cluster);
   if (plan) drawLayers(plan, cluster);
+  drawChoices(state.choices);
   drawEvents(state.events);
 }
 

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "core/compress/grid_format.hpp"
 #include "core/compress/selector.hpp"
 #include "core/compress/sparse_format.hpp"
 #include "core/error.hpp"
@@ -58,6 +59,8 @@ void add_update(const packed_block& block, float weight, std::span<float> sum) {
     add_scaled(sum, weight, dense_values(block, sum.size()));
   } else if (block.format == block_format::signs) {
     for (const auto [at, value] : sparse_entries(block, sum.size())) sum[at] += weight * value;
+  } else if (block.format == block_format::grid) {
+    add_grid(block, weight, sum);
   } else {
     throw protocol_error("block {} has the wrong format for an update: {}", block.index,
                          static_cast<int>(block.format));

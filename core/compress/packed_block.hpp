@@ -11,6 +11,7 @@ enum class block_format : std::uint8_t {
   dense,  ///< Every value, as a float.
   patch,  ///< Some positions, each with its exact value.
   signs,  ///< Some positions, each with a sign; the magnitudes are shared.
+  grid,   ///< Every value, in one to eight bits.
 };
 
 /// One block of an update or of the model, as it travels. Copies share the bytes.
@@ -21,6 +22,8 @@ struct packed_block {
   /// Keeps `bytes` alive. For a received block this is the message, whose credit goes back to the
   /// sender when its last block is dropped.
   std::shared_ptr<const void> owner;
+  /// Of a download under `auto`: it includes the block that its receiver sent last.
+  bool merged = false;
 };
 
 packed_block pack_dense(std::uint32_t index, std::span<const float> values);

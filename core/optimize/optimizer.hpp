@@ -22,6 +22,8 @@ struct optimizer_settings {
   std::uint64_t decay_every = 1000;  ///< For the step schedule; at least 1.
   double decay_factor = 0.1;         ///< For the step schedule.
   std::uint64_t total_steps = 1;     ///< The cosine schedule is zero after this many; at least 1.
+
+  bool operator==(const optimizer_settings&) const = default;
 };
 
 /// `step` counts from 1, and step 1 has the full rate.

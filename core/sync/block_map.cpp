@@ -12,12 +12,13 @@ block_map::block_map(const model_layout& layout, std::uint32_t shards) {
     const auto& layer = layout.layers[index];
     layer_starts_.push_back(size());
     for (const auto& tensor : layer.tensors) {
+      largest_tensor_ = std::max(largest_tensor_, tensor.size);
       for (auto offset = tensor.offset; offset < tensor.end(); offset += max_block_size) {
         const extent range{offset, std::min(max_block_size, tensor.end() - offset)};
         const auto lightest = std::ranges::min_element(loads);
         *lightest += range.size;
-        blocks_.push_back(
-            {range, index, layer.kind, static_cast<std::uint32_t>(lightest - loads.begin())});
+        blocks_.push_back({range, index, layer.kind,
+                           static_cast<std::uint32_t>(lightest - loads.begin()), tensor.size});
       }
     }
   }

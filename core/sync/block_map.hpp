@@ -16,6 +16,7 @@ struct block {
   std::uint32_t layer = 0;
   layer_kind kind = layer_kind::dense;
   std::uint32_t shard = 0;
+  std::size_t tensor_size = 0;
 };
 
 /// The flat buffer cut into the units of transfer, compression and sharding. The cuts depend on
@@ -28,6 +29,7 @@ public:
   std::uint32_t size() const { return static_cast<std::uint32_t>(blocks_.size()); }
   std::size_t layers() const { return layer_starts_.size() - 1; }
   std::size_t parameters() const { return blocks_.back().range.end(); }
+  std::size_t largest_tensor() const { return largest_tensor_; }
   const block& operator[](std::uint32_t index) const { return blocks_[index]; }
 
   /// For an index that came from a peer: throws `protocol_error` if there is no such block.
@@ -39,6 +41,7 @@ public:
 private:
   std::vector<block> blocks_;
   std::vector<std::uint32_t> layer_starts_;
+  std::size_t largest_tensor_ = 0;
 };
 
 }  // namespace covey

@@ -41,7 +41,7 @@ public:
     handler();
     state.tick();
     for (;;) {
-      state.advance([] { return link_totals{}; });
+      state.advance([] { return link_totals{.loopback = true}; });
       const auto actions = state.take_actions();
       if (actions.empty()) return;
       for (const auto& action : actions) std::visit([&](auto& each) { perform(each); }, action);
@@ -137,10 +137,10 @@ committed_model train_in_process(const coordinator_settings& settings, const mod
   const auto work = [&](std::uint32_t rank) {
     try {
       local_outbox outbox(cluster, rank);
-      session sync(cluster.training, model.manifest, *workers[rank].store, cluster.inboxes[rank],
-                   outbox, workers[rank].options);
-      workers[rank].train(sync);
-      sync.finish();
+      const auto sync = make_session(cluster.training, model.manifest, *workers[rank].store,
+                                     cluster.inboxes[rank], outbox, workers[rank].options);
+      workers[rank].train(*sync);
+      sync->finish();
     } catch (const std::exception& error) {
       cluster.run([&] { cluster.state.fail_now(failure_of(error)); });
     }

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,11 +37,40 @@ struct worker_ready {
   std::string model_hash;  ///< Of its initial weights. If they differ, it is sent the shards'.
   seconds step{};
   bool restored = false;  ///< It has loaded its part of the checkpoint that the run resumes from.
+  bool trained_offline = false;  ///< It has kept its model since it lost the coordinator.
 };
 
 /// Worker to coordinator: it cannot reach a shard.
 struct shard_lost {
   std::string reason;
+};
+
+/// What a worker is sent with a plan under `auto`.
+enum class download_kind : std::uint8_t {
+  change,   ///< To add to the global model that it holds.
+  whole,    ///< The global model, since it lacks the one before.
+  resumed,  ///< The same from a checkpoint, whose loss its own weights are to make up for.
+  final,    ///< The same, and the run is over.
+};
+
+/// Under `auto`, what an update counts for if it has missed that many rounds. What it tells has
+/// partly been learnt from the others since.
+inline float weight_for_age(std::uint64_t rounds) {
+  return 1 / std::sqrt(static_cast<float>(std::max<std::uint64_t>(rounds, 1)));
+}
+
+/// The part of a plan that is for rounds without lockstep. Steps are the worker's own.
+struct async_plan {
+  download_kind download = download_kind::change;
+  std::uint64_t allowance = 0;  ///< It waits once it has taken this many since it joined.
+  std::uint64_t lead = 0;       ///< It hands in its update unasked, or waits, after this many.
+  double step_share = 1;        ///< The job's steps for each of its own.
+  float update_scale = 1;       ///< By which the shards make up for its number of steps.
+  std::uint32_t bits = 0;       ///< Of its update's largest tensor.
+  bool corrects = false;        ///< Its reports are to give the norms that the correction needs.
+  float mean_per_change = 1;    ///< The workers' mean update, for each unit of the download.
+  /// By tensor: what the correction gains for each unit by which an update differs from the mean.
+  std::vector<float> correction_gains;
 };
 
 /// Coordinator to worker. A new round number means that the round before was committed. A new epoch
@@ -56,6 +88,7 @@ struct round_plan {
   std::vector<float> statistics;  ///< Batch normalisation's, as last committed.
   round_kind kind = round_kind::steps;
   bool overflow = false;  ///< A gradient of the round before was not finite, so no mean is sent.
+  std::optional<async_plan> async;  ///< Under `auto`, in place of the limit and the lag.
 };
 
 /// Statistics travel in one control message.
@@ -67,7 +100,8 @@ struct worker_score {
   score result;
 };
 
-/// Worker to coordinator: the monitor's states for consecutive steps.
+/// Worker to coordinator: the monitor's states for consecutive steps. Under `auto` it is one
+/// state, and its step counts from the worker's last update.
 struct monitor_states {
   round_id round;
   std::uint64_t first_step = 0;
@@ -76,10 +110,28 @@ struct monitor_states {
 };
 
 /// Coordinator to worker: whether the variance passed Θ at `step`. At all steps before, it did not.
+/// Under `auto` it asks for an update, whatever the worker's step.
 struct verdict {
   round_id round;
   std::uint64_t step = 0;
   bool synchronise = false;
+  bool last = false;  ///< Under `auto`: the worker is to finish.
+};
+
+/// Entries in the sketch of an update. Angles between sketches are right to about a tenth.
+inline constexpr std::size_t update_sketch_size = 128;
+
+/// The part of a report that is for rounds without lockstep. Times are since the last report.
+struct async_report {
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t received_bytes = 0;  ///< Of the last change, and how long that was on its way.
+  seconds download{};
+  seconds coding{};  ///< Spent on packing updates, merging results and the monitor.
+  seconds idle{};    ///< Spent at the end of its allowance.
+  std::vector<float> sketch;
+  // By tensor, if the plan `corrects`.
+  std::vector<float> gradient_norms;
+  std::vector<float> update_norms;
 };
 
 /// Worker to coordinator, after the round's last step. Loss and times are means over its steps.
@@ -95,6 +147,7 @@ struct round_report {
   bool finished = false;    ///< It takes no more steps. It still gets the final model.
   bool overflow = false;    ///< Its gradient was not finite.
   std::uint64_t steps = 0;  ///< In which it trained.
+  std::optional<async_report> async;
 };
 
 /// Worker to every shard: the plan that it follows from now on, and the figures behind it.
@@ -135,6 +188,15 @@ struct member {
   float weight = 1;               ///< A round's weights add up to 1.
   bool stale = false;             ///< It does not hold the previous global model.
   std::uint32_t incarnation = 0;  ///< Tells apart the connections that have had this rank.
+  bool skipped = false;           ///< Under `auto`: it is sent nothing in this round.
+};
+
+/// Under `auto`. The model moves by `rate` times Nesterov's step on the mean update.
+struct server_step {
+  std::uint32_t bits = 0;  ///< Of the change that this plan commits.
+  // For the updates that come from now on.
+  float rate = 1;
+  float momentum = 0;
 };
 
 /// Coordinator to shard. A new round number commits what was folded; a new epoch discards it.
@@ -144,6 +206,7 @@ struct shard_plan {
   std::vector<member> members;
   round_kind kind = round_kind::steps;
   bool overflow = false;  ///< As in a `round_plan`.
+  std::optional<server_step> step;
 };
 
 /// Payload bytes, and what they would have been as plain floats.
@@ -180,10 +243,13 @@ inline payload operator+(payload a, const payload& b) {
   return a;
 }
 
-/// Shard to coordinator: every member's update is in the staging buffer.
+/// Shard to coordinator: every member's update is in the staging buffer. Under `auto`: this one's
+/// is.
 struct shard_folded {
   round_id round;
   payload traffic;
+  std::uint32_t rank = 0;
+  std::uint32_t incarnation = 0;
 };
 
 /// Shard to coordinator: this worker has sent an update that cannot be used.

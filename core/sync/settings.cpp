@@ -18,6 +18,8 @@ optimizer_settings server_optimizer(const training_settings& settings) {
               .epsilon = 1e-3};
     case strategy_kind::fedavg:
       return {.kind = optimizer_kind::sgd, .rate = settings.server_rate};
+    case strategy_kind::automatic:  // It keeps the momentum that its own step uses.
+      return {.kind = optimizer_kind::nesterov};
     case strategy_kind::fda:
       break;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -13,10 +14,15 @@
 
 namespace covey {
 
-enum class strategy_kind : std::uint8_t { fda, sync, fedavg, fedavgm, fedadam };
+enum class strategy_kind : std::uint8_t { fda, sync, fedavg, fedavgm, fedadam, automatic };
 
-inline constexpr std::array<std::string_view, 5> strategy_names{"fda", "sync", "fedavg", "fedavgm",
-                                                                "fedadam"};
+inline constexpr std::array<std::string_view, 6> strategy_names{"fda",     "sync",    "fedavg",
+                                                                "fedavgm", "fedadam", "auto"};
+
+/// Whether FDA's variance ends its rounds.
+constexpr bool monitors_variance(strategy_kind strategy) {
+  return strategy == strategy_kind::fda || strategy == strategy_kind::automatic;
+}
 
 /// What workers and shards must know about a job.
 struct training_settings {
@@ -32,6 +38,10 @@ struct training_settings {
   compressor_kind download = compressor_kind::none;  ///< With the bins and share of the upload.
   /// Under `sync`, the shards return the mean gradient and each worker's own optimiser steps.
   bool averages_gradients = false;
+  /// Under `auto`, how long a worker that has lost the coordinator trains on.
+  seconds offline{};
+
+  bool is_auto() const { return strategy == strategy_kind::automatic; }
 };
 
 /// The optimiser that a shard applies to the workers' mean update. Under `sync` that update is a
@@ -39,6 +49,15 @@ struct training_settings {
 optimizer_settings server_optimizer(const training_settings& settings);
 
 inline constexpr std::uint64_t unlimited_steps = INT64_MAX;
+
+/// What `auto` chooses by itself where it is unset.
+struct fixed_choices {
+  std::optional<std::uint32_t> bits;
+  std::optional<std::uint32_t> download_bits;
+  std::optional<double> server_rate;
+  std::optional<double> server_momentum;
+  std::optional<bool> correction;
+};
 
 /// When rounds end. Only the coordinator needs this.
 struct round_rules {
@@ -48,9 +67,16 @@ struct round_rules {
   std::optional<std::uint32_t> lag;           ///< Unset: chosen from measured times.
   std::optional<std::uint32_t> state_batch;   ///< Unset: chosen from the lag.
   std::optional<std::uint64_t> max_round;
-  std::optional<std::uint64_t> period;  ///< Unset: one local epoch.
+  bool limits_rounds = false;           ///< To `longest_planned_round`, as well.
+  std::optional<std::uint64_t> period;  ///< Unset: one local epoch, or as `auto` chooses.
   double sample = 1;                    ///< The share of workers that train in a round.
+  fixed_choices fixed;
 };
+
+/// A short run needs some rounds too, however little the workers drift.
+constexpr std::uint64_t longest_planned_round(std::uint64_t total_steps) {
+  return std::max<std::uint64_t>(1, total_steps / 20);
+}
 
 struct stop_rules {
   std::optional<std::uint64_t> steps;

@@ -7,6 +7,7 @@
 #include "core/maths/random.hpp"
 #include "core/maths/sha256.hpp"
 #include "core/sync/timing/running_median.hpp"
+#include "core/sync/timing/step_timer.hpp"
 #include "core/train/graph_manifest.hpp"
 #include "core/train/scoring.hpp"
 
@@ -68,43 +69,79 @@ seconds trainer::time_an_update() const {
 training_times trainer::run(std::uint64_t total_steps, session_inbox& inbox, session_outbox& outbox,
                             session_options options, std::optional<worker_state> saved) {
   settings_.optimizer.total_steps = total_steps;
-  if (settings_.strategy != strategy_kind::sync) {
-    committed_ = optimizer_.emplace(settings_.optimizer, layout_.size()).state();
+  if (offline_) {
+    // The run may have been resumed with another length, on which the rate can depend.
+    auto state = std::move(optimizer_->state());
+    optimizer_.emplace(settings_.optimizer, layout_.size()).state() = std::move(state);
+  } else {
+    if (settings_.strategy != strategy_kind::sync) {
+      committed_ = optimizer_.emplace(settings_.optimizer, layout_.size()).state();
+    }
+    store_.emplace(settings_, learner_->parameters(), learner_->gradients(),
+                   learner_->statistics());
   }
+  slowdown_ = options.slowdown;
   options.samples = samples_;
   options.by_layer = true;
   options.callbacks = this;
-  flat_store store(settings_, learner_->parameters(), learner_->gradients(),
-                   learner_->statistics());
-  session sync(settings_, manifest_, store, inbox, outbox, std::move(options));
-  session_ = &sync;
+  options.offline = offline_;
+  const auto sync = make_session(settings_, manifest_, *store_, inbox, outbox, std::move(options));
+  session_ = sync.get();
   inbox_ = &inbox;
   if (saved) {
     committed_.updates = saved->updates;
-    sync.restore(*std::exchange(saved, std::nullopt));
+    sync->restore(*std::exchange(saved, std::nullopt));
     roll_back();
   }
 
-  while (sync.begin_step()) {
-    if (optimizer_) optimizer_->begin_step(sync.step());
-    const auto noise = random_stream(settings_.seed, purpose::dropout, rank_, sync.step()).next();
+  while (sync->begin_step()) {
     try {
-      sync.end_step(settings_.batch, learner_->step(batches_.at(sync.step() - 1), noise, *this));
+      sync->end_step(settings_.batch, take_step(sync->step()));
     } catch (const step_interrupted&) {
       continue;
     }
   }
   session_ = nullptr;
-  return {sync.median_step(), sync.profiling_time()};
+  offline_ = sync->position();
+  store_->drop_correction();
+  return {sync->median_step(), sync->profiling_time(), steps_};
+}
+
+void trainer::train_offline(const std::function<bool()>& stop) {
+  auto& position = offline_.value();
+  step_timer timer(1, slowdown_);
+  while (position.job_step < settings_.optimizer.total_steps && !stop()) {
+    check_loss(take_step(position.job_step + 1), position.own_step + 1);
+    timer.lap(activity::backward, 0);
+    position.count_step();
+  }
+}
+
+/// Without lockstep the job's step gives only the rate, and the worker's own picks the batch.
+float trainer::take_step(std::uint64_t job_step) {
+  if (optimizer_) optimizer_->begin_step(job_step);
+  const auto step = settings_.is_auto() ? optimizer_->state().updates : job_step;
+  const auto noise = random_stream(settings_.seed, purpose::dropout, rank_, step).next();
+  ++steps_;
+  return learner_->step(batches_.at(step - 1), noise, *this);
+}
+
+void trainer::before_forward(std::size_t layer) {
+  if (session_ != nullptr) session_->before_forward(layer);
+}
+
+void trainer::after_loss(float loss) {
+  if (session_ != nullptr) session_->after_forward(loss);
 }
 
 void trainer::after_backward(std::size_t layer) {
   if (optimizer_) {
     const auto& range = layout_.layers[layer].parameters;
+    store_->correct_gradients(range);
     optimizer_->update(range.offset, range.of(learner_->parameters()),
                        range.of(learner_->gradients()));
   }
-  session_->after_backward(layer);
+  if (session_ != nullptr) session_->after_backward(layer);
 }
 
 void trainer::commit() {

@@ -16,10 +16,11 @@ namespace covey {
 struct training_times {
   seconds median_step{};
   seconds profiling{};
+  std::uint64_t steps = 0;
 };
 
 /// The native training loop: covey's engine and optimiser on one worker's samples, driving a
-/// session. Used on the thread that made it.
+/// session. Used by one thread at a time.
 class trainer : private session_callbacks, private layer_hooks {
 public:
   trainer(const training_settings& settings, trainable_model start, const data_source& data,
@@ -37,8 +38,15 @@ public:
   training_times run(std::uint64_t total_steps, session_inbox& inbox, session_outbox& outbox,
                      session_options options = {}, std::optional<worker_state> saved = {});
 
+  /// Under `auto`, after a `run` that was cut off. Another `run` merges what it has.
+  bool can_train_offline() const { return offline_.has_value(); }
+
+  /// Trains until `stop` is true, or the run's steps are used up.
+  void train_offline(const std::function<bool()>& stop);
+
 private:
   seconds time_an_update() const;
+  float take_step(std::uint64_t job_step);
 
   void commit() override;
   void roll_back() override;
@@ -46,8 +54,8 @@ private:
   state_arrays optimizer_arrays() override;
   std::uint64_t optimizer_updates() const override { return committed_.updates; }
 
-  void before_forward(std::size_t layer) override { session_->before_forward(layer); }
-  void after_loss(float loss) override { session_->after_forward(loss); }
+  void before_forward(std::size_t layer) override;
+  void after_loss(float loss) override;
   void after_backward(std::size_t layer) override;
 
   training_settings settings_;
@@ -60,6 +68,10 @@ private:
   std::unique_ptr<learner> learner_;
   std::optional<optimizer> optimizer_;  ///< Under `sync` the shards optimise instead.
   optimizer_state committed_;           ///< The optimiser's, when the round began.
+  std::optional<flat_store> store_;
+  std::optional<offline_position> offline_;
+  double slowdown_ = 1;
+  std::uint64_t steps_ = 0;
 
   // During `run`.
   session* session_ = nullptr;

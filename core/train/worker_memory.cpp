@@ -19,7 +19,8 @@ std::size_t copies_of_the_model(const training_settings& settings) {
   if (settings.strategy == strategy_kind::sync) return copies;
   copies += 1 + 2 * moments_of(settings.optimizer.kind);  // Each moment also as last committed.
   const bool linear = settings.monitor == monitor_kind::linear;
-  return settings.strategy == strategy_kind::fda ? copies + (linear ? 2 : 1) : copies;
+  if (settings.is_auto()) copies += 3;  // Both ways at once, the correction and one tensor's drift.
+  return monitors_variance(settings.strategy) ? copies + (linear ? 2 : 1) : copies;
 }
 
 std::uint64_t number_after(const char* file, const std::string& label) {

@@ -11,8 +11,10 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, SupportsFloat
 
 import torch
+from torch.optim import Optimizer
 
 from covey import _native
+from covey._correction import Arguments
 from covey._errors import Error, InputError, warn
 from covey._gradients import GradientAverager
 from covey._model import Model
@@ -79,12 +81,13 @@ class AttachedWorker(Worker):
     def log(self, **figures: SupportsFloat) -> None:
         numbers = [(name, _number(name, value)) for name, value in figures.items()]
         if numbers and not self._session.log(numbers):
-            warn("the job is over, so figures that are logged now are not recorded")
+            warn("the job is over or out of reach, so figures that are logged now are not recorded")
 
     @contextlib.contextmanager
     def shared(self) -> Iterator[None]:
         # With averaged gradients, all workers always hold the same weights.
         holds_it = self._averager or self._finished or self._sharing
+        holds_it = holds_it or self._session.holds_old_checkpoint
         with contextlib.nullcontext() if holds_it else self._session.store.committed():
             outer, self._sharing = self._sharing, True
             try:
@@ -117,11 +120,14 @@ class AttachedWorker(Worker):
         if self._averager:
             self._averager.close()
 
-    def _before_step(self, _optimizer: object, arguments: tuple[Any, ...], named: Any) -> None:
+    def _before_step(
+        self, optimizer: Optimizer, arguments: tuple[Any, ...], named: Any
+    ) -> Arguments | None:
         self._refuse_while_sharing("train")
         runs_backward = any(callable(each) for each in (*arguments[1:], named.get("closure")))
         if self._averager and not (self._stopped or self._averager.averaged or runs_backward):
             self._averager.average()
+        return self._session.store.correction.before_step(optimizer, arguments, named)
 
     def _after_step(self, optimizer: object, _arguments: object, _named: object) -> None:
         self._stepped[id(optimizer)] += 1

@@ -38,15 +38,19 @@ class Buffers:
         )
         return values
 
-    def write_statistics(self, values: list[float]) -> None:
-        self._committed = values
-        self.restore_statistics()
+    def write_statistics(self, committed: list[float], own: list[float]) -> None:
+        """The model goes on with `own`."""
+        self._committed = committed
+        self._set_statistics(own)
 
     def restore_statistics(self) -> None:
-        if not self._committed:
+        self._set_statistics(self._committed)
+
+    def _set_statistics(self, values: list[float]) -> None:
+        if not values:
             return
         tensors = self.statistics()
-        flat = torch.tensor(self._committed, dtype=torch.float32, device=tensors[0].device)
+        flat = torch.tensor(values, dtype=torch.float32, device=tensors[0].device)
         for tensor, mean in zip(
             tensors, flat.split_with_sizes([t.numel() for t in tensors]), strict=True
         ):

@@ -67,6 +67,7 @@ class Connection:
     averages_gradients: bool
     needs_direction: bool
     steps: int
+    holds_old_checkpoint: bool
     def __init__(self, options: Options) -> None: ...
     def introduce(
         self,

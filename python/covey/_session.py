@@ -29,6 +29,7 @@ class Session:
     def __init__(self, model: Model, samples: int, options: _native.Options) -> None:
         self.site = Site()
         self.steps = 0
+        self.holds_old_checkpoint = False
         self.error: BaseException | None = None
         self._connection: _native.Connection | None = None
         self._lock = threading.RLock()  # Each GPU has a thread of its own for the backward pass.
@@ -103,16 +104,16 @@ class Session:
         except Error as error:
             self.site.share(("raise", error))
             raise
-        self.steps = job.steps
-        self.site.share(("return", result, self.steps))
+        self.steps, self.holds_old_checkpoint = job.steps, job.holds_old_checkpoint
+        self.site.share(("return", result, self.steps, self.holds_old_checkpoint))
         return result
 
     def _follow(self) -> Any:
         while True:
             request: tuple[Any, ...] = self.site.share(())
             match request:
-                case "return", result, steps:
-                    self.steps = steps
+                case "return", result, steps, old:
+                    self.steps, self.holds_old_checkpoint = steps, old
                     return result
                 case "raise", error:
                     raise error

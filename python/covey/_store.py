@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from covey._buffers import Buffers
+from covey._correction import Correction
 from covey._drift import DriftMeter, rounded
 from covey._model import Model
 from covey._site import Site, is_sharded, local
@@ -30,6 +31,7 @@ class Store:
             if isinstance(module, nn.Embedding | nn.EmbeddingBag) and module.sparse
         }
         self.buffers = Buffers(model, site)
+        self.correction = Correction()
         self.sharded = any(is_sharded(tensor) for tensor in self._tensors)
         weights = self._weights()
         device = weights[0].device
@@ -44,6 +46,7 @@ class Store:
             device="cpu",
             pin_memory=device.type == "cuda",
         )
+        self._staged_views = [self.staging[: t.numel()].view(t.shape) for t in self._tensors]
         self._meter = None
         if needs_direction and (site.leads or self.sharded):
             # Only its direction counts, for which few digits will do.
@@ -85,14 +88,33 @@ class Store:
         else:
             self._stage(index, local(gradient).to_dense())
 
-    def write_global(self, index: int) -> None:
+    def write_global(self, index: int, with_weights: bool) -> None:
         tensor, base = self._tensors[index], self._global[index]
         values = self._site.scatter(tensor, self._staged(index)).to(base.device)
         if self._meter:
             change = base.sub_(values).view(-1)
             self._direction[index].copy_(base)
             self._squares[index] = torch.dot(change, change) * self._site.owns(tensor)
-        local(tensor).copy_(base.copy_(values))
+        base.copy_(values)
+        if with_weights:
+            local(tensor).copy_(base)
+
+    def write_update(self, index: int) -> None:
+        tensor = self._tensors[index]
+        weights = local(tensor)
+        base = rounded(self._global[index], weights.dtype)
+        update = self._site.scatter(tensor, self._staged(index)).to(base.device)
+        if weights.device == base.device:
+            torch.sub(base, update, out=weights)
+        else:
+            weights.copy_(base - update)
+
+    def add_correction(self, index: int, kept: float) -> None:
+        tensor = self._tensors[index]
+        self.correction.add(tensor, kept, self._site.scatter(tensor, self._staged(index)))
+
+    def drop_correction(self) -> None:
+        self.correction = Correction()
 
     def write_gradient(self, index: int) -> None:
         tensor = self._tensors[index]
@@ -141,7 +163,10 @@ class Store:
         return self.buffers.read_statistics()
 
     def write_statistics(self, values: list[float]) -> None:
-        self.buffers.write_statistics(values)
+        self.buffers.write_statistics(values, values)
+
+    def commit_statistics(self, committed: list[float], own: list[float]) -> None:
+        self.buffers.write_statistics(committed, own)
 
     @contextlib.contextmanager
     def committed(self) -> Iterator[None]:
@@ -165,8 +190,7 @@ class Store:
         return [local(tensor) for tensor in self._tensors]
 
     def _staged(self, index: int) -> torch.Tensor:
-        shape = self._tensors[index].shape
-        return self.staging[: shape.numel()].view(shape)
+        return self._staged_views[index]
 
     def _stage(self, index: int, values: torch.Tensor) -> None:
         self._site.gather(self._tensors[index], values, self._staged(index))

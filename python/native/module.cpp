@@ -35,7 +35,14 @@ public:
   void read_global(std::size_t tensor) override { call("read_global", tensor); }
   void read_update(std::size_t tensor) override { call("read_update", tensor); }
   void read_gradient(std::size_t tensor) override { call("read_gradient", tensor); }
-  void write_global(std::size_t tensor) override { call("write_global", tensor); }
+  void write_global(std::size_t tensor, bool with_weights) override {
+    call("write_global", tensor, with_weights);
+  }
+  void write_update(std::size_t tensor) override { call("write_update", tensor); }
+  void add_correction(std::size_t tensor, float kept) override {
+    call("add_correction", tensor, kept);
+  }
+  void drop_correction() override { call("drop_correction"); }
   void write_gradient(std::size_t tensor) override { call("write_gradient", tensor); }
   void roll_back() override { call("roll_back"); }
   void begin_monitoring(bool reset) override { call("begin_monitoring", reset); }
@@ -47,6 +54,10 @@ public:
   }
   void write_statistics(const std::vector<float>& values) override {
     call("write_statistics", values);
+  }
+  void commit_statistics(const std::vector<float>& committed,
+                         const std::vector<float>& own) override {
+    call("commit_statistics", committed, own);
   }
 
 private:
@@ -139,7 +150,7 @@ void define_task(nb::class_<connection>& type) {
   define("size", [](const auto& task) { return task.workers; });
   define("averages_gradients", [](const auto& task) { return task.settings.averages_gradients; });
   define("needs_direction", [](const auto& task) {
-    return task.settings.strategy == strategy_kind::fda &&
+    return monitors_variance(task.settings.strategy) &&
            task.settings.monitor == monitor_kind::linear;
   });
 }
@@ -177,6 +188,8 @@ void define_connection(nb::module_& module) {
   define_task(type);
   type.def(nb::init<join_options>(), without_gil())
       .def_prop_ro("steps", [](const connection& self) { return self.worker().job_step(); })
+      .def_prop_ro("holds_old_checkpoint",
+                   [](const connection& self) { return self.worker().holds_old_checkpoint(); })
       .def("introduce", &introduce)
       .def("start", &connection::start)
       .def(

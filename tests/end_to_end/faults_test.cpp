@@ -62,6 +62,7 @@ BOOST_AUTO_TEST_CASE(a_killed_worker_is_dropped_and_its_successor_joins) {
   for (const auto& variant : std::vector<words>{
            {"strategy.lag=3", "strategy.compress=adacomp"},
            {"strategy.name=sync", "strategy.servers=2"},
+           {"strategy.name=auto", "strategy.servers=2", "strategy.bits=2"},
            {"strategy.name=fedavg", "strategy.sample=0.7", "strategy.compress=ternary"}}) {
     BOOST_TEST_INFO_SCOPE(variant.front());
     auto run = start_endless(variant + words{one_joins});

@@ -175,7 +175,7 @@ def test_a_command_without_the_dashes_is_pointed_to_them(jobs):
 
 
 def test_a_script_joins_by_address_and_learns_of_a_lost_coordinator(jobs):
-    job = jobs.train(None, workers=1)
+    job = jobs.train(None, "strategy.offline_seconds=1", workers=1)
     native = jobs.start(PROGRAM, "node", "--join", job.address).wait(2)
     assert "workers are scripts" in native.errors
     attached = COUNTER.replace("attach(model", f"attach(model, join='{job.address}'")

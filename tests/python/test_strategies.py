@@ -16,7 +16,7 @@ PLAIN = """
 SHARES = [1 / 6, 2 / 6, 3 / 6]
 
 
-@pytest.mark.parametrize("strategy", ["fda", "sync"])
+@pytest.mark.parametrize("strategy", ["auto", "fda", "sync"])
 def test_one_worker_trains_as_the_plain_script_does(jobs, strategy):
     jobs.train(jobs.script(PLAIN), f"strategy.name={strategy}", workers=1).wait()
     model = network()
@@ -92,7 +92,7 @@ def test_fedavg_is_the_mean_weighted_by_samples(jobs):
 
 
 def test_the_monitor_estimates_the_variance_of_the_weights(jobs):
-    keys = "strategy.theta=1e9", "strategy.max_round=10", "strategy.lag=0"
+    keys = "strategy.name=fda", "strategy.theta=1e9", "strategy.max_round=10", "strategy.lag=0"
     jobs.train(jobs.script(PLAIN), *keys, workers=3).wait()
     models = [network() for _ in SHARES]
     optimizers = [sgd(model) for model in models]
@@ -116,6 +116,7 @@ def test_the_monitor_estimates_the_variance_of_the_weights(jobs):
 @pytest.mark.parametrize(
     "keys",
     [
+        "name=auto bits=1 bits_download=2 correction=true",
         "name=fda monitor=sketch theta=0.001 compress=adacomp",
         "name=fedavgm period=3 compress=local-selection",
         "name=fedadam period=3 server_rate=0.003 compress=dryden density=0.05",
@@ -124,7 +125,8 @@ def test_the_monitor_estimates_the_variance_of_the_weights(jobs):
 )
 def test_compressed_strategies_learn_and_end_with_one_model(jobs, keys):
     job = jobs.train(jobs.script(PLAIN), *(f"strategy.{key}" for key in keys.split())).wait()
-    assert job.summary["compression"]["dense"]["up"] > 3
+    # Of the few rounds of auto, the last is not compressed.
+    assert job.summary["compression"]["dense"]["up"] > (1.5 if "auto" in keys else 3)
     for rank in range(2):
         assert_close(jobs.saved(rank), jobs.model(), 0)
     trained = network()

@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "core/sync/checkpoint.hpp"
-#include "core/sync/coordinator/round_state.hpp"
+#include "core/sync/coordinator/round_policy.hpp"
 
 // What a coordinator's state asks its owner to do, and what it reports.
 

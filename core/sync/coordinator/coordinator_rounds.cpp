@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/sync/coordinator/async_rounds.hpp"
 #include "core/sync/coordinator/coordinator_state.hpp"
-#include "core/sync/coordinator/lockstep.hpp"
+#include "core/sync/coordinator/lockstep_rounds.hpp"
 #include "core/sync/shard/shard_model.hpp"
 
 // A run in which nothing goes wrong: its start, its commits, their scores, and its end.
@@ -10,7 +11,8 @@
 namespace covey {
 namespace {
 
-/// Commits wait while this many models are unscored, which bounds memory and overshoot.
+/// Commits wait while this many models are unscored, which bounds memory and overshoot. Under
+/// `auto` they go without a score instead.
 constexpr std::size_t max_backlog = 2;
 
 }  // namespace
@@ -21,6 +23,11 @@ coordinator_state::coordinator_state(coordinator_settings settings, worker_table
   if (!settings_.resumed) return;
   committed_ = settings_.resumed->committed;
   workers_.resume(settings_.resumed->workers);
+}
+
+void coordinator_state::set_time(instant time) {
+  now_ = time;
+  if (rounds_) rounds_->set_time(time);
 }
 
 void coordinator_state::set_model(model_setup model) {
@@ -53,7 +60,7 @@ void coordinator_state::advance(const std::function<link_totals()>& links) {
     actions_.emplace_back(start_shards{training.optimizer.total_steps});
   }
   if (phase_ == phase::loading && ready_shards_ >= settings_.training.shards && can_start()) {
-    start_training(links().round_trip);
+    start_training(links());
   }
   // A last round whose members have all left is complete as soon as it opens.
   while (phase_ == phase::training && rounds_->complete()) {
@@ -62,12 +69,13 @@ void coordinator_state::advance(const std::function<link_totals()>& links) {
       const bool early = committed_.step < settings_.training.optimizer.total_steps;
       stop_training(winding_down_.value_or(early && !rounds_->all_finished() ? run_end::time
                                                                              : run_end::steps));
-    } else if (scores_->backlog() < max_backlog) {
+    } else if (scores_->backlog() < max_backlog || settings_.training.is_auto()) {
       commit(links());
     } else {
       break;
     }
   }
+  if (phase_ == phase::training) send_verdict();
 
   if (!result_.cause) {
     const bool halted =
@@ -84,18 +92,33 @@ bool coordinator_state::can_start() const {
   return connected_shards_ == settings_.training.shards && workers_.can_start(elapsed() < patience);
 }
 
-void coordinator_state::start_training(seconds round_trip) {
+owned_policy coordinator_state::make_rounds(const link_totals& links) const {
   const auto& training = settings_.training;
   const auto& resumed = settings_.resumed;
+  const auto& stop = settings_.stop;
   auto workers = workers_.for_rounds(model_->hash);
-  const lockstep policy(training, settings_.rounds,
-                        planned_steps({.epochs = 1}, workers, training.batch),
-                        resumed ? std::optional(committed_.theta) : std::nullopt);
-  const round_origin origin{committed_.syncs,         committed_.step,
-                            committed_.monitor_bytes, resumed && resumed->new_monitor,
-                            committed_.statistics,    scored_by(scorer::none)};
-  rounds_.emplace(training, policy, std::move(workers), round_trip, workers_.quorum, origin,
-                  !scored_by(scorer::coordinator));
+  const round_origin origin{committed_.syncs,
+                            committed_.step,
+                            committed_.monitor_bytes,
+                            resumed && resumed->new_monitor,
+                            committed_.statistics,
+                            scored_by(scorer::none),
+                            resumed ? std::optional(committed_.theta) : std::nullopt};
+  if (training.is_auto()) {
+    const bool has_length = stop.steps || stop.epochs || stop.time;
+    const async_setup setup{training,        settings_.rounds, model_->manifest.layout(),
+                            workers_.quorum, links.loopback,   !has_length};
+    return owned_policy(std::make_unique<async_rounds>(setup, workers, origin, now_));
+  }
+  return owned_policy(std::make_unique<lockstep_rounds>(
+      training, settings_.rounds, std::move(workers), links.round_trip, workers_.quorum, origin,
+      !scored_by(scorer::coordinator)));
+}
+
+void coordinator_state::start_training(const link_totals& links) {
+  const auto& training = settings_.training;
+  const auto& resumed = settings_.resumed;
+  rounds_ = make_rounds(links);
   if (!resumed) {
     committed_.theta = rounds_->status().theta;
     committed_.lag = rounds_->lag();
@@ -118,9 +141,11 @@ void coordinator_state::start_training(seconds round_trip) {
   }
   actions_.emplace_back(to_shards{rounds_->plan()});
   if (scores_->reached()) return stop_training(run_end::target);
-  // With this checkpoint, replacing a shard never means waiting for every one of the workers again.
+  // With this checkpoint, replacing a shard never means waiting for every one of the workers again,
+  // and what is trained offline always has a run to return to.
   const bool remote = !std::ranges::all_of(workers_.entries, &worker_entry::local);
-  if (remote && training.shards > 1 && !resumed && checkpoints_->lacks(committed_)) {
+  if (remote && (training.shards > 1 || training.is_auto()) && !resumed &&
+      checkpoints_->lacks(committed_)) {
     checkpoints_->begin(save(), *scores_, actions_);
   }
   send_plans();
@@ -130,16 +155,22 @@ void coordinator_state::on_shard(std::uint32_t /*shard*/, shard_ready) { ++ready
 
 void coordinator_state::on_worker(std::uint32_t rank, const monitor_states& states) {
   if (phase_ != phase::training) return;
-  const auto latest = rounds_->on_states(rank, states, now_);
+  if (!rounds_->on_states(rank, states)) return;
+  send_verdict();
+  actions_.emplace_back(rounds_->status());
+}
+
+void coordinator_state::send_verdict() {
+  const auto latest = rounds_->take_verdict();
   if (!latest) return;
   for (const auto& who : rounds_->plan().members)
     actions_.emplace_back(to_worker{who.rank, *latest});
-  actions_.emplace_back(rounds_->status());
 }
 
 void coordinator_state::on_worker(std::uint32_t rank, const round_report& report) {
   if (phase_ != phase::training) return;
   follow(rounds_->on_report(rank, report));
+  if (report.async) return time_.on_async_report(report, rounds_->present());
   if (report.round == rounds_->plan().round) time_.on_report(rank, report, now_);
 }
 
@@ -153,7 +184,7 @@ void coordinator_state::commit(const link_totals& links) {
   if (checkpoints_->due({.step = rounds_->status().end})) rounds_->request_weights();
   auto round = rounds_->commit(links.round_trip);
   round.elapsed = elapsed();
-  time_.commit(round.end - round.start, now_);
+  if (!settings_.training.is_auto()) time_.commit(round.end - round.start, now_);
   payload averaged;
   constexpr auto kind = static_cast<std::size_t>(layer_kind::normalisation);
   averaged.up[kind] = averaged.down[kind] = {round.statistics_bytes, round.statistics_bytes};
@@ -169,8 +200,8 @@ void coordinator_state::commit(const link_totals& links) {
                 .traffic = committed_.traffic + averaged,
                 .statistics = rounds_->statistics(),
                 .file_bytes = committed_.file_bytes};
-  const bool scores =
-      !scored_by(scorer::none) && (rounds_->over() || scores_->due(round.end)) && expect_score();
+  const bool due = scores_->due(round.end) && scores_->backlog() < max_backlog;
+  const bool scores = !scored_by(scorer::none) && (rounds_->over() || due) && expect_score();
   // A worker must get the request to save before its plan, which that request would cancel.
   const bool saves =
       checkpoints_->due(committed_) && !rounds_->over() && round.kind != round_kind::gradients;
@@ -182,10 +213,15 @@ void coordinator_state::commit(const link_totals& links) {
     send_plans();
   }
   actions_.emplace_back(round);
+  if (!round.leaves_others_behind) return;
+  actions_.emplace_back(notice{
+      "warning: a script has ended far ahead of others whose data differ, so the model may forget "
+      "what it taught; loop until worker.stopped, or set neither stop.steps nor stop.seconds"});
 }
 
 void coordinator_state::send_plans() {
   for (const auto& who : rounds_->plan().members) {
+    if (who.skipped) continue;
     auto plan = rounds_->plan_for(who);
     plan.score = worker_scores_.awaits(plan.round.number, who.rank);
     if (phase_ != phase::training) plan.limit = plan.start;  // It is only for the score.
@@ -200,7 +236,7 @@ bool coordinator_state::expect_score() {
   std::map<std::uint32_t, std::string> names;
   for (const auto& who : rounds_->plan().members) {
     const auto& worker = workers_.entries[who.rank];
-    if (worker.training) names[who.rank] = worker.name;
+    if (worker.training && !who.skipped) names[who.rank] = worker.name;
   }
   worker_scores_.open(committed_.syncs, names);
   return true;

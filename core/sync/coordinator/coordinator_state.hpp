@@ -39,6 +39,7 @@ struct model_setup {
 struct link_totals {
   seconds round_trip{};  ///< The longest to a worker. Zero where latency is to be ignored.
   std::uint64_t wire_bytes = 0;
+  bool loopback = false;  ///< No worker's link leaves this machine, and none is emulated.
 };
 
 enum class run_end : std::uint8_t { target, steps, time, interrupt, failure };
@@ -72,7 +73,7 @@ public:
 
   coordinator_state(coordinator_settings settings, worker_table workers, instant time);
 
-  void set_time(instant time) { now_ = time; }
+  void set_time(instant time);
   void set_model(model_setup model);
   void count_file_bytes(std::uint64_t bytes) { committed_.file_bytes += bytes; }
 
@@ -123,7 +124,7 @@ public:
   /// Those that take part, and have not finished.
   std::uint32_t active_workers() const { return rounds_ ? rounds_->active() : workers().size(); }
   /// Unset before training.
-  const std::optional<round_state>& rounds() const { return rounds_; }
+  const owned_policy& rounds() const { return rounds_; }
   seconds elapsed() const { return now_ - started_; }
 
   /// The last commit, with the traffic so far, and without the model.
@@ -135,7 +136,9 @@ public:
 
 private:
   bool can_start() const;
-  void start_training(seconds round_trip);
+  owned_policy make_rounds(const link_totals& links) const;
+  void start_training(const link_totals& links);
+  void send_verdict();
   void commit(const link_totals& links);
   void send_plans();
   bool expect_score();
@@ -160,7 +163,7 @@ private:
   std::optional<evaluation_tracker> scores_;  ///< Made with the model, as is the next.
   std::optional<checkpoint_tracker> checkpoints_;
   worker_scores worker_scores_;
-  std::optional<round_state> rounds_;
+  owned_policy rounds_;
   time_account time_;
 
   phase phase_ = phase::joining;

@@ -18,8 +18,11 @@ lockstep::lockstep(const training_settings& settings, const round_rules& rules,
 
 std::uint64_t lockstep::longest_round() const {
   if (settings_.strategy == strategy_kind::sync) return 1;
-  if (settings_.strategy == strategy_kind::fda) return rules_.max_round.value_or(unlimited_steps);
-  return rules_.period.value_or(epoch_steps_);
+  if (settings_.strategy != strategy_kind::fda) return rules_.period.value_or(epoch_steps_);
+  const auto total = settings_.optimizer.total_steps;
+  const bool limited = rules_.limits_rounds && total != unlimited_steps;
+  return std::min(rules_.max_round.value_or(unlimited_steps),
+                  limited ? longest_planned_round(total) : unlimited_steps);
 }
 
 std::vector<std::uint32_t> lockstep::choose_members(

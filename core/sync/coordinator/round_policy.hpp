@@ -2,62 +2,167 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <variant>
 #include <vector>
 
 #include "core/sync/protocol.hpp"
+#include "core/sync/settings.hpp"
 
 namespace covey {
 
+/// What rounds need to know of a worker.
+struct round_worker {
+  std::uint64_t samples = 0;
+  bool holds_model = true;  ///< It has the global model that the last round began with.
+  seconds step{};
+  bool present = true;
+  bool newcomer = false;  ///< It has not followed the run so far, and so lacks ξ.
+  std::uint32_t incarnation = 0;
+  bool finished = false;  ///< It takes no more steps.
+  bool trained_offline = false;
+};
+
+/// Where a run begins, or is resumed.
+struct round_origin {
+  std::uint64_t number = 0;
+  std::uint64_t step = 0;
+  std::uint64_t monitor_bytes = 0;
+  bool new_monitor = false;
+  std::vector<float> statistics;
+  /// A statistic that is equal on all members keeps its bits. Native jobs round as covey 0.1 did.
+  bool exact_statistics = false;
+  std::optional<double> theta;  ///< That a resumed run had tuned.
+};
+
+/// What a change of workers means for the open round.
+enum class round_change : std::uint8_t {
+  none,
+  rerun,  ///< It has a new epoch, with new plans.
+  pause,  ///< The quorum is lost.
+};
+
+/// The steps that a run takes if nothing else ends it.
+std::uint64_t planned_steps(const stop_rules& stop, const std::vector<round_worker>& workers,
+                            std::uint32_t batch);
+
+/// Something that `auto` has decided. `setting` is the job's key for it, where there is one.
+struct auto_choice {
+  std::string setting;
+  std::variant<double, bool> value;
+  std::string reason;
+};
+
+/// A round that was committed.
+struct round_record {
+  std::uint64_t number = 0;
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  double loss = 0;      ///< The training loss, a weighted mean over the members.
+  double variance = 0;  ///< H when the round's end was decided, under FDA.
+  double theta = 0;
+  std::uint32_t lag = 0;
+  seconds pace{};                      ///< The slowest member's.
+  double residue_norm = 0;             ///< A weighted mean over the members.
+  std::uint64_t statistics_bytes = 0;  ///< In each direction.
+  seconds elapsed{};                   ///< Since training began. The coordinator fills it in.
+  round_kind kind = round_kind::steps;
+  std::vector<auto_choice> choices;  ///< That are new.
+  /// A worker has finished far ahead of others, whose data differ from its own.
+  bool leaves_others_behind = false;
+};
+
 /// What a policy has concluded of the open round so far.
 struct round_status {
-  std::uint64_t step = 0;  ///< That every member is known to have reached.
+  std::uint64_t step = 0;  ///< That the members are known to have reached.
   std::uint64_t end = 0;   ///< The round's last step.
   double variance = 0;     ///< H, under FDA.
   double theta = 0;
 };
 
-/// Decides who must be in a round, and when the round ends. It sends nothing and reads no clock.
+/// Decides who is in the open round, when it ends, and whether it may be committed. It sends
+/// nothing and reads no clock. A message that breaks the protocol throws `protocol_error`.
 class round_policy {
 public:
   virtual ~round_policy() = default;
   virtual std::unique_ptr<round_policy> clone() const = 0;
 
-  /// In steps.
-  virtual std::uint64_t longest_round() const = 0;
+  /// Call it before any of the rest.
+  virtual void set_time(instant time) = 0;
 
-  /// Picks from the `available` ranks. If the round is being run again, `remaining` has those of
-  /// its members that are left. All three lists are in ascending order.
-  virtual std::vector<std::uint32_t> choose_members(
-      std::uint64_t round, std::vector<std::uint32_t> available,
-      const std::vector<std::uint32_t>& remaining) const = 0;
+  virtual round_change leave(std::uint32_t rank) = 0;
 
-  /// Sets how far a new round's workers may run ahead of its verdicts.
-  virtual void choose_lag(round_plan& plan, seconds round_trip, seconds slowest_step) const = 0;
+  /// The worker takes part from the next round on, which FDA begins early, or at once if it
+  /// restores the quorum. `rank` may be a new one.
+  virtual round_change join(std::uint32_t rank, const round_worker& worker) = 0;
 
-  /// A round begins, or with `again` begins anew after a change of members.
-  virtual void begin(const round_plan& plan, const std::vector<member>& members, bool again) = 0;
+  /// Too few workers are present, and nothing is committed until more are.
+  virtual bool paused() const = 0;
+  virtual std::uint32_t present() const = 0;
+  /// Present, and not finished. Once the rounds are over, all that are present.
+  virtual std::uint32_t active() const = 0;
 
-  /// Takes the states of the member at `position`. With `end_soon`, somebody is waiting for the end
-  /// of the round. Throws `protocol_error` for states out of turn.
-  virtual std::optional<verdict> on_states(std::size_t position, const monitor_states& states,
-                                           bool end_soon, instant time) = 0;
+  virtual const shard_plan& plan() const = 0;
+  virtual round_plan plan_for(const member& who) const = 0;
 
-  /// The round is committed, and its slowest member's steps took `pace` each.
-  virtual void commit(seconds pace) = 0;
+  /// True if `status` is new.
+  virtual bool on_states(std::uint32_t rank, const monitor_states& states) = 0;
+  virtual void on_folded(const shard_folded& folded) = 0;
+  virtual round_change on_report(std::uint32_t rank, const round_report& report) = 0;
+
+  /// What all members have yet to be told.
+  virtual std::optional<verdict> take_verdict() = 0;
+
+  virtual bool complete() const = 0;
+
+  /// The members that the round waits for.
+  virtual std::vector<std::uint32_t> unreported() const = 0;
+
+  /// Closes a complete round and opens the next. `round_trip` is the longest to any worker, and
+  /// zero where latency is to be ignored.
+  virtual round_record commit(seconds round_trip) = 0;
+
+  /// Ends the run as soon as the workers' steps are all in.
+  virtual void wind_down() = 0;
+
+  /// The open round has no steps: its members only receive the final model.
+  virtual bool over() const = 0;
+  virtual bool all_finished() const = 0;
 
   virtual round_status status() const = 0;
+  virtual std::uint64_t monitor_bytes() const = 0;
+
+  /// The weighted mean of the members' at the last commit.
+  virtual const std::vector<float>& statistics() const = 0;
+
+  /// No worker that still trains is before this step of its own. In lockstep none is behind.
+  virtual std::uint64_t slowest_step() const { return unlimited_steps; }
+
+  // These matter only in lockstep.
+
+  virtual std::uint32_t lag() const { return 0; }
+  /// Whether the present workers might not all hold one ξ.
+  virtual bool needs_new_monitor() const { return false; }
+  /// Where gradients are averaged, has the next round bring the shards' weights up to date.
+  virtual void request_weights() {}
 };
 
-/// Owns a policy, and copies it when it is copied.
+/// Throws `protocol_error` unless the loss and the statistics are finite, and the latter as many as
+/// expected.
+void check_report(const round_report& report, std::size_t statistics);
+
+/// Owns a policy or none, and copies it when it is copied.
 class owned_policy {
 public:
-  explicit owned_policy(const round_policy& policy) : policy_(policy.clone()) {}
-  owned_policy(const owned_policy& other) : owned_policy(*other.policy_) {}
+  owned_policy() = default;
+  explicit owned_policy(std::unique_ptr<round_policy> policy) : policy_(std::move(policy)) {}
+  owned_policy(const owned_policy& other) : policy_(other ? other->clone() : nullptr) {}
   owned_policy& operator=(owned_policy other) {
     policy_.swap(other.policy_);
     return *this;
   }
 
+  explicit operator bool() const { return policy_ != nullptr; }
   round_policy* operator->() { return policy_.get(); }
   const round_policy* operator->() const { return policy_.get(); }
 

@@ -15,6 +15,15 @@ void time_account::on_report(std::uint32_t rank, const round_report& report, ins
   last_report_ = time;
 }
 
+void time_account::on_async_report(const round_report& report, std::uint32_t workers) {
+  const auto share = [&](seconds time) {
+    return time > seconds::zero() ? time / workers : seconds::zero();
+  };
+  split_.compute += share(report.busy * static_cast<double>(report.steps));
+  split_.transfer += share(report.async->coding + report.download);
+  split_.waiting += share(report.async->idle);
+}
+
 void time_account::commit(std::uint64_t steps, instant time) {
   const auto share = 1 / static_cast<double>(reports_.size());
   const auto compute_of = [&](const entry& one) { return one.step * static_cast<double>(steps); };

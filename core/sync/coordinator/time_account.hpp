@@ -36,6 +36,9 @@ public:
 
   void on_report(std::uint32_t rank, const round_report& report, instant time);
 
+  /// Without lockstep, each of that many workers accounts for its own time, and no commit does.
+  void on_async_report(const round_report& report, std::uint32_t workers);
+
   /// All updates are in. A later call for the same round does not count.
   void on_complete(instant time) { completed_ = completed_.value_or(time); }
 

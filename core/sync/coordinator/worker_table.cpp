@@ -41,7 +41,8 @@ std::vector<round_worker> worker_table::for_rounds(const std::string& model_hash
                    .step = ready.step,
                    .present = worker.ready.has_value(),
                    .newcomer = resumed && !ready.restored,
-                   .incarnation = worker.incarnation});
+                   .incarnation = worker.incarnation,
+                   .trained_offline = resumed && ready.trained_offline});
   }
   return all;
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/sync/checkpoint.hpp"
-#include "core/sync/coordinator/round_state.hpp"
+#include "core/sync/coordinator/round_policy.hpp"
 
 namespace covey {
 

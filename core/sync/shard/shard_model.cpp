@@ -18,16 +18,17 @@ void count(std::array<packed_bytes, layer_kinds>& by_kind, const block& where,
   bytes.plain += where.range.size * sizeof(float);
 }
 
-/// Where gradients are averaged, they alone are compressed, and the weights travel exactly.
+/// Where gradients are averaged, they alone are compressed, and the weights travel exactly. `auto`
+/// packs its own downloads.
 training_settings for_weights(training_settings settings) {
-  if (settings.averages_gradients)
+  if (settings.averages_gradients || settings.is_auto())
     settings.download = settings.compression.kind = compressor_kind::none;
   return settings;
 }
 
-compression_settings for_gradients(const training_settings& settings) {
+compression_settings download_method(const training_settings& settings, bool used) {
   auto method = settings.compression;
-  method.kind = settings.averages_gradients ? settings.download : compressor_kind::none;
+  method.kind = used ? settings.download : compressor_kind::none;
   return method;
 }
 
@@ -40,6 +41,7 @@ std::vector<state_part> shard_parts(const training_settings& settings) {
   const auto moments = moments_of(server_optimizer(settings).kind);
   if (moments > 0) parts.push_back(state_part::first_moment);
   if (moments > 1) parts.push_back(state_part::second_moment);
+  if (settings.is_auto()) parts.push_back(state_part::residue);
   return parts;
 }
 
@@ -62,12 +64,17 @@ shard_model::shard_model(const training_settings& settings, block_map blocks, st
       staging_(model_->size()),
       optimizer_(server_optimizer(settings), model_->size()),
       downlink_(for_weights(settings), model_),
-      gradients_(for_gradients(settings), model_->size()),
+      gradients_(download_method(settings, settings.averages_gradients), model_->size()),
       fold_(upload_order(), [this](const auto& who, const auto& block) { add(who, block); }),
-      first_segments_(first_plan(settings.schedule, blocks_.layers()).forward),
+      coder_(blocks_, download_method(settings, settings.is_auto())),
+      first_segments_(first_plan(settings.is_auto() ? schedule_kind::sequential : settings.schedule,
+                                 blocks_.layers())
+                          .forward),
       parts_(shard_parts(settings)),
       resumed_round_(resumed_round),
-      send_(std::move(send)) {}
+      send_(std::move(send)) {
+  if (settings.is_auto()) async_.emplace(owned_.size(), staging_, optimizer_.state().first_moment);
+}
 
 std::vector<shard_model::owned_block> shard_model::blocks_of(const block_map& blocks,
                                                              std::uint32_t shard) {
@@ -97,6 +104,8 @@ void shard_model::attach(std::uint32_t rank, std::uint32_t incarnation) {
   worker.attached = incarnation;
   follow(rank, first_segments_);
   if (worker.owed != incarnation) return;
+  for (auto& blocks : std::exchange(worker.unsent, {})) send_(rank, std::move(blocks));
+  if (async_) return;
   for (std::size_t at = 0; at < owned_.size(); ++at) {
     queue({.rank = rank, .incarnation = incarnation}, at, whole(owned_[at]));
   }
@@ -113,17 +122,20 @@ void shard_model::follow(std::uint32_t rank, const segments& forward) {
   }
 }
 
+/// A checkpoint or a lost worker's link may still hold blocks of the old model.
+void shard_model::own_the_model() {
+  if (model_.use_count() > 1) model_ = std::make_shared<std::vector<float>>(*model_);
+  std::atomic_thread_fence(std::memory_order_acquire);
+}
+
 void shard_model::apply(const shard_plan& plan) {
+  if (async_) return apply_async(plan);
   const bool commits = round_ && plan.round.number != round_->number;
   if (commits && !fold_.complete()) {
     throw protocol_error("round {} was committed before every update was in", round_->number);
   }
   if (commits) optimizer_.begin_step(plan.start);
-  if (commits && kind_ != round_kind::gradients) {
-    // A checkpoint or a lost worker's link may still hold blocks of the old model.
-    if (model_.use_count() > 1) model_ = std::make_shared<std::vector<float>>(*model_);
-    std::atomic_thread_fence(std::memory_order_acquire);
-  }
+  if (commits && kind_ != round_kind::gradients) own_the_model();
   round_ = plan.round;
 
   // Each block leaves as soon as it is updated, so the optimiser's time hides behind the transfer.
@@ -142,11 +154,45 @@ void shard_model::apply(const shard_plan& plan) {
   fold_.open(plan.members);
 }
 
+void shard_model::apply_async(const shard_plan& plan) {
+  const bool commits = std::exchange(round_, plan.round).has_value() && plan.step;
+  if (commits) own_the_model();
+  for (std::size_t at = 0; at < owned_.size(); ++at) {
+    const auto& [index, place] = owned_[at];
+    std::optional<packed_block> change;
+    if (commits) change = async_->commit(index, place, coder_, plan.step->bits, *model_);
+    for (const auto& who : plan.members) {
+      if (who.skipped || !(who.stale || change)) continue;
+      auto block = who.stale ? whole(owned_[at]) : *change;
+      block.merged = async_->take_merged(who, at);
+      queue(who, at, block);
+    }
+  }
+  async_->open(plan);
+}
+
+std::optional<shard_folded> shard_model::fold_async(std::uint32_t rank,
+                                                    const update_blocks& update) try {
+  const auto* who = async_->find(rank, recipient_of(rank).attached.value_or(0));
+  if (who == nullptr) return std::nullopt;  // It has been dropped.
+  bool complete = false;
+  for (const auto& block : update.blocks) {
+    const auto& owned = find(block.index);
+    complete = async_->add(rank, update.round.number, &owned - owned_.data(), owned.local, block);
+    count(traffic_.up, blocks_[block.index], block);
+  }
+  if (!complete) return std::nullopt;
+  return shard_folded{round(), traffic_, rank, who->incarnation};
+} catch (const protocol_error& error) {
+  throw bad_update(rank, error.what());
+}
+
 std::optional<shard_folded> shard_model::fold(std::uint32_t rank, update_blocks update) {
   if (!round_ || update.round.epoch > round_->epoch) {
     early_.emplace_back(rank, std::move(update));
     return std::nullopt;
   }
+  if (async_) return fold_async(rank, update);
   if (update.round != round_ || fold_.complete()) return std::nullopt;
   try {
     fold_.receive(rank, std::move(update.blocks));
@@ -160,15 +206,13 @@ std::optional<shard_folded> shard_model::fold(std::uint32_t rank, update_blocks 
   return shard_folded{update.round, traffic_};
 }
 
-std::optional<shard_folded> shard_model::catch_up() {
-  std::optional<shard_folded> answer;
+void shard_model::catch_up(const std::function<void(const shard_folded&)>& answer) {
   // One at a time, so that the rest stay held if one is refused.
   for (auto left = early_.size(); left > 0; --left) {
     auto [rank, update] = std::move(early_.front());
     early_.pop_front();
-    if (auto folded = fold(rank, std::move(update))) answer = folded;
+    if (auto folded = fold(rank, std::move(update))) answer(*folded);
   }
-  return answer;
 }
 
 std::vector<std::vector<packed_block>> shard_model::batches_of(
@@ -201,6 +245,7 @@ std::span<float> shard_model::array_of(state_part part) {
     throw protocol_error("a checkpoint has array {}, which this job does not use",
                          static_cast<int>(part));
   }
+  if (part == state_part::residue) return staging_;
   if (part == state_part::first_moment) return optimizer_.state().first_moment;
   if (part == state_part::second_moment) return optimizer_.state().second_moment;
   return part == state_part::model && !downlink_.copy().empty() ? downlink_.copy() : *model_;
@@ -267,10 +312,12 @@ packed_block shard_model::whole(const owned_block& block) const {
 
 void shard_model::queue(const member& who, std::size_t position, const packed_block& block) {
   auto& worker = recipient_of(who.rank);
-  if (worker.attached != who.incarnation) {
-    worker.owed = who.incarnation;
-    return;
+  const bool attached = worker.attached == who.incarnation;
+  if (!attached && std::exchange(worker.owed, who.incarnation) != who.incarnation) {
+    worker.unsent.clear();
+    if (async_) follow(who.rank, first_segments_);
   }
+  if (!attached && !async_) return;
   count(traffic_.down, blocks_[block.index], block);
   worker.pending.blocks.push_back(block);
   worker.pending_bytes += block.bytes.size();
@@ -281,7 +328,8 @@ void shard_model::queue(const member& who, std::size_t position, const packed_bl
   if (goes_on && worker.pending_bytes < max_blocks_bytes) return;
   worker.pending.round = round().number;
   worker.pending_bytes = 0;
-  send_(who.rank, std::exchange(worker.pending, {}));
+  auto blocks = std::exchange(worker.pending, {});
+  attached ? send_(who.rank, std::move(blocks)) : worker.unsent.push_back(std::move(blocks));
 }
 
 }  // namespace covey

@@ -11,6 +11,7 @@
 #include "core/sync/block_map.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
+#include "core/sync/shard/async_fold.hpp"
 #include "core/sync/shard/downlink.hpp"
 #include "core/sync/shard/ordered_fold.hpp"
 #include "core/sync/worker/uplink.hpp"
@@ -56,12 +57,12 @@ public:
   void apply(const shard_plan& plan);
 
   /// Answers once a round, when the last update is in. Updates of an earlier round are dropped,
-  /// and those that have overtaken their plan are held. Throws `bad_update`, maybe of another
-  /// rank.
+  /// and those that have overtaken their plan are held. Under `auto` it takes them all, and answers
+  /// for each. Throws `bad_update`, maybe of another rank.
   std::optional<shard_folded> fold(std::uint32_t rank, update_blocks update);
 
-  /// Folds the updates that were held. Call after `apply`.
-  std::optional<shard_folded> catch_up();
+  /// Folds the updates that were held, and passes each answer on. Call after `apply`.
+  void catch_up(const std::function<void(const shard_folded&)>& answer);
 
   round_id round() const { return round_.value_or(round_id{}); }
   std::optional<std::uint32_t> awaited() const { return fold_.awaited(); }
@@ -85,10 +86,14 @@ private:
     std::vector<std::uint32_t> segment_of;  ///< By layer.
     model_blocks pending;
     std::size_t pending_bytes = 0;
+    std::vector<model_blocks> unsent;  ///< Under `auto`, until it has attached.
   };
 
   static std::vector<owned_block> blocks_of(const block_map& blocks, std::uint32_t shard);
   std::vector<std::uint32_t> upload_order() const;
+  void apply_async(const shard_plan& plan);
+  std::optional<shard_folded> fold_async(std::uint32_t rank, const update_blocks& update);
+  void own_the_model();
   void add(const member& who, const packed_block& block);
   packed_block commit(const owned_block& block);
   packed_block whole(const owned_block& block) const;
@@ -107,6 +112,8 @@ private:
   uplink gradients_;  ///< Packs the mean gradient, where that is what the workers get.
   round_kind kind_ = round_kind::steps;
   ordered_fold fold_;
+  std::optional<async_fold> async_;  ///< Under `auto`, in place of those from `downlink_` on.
+  update_coder coder_;
   std::deque<std::pair<std::uint32_t, update_blocks>> early_;
   segments first_segments_;
   std::vector<recipient> recipients_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/maths/kernels.hpp"
 #include "core/maths/vector.hpp"
 #include "core/sync/block_map.hpp"
 
@@ -37,6 +38,26 @@ std::span<const float> flat_store::read_update(extent range) {
 void flat_store::apply_gradient(extent range, const packed_block& mean) {
   std::ranges::fill(range.of(gradients_), 0.0F);
   apply_download(mean, range.of(gradients_));
+}
+
+void flat_store::move_global(extent range, const packed_block& change, bool replaces) {
+  const auto global = range.of(std::span(global_));
+  replaces ? apply_download(change, global) : add_update(change, 1, global);
+}
+
+void flat_store::write_update(extent range, std::span<const float> update) {
+  subtract(range.of(std::span(global_)), update, range.of(weights_));
+}
+
+void flat_store::add_correction(extent range, float kept, std::span<const float> change) {
+  correction_.resize(weights_.size());
+  const auto part = range.of(std::span(correction_));
+  kernels().scale(part.data(), kept, part.data(), part.size());
+  add_scaled(part, 1, change);
+}
+
+void flat_store::correct_gradients(extent range) {
+  if (!correction_.empty()) add_scaled(range.of(gradients_), -1, range.of(std::span(correction_)));
 }
 
 void flat_store::write_statistics(const std::vector<float>& values) {

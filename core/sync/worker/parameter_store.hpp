@@ -40,6 +40,23 @@ public:
   virtual std::vector<float> read_statistics() = 0;
   virtual void write_statistics(const std::vector<float>& values) = 0;
 
+  // The next five are for `auto`. A tensor's blocks come from the first to the last.
+
+  /// Adds a change to that block of the global model, or `replaces` it, and leaves the weights.
+  virtual void move_global(extent range, const packed_block& change, bool replaces) = 0;
+
+  /// Sets the caller's weights to the global model minus `update`.
+  virtual void write_update(extent range, std::span<const float> update) = 0;
+
+  /// The correction is what the caller takes from each gradient before its optimiser steps. This
+  /// multiplies it by `kept`, and adds `change`. It is zero at first.
+  virtual void add_correction(extent range, float kept, std::span<const float> change) = 0;
+  virtual void drop_correction() = 0;
+
+  /// As `write_statistics`, but the caller's model goes on with `own`.
+  virtual void commit_statistics(const std::vector<float>& committed,
+                                 const std::vector<float>& own) = 0;
+
   /// What the monitor remembers, for a checkpoint to read or overwrite.
   virtual state_arrays monitor_memory() = 0;
 };

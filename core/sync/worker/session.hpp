@@ -1,10 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "core/sync/manifest.hpp"
-#include "core/sync/timing/running_median.hpp"
-#include "core/sync/worker/exchange.hpp"
+#include "core/sync/settings.hpp"
+#include "core/sync/timing/step_recorder.hpp"
+#include "core/sync/worker/parameter_store.hpp"
+#include "core/sync/worker/session_inbox.hpp"
+#include "core/sync/worker/session_outbox.hpp"
 
 namespace covey {
 
@@ -14,7 +18,8 @@ class session_callbacks {
 public:
   virtual ~session_callbacks() = default;
 
-  /// The last round's steps are in the global model.
+  /// The last round's steps are in the global model. Under `auto`, which undoes no step, this
+  /// comes only before a checkpoint.
   virtual void commit() {}
   /// The last round is void, and the weights are again those that it began with.
   virtual void roll_back() {}
@@ -26,11 +31,26 @@ public:
   virtual std::uint64_t optimizer_updates() const { return 0; }
 };
 
+inline session_callbacks no_callbacks;
+
 enum class gradient_outcome : std::uint8_t {
   averaged,
   overflow,      ///< Another worker's gradient was not finite. All must skip this step.
   own_overflow,  ///< This worker's was not.
   stopped,       ///< The run is over.
+};
+
+/// Where a worker stands that has lost the coordinator under `auto`. It may train on, and a later
+/// session with the same store merges its work.
+struct offline_position {
+  std::uint64_t version = 0;   ///< Of the global model in its store.
+  std::uint64_t job_step = 0;  ///< Had all workers kept its pace.
+  std::uint64_t own_step = 0;
+
+  void count_step() {
+    ++job_step;
+    ++own_step;
+  }
 };
 
 struct session_options {
@@ -41,8 +61,9 @@ struct session_options {
   /// taken in it, and counts them once more.
   bool keeps_void_steps = false;
   double slowdown = 1;  ///< Emulates a weaker device.
-  session_callbacks* callbacks = nullptr;
+  session_callbacks* callbacks = &no_callbacks;
   step_recorder recorder{};
+  std::optional<offline_position> offline;
 };
 
 /// A worker's side of the rounds, for every strategy. The caller owns the loop and the data:
@@ -54,96 +75,61 @@ struct session_options {
 /// belongs to one thread, and whatever it is given by reference must outlive it.
 class session {
 public:
-  session(const training_settings& settings, const model_manifest& model, parameter_store& store,
-          session_inbox& inbox, session_outbox& outbox, session_options options = {});
+  virtual ~session() = default;
 
   /// Takes up what an earlier session of this job saved. Call it before the first step.
-  void restore(worker_state state);
+  virtual void restore(worker_state state) = 0;
 
   /// Waits until a step may be taken, and may change the weights. False once the run is over.
   /// Until `end_step`, another call only checks that the step is still wanted.
-  bool begin_step();
+  virtual bool begin_step() = 0;
 
   /// The step took that many samples, with this mean loss. Throws if the loss or the update is not
   /// finite.
-  void end_step(std::uint64_t samples, double loss);
-
-  /// With `averages_gradients`, in place of `end_step`: replaces the gradients with the workers'
-  /// mean. The caller's optimiser then steps, before the next `begin_step`.
-  gradient_outcome average_gradients(std::uint64_t samples);
+  virtual void end_step(std::uint64_t samples, double loss) = 0;
 
   /// The caller takes no more steps. Hands in the rest of its work, and waits for the other
-  /// workers. The weights are then the last global model.
-  void finish();
+  /// workers. Unless the coordinator is lost, the weights are then the last global model.
+  virtual void finish() = 0;
 
   // With `by_layer`, a step makes these calls in the order of its passes. Each may throw
   // `step_interrupted`; the caller then drops the step and goes on with `begin_step`.
 
   /// Returns once the layer's weights are the round's.
-  void before_forward(std::size_t layer);
-  void after_forward(double loss);
+  virtual void before_forward(std::size_t /*layer*/) {}
+  virtual void after_forward(double /*loss*/) {}
   /// The layer's gradients, and its weights, are final for this step.
-  void after_backward(std::size_t layer);
+  virtual void after_backward(std::size_t /*layer*/) {}
 
   /// The job's number for the step under way, from 1.
-  std::uint64_t step() const { return step_; }
-  bool in_step() const { return in_step_; }
-  std::size_t layers() const { return layout_.layers.size(); }
+  virtual std::uint64_t step() const = 0;
+
+  /// The steps that this worker has ended, and those of the job before it joined.
+  virtual std::uint64_t steps_done() const = 0;
 
   /// From one step's start to the next.
-  seconds median_step() const { return step_times_.value(); }
+  virtual seconds median_step() const = 0;
 
   /// What gathering profiles has taken from training.
-  seconds profiling_time() const { return profiling_time_; }
+  virtual seconds profiling_time() const { return {}; }
 
-private:
-  void handle(const round_plan& plan);
-  void handle(const save_request& request);
-  void commit_or_roll_back(std::uint64_t round);
-  state_arrays saved_arrays();
-  void evaluate();
-  void start_step();
-  void complete_step();
-  void check_loss(double loss) const;
-  void monitor_variance();
-  void await_verdict(std::uint64_t step);
-  void send_states();
-  void end_round();
-  void offer_profile();
+  /// After a resume, the global model is older than the caller's until its work has been merged.
+  virtual bool holds_old_checkpoint() const { return false; }
 
-  training_settings settings_;
-  session_options options_;
-  parameter_store& store_;
-  session_inbox& inbox_;
-  session_outbox& outbox_;
-  model_layout layout_;
-  std::size_t statistics_;
-  step_timer timer_;
-  exchange exchange_;
-
-  round_plan plan_;
-  bool uncommitted_ = false;  ///< It has trained in that round, and not heard the outcome.
-  bool in_step_ = false;
-  bool finished_ = false;
-  std::optional<std::uint64_t> scored_round_;
-  std::uint64_t step_ = 0;
-  std::uint64_t end_ = 0;     ///< The round's last step, as far as is known.
-  monitor_states states_;     ///< Not sent yet.
-  std::vector<float> state_;  ///< The monitor's, unless the weights have changed since.
-  std::uint64_t steps_to_recount_ = 0;
-
-  // Of this round.
-  double loss_sum_ = 0;
-  std::uint64_t trained_steps_ = 0;
-  std::uint64_t samples_ = 0;
-  seconds busy_before_{};
-  seconds verdict_waits_{};
-
-  std::optional<instant> last_start_;
-  running_median step_times_;
-  std::uint64_t unprofiled_steps_ = 0;
-  instant last_profile_;
-  seconds profiling_time_{};
+  /// Unset unless it could train on without the coordinator.
+  virtual std::optional<offline_position> position() const { return std::nullopt; }
 };
+
+/// The session for the job's strategy.
+std::unique_ptr<session> make_session(const training_settings& settings,
+                                      const model_manifest& model, parameter_store& store,
+                                      session_inbox& inbox, session_outbox& outbox,
+                                      session_options options = {});
+
+/// Copies a saved state into a session's arrays. Throws `protocol_error` if they do not fit.
+void restore_arrays(worker_state state, const state_arrays& arrays);
+
+/// Throws unless the loss is finite.
+void check_loss(double loss, std::uint64_t step);
 
 }  // namespace covey

@@ -7,7 +7,8 @@ namespace covey {
 void session_inbox::put(const session_request& request) {
   {
     const std::scoped_lock lock(mutex_);
-    requests_.push_back(request);
+    requests_.push_back({request, now()});
+    ++arrivals_;
     has_requests_ = true;
   }
   changed_.notify_one();
@@ -17,6 +18,7 @@ void session_inbox::put(const verdict& latest) {
   {
     const std::scoped_lock lock(mutex_);
     verdict_ = latest;
+    ++arrivals_;
   }
   changed_.notify_one();
 }
@@ -24,8 +26,12 @@ void session_inbox::put(const verdict& latest) {
 void session_inbox::put(model_blocks run) {
   {
     const std::scoped_lock lock(mutex_);
-    for (auto& block : run.blocks)
-      blocks_.emplace(std::pair(run.round, block.index), std::move(block));
+    const auto time = now();
+    for (auto& block : run.blocks) {
+      const std::pair key(run.round, block.index);
+      blocks_.emplace(key, arrived<packed_block>{std::move(block), time});
+    }
+    ++arrivals_;
   }
   changed_.notify_one();
 }
@@ -77,12 +83,12 @@ void session_inbox::poll_while_waiting(std::function<void()> poll,
 
 session_request session_inbox::peek_request() {
   const auto lock = wait_until([&] { return !requests_.empty(); });
-  return requests_.front();
+  return requests_.front().content;
 }
 
 session_request session_inbox::wait_for_request() {
   const auto lock = wait_until([&] { return !requests_.empty(); });
-  auto request = std::move(requests_.front());
+  auto request = std::move(requests_.front().content);
   requests_.pop_front();
   has_requests_ = !requests_.empty();
   return request;
@@ -98,7 +104,33 @@ verdict session_inbox::wait_for_verdict(round_id round, std::uint64_t step) {
 
 packed_block session_inbox::wait_for_block(std::uint64_t round, std::uint32_t index) {
   const auto lock = wait_until([&] { return blocks_.contains({round, index}); });
-  return std::move(blocks_.extract({round, index}).mapped());
+  return std::move(blocks_.extract({round, index}).mapped().content);
+}
+
+std::optional<complete_request> session_inbox::take_complete_request(
+    std::uint32_t blocks, std::optional<std::uint64_t> held) {
+  if (!has_requests_) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  auto& [request, asked] = requests_.front();
+  auto last = asked;
+  const auto* plan = std::get_if<round_plan>(&request);
+  if (plan != nullptr && plan->pull && plan->round.number > held) {
+    // The last block comes last from its shard, so a download under way costs one look.
+    for (auto index = blocks; index-- > 0;) {
+      const auto found = blocks_.find({plan->round.number, index});
+      if (found == blocks_.end()) return std::nullopt;
+      last = std::max(last, found->second.time);
+    }
+  }
+  complete_request whole{std::move(request), last - asked};
+  requests_.pop_front();
+  has_requests_ = !requests_.empty();
+  return whole;
+}
+
+verdict session_inbox::latest_verdict() {
+  const std::scoped_lock lock(mutex_);
+  return verdict_;
 }
 
 std::optional<schedule_change> session_inbox::take_schedule() {

@@ -21,6 +21,12 @@ class step_interrupted : public std::exception {};
 /// One that comes before the end of a round makes that round void.
 using session_request = std::variant<round_plan, save_request>;
 
+/// A request whose blocks have all come, and how long after it the last of them did.
+struct complete_request {
+  session_request request;
+  seconds download{};
+};
+
 /// Where messages wait for a session's thread. Any thread may `put`. The session alone takes, and
 /// each call that waits throws `step_interrupted` after `close`. It has no deadline of its own:
 /// whoever holds the links closes it when the coordinator falls silent.
@@ -53,6 +59,16 @@ public:
 
   packed_block wait_for_block(std::uint64_t round, std::uint32_t index);
 
+  /// The next request, if it needs no waiting: a plan that is newer than version `held` needs that
+  /// many blocks.
+  std::optional<complete_request> take_complete_request(std::uint32_t blocks,
+                                                        std::optional<std::uint64_t> held);
+
+  verdict latest_verdict();
+
+  /// Counts the requests, verdicts and blocks that have been put.
+  std::uint64_t arrivals() const { return arrivals_; }
+
   /// The latest one, if any came since the last call. Never waits.
   std::optional<schedule_change> take_schedule();
 
@@ -60,6 +76,12 @@ public:
   void throw_if_interrupted() const;
 
 private:
+  template <class Content>
+  struct arrived {
+    Content content;
+    instant time;
+  };
+
   template <class Ready>
   std::unique_lock<std::mutex> wait_until(Ready ready);
 
@@ -69,10 +91,11 @@ private:
   std::condition_variable changed_;
   std::atomic<bool> closed_ = false;
   std::atomic<bool> has_requests_ = false;
-  std::deque<session_request> requests_;
+  std::atomic<std::uint64_t> arrivals_ = 0;
+  std::deque<arrived<session_request>> requests_;
   verdict verdict_;
   std::optional<schedule_change> schedule_;
-  std::map<std::pair<std::uint64_t, std::uint32_t>, packed_block> blocks_;
+  std::map<std::pair<std::uint64_t, std::uint32_t>, arrived<packed_block>> blocks_;
 };
 
 }  // namespace covey

@@ -37,7 +37,26 @@ void staged_store::apply(extent range, const packed_block& change) {
   const auto block = locate(range);
   if (block.first) tensors_.read_global(block.tensor);
   apply_download(change, block.staged);
-  if (block.last) tensors_.write_global(block.tensor);
+  if (block.last) tensors_.write_global(block.tensor, true);
+}
+
+void staged_store::move_global(extent range, const packed_block& change, bool replaces) {
+  const auto block = locate(range);
+  if (block.first && !replaces) tensors_.read_global(block.tensor);
+  replaces ? apply_download(change, block.staged) : add_update(change, 1, block.staged);
+  if (block.last) tensors_.write_global(block.tensor, false);
+}
+
+void staged_store::write_update(extent range, std::span<const float> update) {
+  const auto block = locate(range);
+  std::ranges::copy(update, block.staged.begin());
+  if (block.last) tensors_.write_update(block.tensor);
+}
+
+void staged_store::add_correction(extent range, float kept, std::span<const float> change) {
+  const auto block = locate(range);
+  std::ranges::copy(change, block.staged.begin());
+  if (block.last) tensors_.add_correction(block.tensor, kept);
 }
 
 void staged_store::apply_gradient(extent range, const packed_block& mean) {
@@ -85,6 +104,11 @@ void staged_store::measure_drift(std::span<float> state) {
 
 void staged_store::write_statistics(const std::vector<float>& values) {
   if (!values.empty()) tensors_.write_statistics(values);
+}
+
+void staged_store::commit_statistics(const std::vector<float>& committed,
+                                     const std::vector<float>& own) {
+  if (!own.empty()) tensors_.commit_statistics(committed, own);
 }
 
 }  // namespace covey

@@ -20,10 +20,13 @@ public:
   virtual void read_update(std::size_t tensor) = 0;
   virtual void read_gradient(std::size_t tensor) = 0;
 
-  /// Takes the global model from the buffer, and sets the weights to it. What it changes is the
-  /// direction ξ from now on.
-  virtual void write_global(std::size_t tensor) = 0;
+  /// Takes the global model from the buffer, and `with_weights` sets those to it. What it changes
+  /// is the direction ξ from now on.
+  virtual void write_global(std::size_t tensor, bool with_weights) = 0;
   virtual void write_gradient(std::size_t tensor) = 0;
+  virtual void write_update(std::size_t tensor) = 0;
+  virtual void add_correction(std::size_t tensor, float kept) = 0;
+  virtual void drop_correction() = 0;
 
   virtual void roll_back() = 0;
 
@@ -34,6 +37,8 @@ public:
 
   virtual std::vector<float> read_statistics() = 0;
   virtual void write_statistics(const std::vector<float>& values) = 0;
+  virtual void commit_statistics(const std::vector<float>& committed,
+                                 const std::vector<float>& own) = 0;
 };
 
 /// The store for such weights. The sketch monitor has the whole drift copied to the host.
@@ -52,6 +57,12 @@ public:
   void measure_drift(std::span<float> state) override;
   std::vector<float> read_statistics() override { return tensors_.read_statistics(); }
   void write_statistics(const std::vector<float>& values) override;
+  void move_global(extent range, const packed_block& change, bool replaces) override;
+  void write_update(extent range, std::span<const float> update) override;
+  void add_correction(extent range, float kept, std::span<const float> change) override;
+  void drop_correction() override { tensors_.drop_correction(); }
+  void commit_statistics(const std::vector<float>& committed,
+                         const std::vector<float>& own) override;
   state_arrays monitor_memory() override { return {}; }
 
 private:

@@ -164,7 +164,9 @@ BOOST_AUTO_TEST_CASE(an_update_that_overtakes_its_order_is_held) {
   nodes.round.epoch = 1;
   nodes.send_all(0, noise(0));
   nodes.shard.apply({nodes.round, 0, nodes.members});
-  BOOST_TEST(nodes.shard.catch_up().has_value());
+  int answers = 0;
+  nodes.shard.catch_up([&](const shard_folded&) { ++answers; });
+  BOOST_TEST(answers == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_returning_worker_gets_the_model_on_its_new_connection_only) {

@@ -1,29 +1,18 @@
-#include "core/sync/coordinator/round_state.hpp"
+#include "core/sync/coordinator/lockstep_rounds.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/maths/vector.hpp"
 
 namespace covey {
 
-std::uint64_t planned_steps(const stop_rules& stop, const std::vector<round_worker>& workers,
-                            std::uint32_t batch) {
-  const auto steps = stop.steps.value_or(unlimited_steps);
-  if (!stop.epochs) return steps;
-  double samples = 0;
-  for (const auto& worker : workers) samples += static_cast<double>(worker.samples);
-  const auto batches = *stop.epochs * samples / static_cast<double>(workers.size() * batch);
-  return std::min(steps, static_cast<std::uint64_t>(std::ceil(batches)));
-}
-
-round_state::round_state(const training_settings& settings, const round_policy& policy,
-                         std::vector<round_worker> workers, seconds round_trip,
-                         std::uint32_t quorum, const round_origin& origin, bool ends_with_all)
+lockstep_rounds::lockstep_rounds(const training_settings& settings, const round_rules& rules,
+                                 std::vector<round_worker> workers, seconds round_trip,
+                                 std::uint32_t quorum, const round_origin& origin,
+                                 bool ends_with_all)
     : settings_(settings),
-      policy_(policy),
+      policy_(settings, rules, planned_steps({.epochs = 1}, workers, settings.batch), origin.theta),
       workers_(std::move(workers)),
       quorum_(quorum),
       ends_with_all_(ends_with_all),
@@ -33,7 +22,7 @@ round_state::round_state(const training_settings& settings, const round_policy& 
   open(origin.number, origin.step, round_trip);
 }
 
-round_change round_state::leave(std::uint32_t rank) {
+round_change lockstep_rounds::leave(std::uint32_t rank) {
   auto& worker = workers_.at(rank);
   worker = {.samples = worker.samples, .holds_model = false, .present = false};
   const bool was_member =
@@ -49,7 +38,7 @@ round_change round_state::leave(std::uint32_t rank) {
   return round_change::rerun;
 }
 
-round_change round_state::join(std::uint32_t rank, const round_worker& worker) {
+round_change lockstep_rounds::join(std::uint32_t rank, const round_worker& worker) {
   if (rank >= workers_.size()) workers_.resize(rank + 1, {.present = false});
   workers_[rank] = {worker.samples, false, worker.step, true, true, worker.incarnation};
   end_soon_ = weights_wanted_ = true;
@@ -58,47 +47,44 @@ round_change round_state::join(std::uint32_t rank, const round_worker& worker) {
   return round_change::rerun;
 }
 
-std::uint32_t round_state::present() const {
+std::uint32_t lockstep_rounds::present() const {
   return std::ranges::count_if(workers_, &round_worker::present);
 }
 
-std::uint32_t round_state::active() const {
+std::uint32_t lockstep_rounds::active() const {
   return std::ranges::count_if(workers_,
                                [&](auto& one) { return one.present && (over() || !one.finished); });
 }
 
-bool round_state::all_finished() const {
+bool lockstep_rounds::all_finished() const {
   return std::ranges::any_of(workers_, &round_worker::finished) &&
          std::ranges::all_of(workers_, [](auto& one) { return !one.present || one.finished; });
 }
 
-bool round_state::needs_new_monitor() const {
+bool lockstep_rounds::needs_new_monitor() const {
   return plan_.new_monitor ||
          std::ranges::any_of(workers_, [](auto& one) { return one.present && one.newcomer; });
 }
 
-round_plan round_state::plan_for(const member& who) const {
+round_plan lockstep_rounds::plan_for(const member& who) const {
   auto plan = plan_;
   plan.pull = plan.round.number > 0 || who.stale;
   return plan;
 }
 
-std::optional<verdict> round_state::on_states(std::uint32_t rank, const monitor_states& states,
-                                              instant time) {
-  if (states.round != plan_.round || paused_) return std::nullopt;
+bool lockstep_rounds::on_states(std::uint32_t rank, const monitor_states& states) {
+  if (states.round != plan_.round || paused_) return false;
   monitor_bytes_ += states.values.size() * sizeof(float);
   end_soon_ = end_soon_ || states.finished;
-  return policy_->on_states(position_of(rank), states, winding_down_ || end_soon_, time);
+  const auto latest =
+      policy_.on_states(position_of(rank), states, winding_down_ || end_soon_, now_);
+  if (latest) verdict_ = latest;
+  return latest.has_value();
 }
 
-round_change round_state::on_report(std::uint32_t rank, const round_report& report) {
+round_change lockstep_rounds::on_report(std::uint32_t rank, const round_report& report) {
   if (report.round != plan_.round || paused_) return round_change::none;
-  if (!std::isfinite(report.loss)) throw protocol_error("it reported a loss of NaN");
-  if (!over() && report.statistics.size() != plan_.statistics.size()) {
-    throw protocol_error("it has {} statistics, and the model {}", report.statistics.size(),
-                         plan_.statistics.size());
-  }
-  if (!all_finite(report.statistics)) throw protocol_error("its statistics hold NaN or infinity");
+  check_report(report, over() ? report.statistics.size() : plan_.statistics.size());
   if (!std::exchange(reports_[position_of(rank)], report)) ++reported_;
 
   if (plan_.kind == round_kind::weights) return round_change::none;
@@ -116,15 +102,15 @@ round_change round_state::on_report(std::uint32_t rank, const round_report& repo
   return round_change::rerun;
 }
 
-void round_state::on_folded(const shard_folded& folded) {
+void lockstep_rounds::on_folded(const shard_folded& folded) {
   if (folded.round == plan_.round) ++folded_;
 }
 
-bool round_state::complete() const {
+bool lockstep_rounds::complete() const {
   return !paused_ && reported_ == reports_.size() && (over() || folded_ == settings_.shards);
 }
 
-std::vector<std::uint32_t> round_state::unreported() const {
+std::vector<std::uint32_t> lockstep_rounds::unreported() const {
   std::vector<std::uint32_t> ranks;
   for (std::size_t at = 0; at < shard_plan_.members.size() && !paused_; ++at) {
     if (!reports_[at]) ranks.push_back(shard_plan_.members[at].rank);
@@ -132,7 +118,7 @@ std::vector<std::uint32_t> round_state::unreported() const {
   return ranks;
 }
 
-round_record round_state::commit(seconds round_trip) {
+round_record lockstep_rounds::commit(seconds round_trip) {
   const auto ending = status();
   round_record record{.number = plan_.round.number,
                       .start = plan_.start,
@@ -164,7 +150,7 @@ round_record round_state::commit(seconds round_trip) {
     worker.step = report.busy;
     worker.finished = report.finished;
   }
-  policy_->commit(record.pace);
+  policy_.commit(record.pace);
   plan_.new_monitor = false;
   weights_ahead_ = plan_.kind == round_kind::gradients;
   weights_wanted_ = weights_wanted_ && weights_ahead_;
@@ -172,7 +158,7 @@ round_record round_state::commit(seconds round_trip) {
   return record;
 }
 
-void round_state::average_statistics() {
+void lockstep_rounds::average_statistics() {
   const auto& members = shard_plan_.members;
   for (std::size_t at = 0; at < plan_.statistics.size(); ++at) {
     float mean = 0;
@@ -187,25 +173,25 @@ void round_state::average_statistics() {
 }
 
 /// `has_members`: some worker that is present holds the latest weights.
-void round_state::choose_kind(bool has_members) {
+void lockstep_rounds::choose_kind(bool has_members) {
   if (!settings_.averages_gradients) return;
   if (!has_members) weights_ahead_ = false;  // The run goes on from the shards' weights.
   const bool wanted = weights_ahead_ && (weights_wanted_ || plan_.limit == plan_.start);
   plan_.kind = wanted ? round_kind::weights : round_kind::gradients;
 }
 
-void round_state::open(std::uint64_t number, std::uint64_t start, seconds round_trip) {
+void lockstep_rounds::open(std::uint64_t number, std::uint64_t start, seconds round_trip) {
   const auto left = winding_down_ ? 0 : std::max(settings_.optimizer.total_steps, start) - start;
   plan_.round.number = number;
   plan_.start = start;
-  plan_.limit = start + std::min(left, policy_->longest_round());
+  plan_.limit = start + std::min(left, policy_.longest_round());
   const auto slowest = std::ranges::max(workers_, {}, &round_worker::step).step;
-  if (!over()) policy_->choose_lag(plan_, round_trip, slowest);
+  if (!over()) policy_.choose_lag(plan_, round_trip, slowest);
   choose_members(false);
 }
 
 /// With `again`, the round gets a new epoch. Those that were in it already have its model.
-void round_state::choose_members(bool again) {
+void lockstep_rounds::choose_members(bool again) {
   if (all_finished()) plan_.limit = plan_.start;
   const auto earlier = std::exchange(shard_plan_.members, {});
   const auto was_in = [&](std::uint32_t rank) {
@@ -224,7 +210,7 @@ void round_state::choose_members(bool again) {
     if (was_in(rank)) remaining.push_back(rank);
   }
   if (!over() || !ends_with_all_) {
-    ranks = policy_->choose_members(plan_.round.number, std::move(ranks), remaining);
+    ranks = policy_.choose_members(plan_.round.number, std::move(ranks), remaining);
   }
 
   double samples = 0;
@@ -240,13 +226,13 @@ void round_state::choose_members(bool again) {
   shard_plan_.kind = plan_.kind;
   shard_plan_.overflow = plan_.overflow;
   plan_.new_monitor = needs_new_monitor();
-  policy_->begin(plan_, shard_plan_.members, again);
+  policy_.begin(plan_, shard_plan_.members, again);
   end_soon_ = paused_ = false;
   reports_.assign(ranks.size(), std::nullopt);
   reported_ = folded_ = 0;
 }
 
-std::size_t round_state::position_of(std::uint32_t rank) const {
+std::size_t lockstep_rounds::position_of(std::uint32_t rank) const {
   const auto& members = shard_plan_.members;
   const auto found = std::ranges::lower_bound(members, rank, {}, &member::rank);
   if (found == members.end() || found->rank != rank) {

@@ -1,4 +1,4 @@
-#include "core/sync/coordinator/round_state.hpp"
+#include "core/sync/coordinator/lockstep_rounds.hpp"
 
 #include <boost/test/unit_test.hpp>
 
@@ -6,29 +6,30 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "core/sync/coordinator/lockstep.hpp"
 
 namespace covey {
 namespace {
 
-round_state rounds_of(const round_rules& rules, strategy_kind strategy = strategy_kind::fda,
-                      std::vector<round_worker> workers = {{100}, {300}}, seconds round_trip = {},
-                      std::uint32_t quorum = 1, const round_origin& origin = {}) {
+lockstep_rounds rounds_of(const round_rules& rules, strategy_kind strategy = strategy_kind::fda,
+                          std::vector<round_worker> workers = {{100}, {300}},
+                          seconds round_trip = {}, std::uint32_t quorum = 1,
+                          const round_origin& origin = {}) {
   const training_settings settings{
       .batch = 10, .optimizer = {.total_steps = 1'000'000}, .strategy = strategy};
-  const lockstep policy(settings, rules, planned_steps({.epochs = 1}, workers, settings.batch));
-  return {settings, policy, std::move(workers), round_trip, quorum, origin};
+  return {settings, rules, std::move(workers), round_trip, quorum, origin};
 }
 
 /// Linear states with no projection, so that H is the weighted mean of `norms`.
-std::optional<verdict> report_norms(round_state& rounds, std::uint32_t rank, std::uint64_t step,
+std::optional<verdict> report_norms(lockstep_rounds& rounds, std::uint32_t rank, std::uint64_t step,
                                     const std::vector<float>& norms, instant time = {}) {
   monitor_states states{rounds.plan().round, step};
   for (const auto norm : norms) states.values.insert(states.values.end(), {norm, 0});
-  return rounds.on_states(rank, states, time);
+  rounds.set_time(time);
+  rounds.on_states(rank, states);
+  return rounds.take_verdict();
 }
 
-round_record finish_round(round_state& rounds, seconds pace = {}) {
+round_record finish_round(lockstep_rounds& rounds, seconds pace = {}) {
   const auto round = rounds.plan().round;
   for (const auto& who : rounds.plan().members)
     rounds.on_report(who.rank, {.round = round, .pace = pace});
@@ -82,7 +83,7 @@ BOOST_AUTO_TEST_CASE(a_variance_that_is_not_a_number_ends_the_round) {
 BOOST_AUTO_TEST_CASE(messages_of_another_round_or_epoch_change_nothing) {
   auto rounds = rounds_of({.theta = 3, .lag = 0}, strategy_kind::fda, {{10}});
   for (const auto round : {round_id{1, 0}, round_id{0, 1}}) {
-    BOOST_TEST(!rounds.on_states(0, {round, 1, {9, 0}}, {}));
+    BOOST_TEST(!rounds.on_states(0, {round, 1, {9, 0}}));
     rounds.on_report(0, {round});
     rounds.on_folded({round});
     BOOST_TEST(!rounds.complete());
