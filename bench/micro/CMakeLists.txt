@@ -11,3 +11,6 @@ target_compile_options(covey_steps PRIVATE -O0)  # The libraries do all the time
 
 add_executable(covey_bulk EXCLUDE_FROM_ALL bulk.cpp)
 target_link_libraries(covey_bulk PRIVATE covey_actors caf)
+
+add_executable(covey_crowd EXCLUDE_FROM_ALL crowd.cpp)
+target_link_libraries(covey_crowd PRIVATE covey_actors)

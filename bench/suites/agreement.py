@@ -95,7 +95,7 @@ def compare(task: Settings, scratch: str) -> tuple[list[float], list[float]]:
     # DDP gives each process the same weight, and Flower counts samples.
     fedavg = {"strategy.name": "fedavg", "strategy.period": PERIOD}
     ours = [
-        covey(task, folder_in(scratch), 1, {"strategy.max_round": PERIOD}),
+        covey(task, folder_in(scratch), 1, {"strategy.name": "fda", "strategy.max_round": PERIOD}),
         covey(task, folder_in(scratch), WORKERS, {"strategy.name": "sync"}),
         covey({**task, "weighted": True}, folder_in(scratch), WORKERS, fedavg),
     ]

@@ -1,4 +1,4 @@
-"""Seeded SIGKILLs, SIGSTOPs and dropped links: 100 on workers, and 100 on a pipeline's stages."""
+"""Seeded SIGKILLs, SIGSTOPs and dropped links: 100 each in lockstep, `auto` and a pipeline."""
 
 import json
 import random
@@ -6,8 +6,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +31,16 @@ TRAINING: Job = {
     "stop.evaluate_every": 20,
     "checkpoint.every": 100,
 }
-STRATEGIES: tuple[Job, ...] = (
+LOCKSTEP: tuple[Job, ...] = (
     {"strategy.max_round": 20},
     {"strategy.name": "sync"},
     {"strategy.max_round": 20, "strategy.lag": 3, "strategy.compress": "adacomp"},
     {"strategy.name": "fedavg", "strategy.period": 10, "strategy.servers": 2},
     {"strategy.max_round": 20, "strategy.monitor": "sketch", "strategy.servers": 2},
+)
+AUTO: tuple[Job, ...] = (
+    {"strategy.name": "auto"},
+    {"strategy.name": "auto", "strategy.servers": 2, "strategy.bits": 32},
 )
 
 ITEMS, LAYERS, WIDTH = 400, 14, 128
@@ -71,7 +76,7 @@ def write_images(folder: Path) -> None:
     np.savez(folder / "test.npz", x=tests[:1000], y=answers[:1000])
 
 
-def train(cluster: FragileCluster, trial: Trial, faults: int) -> None:
+def train(strategies: Sequence[Job], cluster: FragileCluster, trial: Trial, faults: int) -> None:
     """A worker is mended once it is dropped, and the next may be struck before it is back."""
 
     def times(kind: str, name: str) -> int:
@@ -95,7 +100,7 @@ def train(cluster: FragileCluster, trial: Trial, faults: int) -> None:
         cluster.mend(fault, victim)
         return True
 
-    strategy = STRATEGIES[trial.seed % len(STRATEGIES)]
+    strategy = strategies[trial.seed % len(strategies)]
     job = {**TRAINING, **strategy, "seed": trial.seed, "data.source": str(cluster.data)}
     cluster.start("train", job, slowdown=100)
     while len(trial.struck) < faults and deal_a_fault():
@@ -208,8 +213,8 @@ def campaign(
         report.target(what, totals[what], most=0)
 
 
-def on_workers() -> None:
-    campaign("Faults on four workers", write_images, train, nodes=4, faults_a_run=10)
+def on_workers(title: str, strategies: Sequence[Job]) -> None:
+    campaign(title, write_images, partial(train, strategies), nodes=4, faults_a_run=10)
 
 
 def on_stages() -> None:
@@ -217,5 +222,6 @@ def on_stages() -> None:
 
 
 def run() -> None:
-    on_workers()
+    on_workers("Faults on four workers in lockstep", LOCKSTEP)
+    on_workers("Faults on four workers under auto", AUTO)
     on_stages()

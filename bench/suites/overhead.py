@@ -15,7 +15,12 @@ from bench.runs import Job
 SCRIPT = "transformer_steps"
 Shape = tuple[int, int]  # The width, and the layers.
 TINY, SMALL, MEDIUM, LARGE = (64, 1), (384, 5), (768, 14), (1024, 16)
-ROUNDS = {"cluster.workers": 2, "strategy.theta": 1e9, "strategy.max_round": 2}
+FDA: Job = {"strategy.name": "fda", "strategy.theta": 1e9}
+STRATEGIES: dict[str, Job] = {
+    "fda": {**FDA, "strategy.max_round": 2},
+    "auto": {"strategy.max_round": 2},
+    "sync": {"strategy.name": "sync"},
+}
 
 
 def measure(job: Job | None, shape: Shape, sequences: int, steps: int) -> dict[str, Any]:
@@ -42,7 +47,7 @@ def measure(job: Job | None, shape: Shape, sequences: int, steps: int) -> dict[s
 def monitor() -> None:
     rows = []
     for shape, steps in ((SMALL, 15), (MEDIUM, 5)):
-        found = measure({"cluster.workers": 1, "strategy.theta": 1e9}, shape, 16, steps)
+        found = measure({**FDA, "cluster.workers": 1}, shape, 16, steps)
         own, added = (statistics.median(times) for times in zip(*found["steps"], strict=True))
         share = statistics.median(100 * added / own for own, added in found["steps"])
         rows.append((found["parameters"], 1000 * own, 1000 * added, share))
@@ -53,13 +58,12 @@ def monitor() -> None:
 
 
 def memory() -> None:
-    idle = measure(ROUNDS, TINY, 1, 2)["coordinator"]
+    idle = measure(STRATEGIES["fda"], TINY, 1, 2)["coordinator"]
     rows = []
     for shape in (SMALL, MEDIUM, LARGE):
         plain = measure(None, shape, 1, 2)["memory"]
-        for strategy in ("fda", "sync") if shape != LARGE else ("fda",):
-            job = ROUNDS if strategy == "fda" else {"strategy.name": strategy}
-            found = measure(job, shape, 1, 6 if strategy == "fda" else 3)
+        for strategy in STRATEGIES if shape != LARGE else ["fda"]:
+            found = measure(STRATEGIES[strategy], shape, 1, 3 if strategy == "sync" else 6)
             copy = 4 * found["parameters"]
             copies = (found["memory"] - plain) / copy, (found["coordinator"] - idle) / copy
             rows.append((found["parameters"], strategy, found["rounds"], *copies))

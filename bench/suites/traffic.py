@@ -5,7 +5,7 @@ from bench.runs import ROOT, Job, count_seeds, median_to_target
 
 JOBS: dict[str, Job] = {
     "sync": {"strategy.name": "sync", "stop.accuracy": 0.88},
-    "demo.toml": {"file": ROOT / "apps/jobs/demo.toml"},
+    "fda": {"strategy.theta": "federated", "stop.accuracy": 0.88},
     "frugal.toml": {"file": ROOT / "apps/jobs/frugal.toml"},
 }
 
@@ -23,6 +23,6 @@ def run() -> None:
         ["Job", "Steps", "Synchronisations", "Payload, MB", "Wire, MB"],
         [(name, steps[name], syncs[name], payload[name] / 1e6, wire[name] / 1e6) for name in JOBS],
     )
-    report.target("sync's payload over FDA's", payload["sync"] / payload["demo.toml"], least=70)
+    report.target("sync's payload over FDA's", payload["sync"] / payload["fda"], least=70)
     report.target("sync's wire bytes over frugal's", wire["sync"] / wire["frugal.toml"], least=1000)
     report.target("frugal's steps over sync's", steps["frugal.toml"] / steps["sync"], most=5)
