@@ -27,6 +27,13 @@ def has_bf16() -> bool:
     return "avx512_bf16" in Path("/proc/cpuinfo").read_text().split()
 
 
+def shakespeare() -> Path:
+    file = os.environ.get("COVEY_SHAKESPEARE")
+    if not file:
+        raise Unavailable("set COVEY_SHAKESPEARE to the 1.1 MB of Shakespeare's plays in char-rnn")
+    return Path(file)
+
+
 def root() -> None:
     if os.geteuid() != 0:
         raise Unavailable("network namespaces need root")
