@@ -21,7 +21,7 @@ class Definition(Task):
     steps = 1536
     batch = 32
     rate = 0.004
-    score_every = 32
+    score_every = 24
 
     def read(self) -> tuple[Samples, Samples, Samples]:
         images, labels = pictures("train")

@@ -13,6 +13,8 @@ from bench import needs
 from bench.tasks.task import Samples, Task, dirichlet
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+# The lowest two of its six, so that a sweep fits on a small machine.
+LAYERS = 2
 VALIDATION = 1000
 PADDING = 0
 
@@ -20,8 +22,14 @@ PADDING = 0
 class Classifier(nn.Module):  # type: ignore[misc, unused-ignore]
     def __init__(self, classes: int) -> None:
         super().__init__()
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         base = transformers.AutoModelForSequenceClassification.from_pretrained(
-            MODEL, num_labels=classes, hidden_dropout_prob=0, attention_probs_dropout_prob=0
+            MODEL,
+            num_labels=classes,
+            num_hidden_layers=LAYERS,
+            hidden_dropout_prob=0,
+            attention_probs_dropout_prob=0,
         )
         lora = peft.LoraConfig(task_type="SEQ_CLS", target_modules="all-linear", r=8, lora_alpha=16)
         self.adapted = peft.get_peft_model(base, lora)
@@ -40,7 +48,7 @@ class Definition(Task):
     steps = 384
     batch = 8
     rate = 0.003
-    score_every = 16
+    score_every = 12
 
     def read(self) -> tuple[Samples, Samples, Samples]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)

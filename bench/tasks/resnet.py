@@ -20,7 +20,7 @@ class Definition(Task):
     steps = 192
     batch = 16
     rate = 0.002
-    score_every = 8
+    score_every = 6
 
     def read(self) -> tuple[Samples, Samples, Samples]:
         (images, labels), test = pictures("train"), pictures("t10k")
