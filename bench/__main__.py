@@ -8,7 +8,7 @@ import sys
 from bench import suites
 from bench.needs import Unavailable
 
-PEERS = ("flower", "ddp", "resnet", "launch", "bulk", "rounds")
+PEERS = ("rivals", "resnet", "launch", "bulk", "rounds")
 
 
 def main() -> int:

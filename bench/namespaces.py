@@ -21,6 +21,7 @@ class Network:
     def __init__(self, hosts: int) -> None:
         self.switch = f"covey-bench-{os.getpid()}"
         self.hosts = [f"{self.switch}-{index}" for index in range(hosts)]
+        self.addresses = [f"10.77.0.{index + 1}" for index in range(hosts)]
 
     @staticmethod
     def inside(namespace: str) -> list[str]:
@@ -34,7 +35,7 @@ class Network:
         for index, host in enumerate(self.hosts):
             self.do(self.switch, f"ip link add port{index} type veth peer eth0 netns {host}")
             self.do(self.switch, f"ip link set port{index} up master bridge0")
-            self.do(host, f"ip address add 10.77.0.{index + 1}/24 dev eth0")
+            self.do(host, f"ip address add {self.addresses[index]}/24 dev eth0")
             self.do(host, "ip link set eth0 up")
             self.do(host, "ip link set lo up")
 
@@ -53,12 +54,12 @@ class Network:
             self.do(host, f"tc qdisc replace dev eth0 {bucket}")
             self.do(self.switch, f"tc qdisc replace dev port{index} {bucket}")
 
-    def sent_bytes(self) -> int:
-        """By all hosts' interfaces, with every header."""
-        counters = (
-            self.do(host, "cat /sys/class/net/eth0/statistics/tx_bytes") for host in self.hosts
-        )
-        return sum(map(int, counters))
+    @contextmanager
+    def counters(self) -> Iterator[Path]:
+        """The switch's /proc/net/dev, which any host can read without starting a process."""
+        pipe = subprocess.PIPE
+        with subprocess.Popen([*self.inside(self.switch), "cat"], stdin=pipe) as resident:
+            yield Path(f"/proc/{resident.pid}/net/dev")
 
     def await_listener(self, process: subprocess.Popen[Any] | None = None) -> None:
         """On host 0. Gives up if `process` ends."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from bench import scripts
 from bench.runs import ROOT
 
-FLOWER = "flwr==1.42.0"
+PEERS = ("flwr==1.42.0", "torchft==0.2.0")
 
 
 def packages_of(environment: Path) -> str:
@@ -25,9 +25,9 @@ def interpreter() -> Path:
     python = folder / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", FLOWER], check=True)
     shared = [packages_of(Path(sys.prefix)), packages_of(scripts.ENVIRONMENT)]
     Path(packages_of(folder), "pytorch.pth").write_text("\n".join(shared))
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS], check=True)
     return python
 
 

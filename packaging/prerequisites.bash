@@ -48,10 +48,10 @@ script_wheels=(
 )
 torch_suites=(
   step splits pipeline placement footprint fidelity engine finetune text overlap
-  peers flower ddp resnet launch
+  peers resnet launch
 )
 # These run scripts as workers, in build/torch.
-script_suites=(agreement lora overhead)
+script_suites=(agreement overhead peers quality rivals)
 
 say() { echo "dev: $*" >&2; }
 

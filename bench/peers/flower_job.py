@@ -4,7 +4,6 @@ It uses `start_server` and `start_client`. They hold one gRPC stream open, and s
 start a process for each round, as a SuperNode does. A client prints a line after its first step."""
 
 import json
-import signal
 import sys
 from typing import Any
 
@@ -12,7 +11,6 @@ import flwr
 import torch
 
 from bench.peers.lenet_task import (
-    Judge,
     Task,
     batches_of,
     model_for,
@@ -30,31 +28,15 @@ def load(model: Any, arrays: list[Any]) -> None:
 
 
 def serve(address: str, task: Task) -> None:
-    model, judge = model_for(task), Judge(task)
-    clients = flwr.server.SimpleClientManager()
-
-    def evaluate(rounds: int, arrays: list[Any], _: object) -> None:
-        load(model, arrays)
-        if rounds == 0:
-            clients.wait_for(task["workers"])
-            judge.start()
-        elif judge.ends_race(model, rounds * task["period"]):
-            signal.pause()
-
     strategy = flwr.server.strategy.FedAvg(
         fraction_evaluate=0,
         min_fit_clients=task["workers"],
         min_evaluate_clients=0,
         min_available_clients=task["workers"],
-        initial_parameters=flwr.common.ndarrays_to_parameters(weights_of(model)),
-        evaluate_fn=evaluate,
+        initial_parameters=flwr.common.ndarrays_to_parameters(weights_of(model_for(task))),
     )
-    flwr.server.start_server(
-        server_address=address,
-        config=flwr.server.ServerConfig(num_rounds=10**6),
-        strategy=strategy,
-        client_manager=clients,
-    )
+    config = flwr.server.ServerConfig(num_rounds=10**6)
+    flwr.server.start_server(server_address=address, config=config, strategy=strategy)
 
 
 def take_part(address: str, task: Task, rank: int) -> None:

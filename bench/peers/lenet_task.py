@@ -1,7 +1,5 @@
-"""What the contenders share: the model, the data and the clock."""
+"""LeNet-5 on a shard of Fashion-MNIST, drawn and trained as by a native worker."""
 
-import json
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,12 +9,12 @@ import torch
 from torch import nn
 
 from bench.peers.pytorch_step import BATCH, lenet5
-from bench.peers.pytorch_training import Samples, batches, score
+from bench.peers.pytorch_training import Samples, batches
 
 Task = dict[str, Any]
 
 
-def model_for(task: Task, layout: torch.memory_format = torch.channels_last) -> Any:
+def model_for(task: Task) -> Any:
     """Drawn as covey draws it, and warmed up as covey's workers are before their first step."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -29,7 +27,7 @@ def model_for(task: Task, layout: torch.memory_format = torch.channels_last) -> 
             nn.init.xavier_uniform_(layer.weight)
             bias: Any = layer.bias
             nn.init.zeros_(bias)
-    model = model.to(memory_format=layout)
+    model = model.to(memory_format=torch.channels_last)
     model(torch.zeros(BATCH, 1, 28, 28)).sum().backward()
     model.zero_grad()
     return model
@@ -65,27 +63,3 @@ def training(model: Any, optimizer: Any, given: Iterable[Samples]) -> Iterator[N
         torch.autograd.backward(nn.functional.cross_entropy(model(images), labels))
         optimizer.step()
         yield
-
-
-class Judge:
-    """Scores models with the clock stopped, which covey's own time does not enjoy."""
-
-    def __init__(self, task: Task) -> None:
-        images, labels = samples_of(task, "test")
-        self.tests = images / 255, labels
-        self.task = task
-        self.seconds = 0.0
-        self.since = 0.0
-
-    def start(self) -> None:
-        self.since = time.monotonic()
-
-    def ends_race(self, model: nn.Module, steps: int) -> bool:
-        self.seconds += time.monotonic() - self.since
-        reached = score(model, self.tests)[1] >= self.task["target"]
-        model.train()
-        if over := reached or self.seconds > self.task["limit"]:
-            result = {"reached": reached, "seconds": self.seconds, "steps": steps}
-            print(json.dumps(result), flush=True)
-        self.start()
-        return bool(over)

@@ -5,15 +5,18 @@ import json
 import socket
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from bench import peer_environment, race, report, scripts
-from bench.race import Settings
+from bench import peer_environment, report, scripts
+from bench.fashion_mnist import shards
 from bench.runs import Job
+
+Settings = Mapping[str, Any]
 
 WORKERS = 3
 STEPS = 40
@@ -106,7 +109,7 @@ def compare(task: Settings, scratch: str) -> tuple[list[float], list[float]]:
 
 
 def run() -> None:
-    folder = race.shards("dirichlet", SEED)
+    folder = shards("dirichlet", SEED)
     counts = [len(np.load(folder / f"{rank}.npz")["y"]) for rank in range(WORKERS)]
     task = {
         "folder": str(folder),

@@ -1,17 +1,17 @@
 """A worker's memory, and its time from launch to its first step, beside a Flower client's."""
 
+import json
 import statistics
 import subprocess
 import time
 from pathlib import Path
 
-from bench import peer_environment, race, report
+from bench import peer_environment, report
+from bench.fashion_mnist import shards
 from bench.namespaces import ADDRESS, network
 from bench.processes import status_bytes
 from bench.runs import PROGRAM
-from bench.suites.flower import start_client, start_server
 
-HEAT = race.Heat("iid", 0)
 TRAINING_SECONDS = 3
 
 Footprint = tuple[float, float, float]
@@ -25,10 +25,16 @@ def footprint(process: int, launched: float) -> Footprint:
 
 
 def flower() -> Footprint:
-    task = race.task_of(HEAT, {"workers": 1, "rate": 0.001, "period": 125, "target": 2})
-    with network(1) as net, start_server(net, task) as server:
+    folder = str(shards("iid", 0))
+    task = json.dumps({"folder": folder, "seed": 0, "workers": 1, "rate": 0.001, "period": 125})
+
+    def start(host: str, role: str, *rank: int) -> subprocess.Popen[str]:
+        return peer_environment.start(net.inside(host), "flower_job", role, ADDRESS, task, *rank)
+
+    with network(1) as net, start(net.hosts[0], "server") as server:
+        net.await_listener(server)
         launched = time.monotonic()
-        with start_client(net, task, 0) as client:
+        with start(net.hosts[1], "client", 0) as client:
             try:
                 peer_environment.answer_of(client)
                 return footprint(client.pid, launched)
@@ -38,7 +44,7 @@ def flower() -> Footprint:
 
 
 def covey() -> Footprint:
-    folder = race.shards(HEAT.split, HEAT.seed)
+    folder = shards("iid", 0)
     job = {
         "cluster.workers": 1,
         "data.test": str(folder / "test.npz"),

@@ -8,7 +8,6 @@ import numpy as np
 
 from bench import peer_environment, report
 from bench.namespaces import network
-from bench.suites.ddp import start_ranks
 
 SHAPE = (16, 3, 128, 128)
 MODEL_BYTES = 4 * 11_181_642
@@ -27,7 +26,10 @@ def ddp_ms(mbit: float | None, buckets: tuple[int, ...]) -> dict[str, float]:
     with network(2) as net, tempfile.TemporaryDirectory() as scratch:
         if mbit:
             net.shape(mbit)
-        first, second = start_ranks(net, "resnet", scratch, task)
+        first, second = (
+            peer_environment.start(net.inside(host), "ddp_job", f"{scratch}/meeting", task, rank)
+            for rank, host in enumerate(net.hosts[1:])
+        )
         with first, second:
             return dict(json.loads(peer_environment.answer_of(first)))
 

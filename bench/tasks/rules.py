@@ -6,6 +6,13 @@ TUNING_SEED = 0
 TEST_SEEDS = (1, 2, 3)
 TARGET_MARGIN = 0.05
 
+# What the sweeps leave fixed. These are FedAdam's, from its paper.
+ADAM_BETA_2, ADAM_TAU = 0.99, 0.001
+# The share of its own model that a worker keeps when DiLoCo's result comes late.
+MERGED_SHARE = 0.5
+# PyTorch's PowerSGD cannot begin sooner.
+PLAIN_STEPS = 2
+
 
 def shortfall(metric: str, score: float, reference: float) -> float:
     """Positive where the score is the worse of the two."""

@@ -1,0 +1,1 @@
+"""Races between covey and its rivals, on the tasks of `bench.tasks`."""

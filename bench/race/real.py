@@ -1,0 +1,133 @@
+"""Runs a contender's own package on shaped links, with a host for each worker and the server.
+
+The clock starts with the first step of any worker. Models are kept in memory with their times, and
+scored after the run. Bytes are what all interfaces have sent since the launch."""
+
+import json
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from bench import peer_environment
+from bench.namespaces import ADDRESS, Network, network
+from bench.race.cache import Result
+from bench.race.rivals import Setting
+from bench.runs import PROGRAM, ROOT, Job
+from bench.tasks.rules import WORKERS
+
+PACKAGE = ROOT / "build" / "python"
+DEADLINE_SECONDS = 3600
+SERVERS = {"fedavg": "race_flower", "fedadam": "race_flower", "diloco": "race_lighthouse"}
+
+
+def job_for(contender: str, setting: Setting) -> Job | None:
+    """For covey's contenders. `auto` is what a script gets when no key is set."""
+    if contender == "ternary":
+        keys = {"name": "fedavg", "compress": "ternary", **setting}
+        return {f"strategy.{key}": value for key, value in keys.items()}
+    return setting if contender == "auto" else None
+
+
+def busy_seconds() -> float:
+    """Of all cores, with what the hypervisor gave to others."""
+    user, nice, system, _, _, _, _, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + stolen) / os.sysconf("SC_CLK_TCK")
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def end(process: subprocess.Popen[str]) -> None:
+    """`covey node` passes the first signal on to its script."""
+    process.terminate()
+    try:
+        process.communicate(timeout=5)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+def await_exit(processes: Sequence[subprocess.Popen[str]]) -> None:
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    while True:
+        statuses = [process.poll() for process in processes]
+        if any(statuses) or time.monotonic() > deadline:
+            raise RuntimeError(f"a race ended with {statuses}; see build/bench/peers.log")
+        if None not in statuses:
+            return
+        time.sleep(0.25)
+
+
+def carry_out(net: Network, order: Result) -> Result:
+    """Returns what covey's coordinator has to say."""
+    contender, text = order["contender"], json.dumps(order)
+    job = job_for(contender, order["setting"])
+    with ExitStack() as cleanup:
+
+        def start(prefix: list[str], *arguments: object) -> subprocess.Popen[str]:
+            process = peer_environment.start(prefix, *map(str, arguments))
+            cleanup.callback(end, process)
+            return process
+
+        script, processes, node = "race_worker", [], []
+        if contender in SERVERS:
+            server = start(net.inside(net.hosts[0]), SERVERS[contender], text)
+            net.await_listener(server)
+            if contender != "diloco":
+                script, processes = SERVERS[contender], [server]
+        if job is not None:
+            node = ["env", f"PYTHONPATH={PACKAGE}", str(PROGRAM), "node", "--join", ADDRESS, "--"]
+        for rank, host in enumerate(net.hosts[1:]):
+            processes.append(start(net.inside(host) + node, script, text, rank))
+        if job is None:
+            await_exit(processes)
+            return {}
+        job = {"model.source": "script", "cluster.workers": WORKERS, **job}
+        run = net.train(job, lambda _: await_exit(processes), options=[])
+        return {"summary": run.summary, "log": run.log}
+
+
+def run(
+    task: str,
+    seed: int,
+    contender: str,
+    setting: Setting,
+    mbit: float,
+    steps: int,
+    target: float | None,
+) -> Result:
+    """Gives `marks`, each with a shared model's step, seconds and bytes. With a target, `first` is
+    the index of the first that reached it, and `final` the score of the last. `other_cores` is the
+    mean load that other work put on the machine meanwhile."""
+    peer_environment.interpreter()
+    began, busy, used = time.monotonic(), busy_seconds(), children_seconds()
+    with (
+        network(WORKERS) as net,
+        net.counters() as counters,
+        tempfile.TemporaryDirectory(prefix="covey-bench-") as folder,
+    ):
+        net.shape(mbit)
+        order = {"task": task, "seed": seed, "contender": contender, "setting": setting}
+        order |= {"steps": steps, "target": target, "folder": folder, "counters": str(counters)}
+        order |= {"address": ADDRESS, "hosts": net.addresses[1:]}
+        said = carry_out(net, order)
+        result: Result = json.loads(Path(folder, "result.json").read_text())
+        starts = [json.loads(file.read_text()) for file in Path(folder).glob("start-*.json")]
+    for mark in result["marks"]:
+        mark["seconds"] -= min(start["seconds"] for start in starts)
+    wall, used = time.monotonic() - began, children_seconds() - used
+    return {
+        **result,
+        **said,
+        "start_bytes": min(start["bytes"] for start in starts),
+        "wall_seconds": wall,
+        "cpu_seconds": used,
+        "other_cores": max(0, busy_seconds() - busy - used) / wall,
+    }
