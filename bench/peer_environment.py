@@ -11,7 +11,8 @@ from pathlib import Path
 from bench import scripts
 from bench.runs import ROOT
 
-PEERS = ("flwr==1.42.0", "torchft==0.2.0")
+# torchft imports a class that later releases of OpenTelemetry lack.
+PEERS = ("flwr==1.42.0", "torchft==0.2.0", "opentelemetry-sdk==1.39.1")
 
 
 def packages_of(environment: Path) -> str:

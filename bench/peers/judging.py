@@ -11,6 +11,9 @@ import torch
 from bench.tasks.rules import shortfall
 from bench.tasks.task import Task, statistics, trained
 
+Order = dict[str, Any]
+"""What `bench.race.real` asks of the hosts."""
+
 FIRST_SAMPLES = 64
 STANDARD_ERRORS = 3
 
@@ -42,9 +45,9 @@ def reaches(task: Task, model: Any, target: float) -> bool:
 
 
 class Recorder:
-    """Notes the time and the bytes of each model. `order` is that of `bench.race.real`."""
+    """Notes the time and the bytes of each model."""
 
-    def __init__(self, task: Task, order: dict[str, Any]) -> None:
+    def __init__(self, task: Task, order: Order) -> None:
         self.task, self.order = task, order
         self.marks: list[dict[str, float]] = []
         self.states: list[list[Any]] = []

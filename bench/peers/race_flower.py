@@ -1,27 +1,26 @@
-"""Flower in a race: `ORDER` for the server, and `ORDER RANK` for a client.
+"""Flower's FedAvg and FedAdam in a race.
 
 It uses `start_server` and `start_client`. They hold one gRPC stream open, and so neither poll nor
 start a process for each round, as a SuperNode does."""
 
-import json
-import sys
 from typing import Any
 
-import flwr
+import flwr.client
+import flwr.server
 import numpy as np
 from flwr.common import ndarrays_to_parameters
 from flwr.server.strategy import FedAdam, FedAvg
 
-from bench.peers.judging import Recorder, restore, state_of
+from bench.peers.judging import Order, Recorder, restore, state_of
 from bench.tasks.rules import ADAM_BETA_2, ADAM_TAU, WORKERS
-from bench.tasks.task import Task, load, statistics
+from bench.tasks.task import Task, statistics
 
 
 def arrays_of(model: Any) -> list[Any]:
     return [tensor.numpy().copy() for tensor in state_of(model)]
 
 
-def strategy_for(model: Any, order: dict[str, Any], **options: Any) -> Any:
+def strategy_for(model: Any, order: Order, **options: Any) -> Any:
     if order["contender"] == "fedavg":
         return FedAvg(**options)
     kept = len(statistics(model))
@@ -43,7 +42,7 @@ def strategy_for(model: Any, order: dict[str, Any], **options: Any) -> Any:
     return Adam(eta=rate, beta_1=momentum, beta_2=ADAM_BETA_2, tau=ADAM_TAU, **options)
 
 
-def serve(model: Any, recorder: Recorder, order: dict[str, Any]) -> None:
+def serve(model: Any, recorder: Recorder, order: Order) -> None:
     period = order["setting"]["period"]
 
     def after_round(number: int, arrays: list[Any], _: object) -> None:
@@ -67,7 +66,7 @@ def serve(model: Any, recorder: Recorder, order: dict[str, Any]) -> None:
     recorder.report(model)
 
 
-def take_part(task: Task, model: Any, recorder: Recorder, order: dict[str, Any], rank: int) -> None:
+def work(task: Task, model: Any, recorder: Recorder, order: Order, rank: int) -> None:
     steps = task.train(model, *task.optimizer(model), rank)
 
     class Client(flwr.client.NumPyClient):  # type: ignore[misc]
@@ -85,17 +84,3 @@ def take_part(task: Task, model: Any, recorder: Recorder, order: dict[str, Any],
 
     client = Client().to_client()
     flwr.client.start_client(server_address=order["address"], client=client, insecure=True)
-
-
-def main() -> None:
-    order = json.loads(sys.argv[1])
-    task = load(order["task"], order["seed"])
-    model, recorder = task.model(), Recorder(task, order)
-    if len(sys.argv) == 2:
-        serve(model, recorder, order)
-    else:
-        take_part(task, model, recorder, order, int(sys.argv[2]))
-
-
-if __name__ == "__main__":
-    main()

@@ -6,23 +6,19 @@ scored after the run. Bytes are what all interfaces have sent since the launch."
 import json
 import os
 import resource
-import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 from bench import peer_environment
 from bench.namespaces import ADDRESS, Network, network
 from bench.race.cache import Result
 from bench.race.rivals import Setting
-from bench.runs import PROGRAM, ROOT, Job
+from bench.runs import ROOT, Job
 from bench.tasks.rules import WORKERS
 
 PACKAGE = ROOT / "build" / "python"
 DEADLINE_SECONDS = 3600
-SERVERS = {"fedavg": "race_flower", "fedadam": "race_flower", "diloco": "race_lighthouse"}
 
 
 def job_for(contender: str, setting: Setting) -> Job | None:
@@ -44,54 +40,25 @@ def children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def end(process: subprocess.Popen[str]) -> None:
-    """`covey node` passes the first signal on to its script."""
-    process.terminate()
-    try:
-        process.communicate(timeout=5)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
-
-
-def await_exit(processes: Sequence[subprocess.Popen[str]]) -> None:
-    deadline = time.monotonic() + DEADLINE_SECONDS
-    while True:
-        statuses = [process.poll() for process in processes]
-        if any(statuses) or time.monotonic() > deadline:
-            raise RuntimeError(f"a race ended with {statuses}; see build/bench/peers.log")
-        if None not in statuses:
-            return
-        time.sleep(0.25)
-
-
 def carry_out(net: Network, order: Result) -> Result:
     """Returns what covey's coordinator has to say."""
-    contender, text = order["contender"], json.dumps(order)
-    job = job_for(contender, order["setting"])
-    with ExitStack() as cleanup:
+    prefix = [*net.inside(net.hosts[0]), "env", f"PYTHONPATH={PACKAGE}"]
+    with peer_environment.start(prefix, "race_hosts", json.dumps(order)) as hosts:
 
-        def start(prefix: list[str], *arguments: object) -> subprocess.Popen[str]:
-            process = peer_environment.start(prefix, *map(str, arguments))
-            cleanup.callback(end, process)
-            return process
+        def await_hosts(*_: object) -> None:
+            hosts.communicate(timeout=DEADLINE_SECONDS)
+            if hosts.returncode:
+                raise RuntimeError(f"{order['contender']} failed; see build/bench/peers.log")
 
-        script, processes, node = "race_worker", [], []
-        if contender in SERVERS:
-            server = start(net.inside(net.hosts[0]), SERVERS[contender], text)
-            net.await_listener(server)
-            if contender != "diloco":
-                script, processes = SERVERS[contender], [server]
-        if job is not None:
-            node = ["env", f"PYTHONPATH={PACKAGE}", str(PROGRAM), "node", "--join", ADDRESS, "--"]
-        for rank, host in enumerate(net.hosts[1:]):
-            processes.append(start(net.inside(host) + node, script, text, rank))
-        if job is None:
-            await_exit(processes)
-            return {}
-        job = {"model.source": "script", "cluster.workers": WORKERS, **job}
-        run = net.train(job, lambda _: await_exit(processes), options=[])
-        return {"summary": run.summary, "log": run.log}
+        try:
+            if (job := job_for(order["contender"], order["setting"])) is None:
+                await_hosts()
+                return {}
+            job = {"model.source": "script", "cluster.workers": WORKERS, **job}
+            run = net.train(job, await_hosts, options=[])
+            return {"summary": run.summary, "log": run.log}
+        finally:
+            hosts.kill()
 
 
 def run(
@@ -116,7 +83,7 @@ def run(
         net.shape(mbit)
         order = {"task": task, "seed": seed, "contender": contender, "setting": setting}
         order |= {"steps": steps, "target": target, "folder": folder, "counters": str(counters)}
-        order |= {"address": ADDRESS, "hosts": net.addresses[1:]}
+        order |= {"address": ADDRESS, "addresses": net.addresses, "namespaces": net.hosts}
         said = carry_out(net, order)
         result: Result = json.loads(Path(folder, "result.json").read_text())
         starts = [json.loads(file.read_text()) for file in Path(folder).glob("start-*.json")]
