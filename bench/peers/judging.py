@@ -1,6 +1,7 @@
 """Keeps a race's shared models, and finds the first that reaches the target once it is over."""
 
 import json
+import multiprocessing
 import time
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from bench.tasks.rules import shortfall
+from bench.tasks.rules import WORKERS, shortfall
 from bench.tasks.task import Task, statistics, trained
 
 Order = dict[str, Any]
 """What `bench.race.real` asks of the hosts."""
 
+# A large model takes minutes to reach every worker.
+START_SECONDS = 900
 FIRST_SAMPLES = 64
 STANDARD_ERRORS = 3
 
@@ -49,6 +52,7 @@ class Recorder:
 
     def __init__(self, task: Task, order: Order) -> None:
         self.task, self.order = task, order
+        self.ready = multiprocessing.get_context("fork").Barrier(WORKERS, timeout=START_SECONDS)
         self.marks: list[dict[str, float]] = []
         self.states: list[list[Any]] = []
 
@@ -59,7 +63,8 @@ class Recorder:
         return {"seconds": time.monotonic(), "bytes": sent}
 
     def start(self, rank: int) -> None:
-        """Each worker calls this before its first step."""
+        """Each worker calls this before its first step, and waits for the others."""
+        self.ready.wait()
         Path(self.order["folder"], f"start-{rank}.json").write_text(json.dumps(self.reading()))
 
     def due(self, step: int) -> bool:

@@ -27,7 +27,6 @@ def work(task: Task, model: Any, recorder: Recorder, order: Order, rank: int) ->
         state = hook.PowerSGDState(None, order["setting"]["rank"], PLAIN_STEPS)
         wrapped.register_comm_hook(state, hook.powerSGD_hook)
     steps = task.train(wrapped, *task.optimizer(model), rank)
-    distributed.barrier()
     recorder.start(rank)
     for step, _ in enumerate(itertools.islice(steps, order["steps"]), 1):
         if rank == 0 and recorder.due(step):

@@ -62,7 +62,9 @@ def main() -> None:
         process.start()
         return process
 
-    running = [start(0, contender.serve, model, recorder, order)] if "serve" in dir(contender) else []
+    running = (
+        [start(0, contender.serve, model, recorder, order)] if "serve" in dir(contender) else []
+    )
     if contender.__name__ != "bench.peers.race_gloo":
         await_server(order)
     for rank in range(WORKERS):

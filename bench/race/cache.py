@@ -18,11 +18,19 @@ TASKS = ROOT / "bench" / "tasks"
 Result = dict[str, Any]
 
 
+def code_of(source: str) -> str:
+    """Without its comments, docstrings and layout."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return ast.unparse(tree)
+
+
 @cache
 def folder_of(task: str) -> Path:
-    """Comments and layout are no part of a definition."""
     sources = ((TASKS / f"{name}.py").read_text() for name in ("rules", "task", task))
-    definition = "".join(ast.unparse(ast.parse(source)) for source in sources)
+    definition = "".join(map(code_of, sources))
     return FOLDER / f"{task}-{hashlib.sha256(definition.encode()).hexdigest()[:10]}"
 
 
@@ -35,16 +43,14 @@ def read(file: Path) -> Result | None:
     return json.loads(file.read_text()) if file.exists() else None
 
 
-def remembered(
-    file: Path, measure: Callable[[], Result], serves: Callable[[Result], bool] = lambda _: True
-) -> Result:
-    if (known := read(file)) and serves(known):
+def remembered(file: Path, measure: Callable[[], Result], again: bool = False) -> Result:
+    if not again and (known := read(file)):
         return known
     result = measure()
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_suffix(f".{os.getpid()}")
     draft.write_text(json.dumps(result))
     draft.replace(file)
-    brief = {key: value for key, value in result.items() if not isinstance(value, list)}
+    brief = {key: value for key, value in result.items() if not isinstance(value, list | dict)}
     print(f"  {file.parent.name}/{file.stem}: {brief}", file=sys.stderr, flush=True)
     return result

@@ -51,7 +51,7 @@ def whole_run(
     return remembered(
         file_of(task, seed, f"real-{kind}", {**setting, "mbit": mbit}),
         lambda: real.run(task, seed, contender, setting, mbit, steps, target),
-        lambda _: not again,
+        again,
     )
 
 
@@ -63,7 +63,7 @@ def few_rounds(task: str, rival: str, setting: Setting, mbit: float, again: bool
     return remembered(
         file_of(task, TUNING_SEED, f"pace-{rival}", {**setting, "mbit": mbit}),
         lambda: real.run(task, TUNING_SEED, rival, setting, mbit, steps, None),
-        lambda _: not again,
+        again,
     )
 
 
@@ -100,4 +100,6 @@ def finish(
         return Finish(math.inf, math.inf, math.inf, 0, True)
     run = few_rounds(task, contender, setting, mbit, again)
     seconds, sent = (extrapolate(run, figure, step) for figure in ("seconds", "bytes"))
-    return Finish(step, seconds, 0 if contender == "alone" else sent / 1e6, run["other_cores"], True)
+    return Finish(
+        step, seconds, 0 if contender == "alone" else sent / 1e6, run["other_cores"], True
+    )

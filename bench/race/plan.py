@@ -2,7 +2,7 @@
 
 COVEY_TASKS, COVEY_SEEDS, COVEY_LINKS   lists with commas; with no seeds, only the sweeps are run
 COVEY_CONTENDERS   those that are swept and run: `auto` and the keys of `RIVALS`
-COVEY_TRIALS       the most settings in one sweep
+COVEY_TRIALS       the most settings in one sweep; with 0, only those in the cache
 COVEY_FINALISTS    how many rivals, from the quickest in the sweeps, run with their own packages
 COVEY_AGAIN        contenders to time again, by turns; `best` is the quickest rival
 COVEY_KEYS         job keys for `auto`, as a JSON object

@@ -1,4 +1,4 @@
-"""The quick form: all workers in one process, which tells the steps to a target but not the time."""
+"""The quick form: all workers in one process. It tells the steps to a target, but not the time."""
 
 import json
 import subprocess
@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from bench import scripts
-from bench.race.cache import Result, file_of, remembered
+from bench.race.cache import Result, file_of, read, remembered
 from bench.race.rivals import Profile, Setting
 from bench.runs import ROOT
 from bench.tasks.rules import TUNING_SEED
@@ -39,19 +39,24 @@ def reference(task: str, seed: int) -> Result:
     return remembered(file_of(task, seed, "quick-sync", {}), lambda: ask("reference", task, seed))
 
 
+def known_trial(
+    task: str, seed: int, rival: str, setting: Setting, limit: int | None
+) -> Result | None:
+    """What `trial` would give, if the cache has it."""
+    known = read(file_of(task, seed, f"quick-{rival}", setting))
+    if known is None or known.get("stopped") is None:
+        return known
+    return known if limit is not None and (known["reached"] or known["stopped"] >= limit) else None
+
+
 def trial(task: str, seed: int, rival: str, setting: Setting, limit: int | None = None) -> Result:
     """The step that `reached` the target. With a limit on the steps, it is `stopped` there or at
     the target. A run that went to its end has a `final` score, unless it diverged."""
     if rival == "sync":
         return reference(task, seed)
-
-    def measure() -> Result:
-        target = reference(task, seed)["target"]
-        return ask("trial", task, seed, rival=rival, setting=setting, target=target, limit=limit)
-
-    def serves(known: Result) -> bool:
-        if known["stopped"] is None:
-            return True
-        return limit is not None and bool(known["reached"] or known["stopped"] >= limit)
-
-    return remembered(file_of(task, seed, f"quick-{rival}", setting), measure, serves)
+    target = reference(task, seed)["target"]
+    return remembered(
+        file_of(task, seed, f"quick-{rival}", setting),
+        lambda: ask("trial", task, seed, rival=rival, setting=setting, target=target, limit=limit),
+        again=known_trial(task, seed, rival, setting, limit) is None,
+    )

@@ -1,6 +1,6 @@
 """Runs a contender's own package on shaped links, with a host for each worker and the server.
 
-The clock starts with the first step of any worker. Models are kept in memory with their times, and
+The clock starts when all workers hold the initial model. Later ones are kept with their times, and
 scored after the run. Bytes are what all interfaces have sent since the launch."""
 
 import json

@@ -63,6 +63,8 @@ class Rival:
     """Roughly what a round of a small model costs on an unshaped link. It steers the sweep."""
     update_bytes: Callable[[Profile, Setting], float] = whole
     periodic: bool = False
+    first_slowdown: float = 2
+    """The sweep starts from the shortest period that slows the steps no more than this."""
     ladders: Mapping[str, Sequence[float]] = field(default_factory=dict)
     start: Setting = field(default_factory=dict)
 
@@ -103,12 +105,13 @@ RIVALS = {
         ladders={"density": (0.003, 0.01, 0.03, 0.1, 0.25, 0.5, 1)},
         start={"density": 0.1},
     ),
-    "fedavg": Rival("Flower, FedAvg", SERVER, 0.015, periodic=True),
+    "fedavg": Rival("Flower, FedAvg", SERVER, 0.015, periodic=True, first_slowdown=6),
     "fedadam": Rival(
         "Flower, FedAdam",
         SERVER,
         0.015,
         periodic=True,
+        first_slowdown=6,
         ladders={"rate": (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1), "momentum": MOMENTA},
         start={"rate": 0.03, "momentum": 0.6},
     ),

@@ -24,33 +24,29 @@ class Trial:
 
 class Sweep:
     """Moves one key at a time along its ladder, until no neighbour of the best setting beats it,
-    or it has made `most` trials."""
+    or it has made `most` trials. Beyond those, it goes on for as long as the cache has them."""
 
     def __init__(self, task: str, rival: str, mbit: float, most: int, start: Setting) -> None:
-        self.task, self.name, self.mbit = task, rival, mbit
+        self.task, self.name, self.mbit, self.most = task, rival, mbit, most
         self.rival, self.profile = RIVALS[rival], quick.profile(task)
         self.ladders: Mapping[str, Sequence[float]] = self.rival.ladders
         if self.rival.periodic:
             self.ladders = {"period": self.profile.periods, **self.ladders}
             start = {**start, "period": self.first_period(start)}
-        self.best = self.attempt(start, math.inf)
-        self.tried = [start]
-        moved = None
-        while (untried := self.untried(moved)) and len(self.tried) < most:
-            key, setting = untried[0]
-            self.tried.append(setting)
-            if (trial := self.attempt(setting, self.best.seconds)).beats(self.best):
-                self.best, moved = trial, key
-
-    @property
-    def complete(self) -> bool:
-        return not self.untried(None)
+        self.best = Trial(start, math.inf, math.inf, math.inf)
+        self.tried: list[Setting] = []
+        untried, moved = [("", start)], ""
+        while untried and (trial := self.attempt(untried[0][1])):
+            self.tried.append(trial.setting)
+            if trial.beats(self.best):
+                self.best, moved = trial, untried[0][0]
+            untried = self.untried(moved)
+        self.complete = not untried
 
     def first_period(self, start: Setting) -> int:
-        """The shortest at which workers compute for half of the time."""
         for period in self.profile.periods:
             seconds = self.rival.step_seconds(self.profile, {**start, "period": period}, self.mbit)
-            if seconds <= 2 * self.profile.shared_step_seconds:
+            if seconds <= self.rival.first_slowdown * self.profile.shared_step_seconds:
                 break
         return period
 
@@ -60,7 +56,7 @@ class Sweep:
         for value in (*ladder[max(0, at - 1) : at], *ladder[at + 1 : at + 2]):
             yield {**self.best.setting, key: value}
 
-    def untried(self, moved: str | None) -> list[tuple[str, Setting]]:
+    def untried(self, moved: str) -> list[tuple[str, Setting]]:
         """The key that moved last goes on first, and then those after it."""
         keys = list(self.ladders)
         first = keys.index(moved) if moved else 0
@@ -71,12 +67,17 @@ class Sweep:
             if setting not in self.tried
         ]
 
-    def attempt(self, setting: Setting, seconds_to_beat: float) -> Trial:
+    def attempt(self, setting: Setting) -> Trial | None:
+        """Stops once the setting cannot beat the best."""
         each = self.rival.step_seconds(self.profile, setting, self.mbit)
-        limit = int(min(seconds_to_beat / each, self.profile.steps * setting.get("length", 1) + 1))
+        limit = int(
+            min(self.best.seconds / each, self.profile.steps * setting.get("length", 1) + 1)
+        )
         if limit < setting.get("period", 1):
             return Trial(setting, math.inf, math.inf, math.inf)
-        found = quick.trial(self.task, TUNING_SEED, self.name, setting, limit)
+        run = quick.trial if len(self.tried) < self.most else quick.known_trial
+        if not (found := run(self.task, TUNING_SEED, self.name, setting, limit)):
+            return None
         if found["reached"]:
             return Trial(setting, found["reached"], found["reached"] * each, 0)
         short = math.inf

@@ -33,6 +33,9 @@ def middle(finishes: Sequence[Finish], figure: str = "seconds") -> float:
 def finalists(task: str, mbit: int) -> dict[str, Setting]:
     """The quickest in the sweeps, and those that a claim names."""
     sweeps = {name: sweep(task, name, mbit) for name in plan.contenders() if name != "auto"}
+    if unswept := [name for name, found in sweeps.items() if not found.tried]:
+        print(f"\nnot swept for {task} at {mbit} Mbit: {', '.join(unswept)}")
+    sweeps = {name: found for name, found in sweeps.items() if found.tried}
     order = sorted(sweeps, key=lambda name: (sweeps[name].best.seconds, sweeps[name].best.short))
     report.table(
         f"{task}, {mbit} Mbit: sweeps in the quick form, on the validation set",

@@ -1,4 +1,4 @@
-"""A small GPT, from scratch, on the characters of Shakespeare's plays. The sites' texts are alike."""
+"""A small character GPT, from scratch, on Shakespeare's plays. The sites' texts are alike."""
 
 from typing import Any
 

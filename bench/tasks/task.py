@@ -57,7 +57,7 @@ class Task:
         return self.network().train()
 
     def optimizer(self, model: Any, steps: int | None = None) -> tuple[Any, Any]:
-        """AdamW, and a schedule that warms up for a twentieth of the steps and falls as a cosine."""
+        """AdamW, with a rate that warms up for a twentieth of the steps and falls as a cosine."""
         total = steps or self.steps
 
         def share(step: int) -> float:
