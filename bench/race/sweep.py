@@ -32,7 +32,7 @@ class Sweep:
         self.ladders: Mapping[str, Sequence[float]] = self.rival.ladders
         if self.rival.periodic:
             self.ladders = {"period": self.profile.periods, **self.ladders}
-            start = {**start, "period": self.first_period(start)}
+            start = {"period": self.first_period(start), **start}
         self.best = Trial(start, math.inf, math.inf, math.inf)
         self.tried: list[Setting] = []
         untried, moved = [("", start)], ""
