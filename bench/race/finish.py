@@ -20,8 +20,9 @@ PACE_SECONDS = 5
 
 @dataclass(frozen=True)
 class Finish:
-    """The first three are infinite where the target was missed."""
+    """Where the target was missed, the figures are those at the run's end, or else infinite."""
 
+    reached: bool
     steps: float
     seconds: float
     megabytes: float
@@ -90,16 +91,15 @@ def finish(
 ) -> Finish:
     if not is_extrapolated(task, contender, setting, mbit):
         run = whole_run(task, seed, contender, setting, mbit, again)
-        if run["first"] is None:
-            return Finish(math.inf, math.inf, math.inf, run["other_cores"], False)
-        mark = run["marks"][run["first"]]
-        return Finish(mark["step"], mark["seconds"], mark["bytes"] / 1e6, run["other_cores"], False)
+        reached = run["first"] is not None
+        mark = run["marks"][run["first"] if reached else -1]
+        figures = mark["step"], mark["seconds"], mark["bytes"] / 1e6
+        return Finish(reached, *figures, run["other_cores"], extrapolated=False)
     limit = quick.profile(task).steps * setting.get("length", 1) + 1
     step = quick.trial(task, seed, contender, setting, limit)["reached"]
     if step is None:
-        return Finish(math.inf, math.inf, math.inf, 0, True)
+        return Finish(False, math.inf, math.inf, math.inf, 0, extrapolated=True)
     run = few_rounds(task, contender, setting, mbit, again)
     seconds, sent = (extrapolate(run, figure, step) for figure in ("seconds", "bytes"))
-    return Finish(
-        step, seconds, 0 if contender == "alone" else sent / 1e6, run["other_cores"], True
-    )
+    megabytes = 0 if contender == "alone" else sent / 1e6
+    return Finish(True, step, seconds, megabytes, run["other_cores"], extrapolated=True)

@@ -26,6 +26,11 @@ def in_words(setting: Setting) -> str:
     return ", ".join(f"{key} {value}" for key, value in sorted(setting.items()))
 
 
+def seconds_in_words(one: Finish) -> str:
+    missed = not one.reached and one.seconds < math.inf
+    return report.cell(one.seconds) + (" (missed)" if missed else "")
+
+
 def middle(finishes: Sequence[Finish], figure: str = "seconds") -> float:
     return float(median(getattr(one, figure) for one in finishes))
 
@@ -67,9 +72,13 @@ def race(task: str, mbit: int, settings: Mapping[str, Setting]) -> Finishes:
 
 
 def judge(task: str, mbit: int, finishes: Finishes) -> None:
+    """A rival that ends short of the target is taken to reach it there. `auto` is not."""
+
     def check(claim: str, rival: str, least: float, figure: str = "seconds") -> None:
         if rival in finishes:
-            ours = middle(finishes["auto"], figure)
+            ours = median(
+                getattr(one, figure) if one.reached else math.inf for one in finishes["auto"]
+            )
             ratio = 0 if ours == math.inf else middle(finishes[rival], figure) / ours
             if ratio == math.inf:
                 print(f"met: {task}, {mbit} Mbit: {RIVALS[rival].title} missed the target")
@@ -105,7 +114,7 @@ def compare(task: str, mbit: int) -> None:
                 "extrapolated" if each[0].extrapolated else "whole",
                 middle(each, "steps"),
                 middle(each),
-                ", ".join(report.cell(one.seconds) for one in each),
+                ", ".join(seconds_in_words(one) for one in each),
                 middle(each, "megabytes"),
                 f"{max(one.other_cores for one in each):.1f}",
             )
