@@ -118,7 +118,7 @@ RIVALS = {
     "powersgd": Rival(
         "DDP with PowerSGD",
         RING,
-        0.01,
+        0.03,
         factors,
         ladders={"rank": (1, 2, 4, 8, 16, 32)},
         start={"rank": 2},
