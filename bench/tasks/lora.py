@@ -24,18 +24,22 @@ class Classifier(nn.Module):  # type: ignore[misc, unused-ignore]
         super().__init__()
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        base = transformers.AutoModelForSequenceClassification.from_pretrained(
+        base = transformers.AutoModel.from_pretrained(
             MODEL,
-            num_labels=classes,
+            add_pooling_layer=False,
             num_hidden_layers=LAYERS,
             hidden_dropout_prob=0,
             attention_probs_dropout_prob=0,
         )
-        lora = peft.LoraConfig(task_type="SEQ_CLS", target_modules="all-linear", r=8, lora_alpha=16)
+        lora = peft.LoraConfig(target_modules="all-linear", r=8, lora_alpha=16)
         self.adapted = peft.get_peft_model(base, lora)
+        self.head = nn.Linear(base.config.hidden_size, classes)
 
     def forward(self, tokens: Any) -> Any:
-        return self.adapted(input_ids=tokens, attention_mask=tokens != PADDING).logits
+        """The head reads the mean of the tokens, as the model was trained to be read."""
+        present = tokens != PADDING
+        hidden = self.adapted(input_ids=tokens, attention_mask=present).last_hidden_state
+        return self.head((hidden * present[..., None]).sum(1) / present.sum(1, keepdim=True))
 
 
 def rows_of(file: str) -> list[dict[str, str]]:
