@@ -48,16 +48,10 @@ def compare_rates() -> None:
         "One worker 4 times slower": (UNEQUAL, 3 * fast + slow),
         "One link of 2 Mbit": ({"node": slow_link}, 4 * fast),
     }
-    rows = [
-        (
-            name,
-            *(
-                100 * rate_of(timed({**job, **keys}, seconds)) / solo
-                for keys, seconds in ((AUTO, 25), (LOCKSTEP["fda"], 8))
-            ),
-        )
-        for name, (job, solo) in cases.items()
-    ]
+    rows = []
+    for name, (job, solo) in cases.items():
+        ours, theirs = timed({**job, **AUTO}, 25), timed({**job, **LOCKSTEP["fda"]}, 8)
+        rows.append((name, 100 * rate_of(ours) / solo, 100 * rate_of(theirs) / solo))
     report.table("Steps a second, in % of the solo rates", ["Cluster", "auto", "fda"], rows)
     report.target("% of the solo rates, with a slow worker", rows[0][1], least=90)
 
