@@ -23,8 +23,9 @@ std::vector<std::string> seeds() {
     std::vector<float> values(block_size(code), 1);
     values[4] = -2;
     constexpr std::array<std::uint32_t, 3> positions{0, 4, 9};
-    for (const auto& block : {pack_dense(0, values), encode_patch(0, positions, values),
-                              encode_signs(0, {positions, 1, 2}, values), pack_grid(0, values, 3)}) {
+    for (const auto& block :
+         {pack_dense(0, values), encode_patch(0, positions, values),
+          encode_signs(0, {positions, 1, 2}, values), pack_grid(0, values, 3)}) {
       all.push_back(std::string{static_cast<char>(block.format), code} + text_of(block.bytes));
     }
   }

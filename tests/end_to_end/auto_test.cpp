@@ -36,7 +36,8 @@ BOOST_AUTO_TEST_CASE(it_learns_with_every_key_that_it_takes) {
   for (const auto& keys : std::vector<words>{
            {},
            {"strategy.servers=2", "strategy.bits=1", "strategy.bits_download=3"},
-           {"strategy.compress=ternary", "strategy.compress_download=ternary", "strategy.sample=0.5"},
+           {"strategy.compress=ternary", "strategy.compress_download=ternary",
+            "strategy.sample=0.5"},
            {"strategy.monitor=sketch", "strategy.theta=0.5"},
            {"strategy.period=5", "strategy.correction=true", "optimizer.name=momentum"},
            {"data.split=dirichlet", "data.alpha=0.3", "cluster.launch=process"}}) {
@@ -71,7 +72,8 @@ BOOST_AUTO_TEST_CASE(a_given_key_is_held_and_survives_the_resolved_job) {
 }
 
 BOOST_AUTO_TEST_CASE(a_fast_worker_takes_more_steps) {
-  const auto steps = train({"node=[{name='quick', count=2}, {name='slow', slowdown=1000}]"}).at("steps_by_node");
+  const auto steps =
+      train({"node=[{name='quick', count=2}, {name='slow', slowdown=1000}]"}).at("steps_by_node");
   BOOST_TEST(steps.at("quick-1") > 2 * steps.value("slow", 0));
 }
 
@@ -94,14 +96,20 @@ BOOST_AUTO_TEST_CASE(work_without_the_coordinator_is_merged_when_it_is_resumed) 
   const auto address = run.await_address();
   auto first = join(address);
   auto second = join(address);
-  wait_until("training", [&] { return !run.events("checkpoint").empty() && !run.events("evaluation").empty(); });
+  wait_until("training", [&] {
+    return !run.events("checkpoint").empty() && !run.events("evaluation").empty();
+  });
   kill(run.id(), SIGKILL);
   run.wait();
-  wait_until("both to train on", [&] { return contains(first.errors(), "Training on") && contains(second.errors(), "Training on"); });
+  wait_until("both to train on", [&] {
+    return contains(first.errors(), "Training on") && contains(second.errors(), "Training on");
+  });
   std::this_thread::sleep_for(std::chrono::milliseconds(500));
 
   // The only checkpoint is the untrained model, and the run may take no step beyond the first.
-  training resumed(words{program(), "train", "--resume", "--set", "stop.steps=1", "--set", "cluster.listen=" + address}, run.out());
+  training resumed(words{program(), "train", "--resume", "--set", "stop.steps=1", "--set",
+                         "cluster.listen=" + address},
+                   run.out());
   const auto summary = resumed.finish();
   BOOST_TEST(contains(resumed.errors(), "Resuming from step 0"));
   BOOST_TEST(summary.at("accuracy") > 0.95);
@@ -111,7 +119,9 @@ BOOST_AUTO_TEST_CASE(work_without_the_coordinator_is_merged_when_it_is_resumed) 
 BOOST_AUTO_TEST_CASE(a_resumed_run_goes_on_from_its_checkpoint) {
   auto run = start({"strategy.bits_download=2", "strategy.servers=2"});
   run.finish();
-  const auto summary = training(words{program(), "train", "--resume", "--set", "stop.steps=410"}, run.out()).finish();
+  const auto summary =
+      training(words{program(), "train", "--resume", "--set", "stop.steps=410"}, run.out())
+          .finish();
   BOOST_TEST(summary.at("steps") == 410);
   BOOST_TEST(summary.at("accuracy") > 0.95);
 }
@@ -131,7 +141,8 @@ BOOST_AUTO_TEST_CASE(a_run_that_began_without_that_limit_is_resumed_without_it) 
   auto run = start(barely_drifting + words{"strategy.theta=federated"});
   run.finish();
   training resumed(words{program(), "train", job, "--resume", "--set", barely_drifting[0], "--set",
-                         barely_drifting[1], "--set", "stop.steps=800"}, run.out());
+                         barely_drifting[1], "--set", "stop.steps=800"},
+                   run.out());
   BOOST_TEST(resumed.finish().at("syncs") == 2);
 }
 

@@ -35,7 +35,8 @@ BOOST_AUTO_TEST_CASE(normal_values_have_the_error_that_max_published) {
   std::vector<float> values(100'000);
   std::ranges::generate(values, [&] { return std::normal_distribution<float>(0, 3)(random); });
   for (std::uint32_t bits = 1; bits <= published.size(); ++bits) {
-    BOOST_TEST(grid_error(values, bits) == published.at(bits - 1), boost::test_tools::tolerance(0.1));
+    BOOST_TEST(grid_error(values, bits) == published.at(bits - 1),
+               boost::test_tools::tolerance(0.1));
   }
   BOOST_TEST(grid_error(values, 8) < 2e-4);
   BOOST_TEST(grid_error(values, exact_bits) == 0);
@@ -46,7 +47,8 @@ BOOST_AUTO_TEST_CASE(what_is_left_is_shorter_than_the_values_for_any_size_shape_
   for (const std::size_t size : {1, 7, 8, 9, 255, 256, 257, 1000}) {
     for (const auto scale : {1e-30F, 1.0F, 1e30F}) {
       std::vector<float> tailed(size);
-      std::ranges::generate(tailed, [&] { return scale * std::cauchy_distribution<float>()(random); });
+      std::ranges::generate(tailed,
+                            [&] { return scale * std::cauchy_distribution<float>()(random); });
       std::vector<float> single(size);
       single.back() = -scale;
       for (std::uint32_t bits = 1; bits <= max_grid_bits; ++bits) {
@@ -77,7 +79,9 @@ BOOST_AUTO_TEST_CASE(a_damaged_block_is_refused_and_adds_nothing) {
   for (const auto& damaged : {bytes{}, bytes{0, 0, 0x40}, bytes{9, 0, 0x40, 0}, bytes{1, 0, 0x40},
                               bytes{1, 0, 0x40, 0, 0}, bytes{1, 0x80, 0x7f, 0}}) {
     std::vector<float> sum(4);
-    BOOST_CHECK_THROW(add_update({0, block_format::grid, std::as_bytes(std::span(damaged))}, 1, sum), protocol_error);
+    BOOST_CHECK_THROW(
+        add_update({0, block_format::grid, std::as_bytes(std::span(damaged))}, 1, sum),
+        protocol_error);
     BOOST_TEST(sum == std::vector<float>(4));
   }
 }

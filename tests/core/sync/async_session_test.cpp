@@ -10,11 +10,13 @@
 namespace covey {
 namespace {
 
-using worker_step = std::function<void(std::uint32_t rank, std::span<float> weights, std::span<float> gradients, flat_store& store)>;
+using worker_step = std::function<void(std::uint32_t rank, std::span<float> weights,
+                                       std::span<float> gradients, flat_store& store)>;
 
 /// Trains a model of two tensors from zeros, on threads, and returns what all workers end with.
-std::vector<float> train_async(training_settings settings, round_rules rules, const stop_rules& stop,
-                               const std::vector<int>& steps, const worker_step& step) {
+std::vector<float> train_async(training_settings settings, round_rules rules,
+                               const stop_rules& stop, const std::vector<int>& steps,
+                               const worker_step& step) {
   settings.strategy = strategy_kind::automatic;
   rules.tunes_theta = true;
   const model_manifest model{{{"large", {20'000}}, {"small", {3}}}};
@@ -44,11 +46,14 @@ BOOST_AUTO_TEST_SUITE(sessions_without_lockstep)
 BOOST_AUTO_TEST_CASE(whatever_the_code_leaves_out_is_in_the_final_model) {
   const auto push = [](std::size_t at) { return static_cast<float>(at % 13) / 16 - 0.25F; };
   for (const auto kind : {compressor_kind::none, compressor_kind::ternary}) {
-    const auto model = train_async({.shards = 2, .compression = {kind}, .download = kind}, {.fixed = {.bits = 1, .download_bits = 1}}, {}, {200},
+    const auto model = train_async({.shards = 2, .compression = {kind}, .download = kind},
+                                   {.fixed = {.bits = 1, .download_bits = 1}}, {}, {200},
                                    [&](auto, auto weights, auto, auto&) {
-                                     for (std::size_t at = 0; at < weights.size(); ++at) weights[at] += push(at);
+                                     for (std::size_t at = 0; at < weights.size(); ++at)
+                                       weights[at] += push(at);
                                    });
-    for (std::size_t at = 0; at < model.size(); at += 7) BOOST_TEST(std::abs(model[at] - 200 * push(at)) < 1e-3);
+    for (std::size_t at = 0; at < model.size(); at += 7)
+      BOOST_TEST(std::abs(model[at] - 200 * push(at)) < 1e-3);
   }
 }
 
@@ -63,9 +68,12 @@ BOOST_AUTO_TEST_CASE(the_correction_finds_the_optimum_that_local_steps_miss) {
   // Half of (w - 1)² and 9 (w + 1)² is least at -0.8. Twenty local steps take each worker most of
   // the way to its own optimum, and the mean of those is 0.
   const auto error_with = [](bool correction) {
-    const auto model = train_async({}, {.period = 20, .fixed = {.server_rate = 1, .server_momentum = 0, .correction = correction}}, {}, {3000, 3000},
-        [](auto rank, auto weights, auto gradients, auto& store) {
-          for (std::size_t at = 0; at < weights.size(); ++at) gradients[at] = rank == 0 ? weights[at] - 1 : 9 * (weights[at] + 1);
+    const auto model = train_async(
+        {},
+        {.period = 20, .fixed = {.server_rate = 1, .server_momentum = 0, .correction = correction}},
+        {}, {3000, 3000}, [](auto rank, auto weights, auto gradients, auto& store) {
+          for (std::size_t at = 0; at < weights.size(); ++at)
+            gradients[at] = rank == 0 ? weights[at] - 1 : 9 * (weights[at] + 1);
           store.correct_gradients({0, weights.size()});
           for (std::size_t at = 0; at < weights.size(); ++at) weights[at] -= 0.01F * gradients[at];
         });
@@ -82,7 +90,8 @@ BOOST_AUTO_TEST_CASE(a_shard_takes_nesterovs_step_and_weighs_an_old_update_down)
   auto momentum = model;
   async_fold fold(1, pending, momentum);
   const auto take_round = [&](std::uint64_t round, std::uint64_t version, float update) {
-    fold.open({.round = {round}, .members = {{.weight = 0.5}}, .step = server_step{exact_bits, 2, 0.5}});
+    fold.open(
+        {.round = {round}, .members = {{.weight = 0.5}}, .step = server_step{exact_bits, 2, 0.5}});
     BOOST_TEST(fold.add(0, version, 0, {0, 1}, pack_dense(0, std::vector{update})));
     fold.commit(0, {0, 1}, coder, exact_bits, model);
     BOOST_TEST(fold.take_merged({}, 0));
