@@ -297,6 +297,7 @@ struct AsyncReport {
   sketch @5 :List(Float32);
   gradientNorms @6 :List(Float32);
   updateNorms @7 :List(Float32);
+  headSketch @8 :List(Float32);
 }
 
 struct ScheduleChange {

@@ -145,6 +145,7 @@ void describe(auto wire, is<async_report> auto& m) {
   FIELD(Sketch, m.sketch);
   NULLABLE(GradientNorms, m.gradient_norms);
   NULLABLE(UpdateNorms, m.update_norms);
+  NULLABLE(HeadSketch, m.head_sketch);
 }
 
 void describe(auto wire, is<round_report> auto& m) {

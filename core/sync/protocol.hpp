@@ -129,6 +129,7 @@ struct async_report {
   seconds coding{};  ///< Spent on packing updates, merging results and the monitor.
   seconds idle{};    ///< Spent at the end of its allowance.
   std::vector<float> sketch;
+  std::vector<float> head_sketch;  ///< Of the last tensor alone, unless the plan `corrects`.
   // By tensor, if the plan `corrects`.
   std::vector<float> gradient_norms;
   std::vector<float> update_norms;

@@ -34,6 +34,10 @@ std::size_t tensors_in(const model_layout& layout) {
   return count;
 }
 
+std::size_t last_tensor_size(const model_layout& layout) {
+  return layout.layers.empty() ? 0 : layout.layers.back().tensors.back().size;
+}
+
 std::uint64_t whole_steps(double steps) { return std::max(1LL, std::llround(steps)); }
 
 }  // namespace
@@ -42,6 +46,8 @@ async_rounds::async_rounds(const async_setup& setup, const std::vector<round_wor
                            const round_origin& origin, instant time)
     : setup_(setup),
       tuner_(setup.training, setup.rules, block_map(setup.layout, 1), setup.loopback),
+      agreement_(setup.layout.size()),
+      head_agreement_(last_tensor_size(setup.layout)),
       sums_(origin.statistics.size(), tensors_in(setup.layout)),
       statistics_(origin.statistics),
       monitor_bytes_(origin.monitor_bytes),
@@ -102,7 +108,8 @@ round_evidence async_rounds::evidence(seconds round_trip) {
                        .variance = round_.variance,
                        .workers = active_,
                        .steps_left = total - std::min(total, plan_.start),
-                       .drifts = agreement_.close_round()};
+                       .drifts = agreement_.close_round(),
+                       .head = head_agreement_.close_round()};
   seconds upload{};
   seconds download{};
   for (const auto& worker : workers_) {

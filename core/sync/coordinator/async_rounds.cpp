@@ -140,7 +140,10 @@ round_change async_rounds::on_report(std::uint32_t rank, const round_report& rep
   // If it has not been asked, it has finished, or taken all the steps that a round may have.
   if (!worker.late && report.round == plan_.round) close();
   hear_from(rank, report.round.number);
-  if (!report.finished) agreement_.add(rank, worker.weight, report.steps, report.async->sketch);
+  if (!report.finished) {
+    agreement_.add(rank, worker.weight, report.steps, report.async->sketch);
+    head_agreement_.add(rank, worker.weight, report.steps, report.async->head_sketch);
+  }
   weigh_state(worker, -1);
   worker.state.clear();
   worker.take_report(report, now_);

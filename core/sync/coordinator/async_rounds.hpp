@@ -97,6 +97,7 @@ private:
   async_setup setup_;
   auto_tuner tuner_;
   drift_agreement agreement_;
+  drift_agreement head_agreement_;
   report_sums sums_;
   std::vector<async_worker> workers_;  ///< By rank.
   std::uint32_t present_ = 0;

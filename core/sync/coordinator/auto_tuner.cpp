@@ -90,7 +90,10 @@ void auto_tuner::hold_given_keys() {
 void auto_tuner::observe(const round_evidence& round) {
   choose_round(round);
   if (round.step > seconds::zero()) choose_bits(round);
-  if (!rules_.fixed.correction) choose_correction(round.drifts);
+  if (!rules_.fixed.correction) {
+    choose_correction(round.drifts, persistence_, "the model");
+    choose_correction(round.head, head_persistence_, "the last tensor");
+  }
   choose_server_step(round);
 }
 
@@ -155,19 +158,20 @@ void auto_tuner::choose_bits(const round_evidence& round) {
 }
 
 /// The correction removes the very deviations that showed the need for it, so it stays on.
-void auto_tuner::choose_correction(const agreement_reading& drifts) {
+void auto_tuner::choose_correction(const agreement_reading& drifts, mean_persistence& mean,
+                                   const char* part) {
   if (chosen_.correction || !drifts.persistence) return;
-  persistence_readings_ = std::min(persistence_readings_ + 1, persistence_window);
-  persistence_ += (*drifts.persistence - persistence_) / persistence_readings_;
-  const auto products = update_sketch_size * (drifts.workers - 1) * persistence_readings_;
+  mean.readings = std::min(mean.readings + 1, persistence_window);
+  mean.cosine += (*drifts.persistence - mean.cosine) / mean.readings;
+  const auto products = drifts.entries * (drifts.workers - 1) * mean.readings;
   const auto noise = 1 / std::sqrt(static_cast<double>(products));
-  chosen_.correction = persistence_ > least_persistence + 2 * noise;
+  chosen_.correction = mean.cosine > least_persistence + 2 * noise;
   explain(
       "correction", chosen_.correction,
-      fmt::format("{} (cosine {:.2f} with earlier rounds)",
+      fmt::format("{} (in {}, cosine {:.2f} with earlier rounds)",
                   chosen_.correction ? "each site keeps pulling its own way, so their data differ"
                                      : "the sites differ by little more than noise",
-                  persistence_));
+                  part, mean.cosine));
 }
 
 /// Averaging shortens updates that disagree. The server's step gives the mean its length back, as

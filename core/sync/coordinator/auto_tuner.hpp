@@ -23,6 +23,8 @@ struct round_evidence {
   std::uint32_t workers = 1;
   std::uint64_t steps_left = unlimited_steps;
   agreement_reading drifts;
+  /// Of the last tensor. Unlike labels show there long before they do in the whole model.
+  agreement_reading head;
 };
 
 /// What `auto` does in a round.
@@ -55,10 +57,15 @@ public:
   std::vector<auto_choice> take_choices() { return std::exchange(choices_, {}); }
 
 private:
+  struct mean_persistence {
+    double cosine = 0;
+    std::uint32_t readings = 0;
+  };
+
   void hold_given_keys();
   void choose_bits(const round_evidence& round);
   void choose_round(const round_evidence& round);
-  void choose_correction(const agreement_reading& drifts);
+  void choose_correction(const agreement_reading& drifts, mean_persistence& mean, const char* part);
   void choose_server_step(const round_evidence& round);
 
   round_rules rules_;
@@ -71,8 +78,8 @@ private:
   // Running means.
   std::optional<double> agreement_;
   double trust_ = 1;  ///< From 0 to 1: how much of a longer step the run has proved to bear.
-  double persistence_ = 0;
-  std::uint32_t persistence_readings_ = 0;
+  mean_persistence persistence_;
+  mean_persistence head_persistence_;
 
   std::map<std::string, std::variant<double, bool>> explained_;
   std::vector<auto_choice> choices_;

@@ -25,12 +25,13 @@ double cosine(const std::vector<float>& a, const std::vector<float>& b) {
 
 void drift_agreement::add(std::uint32_t rank, double weight, std::uint64_t steps,
                           std::vector<float> sketch) {
-  if (steps > 0 && weight > 0) updates_[rank] = {weight, steps, std::move(sketch)};
+  if (steps > 0 && weight > 0 && !sketch.empty())
+    updates_[rank] = {weight, steps, std::move(sketch)};
 }
 
 agreement_reading drift_agreement::close_round() {
   const auto updates = std::exchange(updates_, {});
-  agreement_reading reading{.workers = updates.size()};
+  agreement_reading reading{.workers = updates.size(), .entries = entries_};
   if (updates.size() < 2) return reading;
   double weights = 0;
   for (const auto& [rank, each] : updates) weights += each.weight;

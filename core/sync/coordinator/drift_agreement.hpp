@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <vector>
@@ -16,13 +17,18 @@ struct agreement_reading {
   /// averaged over workers. Noise is forgotten by then, and what its data add is not.
   std::optional<double> persistence;
   std::size_t workers = 0;
+  /// How many numbers a sketch really holds. The fewer, the larger a cosine is by chance.
+  std::size_t entries = update_sketch_size;
   /// The cosine between the mean update and the last round's. It is negative after an overshoot.
   std::optional<double> continuation;
 };
 
 class drift_agreement {
 public:
-  /// Takes an update of the open round, with the steps behind it.
+  explicit drift_agreement(std::size_t parameters)
+      : entries_(std::min(parameters, update_sketch_size)) {}
+
+  /// Takes an update of the open round, with the steps behind it. Without a sketch it is ignored.
   void add(std::uint32_t rank, double weight, std::uint64_t steps, std::vector<float> sketch);
 
   agreement_reading close_round();
@@ -39,6 +45,7 @@ private:
     std::uint64_t steps_ago = 0;
   };
 
+  std::size_t entries_;
   std::map<std::uint32_t, update> updates_;  ///< By rank, as is the next.
   std::map<std::uint32_t, deviation> earlier_;
   std::vector<float> last_mean_;

@@ -19,6 +19,7 @@ void report_sums::add(const round_report& report, double weight) {
     return values.size() == size && all_finite(values);
   };
   if (!details || !fits(details->sketch, update_sketch_size) ||
+      !(details->head_sketch.empty() || fits(details->head_sketch, update_sketch_size)) ||
       !fits(details->update_norms, tensors) || !fits(details->gradient_norms, tensors)) {
     throw protocol_error("its report lacks a finite sketch or norm of its update");
   }

@@ -37,6 +37,14 @@ void add_to_sketch(std::span<const float> values, random_stream random, std::spa
     sketch[at % update_sketch_size] += unwrapped[at];
 }
 
+/// What the last code left out would make one round look like the next, so a sketch omits it.
+std::vector<float> begin_sketch(std::span<float> left_out) {
+  std::vector<float> sketch(update_sketch_size);
+  add_scaled(sketch, -1, left_out);
+  std::ranges::fill(left_out, 0.0F);
+  return sketch;
+}
+
 }  // namespace
 
 async_exchange::async_exchange(const training_settings& settings, const model_layout& layout,
@@ -50,7 +58,8 @@ async_exchange::async_exchange(const training_settings& settings, const model_la
       sent_(blocks_.size()),
       drift_(blocks_.largest_tensor()),
       scratch_(max_block_size),
-      left_out_(update_sketch_size) {
+      left_out_(update_sketch_size),
+      head_left_out_(update_sketch_size) {
   std::uint32_t next = 0;
   for (const auto& layer : layout.layers) {
     for (const auto& tensor : layer.tensors) {
@@ -85,11 +94,10 @@ double async_exchange::gradient_norm(const tensor_blocks& tensor) {
 
 void async_exchange::pack(std::uint32_t bits, bool with_norms, std::uint64_t step,
                           async_report& report) {
-  // What the last code left out would make one round look like the next, so the sketch omits it.
-  report.sketch.assign(update_sketch_size, 0);
-  add_scaled(report.sketch, -1, left_out_);
-  std::ranges::fill(left_out_, 0.0F);
+  report.sketch = begin_sketch(left_out_);
+  if (!with_norms) report.head_sketch = begin_sketch(head_left_out_);
   for (const auto& tensor : tensors_) {
+    const bool is_head = !with_norms && &tensor == &tensors_.back();
     double square = 0;
     for (auto index = tensor.end; index-- > tensor.first;) {
       const auto update = store_.read_update(blocks_[index].range);
@@ -101,6 +109,7 @@ void async_exchange::pack(std::uint32_t bits, bool with_norms, std::uint64_t ste
       }
       const random_stream draws(seed_, purpose::sketch, 1, index);
       add_to_sketch(update, draws, report.sketch);
+      if (is_head) add_to_sketch(update, draws, report.head_sketch);
       const auto& packed = sent_[index].emplace(coder_.pack(index, update, bits));
       report.sent_bytes += packed.bytes.size();
       if (bits == exact_bits) continue;
@@ -108,6 +117,7 @@ void async_exchange::pack(std::uint32_t bits, bool with_norms, std::uint64_t ste
       std::ranges::copy(update, rest.begin());
       add_update(packed, -1, rest);
       add_to_sketch(rest, draws, left_out_);
+      if (is_head) add_to_sketch(rest, draws, head_left_out_);
     }
     if (!with_norms) continue;
     // A step that a loss scaler has skipped leaves gradients that are not finite.

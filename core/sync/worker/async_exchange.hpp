@@ -26,8 +26,8 @@ public:
   /// Some of the last update is not in the global model yet.
   bool update_under_way() const { return unmerged_ > 0; }
 
-  /// Packs the drift, and gives the report its sketch, its bytes and `with_norms` its norms. Throws
-  /// if the drift is not finite, naming `step`.
+  /// Packs the drift, and gives the report its sketches, its bytes and `with_norms` its norms.
+  /// Throws if the drift is not finite, naming `step`.
   void pack(std::uint32_t bits, bool with_norms, std::uint64_t step, async_report& report);
   void send(round_id round, session_outbox& outbox) const;
 
@@ -60,9 +60,11 @@ private:
   update_coder coder_;
   std::vector<std::optional<packed_block>> sent_;  ///< By block.
   std::uint32_t unmerged_ = 0;
-  std::vector<float> drift_;     ///< Of one tensor.
-  std::vector<float> scratch_;   ///< For one block.
-  std::vector<float> left_out_;  ///< The sketch of what the last update's code left out.
+  std::vector<float> drift_;    ///< Of one tensor.
+  std::vector<float> scratch_;  ///< For one block.
+  // The sketches of what the last update's code left out: of all tensors, and of the last.
+  std::vector<float> left_out_;
+  std::vector<float> head_left_out_;
 };
 
 }  // namespace covey

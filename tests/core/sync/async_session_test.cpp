@@ -1,7 +1,9 @@
 #include <boost/test/unit_test.hpp>
 
 #include <atomic>
+#include <barrier>
 #include <deque>
+#include <random>
 
 #include "core/sync/in_process.hpp"
 #include "core/sync/shard/async_fold.hpp"
@@ -59,19 +61,23 @@ BOOST_AUTO_TEST_CASE(whatever_the_code_leaves_out_is_in_the_final_model) {
 
 BOOST_AUTO_TEST_CASE(a_stop_rule_ends_the_loops_at_that_mean_of_steps) {
   std::atomic<int> taken = 0;
-  train_async({}, {}, {.steps = 500}, {100'000, 100'000, 100'000}, [&](auto&&...) { ++taken; });
+  train_async({}, {.period = 10}, {.steps = 500}, {100'000, 100'000, 100'000},
+              [&](auto&&...) { ++taken; });
   BOOST_TEST(taken >= 3 * 500);
-  BOOST_TEST(taken < 3 * 600);  // One may be ahead when the steps left are shared out again.
+  BOOST_TEST(taken <
+             3 * 550);  // Each may be a round ahead when the steps left are shared out again.
 }
 
 BOOST_AUTO_TEST_CASE(the_correction_finds_the_optimum_that_local_steps_miss) {
-  // Half of (w - 1)² and 9 (w + 1)² is least at -0.8. Twenty local steps take each worker most of
-  // the way to its own optimum, and the mean of those is 0.
+  // Half of (w - 1)² and 9 (w + 1)² is least at -0.8. Twenty local steps take the second worker
+  // most of the way to its own optimum, and plain averaging then settles at -0.65.
   const auto error_with = [](bool correction) {
+    std::barrier equal_speeds(2);
     const auto model = train_async(
         {},
         {.period = 20, .fixed = {.server_rate = 1, .server_momentum = 0, .correction = correction}},
-        {}, {3000, 3000}, [](auto rank, auto weights, auto gradients, auto& store) {
+        {}, {1500, 1500}, [&](auto rank, auto weights, auto gradients, auto& store) {
+          equal_speeds.arrive_and_wait();
           for (std::size_t at = 0; at < weights.size(); ++at)
             gradients[at] = rank == 0 ? weights[at] - 1 : 9 * (weights[at] + 1);
           store.correct_gradients({0, weights.size()});
@@ -80,6 +86,28 @@ BOOST_AUTO_TEST_CASE(the_correction_finds_the_optimum_that_local_steps_miss) {
     return std::abs(model.front() + 0.8);
   };
   BOOST_TEST(error_with(true) < error_with(false) / 2);
+}
+
+BOOST_AUTO_TEST_CASE(unlike_labels_turn_the_correction_on_though_the_rest_is_noise) {
+  const auto is_corrected = [](float other_head_gradient) {
+    std::atomic<bool> corrected = false;
+    std::array random{std::mt19937(1), std::mt19937(2)};
+    train_async({}, {.period = 16}, {}, {400, 400},
+                [&](auto rank, auto weights, auto gradients, auto& store) {
+                  std::ranges::generate(gradients, [&] {
+                    return std::uniform_real_distribution<float>(-1, 1)(random.at(rank));
+                  });
+                  std::ranges::fill(gradients.last(3), rank == 0 ? 1 : other_head_gradient);
+                  const auto own = gradients.front();
+                  store.correct_gradients({0, weights.size()});
+                  if (gradients.front() != own) corrected = true;
+                  for (std::size_t at = 0; at < weights.size(); ++at)
+                    weights[at] -= 0.01F * gradients[at];
+                });
+    return corrected.load();
+  };
+  BOOST_TEST(is_corrected(-1));
+  BOOST_TEST(!is_corrected(1));
 }
 
 BOOST_AUTO_TEST_CASE(a_shard_takes_nesterovs_step_and_weighs_an_old_update_down) {

@@ -38,7 +38,7 @@ bool comes_to_correct(float bias) {
   const std::array own{draw(), draw(), draw(), draw()};
   const auto common = draw();
   auto tuner = tuner_of();
-  drift_agreement drifts;
+  drift_agreement drifts(update_sketch_size);
   for (int round = 0; round < 100; ++round) {
     for (std::uint32_t rank = 0; rank < own.size(); ++rank) {
       const auto steps = rank == 0 ? 4U : 16U;
