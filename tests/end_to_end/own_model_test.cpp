@@ -27,6 +27,7 @@ struct fine_tuning : trial {
                  "optimizer.rate=0.01",
                  "stop.steps=60",
                  "stop.evaluate_every=20",
+                 "strategy.name=fda",
                  "strategy.max_round=3"} +
            more;
   }

@@ -200,7 +200,7 @@ BOOST_AUTO_TEST_CASE(a_run_ends_by_naming_what_held_it_back) {
   const auto& time = summary.at("time");
   check_close(time.value("compute", 0.0) + time.value("transfer", 0.0) + time.value("waiting", 0.0),
               summary.at("seconds"), 0.02);
-  BOOST_TEST(contains(slow_links.errors(), "strategy.name = \"fda\" would"));
+  BOOST_TEST(contains(slow_links.errors(), "strategy.name = \"auto\" would"));
 }
 
 BOOST_AUTO_TEST_CASE(the_terminal_gets_a_bar_and_colour_unless_it_is_told_otherwise) {

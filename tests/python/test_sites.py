@@ -53,7 +53,14 @@ def step_on(model, optimizer, shares, step):
 
 @pytest.mark.parametrize("wrap", WRAPS)
 def test_under_fda_a_site_drifts_as_one_worker(jobs, wrap):
-    run(jobs, wrap, "strategy.theta=1e9", "strategy.max_round=8", "strategy.lag=0")
+    run(
+        jobs,
+        wrap,
+        "strategy.name=fda",
+        "strategy.theta=1e9",
+        "strategy.max_round=8",
+        "strategy.lag=0",
+    )
     models = network(), network()
     optimizers = [sgd(model) for model in models]
     flat = torch.nn.utils.parameters_to_vector

@@ -160,7 +160,8 @@ def test_ctrl_c_in_lightning_takes_the_site_out_of_the_job(jobs):
         model.register_forward_hook(interrupt)
         train(2, Callback())
     """
-    job = jobs.train(jobs.script(SAMPLES, LIGHTNING, interrupted), "strategy.theta=1e9").wait()
+    script = jobs.script(SAMPLES, LIGHTNING, interrupted)
+    job = jobs.train(script, "strategy.name=fda", "strategy.theta=1e9").wait()
     (left,) = job.summary["left"]
     assert (left["node"], left["reason"]) == ("worker-2", "its script raised KeyboardInterrupt")
     assert_close(jobs.model(), trained("lightning", {0: 1}))
