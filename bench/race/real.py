@@ -42,7 +42,8 @@ def children_seconds() -> float:
 
 def carry_out(net: Network, order: Result) -> Result:
     """Returns what covey's coordinator has to say."""
-    prefix = [*net.inside(net.hosts[0]), "env", f"PYTHONPATH={PACKAGE}"]
+    # The hosts reach no model hub, and the quick form has downloaded what they need.
+    prefix = [*net.inside(net.hosts[0]), "env", f"PYTHONPATH={PACKAGE}", "HF_HUB_OFFLINE=1"]
     with peer_environment.start(prefix, "race_hosts", json.dumps(order)) as hosts:
 
         def await_hosts(*_: object) -> None:
