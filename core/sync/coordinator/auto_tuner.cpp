@@ -34,8 +34,6 @@ constexpr double regained_trust = 0.1;
 /// The longer step fades over this many rounds before the end.
 constexpr double fading_rounds = 3;
 
-/// Sites with alike data stay below this.
-constexpr double least_persistence = 0.2;
 constexpr std::uint32_t persistence_window = 4;
 
 constexpr auto given_reason = "the job sets it";
@@ -91,8 +89,8 @@ void auto_tuner::observe(const round_evidence& round) {
   choose_round(round);
   if (round.step > seconds::zero()) choose_bits(round);
   if (!rules_.fixed.correction) {
-    choose_correction(round.drifts, persistence_, "the model");
-    choose_correction(round.head, head_persistence_, "the last tensor");
+    choose_correction(round.drifts, persistence_);
+    choose_correction(round.head, head_persistence_);
   }
   choose_server_step(round);
 }
@@ -158,20 +156,19 @@ void auto_tuner::choose_bits(const round_evidence& round) {
 }
 
 /// The correction removes the very deviations that showed the need for it, so it stays on.
-void auto_tuner::choose_correction(const agreement_reading& drifts, mean_persistence& mean,
-                                   const char* part) {
+void auto_tuner::choose_correction(const agreement_reading& drifts, mean_persistence& mean) {
   if (chosen_.correction || !drifts.persistence) return;
   mean.readings = std::min(mean.readings + 1, persistence_window);
   mean.cosine += (*drifts.persistence - mean.cosine) / mean.readings;
   const auto products = drifts.entries * (drifts.workers - 1) * mean.readings;
   const auto noise = 1 / std::sqrt(static_cast<double>(products));
-  chosen_.correction = mean.cosine > least_persistence + 2 * noise;
+  chosen_.correction = mean.cosine > mean.least + 2 * noise;
   explain(
       "correction", chosen_.correction,
       fmt::format("{} (in {}, cosine {:.2f} with earlier rounds)",
                   chosen_.correction ? "each site keeps pulling its own way, so their data differ"
                                      : "the sites differ by little more than noise",
-                  part, mean.cosine));
+                  mean.part, mean.cosine));
 }
 
 /// Averaging shortens updates that disagree. The server's step gives the mean its length back, as

@@ -58,6 +58,8 @@ public:
 
 private:
   struct mean_persistence {
+    const char* part;  ///< Of the model.
+    double least;      ///< Sites with alike data stay below this.
     double cosine = 0;
     std::uint32_t readings = 0;
   };
@@ -65,7 +67,7 @@ private:
   void hold_given_keys();
   void choose_bits(const round_evidence& round);
   void choose_round(const round_evidence& round);
-  void choose_correction(const agreement_reading& drifts, mean_persistence& mean, const char* part);
+  void choose_correction(const agreement_reading& drifts, mean_persistence& mean);
   void choose_server_step(const round_evidence& round);
 
   round_rules rules_;
@@ -78,8 +80,8 @@ private:
   // Running means.
   std::optional<double> agreement_;
   double trust_ = 1;  ///< From 0 to 1: how much of a longer step the run has proved to bear.
-  mean_persistence persistence_;
-  mean_persistence head_persistence_;
+  mean_persistence persistence_{"the model", 0.2};
+  mean_persistence head_persistence_{"the last tensor", 0.35};
 
   std::map<std::string, std::variant<double, bool>> explained_;
   std::vector<auto_choice> choices_;

@@ -1,5 +1,6 @@
 #include "core/sync/coordinator/drift_agreement.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -19,6 +20,15 @@ double cosine(const std::vector<float>& a, const std::vector<float>& b) {
   const auto norms = std::sqrt(norm_squared(a) * norm_squared(b));
   const auto value = std::inner_product(a.begin(), a.end(), b.begin(), 0.0) / norms;
   return std::isfinite(value) ? value : 0;
+}
+
+/// A worker that is further along its rate schedule takes longer or shorter steps in the mean's
+/// direction, whatever its data. Up to the mean's own length is put down to that.
+void remove_pace(std::vector<float>& deviation, const std::vector<float>& mean) {
+  const auto along =
+      std::inner_product(mean.begin(), mean.end(), deviation.begin(), 0.0) / norm_squared(mean);
+  if (std::isfinite(along))
+    add_scaled(deviation, -static_cast<float>(std::clamp(along, -1.0, 1.0)), mean);
 }
 
 }  // namespace
@@ -58,6 +68,7 @@ agreement_reading drift_agreement::close_round() {
     if (!earlier.sketch.empty() && earlier.steps_ago < steps_to_forget) continue;
     auto latest = mean_step;
     add_scaled(latest, -1 / static_cast<float>(each.steps), each.sketch);
+    remove_pace(latest, mean_step);
     if (!earlier.sketch.empty()) {
       const bool deviates = norm_squared(latest) > least_deviation * norm_squared(mean_step);
       cosines += deviates ? cosine(latest, earlier.sketch) : 0;

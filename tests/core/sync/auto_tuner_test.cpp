@@ -27,8 +27,9 @@ round_evidence on_links(double up_bytes_per_second, double down_bytes_per_second
 }
 
 /// Whether the correction comes on within 100 rounds of four workers, whose sketches are a common
-/// part, noise, and `bias` times a part of their own.
-bool comes_to_correct(float bias) {
+/// part, noise, and `bias` times a part of their own. The last worker's rate is `pace` times the
+/// others'.
+bool comes_to_correct(float bias, float pace = 1) {
   std::mt19937 random(3);
   const auto draw = [&] {
     std::vector<float> values(update_sketch_size);
@@ -44,8 +45,8 @@ bool comes_to_correct(float bias) {
       const auto steps = rank == 0 ? 4U : 16U;
       auto sketch = draw();
       for (std::size_t at = 0; at < sketch.size(); ++at) {
-        sketch[at] =
-            static_cast<float>(steps) * (sketch[at] + 5 * common[at] + bias * own.at(rank)[at]);
+        sketch[at] = static_cast<float>(steps) * (rank == 3 ? pace : 1) *
+                     (sketch[at] + 5 * common[at] + bias * own.at(rank)[at]);
       }
       drifts.add(rank, 0.25, steps, sketch);
     }
@@ -126,6 +127,7 @@ BOOST_AUTO_TEST_CASE(momentum_gives_way_to_an_overshoot_and_to_the_end) {
 
 BOOST_AUTO_TEST_CASE(only_a_lasting_difference_turns_the_correction_on) {
   BOOST_TEST(!comes_to_correct(0));
+  BOOST_TEST(!comes_to_correct(0, 1.8F));
   BOOST_TEST(comes_to_correct(1));
 }
 
