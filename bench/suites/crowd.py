@@ -32,6 +32,8 @@ def measure(scratch: Path, workers: int) -> tuple[float, float, float]:
         "model.hidden": [16],
         "data.batch": 4,
         "strategy.name": "auto",
+        # Workers that never wait would leave the coordinator no share of so few cores.
+        "strategy.period": 8,
         "node": [{"launch": "join", "count": workers, "slowdown": SLOWDOWN}],
         "cluster.timeout": 120,
         **dict.fromkeys(("stop.steps", "stop.evaluate_every", "checkpoint.every"), NEVER),
