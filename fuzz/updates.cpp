@@ -26,7 +26,9 @@ std::vector<std::string> seeds() {
     for (const auto& block :
          {pack_dense(0, values), encode_patch(0, positions, values),
           encode_signs(0, {positions, 1, 2}, values), pack_grid(0, values, 3)}) {
-      all.push_back(std::string{static_cast<char>(block.format), code} + text_of(block.bytes));
+      const auto use = block.format == block_format::grid ? formats : 0;  // It is only ever added.
+      const auto choice = static_cast<char>(use + static_cast<unsigned>(block.format));
+      all.push_back(std::string{choice, code} + text_of(block.bytes));
     }
   }
   return all;
