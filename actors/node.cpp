@@ -26,7 +26,8 @@ struct native_roles {
     if (!options.is_coordinators_own) task.state_folder = options.state;
     if (!task.data.test.empty()) task.data.test = allowed(task.data.test);
     task.threads = options.threads.value_or(task.threads);
-    return {task.name, spawn_native_worker(node, task, options.offline)};
+    return {task.name, spawn_native_worker(node, task, options.offline),
+            !options.is_coordinators_own};
   }
 
   node_role_actor start(const node_context& node, const shard_assignment& task) const {

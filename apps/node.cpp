@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "actors/cluster/topology.hpp"
 #include "actors/training/offline_trainer.hpp"
 #include "apps/command.hpp"
 #include "apps/run/node_line.hpp"
@@ -40,6 +41,7 @@ struct node_arguments {
   std::string data;
   std::vector<std::string> allowed;
   std::optional<std::uint32_t> threads;
+  std::optional<double> max_wait;
   std::string tls;
   std::string state;
   command_line script;
@@ -112,6 +114,14 @@ public:
         continue;
       }
       const auto left = run_job(std::move(*connection));
+      last_contact_ = now();
+      if (left.kind == node_exit_kind::stands_by) {
+        print_once("The check is over; waiting for the job.");
+        checked_ = true;
+        pause = shortest_pause;
+        continue;
+      }
+      checked_ = false;
       if (should_rejoin(left)) {
         if (!left.name.empty() && (!links_.tls || arguments_.launched)) options_.name = left.name;
         print_once(left.error.value_or(failure{}).reason + "; dialling again");
@@ -146,7 +156,13 @@ private:
         throw std::runtime_error(
             fmt::format("{}; see cluster.listen and cluster.address", error.what()));
       }
-      print_once(fmt::format("{}; trying again until it answers", error.what()));
+      const seconds limit(arguments_.max_wait.value_or(default_max_wait.count()));
+      if ((!arguments_.stay || arguments_.max_wait) && now() > last_contact_ + limit) {
+        throw std::runtime_error(
+            fmt::format("{}; gave up waiting for the coordinator after {:g} s (--max-wait)",
+                        error.what(), limit.count()));
+      }
+      if (!checked_) print_once(fmt::format("{}; trying again until it answers", error.what()));
       return std::nullopt;
     }
   }
@@ -179,7 +195,9 @@ private:
   node_options options_;
   link_policy links_;
   std::string last_line_;
+  instant last_contact_ = now();
   bool answered_ = false;
+  bool checked_ = false;
   bool lost_its_place_ = false;
   std::optional<instant> first_refusal_;
 };
@@ -188,6 +206,8 @@ int run_script(const node_arguments& arguments) {
   if (!arguments.data.empty() || !arguments.allowed.empty()) {
     throw input_error("a script reads its own data, so --data and --allow have no use with one");
   }
+  if (arguments.max_wait)
+    throw input_error("a script dials by itself, so --max-wait has no use with one");
   if (arguments.stay)
     throw input_error("a script takes part in one job, so --stay has no use with one");
   const std::string tls =
@@ -226,6 +246,8 @@ command node_command() {
            {"--threads", "N", "Threads for compute (default: as the job says)", &to->threads},
            {"--state", "DIR", "For what it needs to resume (default: ~/.local/state/covey)",
             &to->state},
+           {"--max-wait", "SECONDS", "How long to wait for the coordinator (default: a day)",
+            &to->max_wait},
            {"--stay", "", "After a job, wait for the next", &to->stay},
            {"--launched", "", "", &to->launched},
            {"--over-ssh", "", "", &to->over_ssh}},

@@ -1,17 +1,17 @@
 #include "apps/text_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "core/error.hpp"
 #include "core/unicode.hpp"
 
 namespace covey {
 
-std::string read_text_file(const std::string& file, std::string_view kind) {
+std::string read_text_file(const std::string& file, std::string_view kind, std::size_t limit) {
   std::error_code unreadable;
   if (std::filesystem::is_directory(file, unreadable)) {
     throw input_error("{} is a folder, not a {} file", file, kind);
@@ -20,9 +20,15 @@ std::string read_text_file(const std::string& file, std::string_view kind) {
   if (!stream) {
     throw input_error("cannot read {}: {}", file, std::generic_category().message(errno));
   }
-  std::ostringstream buffer;
-  buffer << stream.rdbuf();
-  auto bytes = buffer.view();
+  std::string buffer;
+  for (std::array<char, 1 << 16> piece{}; stream.read(piece.data(), piece.size()).gcount() > 0;) {
+    buffer.append(piece.data(), stream.gcount());
+    if (buffer.size() > limit) {
+      throw input_error("{} is larger than {} MiB, the limit for such a {} file", file, limit >> 20,
+                        kind);
+    }
+  }
+  std::string_view bytes = buffer;
   const auto* encoding = take_byte_order_mark(bytes);
   auto text = to_utf8(take_characters(bytes, encoding));
   // A parser would take a zero byte for the end of the file.

@@ -12,7 +12,6 @@
 #include "apps/run/summary.hpp"
 #include "apps/run/training_logger.hpp"
 #include "apps/terminal.hpp"
-#include "apps/text_file.hpp"
 #include "apps/watch/observability.hpp"
 #include "core/error.hpp"
 
@@ -29,15 +28,8 @@ struct train_arguments : run_arguments {
 /// A shard that is lost this often in a row, with no checkpoint in between, ends the run.
 constexpr int most_replacements = 3;
 
-void find_checkpoint(training_job& job, const std::string& resolved) {
-  const auto& folder = job.checkpoints.folder;
-  job.resumed = newest_checkpoint(folder, warn);
-  if (!job.resumed) return say("There is no checkpoint, so the run starts from the start.");
-  const auto earlier = folder.parent_path() / "job.toml";
-  require_same_job(job, resolved, exists(earlier) ? read_text_file(earlier, "TOML") : "");
-  keep_round_rule(job);
-  say(fmt::format("Resuming from step {}.", format_count(job.resumed->state.committed.step)));
-}
+/// For someone to make room for the model, if the disk is full at the end.
+constexpr seconds time_to_make_room{600};
 
 /// A lost shard takes part of the model with it, so all nodes begin again from a checkpoint.
 run_outcome run(training_job& job, const std::string& resolved, std::optional<launcher>& nodes,
@@ -67,6 +59,11 @@ run_outcome run(training_job& job, const std::string& resolved, std::optional<la
 void store_results(const training_job& job, const run_outcome& outcome,
                    const committed_model& model, const training_logger& logger, run_folder& folder,
                    bool print) {
+  if (const auto stored = stored_steps(folder.path());
+      stored > model.step && (outcome.cause || outcome.end == run_end::interrupt)) {
+    return warn(fmt::format("the run ended at step {}, so the folder keeps its model of step {}",
+                            format_count(model.step), format_count(stored)));
+  }
   const auto lines = store_model(job, outcome, model, folder);
   const auto summary = json_text(summarise(job, outcome, model, logger.changes()), 2) + '\n';
   folder.store("summary.json", summary);
@@ -81,7 +78,8 @@ int train(const train_arguments& arguments) {
   const fs::path out = arguments.out;
   if (arguments.resume && out.empty()) throw input_error("--resume needs --out, the run's folder");
   auto file = arguments.file;
-  if (arguments.resume && file.empty() && fs::exists(out / "job.toml")) file = out / "job.toml";
+  if (arguments.resume && file.empty())
+    file = job_to_resume(out, arguments.overrides, !arguments.script.empty());
   const auto request = read_training_job(file, arguments.overrides, !arguments.script.empty());
   if (!arguments.script.empty()) require_program(arguments.script);
   const script_command script{arguments.script, arguments.json, request.job.script};
@@ -96,12 +94,14 @@ int train(const train_arguments& arguments) {
     require_idle(out);
     job.checkpoints.folder = fs::absolute(out / checkpoint_folder);
     find_checkpoint(job, request.resolved);  // It may refuse, so the folder is not touched yet.
+    if (!job.resumed) require_nothing_to_lose(out, request.resolved);
   }
   observability watchers(request.dashboard, arguments.trace);
   std::optional<launcher> nodes(std::in_place, job.cluster, script);
   run_folder folder(out, request.resolved, arguments.resume);
   job.checkpoints.folder = fs::absolute(folder.path() / checkpoint_folder);
 
+  folder.wait_for_room(std::min(job.cluster.max_wait, time_to_make_room));
   for (const auto& warning : request.warnings) warn(warning);
 
   training_logger observer(job, folder, watchers.history());

@@ -1,13 +1,16 @@
 # covey_onnxruntime gives ONNX Runtime's headers, and a run path on which dlopen finds its library.
-# Nothing links the library, so a process that only trains never loads it.
+# Nothing links the library, so a process that trains a built-in model never loads it.
 add_library(covey_onnxruntime INTERFACE)
 
 set(COVEY_ONNXRUNTIME_PREFIX ${PROJECT_SOURCE_DIR}/build/onnxruntime
-  CACHE PATH "Where to look for ONNX Runtime if the system has none; ./dev installs it here")
+  CACHE PATH "Where to look for ONNX Runtime first; ./dev installs it here")
+if(NOT CMAKE_CROSSCOMPILING)
+  set(onnxruntime_hint ${COVEY_ONNXRUNTIME_PREFIX}/include)
+endif()
 
 # The headers come first, since a system may have the library without them.
 find_path(COVEY_ONNXRUNTIME_HEADERS onnxruntime_c_api.h
-  PATHS ${COVEY_ONNXRUNTIME_PREFIX}/include PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+  HINTS ${onnxruntime_hint} PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 if(COVEY_ONNXRUNTIME_HEADERS MATCHES "^(.*)/include")
   find_library(COVEY_ONNXRUNTIME_LIBRARY libonnxruntime.so.1 HINTS ${CMAKE_MATCH_1}/lib)
 endif()
@@ -20,18 +23,12 @@ block()
   target_include_directories(covey_onnxruntime SYSTEM INTERFACE ${COVEY_ONNXRUNTIME_HEADERS})
   target_link_libraries(covey_onnxruntime INTERFACE ${CMAKE_DL_LIBS})
 
-  # conda-forge's build needs the newer libstdc++ that lies beside it, and a process has only one.
-  # Its folder also holds a libgomp that must not replace oneDNN's, so the run path is a folder of
-  # links to just what is needed.
+  # The run path is a folder with a link to the library, which is also what gets installed.
   if(NOT libraries IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
     set(links ${PROJECT_BINARY_DIR}/runtime)
     file(REMOVE_RECURSE ${links})
     file(MAKE_DIRECTORY ${links})
-    foreach(name libonnxruntime.so.1 libstdc++.so.6 libgcc_s.so.1)
-      if(EXISTS ${libraries}/${name})
-        file(CREATE_LINK ${libraries}/${name} ${links}/${name} SYMBOLIC)
-      endif()
-    endforeach()
+    file(CREATE_LINK ${COVEY_ONNXRUNTIME_LIBRARY} ${links}/libonnxruntime.so.1 SYMBOLIC)
     # RPATH, unlike RUNPATH, also holds when a sanitizer's wrapper is what calls dlopen.
     # The program gets the same path from install.cmake, relative to itself.
     set(is_program $<STREQUAL:$<TARGET_PROPERTY:NAME>,covey>)

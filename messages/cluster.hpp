@@ -99,6 +99,9 @@ struct attach {
 
 struct stop {};
 
+/// Comes before `stop` from a job that was only checked: the node is to wait for the real one.
+struct stand_by {};
+
 /// A node's answer to `stop`, after which the coordinator hangs up.
 struct stop_reply {
   seconds step{};                ///< A worker's median.

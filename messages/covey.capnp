@@ -68,6 +68,8 @@ struct Envelope {
     # Scripts, since protocol 2.
     scriptReport @40 :ScriptReport;
     scriptLog @41 :ScriptLog;
+
+    standBy @42 :Void;  # Protocol 2.
   }
 
   # Since protocol 2: a receiver that does not know this type of message skips it.

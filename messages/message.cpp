@@ -59,6 +59,7 @@ void describe(auto wire, is<message> auto& m) {
   ALTERNATIVE(NodeReport, node_report);
   ALTERNATIVE(ScriptReport, script_report);
   ALTERNATIVE(ScriptLog, script_log);
+  ALTERNATIVE(StandBy, stand_by);
   throw unknown_type(static_cast<unsigned>(wire.which()));
 }
 

@@ -9,7 +9,7 @@ program_libraries=(
   libcaf-dev libcapnp-dev libxtensor-dev libxsimd-dev libdnnl-dev libonnx-dev libprotobuf-dev
   libfmt-dev libssl-dev zlib1g-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev
   libboost-dev libjpeg62-turbo-dev libpng-dev libexif-dev libzip-dev libcsv-dev
-  prometheus-cpp-dev libjs-chart.js
+  prometheus-cpp-dev libjs-chart.js libutf8proc-dev rapidjson-dev
 )
 build_packages=(g++ binutils cmake ninja-build pkgconf capnproto "${program_libraries[@]}")
 program_packages=("${build_packages[@]}" dataset-fashion-mnist)
@@ -114,31 +114,24 @@ install_module_tools() {
 
 install_torch() { venv=$torch_venv install_wheels "${script_wheels[@]}"; }
 
-has_onnxruntime() {
-  local prefix
-  for prefix in /usr /usr/local "$onnxruntime"; do
-    if compgen -G "$prefix/lib*/libonnxruntime.so.1" >/dev/null ||
-      compgen -G "$prefix/lib/*/libonnxruntime.so.1" >/dev/null; then
-      [[ $(find "$prefix/include/" -name onnxruntime_c_api.h -print -quit) ]] && return
-    fi
-  done
-  return 1
-}
-
+# The library is the makers' build, as in the packages. Their wheel has no headers, so these are
+# conda-forge's, whose C interface every later library still offers.
 install_onnxruntime() {
-  has_onnxruntime && return
-  local package='onnxruntime-cpp * *cpu' tool
-  say "installing into build/onnxruntime: $package from conda-forge"
+  local version package='onnxruntime-cpp * *cpu' tool
+  version=$(sed -n 's/^VERSION = "\(.*\)"$/\1/p' packaging/onnx_runtime.py)
+  [[ -f $onnxruntime/version-$version ]] && return
+  say "installing into build/onnxruntime: ONNX Runtime $version, and headers from conda-forge"
+  install_packages "${python_tools[@]}"
+  install_wheels pip
   # An installation that is interrupted must not pass for a whole one.
   local draft=$onnxruntime.partial
   rm -rf "$draft"
   if tool=$(type -P micromamba || type -P conda); then
-    "$tool" create --yes --quiet --prefix "$draft" --override-channels --channel conda-forge \
-      "$package" >&2
+    "$tool" create --yes --quiet --prefix "$draft/conda" --no-deps --override-channels \
+      --channel conda-forge "$package" >&2
   else
-    install_packages "${python_tools[@]}"
     install_wheels py-rattler==0.30.0
-    "$venv/bin/python" - "$package" "$draft" <<'PYTHON'
+    "$venv/bin/python" - "$package" "$draft/conda" <<'PYTHON'
 import asyncio
 import sys
 
@@ -154,7 +147,11 @@ async def install(package, prefix):
 asyncio.run(install(*sys.argv[1:]))
 PYTHON
   fi
-  rm -rf "$onnxruntime"
+  mkdir "$draft/include"
+  cp -RL "$draft/conda/include/onnxruntime" "$draft/include"
+  "$venv/bin/python" packaging/onnx_runtime.py "$draft"
+  touch "$draft/version-$version"
+  rm -rf "$draft/conda" "$onnxruntime"
   mv "$draft" "$onnxruntime"
 }
 

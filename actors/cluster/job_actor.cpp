@@ -7,6 +7,10 @@ namespace {
 
 constexpr std::chrono::milliseconds tick_interval{100};
 
+/// A node that is lost this often, each time this soon, will not do better the next time.
+constexpr std::uint32_t most_quick_losses = 5;
+constexpr seconds quick_loss{15};
+
 }  // namespace
 
 link_opener accept_from(socket_handle listener) {
@@ -22,7 +26,9 @@ job_actor::job_actor(caf::scheduled_actor* self, const topology& cluster,
     : self_(self),
       inspector_(std::move(inspector)),
       gauge_(inspector_.registry()->add_actor(std::move(role))),
-      nodes_(cluster, first_index) {}
+      nodes_(cluster, first_index),
+      waits_(cluster.max_wait),
+      time_to_launch_(cluster.time_to_launch()) {}
 
 void job_actor::handle(received& mail) {
   auto* from = nodes_.find(mail.from);
@@ -57,7 +63,9 @@ void job_actor::handle(const job_command& command) {
     if (stopping() && aborted_) deadline_ = std::min<instant>(*deadline_, now() + time_to_abort_);
     if (stopping()) return;
     if (request != nullptr) return on_abort(request->cause);
-    tick ? on_tick() : on_process_exit(std::get<process_exit>(command));
+    if (!tick) return on_process_exit(std::get<process_exit>(command));
+    on_tick();
+    check_waits();
   });
 }
 
@@ -81,10 +89,15 @@ void job_actor::admit(const link& from, const hello& introduction) {
   const auto answer = nodes_.admit(from, introduction, rules_);
   if (const auto* refused = std::get_if<refusal>(&answer)) {
     note(fmt::format("refused a node at {}: {}", from.meter().remote.host, refused->reason));
+    last_refusal_ = refused->reason;
     return from.send(*refused);
   }
   auto& node = *std::get<cluster_node*>(answer);
   if (introduction.only_asks) return on_asked(from, node);
+  if (!node.last_loss) {
+    ++arrivals_;
+    last_arrival_ = now();
+  }
   // A site's figures are shown under its own name, unless the job has named its place.
   const bool renames = introduction.runs_script && !node.spec.named && node.spec.is_remote() &&
                        !introduction.name.empty() && introduction.name != coordinator_name;
@@ -97,11 +110,57 @@ void job_actor::admit(const link& from, const hello& introduction) {
 }
 
 void job_actor::fail(cluster_node& node, const failure& cause, bool lost) {
-  stopping() || node.stopping ? nodes_.release(node) : on_failure(node, cause, lost);
+  if (stopping() || node.stopping) return nodes_.release(node);
+  on_failure(node, cause, lost);
+  if (lost) note_loss(node, cause.reason);
+}
+
+void job_actor::note_loss(cluster_node& node, const std::string& reason) {
+  const bool soon = node.last_loss && now() < *node.last_loss + quick_loss;
+  node.quick_losses = soon && reason == node.trouble ? node.quick_losses + 1 : 1;
+  node.last_loss = now();
+  node.trouble = reason;
+}
+
+void job_actor::check_waits() {
+  const auto absent = needs_absent_nodes() ? nodes_.absent() : std::vector<cluster_node*>();
+  for (const auto* node : absent) {
+    const auto& name = node->spec.name;
+    if (node->quick_losses >= most_quick_losses) {
+      return on_error({fmt::format("node \"{}\" was lost {} times in a row: {}", name,
+                                   node->quick_losses, node->trouble)});
+    }
+    // A script may take any time to load its data before it connects.
+    const bool is_prompt =
+        node->spec.launch != launch_kind::join && !(rules_.scripts && node->is_worker());
+    const auto since = std::max(last_arrival_, node->last_loss.value_or(last_arrival_));
+    if (!is_prompt || now() < since + time_to_launch_) continue;
+    const auto& cause = node->trouble.empty() ? last_refusal_ : node->trouble;
+    return on_error({fmt::format("node \"{}\" was started, but has been absent for {:g} s{}{}",
+                                 name, time_to_launch_.count(), cause.empty() ? "" : ": ", cause)});
+  }
+  const auto wait = current_wait();
+  const auto verdict = waits_.check(wait, now());
+  if (!wait || verdict == wait_clock::verdict::wait) return;
+  if (verdict == wait_clock::verdict::remind) return note("Still waiting for " + wait->whom + ".");
+  const bool explains = !absent.empty() && !last_refusal_.empty();
+  on_wait_over({fmt::format("gave up waiting for {} after {:g} s (cluster.max_wait){}", wait->whom,
+                            waits_.limit().count(),
+                            explains ? "; a node was refused: " + last_refusal_ : "")});
+}
+
+void job_actor::send_away_for_now(const link& node) {
+  if (node.protocol() == 1) return node.close();  // It dials again after any loss of its link.
+  node.send(stand_by{});
+  node.send(stop{});
 }
 
 void job_actor::stop_node(cluster_node& node) {
   if (!node.connection || std::exchange(node.stopping, true)) return;
+  if (is_check_ && node.spec.launch == launch_kind::join) {
+    return node.connection.protocol() == 1 ? nodes_.release(node)
+                                           : send_away_for_now(node.connection);
+  }
   if (stop_cause_) node.connection.send(failure{"the run failed: " + stop_cause_->reason});
   node.connection.send(stop{});
 }

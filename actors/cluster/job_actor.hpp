@@ -2,6 +2,7 @@
 
 #include "actors/cluster/job_handle.hpp"
 #include "actors/cluster/membership.hpp"
+#include "actors/cluster/wait_clock.hpp"
 #include "actors/inspection/inspector.hpp"
 #include "actors/shell.hpp"
 
@@ -49,6 +50,10 @@ protected:
   /// deadline. From now on only their ordinary messages are passed on.
   void stop_cluster(const std::optional<failure>& cause = {});
   bool stopping() const { return deadline_.has_value(); }
+  /// Tells a node that the job is only being checked, so that it dials again.
+  static void send_away_for_now(const link& node);
+  /// The places that have been taken so far.
+  std::uint64_t arrivals() const { return arrivals_; }
 
   caf::scheduled_actor* self_;
   cluster_inspector inspector_;
@@ -58,6 +63,7 @@ protected:
   /// A reply to `stop` may have to wait behind a model on a slow link.
   seconds time_to_stop_{10};
   seconds time_to_abort_{10};  ///< In its place, after a failure or an interrupt.
+  bool is_check_ = false;      ///< Nodes that joined by themselves stay for the job that follows.
 
 private:
   /// True if the job admits nobody now, after it has answered that link.
@@ -76,6 +82,11 @@ private:
   /// A handler has thrown. This must call `stop_cluster`, and must not throw.
   virtual void on_error(const failure& cause) = 0;
 
+  /// Whether the job has yet to begin, and cannot unless the absent nodes come.
+  virtual bool needs_absent_nodes() = 0;
+  /// Unset while the job waits for nothing but its callers.
+  virtual std::optional<job_wait> current_wait() = 0;
+  virtual void on_wait_over(const failure& cause) { on_error(cause); }
   /// Ten times a second.
   virtual void on_tick() {}
   /// Does whatever the last handler has made possible.
@@ -87,11 +98,18 @@ private:
 
   void admit(const link& from, const hello& introduction);
   void fail(cluster_node& node, const failure& cause, bool lost);
+  void note_loss(cluster_node& node, const std::string& reason);
+  void check_waits();
   void continue_stopping();
 
   std::optional<instant> deadline_;  ///< For replies to `stop`.
   std::optional<failure> stop_cause_;
   bool aborted_ = false;
+  wait_clock waits_;
+  seconds time_to_launch_;
+  instant last_arrival_ = now();
+  std::uint64_t arrivals_ = 0;
+  std::string last_refusal_;
 };
 
 /// Starts a `Job`, which takes `Mail` beside a job actor's own. It is made from its actor, its

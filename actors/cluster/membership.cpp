@@ -40,6 +40,14 @@ std::variant<cluster_node*, refusal> choose_place(const std::vector<cluster_node
 
 }  // namespace
 
+std::string names_of(const std::vector<cluster_node*>& nodes) {
+  constexpr std::size_t most = 5;
+  std::string text;
+  for (const auto* node : std::span(nodes).first(std::min(nodes.size(), most)))
+    text += fmt::format("{}\"{}\"", text.empty() ? "" : ", ", node->spec.name);
+  return nodes.size() > most ? fmt::format("{} and {} more", text, nodes.size() - most) : text;
+}
+
 std::uint64_t random_id() {
   std::random_device source;
   return std::uniform_int_distribution<std::uint64_t>(1)(source);
@@ -141,9 +149,10 @@ std::vector<cluster_node*> membership::connected() {
   return places;
 }
 
-bool membership::full() {
-  return std::ranges::all_of(all(),
-                             [](auto* place) { return place->connection || place->reserved; });
+std::vector<cluster_node*> membership::absent() {
+  auto places = all();
+  std::erase_if(places, [](auto* place) { return place->connection || place->reserved; });
+  return places;
 }
 
 std::uint64_t membership::wire_bytes() const {

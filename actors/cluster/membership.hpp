@@ -28,11 +28,18 @@ struct cluster_node : node_connection {
   bool was_taken = false;
   std::uint32_t offers = 0;  ///< To scripts that have only asked.
   stop_reply reply;
+  // While the job starts.
+  std::uint32_t quick_losses = 0;  ///< In a row, each soon after the one before.
+  std::optional<instant> last_loss;
+  std::string trouble;  ///< Why it was last lost or refused.
 
   bool is_worker() const { return spec.role == node_role::worker; }
   /// The job started it on this machine.
   bool is_local() const { return on_this_machine && !spec.is_remote(); }
 };
+
+/// For a message: `"shed", "porch" and 3 more`.
+std::string names_of(const std::vector<cluster_node*>& nodes);
 
 /// Never zero. Unlike the seed's streams, it differs from run to run.
 std::uint64_t random_id();
@@ -73,8 +80,10 @@ public:
   std::vector<cluster_node*> all();
   std::vector<cluster_node*> connected();
 
+  /// The places that are neither taken nor reserved.
+  std::vector<cluster_node*> absent();
   /// Every place is taken or reserved.
-  bool full();
+  bool full() { return absent().empty(); }
 
   /// On all links so far, and on those between the nodes that have replied to `stop`.
   std::uint64_t wire_bytes() const;

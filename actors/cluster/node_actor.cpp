@@ -35,6 +35,10 @@ public:
       *run_failed_ = true;
       return;
     }
+    if (std::holds_alternative<stand_by>(mail.content)) {
+      stands_by_ = true;
+      return;
+    }
     if (std::holds_alternative<stop>(mail.content)) {
       stopped_ = true;
       coordinator_.send(registry_->report({}));  // From here, so that it comes before the reply.
@@ -49,12 +53,15 @@ public:
   }
 
   void handle(upward& news) {
-    const auto* cause = std::get_if<failure>(&news.content);
-    if (cause != nullptr && !stopped_ && !error_) error_ = *cause;
+    if (auto* cause = std::get_if<failure>(&news.content)) {
+      if (!stopped_ && !error_) error_ = *cause;
+      if (role_.keeps_cells && !cause->public_reason.empty()) cause->reason = cause->public_reason;
+    }
     coordinator_.send(std::move(news.content));
   }
 
   void handle(const link_lost& loss) {
+    if (stands_by_ && !error_) return leave(node_exit_kind::stands_by);
     if (stopped_ || error_) return leave(node_exit_kind::ended);
     if (loss.refused) {
       const auto address = to_string(loss.from.meter().remote);
@@ -80,6 +87,7 @@ private:
   link coordinator_;
   node_role_actor role_;
   bool stopped_ = false;
+  bool stands_by_ = false;
   std::shared_ptr<std::atomic<bool>> run_failed_ = std::make_shared<std::atomic<bool>>();
   std::optional<failure> error_;
 };

@@ -23,6 +23,7 @@ struct node_context {
 struct node_role_actor {
   std::string name;  ///< Of the place that it has been assigned.
   link_owner actor;
+  bool keeps_cells = false;  ///< Its errors reach the coordinator without values of its data.
 };
 
 /// Throws for a message that is no assignment, or one that this node cannot take.

@@ -12,6 +12,7 @@ enum class node_exit_kind : std::uint8_t {
   ended,  ///< By the run's end, or by a failure of its own.
   lost,   ///< The run may still be going on.
   refused,
+  stands_by,  ///< The job was only checked.
 };
 
 struct node_exit {

@@ -33,6 +33,11 @@ link_limits topology::limits(std::string_view node, std::string_view peer) const
           std::string(peer)};
 }
 
+seconds topology::time_to_launch() const {
+  const bool by_ssh = std::ranges::count(nodes, launch_kind::ssh, &node_spec::launch) > 0;
+  return std::min(max_wait, std::max(3 * timeout, seconds(by_ssh ? 60 : 10)));
+}
+
 bool topology::limits_links() const {
   return bytes_per_second || latency > seconds::zero() || !pairs.empty() ||
          std::ranges::any_of(nodes,

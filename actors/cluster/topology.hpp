@@ -12,6 +12,9 @@
 
 namespace covey {
 
+/// Long enough for a site whose operator comes in the next morning.
+inline constexpr seconds default_max_wait = std::chrono::hours(24);
+
 enum class launch_kind : std::uint8_t { in_process, process, join, ssh };
 enum class node_role : std::uint8_t { worker, shard };
 
@@ -56,6 +59,7 @@ struct topology {
   std::optional<endpoint> address;  ///< What other machines dial, where that is not `listen`.
   std::shared_ptr<const credentials> tls;  ///< The coordinator's. Null: plain text.
   seconds timeout = default_timeout;       ///< A peer that is silent for this long is given up.
+  seconds max_wait = default_max_wait;     ///< For anything else that the job cannot do without.
   std::optional<std::uint32_t> quorum;
   std::optional<double> bytes_per_second;  ///< Of each interface that has no rate of its own.
   seconds latency{};
@@ -63,6 +67,9 @@ struct topology {
 
   /// For the end at `node` of its link to `peer`.
   link_limits limits(std::string_view node, std::string_view peer) const;
+
+  /// How long a node that the job starts itself may take to connect.
+  seconds time_to_launch() const;
 
   bool limits_links() const;
   /// Links or devices.

@@ -46,7 +46,8 @@ credentials::credentials(const fs::path& folder, std::string_view name)
                       certificate_file, key_file, take_openssl_error());
   }
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-  // The authority must sign directly, with no intermediate certificates.
+  // The authority must sign directly. It need not be a root, and whoever signed it is not trusted.
+  X509_STORE_set_flags(SSL_CTX_get_cert_store(context), X509_V_FLAG_PARTIAL_CHAIN);
   SSL_CTX_set_verify_depth(context, 0);
   SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
   // No session is resumed, so every connection has its certificates checked.

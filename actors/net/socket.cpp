@@ -52,7 +52,11 @@ endpoint describe(int descriptor, decltype(&getsockname) ask) {
                   NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
     return {};
   }
-  return {host.data(), static_cast<std::uint16_t>(std::stoi(port.data()))};
+  // An IPv4 peer of an IPv6 socket goes by its own address, since others may have to dial it.
+  constexpr std::string_view mapped = "::ffff:";
+  std::string name = host.data();
+  if (name.starts_with(mapped) && name.find('.') != name.npos) name.erase(0, mapped.size());
+  return {name, static_cast<std::uint16_t>(std::stoi(port.data()))};
 }
 
 }  // namespace
@@ -65,6 +69,8 @@ socket_handle listen_on(const endpoint& address) {
   try {
     return open_first(address, [](int descriptor, const addrinfo& where) {
       set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, 1);
+      // So that [::] takes IPv4 too, whatever the system's default.
+      if (where.ai_family == AF_INET6) set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0);
       return bind(descriptor, where.ai_addr, where.ai_addrlen) == 0 &&
              listen(descriptor, SOMAXCONN) == 0;
     });

@@ -49,6 +49,9 @@ public:
   void advance();
 
   bool finished() const { return items_.finished(); }
+  const std::set<std::uint32_t>& loading() const { return loading_; }
+  std::uint64_t oldest() const { return items_.oldest(); }
+  bool awaits_result() const { return items_.oldest_is_read(); }
   std::uint32_t generation() const { return rules_.generation; }
 
   /// Why the input ended early, if it did.

@@ -35,6 +35,7 @@ public:
         profiler_(job_, nodes_, replanner_.figures()),
         flow_(job_, nodes_, observer_, caf::actor_cast<parent_actor>(self),
               caf::actor_cast<tensor_receiver>(self)) {
+    is_check_ = job_.plans_only;
     outcome_.peak_memory.resize(replanner_.figures().nodes.size());
     for (auto& station : nodes_.workers()) station.reserved = job_.describes(station.spec);
   }
@@ -81,8 +82,9 @@ public:
 
 private:
   bool turns_away(const link& from) override {
-    if (phase_ != phase::joining) from.send(refusal{"the run has begun without it"});
-    return phase_ != phase::joining;
+    if (phase_ == phase::joining) return false;
+    is_check_ ? send_away_for_now(from) : from.send(refusal{"the run has begun without it"});
+    return true;
   }
 
   void note(const std::string& text) override { observer_.noted(text); }
@@ -132,6 +134,32 @@ private:
   }
 
   void on_error(const failure& cause) override { end(cause); }
+
+  bool needs_absent_nodes() override { return phase_ == phase::joining; }
+
+  std::optional<job_wait> current_wait() override {
+    const auto whom = [&](const std::set<std::uint32_t>& stations) {
+      auto nodes = nodes_.connected();
+      std::erase_if(nodes, [&](auto* node) { return !stations.contains(node->index); });
+      return names_of(nodes.empty() ? nodes_.connected() : nodes);
+    };
+    job_wait wait{.progress = arrivals() + static_cast<std::uint64_t>(phase_) + outcome_.plans +
+                              flow_.oldest()};
+    if (phase_ == phase::joining) {
+      wait.whom = names_of(nodes_.absent());
+    } else if (phase_ == phase::measuring || phase_ == phase::timing) {
+      wait.whom = "the measurements of " + whom(profiler_.awaited());
+    } else if (phase_ == phase::surveying || replanner_.waits()) {
+      wait.whom = "the planner";
+    } else if (!flow_.loading().empty()) {
+      wait.whom = "the stages of " + whom(flow_.loading());
+    } else if (flow_.awaits_result()) {
+      wait.whom = fmt::format("the result of item {} from {}", flow_.oldest(), whom({}));
+    } else {
+      return std::nullopt;  // A source has deadlines of its own, and a server may be idle.
+    }
+    return wait;
+  }
 
   void measured() {
     if (phase_ == phase::timing) {

@@ -25,6 +25,8 @@ public:
   bool on(cluster_node& from, const gauge_reading& reading);
   bool on(cluster_node& from, const layer_timings& timings);
 
+  const std::set<std::uint32_t>& awaited() const { return awaited_; }
+
 private:
   enum class answer : std::uint8_t { port, peers, link, layers };
 

@@ -17,6 +17,7 @@ coordinator_state first_state(const training_job& job) {
   coordinator_settings settings{job.settings, job.rounds, job.stop, job.checkpoints.every,
                                 job.cluster.timeout};
   if (job.script) settings.time_to_return = seconds(120);  // It loads PyTorch and its data first.
+  settings.time_to_launch = job.script ? job.cluster.max_wait / 2 : job.cluster.time_to_launch();
   if (job.resumed) settings.resumed = job.resumed->state;
   return {std::move(settings), std::move(workers), now()};
 }
@@ -130,6 +131,40 @@ void coordinator::on_failure(cluster_node& node, const failure& cause, bool lost
 void coordinator::on_error(const failure& cause) {
   state().fail_now(cause);
   perform(end_run{});
+}
+
+/// A resumed run starts with any quorum.
+bool coordinator::needs_absent_nodes() {
+  if (state_.current_phase() >= phase::training) return false;
+  const auto may_come = std::ranges::count_if(nodes_.workers(), [](const cluster_node& worker) {
+    return worker.connection || worker.spec.launch == launch_kind::join;
+  });
+  return !job_.resumed || may_come < state_.quorum() ||
+         !std::ranges::all_of(nodes_.absent(), &cluster_node::is_worker);
+}
+
+std::optional<job_wait> coordinator::current_wait() {
+  const auto& rounds = state_.rounds();
+  job_wait wait{awaited_by(state_, nodes_),
+                arrivals() + static_cast<std::uint64_t>(state_.current_phase())};
+  if (!rounds) return wait;
+  wait.progress += state_.progress().syncs + rounds->status().step;
+  if (rounds->paused()) wait.whom += " (absent: " + names_of(nodes_.absent()) + ")";
+  // Without a monitor, workers are silent until the round's end.
+  if (rounds->paused() || monitors_variance(job_.settings.strategy)) return wait;
+  constexpr double margin = 10;
+  for (const auto& worker : state_.workers()) {
+    if (!worker.ready) continue;
+    const auto steps = job_.rounds.period.value_or(worker.ready->samples / job_.settings.batch + 1);
+    wait.allowance =
+        std::max(wait.allowance, margin * static_cast<double>(steps) * worker.ready->step);
+  }
+  return wait;
+}
+
+/// A run that has trained ends on its last committed model.
+void coordinator::on_wait_over(const failure& cause) {
+  state_.current_phase() == phase::training ? state().abort(cause) : on_error(cause);
 }
 
 void coordinator::on_tick() {

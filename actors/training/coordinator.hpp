@@ -58,6 +58,9 @@ private:
   void on_failure(cluster_node& node, const failure& cause, bool lost) override;
   void on_abort(const std::optional<failure>& cause) override { state().abort(cause); }
   void on_error(const failure& cause) override;
+  bool needs_absent_nodes() override;
+  std::optional<job_wait> current_wait() override;
+  void on_wait_over(const failure& cause) override;
   void display() override;
   void advance() override;
   void finish() override;

@@ -3,7 +3,7 @@
 #include "core/sync/timing/running_median.hpp"
 
 namespace covey {
-namespace {
+namespace {}  // namespace
 
 std::string awaited_by(const coordinator_state& state, membership& nodes) {
   using enum coordinator_state::phase;
@@ -25,8 +25,6 @@ std::string awaited_by(const coordinator_state& state, membership& nodes) {
   }
   return names.empty() ? "the shards" : some_of(names);
 }
-
-}  // namespace
 
 void show_coordinator(actor_gauge& gauge, const training_job& job, const coordinator_state& state,
                       membership& nodes, std::uint64_t wire_bytes) {

@@ -7,6 +7,9 @@
 
 namespace covey {
 
+/// Whom or what the run is waiting for.
+std::string awaited_by(const coordinator_state& state, membership& nodes);
+
 void show_coordinator(actor_gauge& gauge, const training_job& job, const coordinator_state& state,
                       membership& nodes, std::uint64_t wire_bytes);
 

@@ -19,6 +19,7 @@ public:
         job_(std::move(job)),
         note_(std::move(note)),
         promise_(std::move(promise)) {
+    is_check_ = true;
     for (const auto& spec : job_.cluster.nodes) outcome_.nodes.push_back({spec});
   }
 
@@ -29,7 +30,7 @@ private:
 
   bool turns_away(const link& from) override {
     if (!setup_.divided() && !stopping()) return false;
-    from.send(refusal{"the job is only being checked"});
+    send_away_for_now(from);
     return true;
   }
 
@@ -75,6 +76,16 @@ private:
 
   void note(const std::string& text) override { note_(text); }
 
+  /// `assign_workers` has deadlines of its own.
+  bool needs_absent_nodes() override { return false; }
+
+  std::optional<job_wait> current_wait() override {
+    const auto stopped =
+        std::ranges::count_if(outcome_.nodes, [](auto& each) { return each.step > seconds(); });
+    return job_wait{names_of(setup_.divided() ? nodes_.connected() : nodes_.absent()),
+                    arrivals() + stopped};
+  }
+
   void advance() override {
     if (!setup_.divided() && !assign_workers()) return;
     const auto& workers = nodes_.workers();
@@ -93,13 +104,15 @@ private:
     auto missing = nodes_.all();
     std::erase_if(
         missing, [&](auto* node) { return node->connection || finding_of(node->spec.name).error; });
-    const auto awaited = [&](auto* node) {
-      return node->spec.launch != launch_kind::join || now() < join_deadline_;
+    const auto patience = [&](const cluster_node* node) {
+      const auto& cluster = job_.cluster;
+      return node->spec.launch == launch_kind::join ? cluster.timeout : cluster.time_to_launch();
     };
+    const auto awaited = [&](auto* node) { return now() < began_ + patience(node); };
     if (std::ranges::any_of(missing, awaited)) return false;
     for (const auto* node : missing) {
       finding_of(node->spec.name).error = {
-          fmt::format("it has not joined within {:g} s", job_.cluster.timeout.count())};
+          fmt::format("it has not joined within {:g} s", patience(node).count())};
     }
     setup_.divide_data();
     for (const auto& worker : nodes_.workers()) {
@@ -118,7 +131,7 @@ private:
   std::function<void(const std::string&)> note_;
   std::promise<dry_run_outcome> promise_;
   job_setup setup_{job_, nodes_, rules_};
-  instant join_deadline_ = now() + job_.cluster.timeout;
+  instant began_ = now();
   dry_run_outcome outcome_;
   const cluster_node* timed_ = nullptr;
 };

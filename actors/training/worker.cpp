@@ -4,9 +4,9 @@
 #include "actors/worker/worker_client.hpp"
 #include "core/engine/executor.hpp"
 #include "core/graph/model.hpp"
+#include "core/resources.hpp"
 #include "core/train/local_dataset.hpp"
 #include "core/train/trainer.hpp"
-#include "core/train/worker_memory.hpp"
 
 namespace covey {
 namespace {

@@ -231,6 +231,7 @@ topology read_topology(const section& job, std::uint32_t shards, job_kind kind) 
 
   cluster.timeout = seconds(keys.number(
       "timeout", {shortest_timeout.count(), longest_timeout.count()}, cluster.timeout.count()));
+  cluster.max_wait = seconds(keys.number("max_wait", {1, 1e9}).value_or(cluster.max_wait.count()));
   cluster.quorum = keys.count("quorum", {1, static_cast<double>(cluster.count(node_role::worker))});
 
   defaults.role = node_role::shard;

@@ -17,8 +17,29 @@ bool from_file(const toml::node& value) {
   return value.source().path && !value.source().path->starts_with(override_origin);
 }
 
+constexpr std::size_t largest_job = 4 << 20;
+
+/// toml++ recurses once for each part of a dotted key, and sets no limit.
+void refuse_deep_keys(std::string_view text, std::string_view origin) {
+  constexpr int most_parts = 256;
+  int parts = 0;
+  char quote = 0;
+  for (const char letter : text) {
+    if (letter == '\n' || (quote == 0 && (letter == ',' || letter == '='))) {
+      parts = quote = 0;
+    } else if (letter == quote) {
+      quote = 0;
+    } else if (quote == 0 && (letter == '"' || letter == '\'' || letter == '#')) {
+      quote = letter == '#' ? '\n' : letter;
+    } else if (quote == 0 && letter == '.' && ++parts == most_parts) {
+      throw input_error("{}: a key has more than {} parts", origin, most_parts);
+    }
+  }
+}
+
 toml::table parse_file(const std::string& file) {
-  const auto text = read_text_file(file, "TOML");
+  const auto text = read_text_file(file, "TOML", largest_job);
+  refuse_deep_keys(text, file);
   try {
     return toml::parse(text, file);
   } catch (const toml::parse_error& error) {
@@ -35,6 +56,7 @@ toml::table parse_override(const std::string& setting) {
   if (equals == std::string::npos) throw input_error("{}: expected KEY=VALUE", origin);
   const auto key = setting.substr(0, equals);
   const auto value = setting.substr(equals + 1);
+  refuse_deep_keys(setting, origin);
   try {
     try {
       return toml::parse(setting, origin);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <thread>
 
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/document.hpp"
 #include "apps/job/preprocessing_keys.hpp"
 #include "core/data/source.hpp"
 #include "core/error.hpp"
+#include "core/resources.hpp"
 
 namespace covey {
 namespace {
@@ -81,9 +81,9 @@ void warn_of_oversubscription(inference_job& request) {
   for (const auto& node : request.job.cluster.nodes) {
     if (!node.is_remote() && node.slowdown == 1 && !node.flops_per_second) threads += node.threads;
   }
-  if (const auto cores = std::thread::hardware_concurrency(); threads > cores) {
+  if (const auto cores = usable_cores(); threads > cores) {
     request.warnings.push_back(
-        fmt::format("the local nodes have {} threads, but this machine has {} cores, so "
+        fmt::format("the local nodes have {} threads, but may use only {} cores, so "
                     "predictions may be too high",
                     threads, cores));
   }

@@ -3,9 +3,14 @@
 #include <toml++/toml.h>
 
 #include <array>
+#include <fstream>
 #include <sstream>
 
+#include "apps/job/document.hpp"
 #include "apps/job/script_keys.hpp"
+#include "apps/json.hpp"
+#include "apps/terminal.hpp"
+#include "apps/text_file.hpp"
 #include "core/train/graph_manifest.hpp"
 
 namespace covey {
@@ -90,6 +95,58 @@ void require_same_job(const training_job& job, const std::string& resolved,
       require(key, then.at(key), value);
     }
   }
+}
+
+std::string job_to_resume(const std::filesystem::path& folder,
+                          const std::vector<std::string>& overrides, bool has_command) {
+  if (std::error_code ignored; exists(folder / "job.toml", ignored)) return folder / "job.toml";
+  const auto given = read_job_document("", overrides);
+  if (has_command || given["model"]["source"] || given["data"]["source"]) return "";
+  throw input_error("cannot resume: {} holds no job.toml; check --out, or name the job's file",
+                    folder.string());
+}
+
+void find_checkpoint(training_job& job, const std::string& resolved) {
+  const auto& folder = job.checkpoints.folder;
+  job.resumed = newest_checkpoint(folder, warn);
+  if (!job.resumed) return;
+  const auto earlier = folder.parent_path() / "job.toml";
+  require_same_job(job, resolved, exists(earlier) ? read_text_file(earlier, "TOML") : "");
+  keep_round_rule(job);
+  say(fmt::format("Resuming from step {}.", format_count(job.resumed->state.committed.step)));
+}
+
+void require_nothing_to_lose(const std::filesystem::path& folder, const std::string& resolved) {
+  for (const auto* name : {"model.onnx", "model.safetensors", "summary.json"}) {
+    if (!exists(folder / name)) continue;
+    throw input_error(
+        "cannot resume: {} has no sound checkpoint, and starting again would replace its {}; to "
+        "train on from a model, give it as model.source and choose another --out",
+        folder.string(), name);
+  }
+  if (const auto file = folder / "job.toml"; exists(file)) {
+    const auto earlier = read_text_file(file, "TOML");
+    constexpr std::array sources{"model.source", "data.source", "infer.placement"};
+    for (const auto keys : {std::span<const char* const>(sources), {lasting_keys}}) {
+      const auto now = values_of(resolved, keys);
+      for (const auto& [key, then] : values_of(earlier, keys)) {
+        // The file may be the user's own, which leaves out defaults and has relative paths.
+        if (then == unset || then == now.at(key) ||
+            (key.ends_with("source") && !exists(folder / "metrics.jsonl")))
+          continue;
+        throw input_error(
+            "cannot resume: the job in {} has {} = {}, but this one {}; choose another --out",
+            folder.string(), key, then, now.at(key));
+      }
+    }
+  }
+  say("There is no checkpoint, so the run starts from the start.");
+}
+
+std::uint64_t stored_steps(const std::filesystem::path& folder) {
+  const auto summary = json::parse(std::ifstream(folder / "summary.json"), nullptr, false);
+  const bool has_steps = summary.is_object() && summary.value("steps", json()).is_number_unsigned();
+  return has_steps ? summary.at("steps").get<std::uint64_t>() : 0;
 }
 
 }  // namespace covey

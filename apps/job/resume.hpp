@@ -19,4 +19,19 @@ job_identity identity_of(const std::string& resolved);
 void require_same_job(const training_job& job, const std::string& resolved,
                       const std::string& earlier);
 
+/// The job's file for `--resume` without one: the folder's, or none if the command line has a job.
+/// Throws `input_error` otherwise.
+std::string job_to_resume(const std::filesystem::path& folder,
+                          const std::vector<std::string>& overrides, bool has_command);
+
+/// Sets `job.resumed` to the newest sound checkpoint, if there is one. Throws as
+/// `require_same_job`.
+void find_checkpoint(training_job& job, const std::string& resolved);
+
+/// For a folder without a checkpoint. Throws `input_error` if it has results, or another job.
+void require_nothing_to_lose(const std::filesystem::path& folder, const std::string& resolved);
+
+/// The step of the model that the folder holds, or zero.
+std::uint64_t stored_steps(const std::filesystem::path& folder);
+
 }  // namespace covey

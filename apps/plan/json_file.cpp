@@ -13,6 +13,9 @@ namespace {
 
 using nlohmann::json;
 
+constexpr std::size_t largest_problem = 64 << 20;
+constexpr int deepest_nesting = 64;
+
 /// Checks the text before it is parsed: a parsed object keeps only the last of duplicate keys, and
 /// only the SAX interface reports the position of a number that overflows.
 class text_check : public json::json_sax_t {
@@ -26,12 +29,12 @@ public:
   bool number_float(number_float_t, const string_t&) override { return true; }
   bool string(string_t&) override { return true; }
   bool binary(binary_t&) override { return true; }
-  bool start_array(std::size_t) override { return true; }
-  bool end_array() override { return true; }
+  bool start_array(std::size_t) override { return descend(1); }
+  bool end_array() override { return descend(-1); }
 
   bool start_object(std::size_t) override {
     keys_.emplace_back();
-    return true;
+    return descend(1);
   }
 
   bool key(string_t& name) override {
@@ -41,7 +44,7 @@ public:
 
   bool end_object() override {
     keys_.pop_back();
-    return true;
+    return descend(-1);
   }
 
   bool parse_error(std::size_t bytes_read, const std::string& token,
@@ -63,6 +66,13 @@ public:
   }
 
 private:
+  bool descend(int levels) {
+    depth_ += levels;
+    if (depth_ <= deepest_nesting) return true;
+    throw input_error("{}: lists and objects are nested more than {} deep", file_, deepest_nesting);
+  }
+
+  int depth_ = 0;
   std::string_view file_;
   std::string_view text_;
   std::vector<std::set<std::string>> keys_;  ///< Of each object that is open.
@@ -71,7 +81,7 @@ private:
 }  // namespace
 
 json read_json_file(const std::string& file) {
-  const auto text = read_text_file(file, "JSON");
+  const auto text = read_text_file(file, "JSON", largest_problem);
   if (text.find_first_not_of(" \t\r\n") == text.npos) throw input_error("{} is empty", file);
   text_check check(file, text);
   json::sax_parse(text, &check);

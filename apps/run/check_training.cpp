@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
-#include <thread>
 
 #include "actors/training/dry_run.hpp"
 #include "apps/check.hpp"
@@ -12,6 +11,7 @@
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/terminal.hpp"
+#include "core/resources.hpp"
 #include "core/train/worker_memory.hpp"
 
 namespace covey {
@@ -43,7 +43,7 @@ seconds compute_time(const std::vector<node_finding>& workers) {
     slowest = std::max(slowest, step);
     if (!spec.is_remote()) local_work += step / spec.slowdown * spec.threads;
   }
-  return std::max(slowest, local_work / std::max(1U, std::thread::hardware_concurrency()));
+  return std::max(slowest, local_work / usable_cores());
 }
 
 /// A round's transfer time, with the servers' interfaces shared by all workers. Zero unless rates
@@ -221,7 +221,7 @@ int report_errors(const dry_run_outcome& found) {
   };
   for (const auto& node : found.nodes) {
     if (!node.error) continue;
-    const auto& [reason, bad_input] = *node.error;
+    const auto& [reason, bad_input, unused] = *node.error;
     report(
         {node.exited ? reason : fmt::format("node \"{}\": {}", node.spec.name, reason), bad_input});
   }

@@ -9,6 +9,7 @@
 #include "apps/run/node_line.hpp"
 #include "apps/terminal.hpp"
 #include "core/environment.hpp"
+#include "core/resources.hpp"
 
 namespace covey {
 namespace {
@@ -44,7 +45,7 @@ script_place place_of(const topology& cluster, const node_spec& node, std::uint3
     const std::uint32_t local = std::ranges::count_if(cluster.nodes, [](const auto& each) {
       return each.role == node_role::worker && each.launch == launch_kind::process;
     });
-    if (local > 1) place.threads = std::max(1U, std::thread::hardware_concurrency() / local);
+    if (local > 1) place.threads = std::max(1U, usable_cores() / local);
   }
   return place;
 }
@@ -96,7 +97,13 @@ void launcher::supervise(const job_control& job, const std::function<void()>& in
 
 void launcher::await_scripts(bool failed) {
   const auto interrupt_at = now() + time_to_report_a_failure;
+  const auto deadline = now() + cluster_.max_wait;
   while (nodes_.runs_scripts() && !signal_caught() && !(failed && now() > interrupt_at)) {
+    if (now() > deadline) {
+      return warn(fmt::format(
+          "gave up waiting for the scripts of {} to exit after {:g} s (cluster.max_wait)",
+          fmt::join(nodes_.running_scripts(), ", "), cluster_.max_wait.count()));
+    }
     const auto exit = nodes_.next_exit();
     if (exit && exit->status != 0 && !failed) warn(exit->cause.reason);
     if (!exit) std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -135,8 +135,12 @@ void local_nodes::launch_script(const node_spec& node, const script_command& com
   processes_.emplace(start_script(command, place), child{.node = node, .is_script = true});
 }
 
-bool local_nodes::runs_scripts() const {
-  return std::ranges::any_of(processes_, [](const auto& each) { return each.second.is_script; });
+std::vector<std::string> local_nodes::running_scripts() const {
+  std::vector<std::string> names;
+  for (const auto& [process, each] : processes_) {
+    if (each.is_script) names.push_back(each.node.name);
+  }
+  return names;
 }
 
 std::optional<process_exit> local_nodes::next_exit() {

@@ -30,7 +30,8 @@ public:
 
   void launch_script(const node_spec& node, const script_command& command,
                      const script_place& place);
-  bool runs_scripts() const;
+  std::vector<std::string> running_scripts() const;
+  bool runs_scripts() const { return !running_scripts().empty(); }
 
   /// A process that has died since the last call. Without this, the job would wait for ever for
   /// a node that dies before it has joined.

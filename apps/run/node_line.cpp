@@ -81,14 +81,20 @@ command_line ssh_line(const topology& cluster, const node_spec& node, const endp
   const auto timeout = std::lround(std::max(cluster.timeout, default_timeout).count());
   // No prompts, since nobody could answer them. No terminal, since it would not pass on the end of
   // the input. Keep-alive messages, to notice a machine that has lost power.
-  return {"ssh",
-          "-T",
-          "-oBatchMode=yes",
-          fmt::format("-oConnectTimeout={}", timeout),
-          fmt::format("-oServerAliveInterval={}", timeout),
-          "--",
-          node.host,
-          remote};
+  command_line line{"ssh",
+                    "-T",
+                    "-oBatchMode=yes",
+                    fmt::format("-oConnectTimeout={}", timeout),
+                    fmt::format("-oServerAliveInterval={}", timeout),
+                    "--",
+                    node.host,
+                    remote};
+  // The node dials the address that ssh came from, so that must be of the family that is served.
+  const bool names_ipv6 =
+      std::ranges::count(node.host, ':') > (node.host.starts_with("ssh://") ? 2 : 1);
+  if (address.host == "0.0.0.0" && !cluster.address && !names_ipv6)
+    line.insert(line.begin() + 1, "-4");
+  return line;
 }
 
 std::string join_line(const topology& cluster, const node_spec& node, const endpoint& address) {

@@ -5,9 +5,13 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 #include <system_error>
+#include <thread>
 
+#include "apps/process.hpp"
 #include "core/error.hpp"
+#include "core/formats/folder.hpp"
 
 namespace covey {
 
@@ -25,7 +29,20 @@ auto lock_folder(const fs::path& folder) {
   return lock;
 }
 
+bool holds(const fs::path& file, std::string_view content) {
+  std::ifstream in(file, std::ios::binary);
+  return std::string(std::istreambuf_iterator(in), {}) == content;
+}
+
 }  // namespace
+
+void refuse_model_as_output(const fs::path& file, std::string_view option) {
+  const auto extension = extension_of(file);
+  if (std::error_code ignored; !fs::exists(file, ignored)) return;
+  if (extension == ".onnx" || extension == ".safetensors" || extension == ".checkpoint") {
+    throw input_error("{} would write into the model {}; name another file", option, file.string());
+  }
+}
 
 void require_idle(const fs::path& folder) { lock_folder(folder); }
 
@@ -42,7 +59,8 @@ run_folder::run_folder(const std::string& requested, std::string_view resolved_j
                       requested);
   }
   lock_ = lock_folder(path_);
-  store("job.toml", resolved_job);
+  // An unchanged job takes no room, so a run can resume on a full disk.
+  if (claimed || !holds(path_ / "job.toml", resolved_job)) store("job.toml", resolved_job);
   used_ = !claimed;
 }
 
@@ -75,8 +93,8 @@ bool run_folder::claim(const fs::path& folder) {
 
 void run_folder::log(const json& event) {
   used_ = true;
-  if (!metrics_.is_open()) metrics_.open(path_ / "metrics.jsonl", std::ios::app);
-  write_json_line(metrics_, event, (path_ / "metrics.jsonl").string());
+  if (!metrics_) metrics_.emplace(path_ / "metrics.jsonl");
+  metrics_->append(json_text(event) + '\n');
 }
 
 void run_folder::filter_log(const std::function<bool(const json&)>& keep) {
@@ -87,13 +105,29 @@ void run_folder::filter_log(const std::function<bool(const json&)>& keep) {
     const auto event = json::parse(line, nullptr, false);
     if (event.is_object() && keep(event)) kept += line + '\n';
   }
-  metrics_ = {};
-  store("metrics.jsonl", kept);
+  metrics_.reset();
+  used_ = true;
+  try {
+    store_whole(path_ / "metrics.jsonl", kept);
+  } catch (const std::system_error& error) {
+    warn(fmt::format("{}; it keeps the events of steps that are now run again", error.what()));
+  }
 }
 
 void run_folder::store(std::string_view name, std::string_view content) {
   used_ = true;
-  store_whole(path_ / name, content);
+  const auto deadline = now() + patience_;
+  for (bool warned = false;; warned = true) {
+    try {
+      return store_whole(path_ / name, content);
+    } catch (const std::system_error& error) {
+      const bool full = error.code().value() == ENOSPC || error.code().value() == EDQUOT;
+      if (!full || now() >= deadline || (warned && signal_caught())) throw;
+      if (!warned)
+        warn(fmt::format("{}; waiting up to {:g} s for room", error.what(), patience_.count()));
+      std::this_thread::sleep_for(std::chrono::milliseconds(250));
+    }
+  }
 }
 
 void store_whole(const fs::path& target, std::string_view content) {
@@ -103,7 +137,9 @@ void store_whole(const fs::path& target, std::string_view content) {
                                                              std::fclose);
   if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
       std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) {
-    throw fmt::system_error(errno, "cannot write {}", target.string());
+    const int cause = errno;
+    std::remove(partial.c_str());
+    throw fmt::system_error(cause, "cannot write {}", target.string());
   }
   fs::rename(partial, target);
 }

@@ -2,13 +2,14 @@
 
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "apps/json.hpp"
+#include "apps/watch/log_file.hpp"
+#include "core/units.hpp"
 
 namespace covey {
 
@@ -19,6 +20,9 @@ inline constexpr auto checkpoint_folder = "checkpoints";
 
 /// The file appears whole or not at all. Throws `std::system_error`.
 void store_whole(const std::filesystem::path& target, std::string_view content);
+
+/// Throws `input_error` if `file`, which `option` names for writing, is a model.
+void refuse_model_as_output(const std::filesystem::path& file, std::string_view option);
 
 /// Throws `input_error` if a run is going on in that folder.
 void require_idle(const std::filesystem::path& folder);
@@ -45,15 +49,18 @@ public:
   /// Rewrites `metrics.jsonl` without the lines that are truncated, or for which `keep` is false.
   void filter_log(const std::function<bool(const json&)>& keep);
 
-  /// Writes a file in the folder, with `store_whole`.
+  /// Writes a file in the folder, with `store_whole`. If the disk is full, it asks for room and
+  /// keeps trying for `patience`, or until a signal.
   void store(std::string_view name, std::string_view content);
+  void wait_for_room(seconds patience) { patience_ = patience; }
 
 private:
   bool claim(const std::filesystem::path& folder);
 
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
-  std::ofstream metrics_;
+  std::optional<log_file> metrics_;
+  seconds patience_{};
   bool created_ = false;
   bool used_ = false;
 };

@@ -75,12 +75,11 @@ double wall_time() {
 
 event_file::event_file(const std::filesystem::path& folder)
     : began_(wall_time()),
-      path_(folder / fmt::format("{}{:.0f}{}", event_prefix, began_, event_suffix)) {
+      file_(folder / fmt::format("{}{:.0f}{}", event_prefix, began_, event_suffix)) {
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     const auto name = entry.path().filename().string();
     if (name.starts_with(event_prefix) && name.ends_with(event_suffix)) remove(entry.path());
   }
-  stream_.open(path_, std::ios::binary);
   write(key(1, wire_type::fixed64) + fixed(began_) + bytes_field(3, "brain.Event:2"));
 }
 
@@ -103,8 +102,7 @@ void event_file::add(const json& event) {
 
 void event_file::write(const std::string& record) {
   const auto length = fixed<std::uint64_t>(record.size());
-  stream_ << length << masked_crc32c(length) << record << masked_crc32c(record) << std::flush;
-  if (!stream_) throw fmt::system_error(errno, "cannot write {}", path_.string());
+  file_.append(length + masked_crc32c(length) + record + masked_crc32c(record));
 }
 
 }  // namespace covey

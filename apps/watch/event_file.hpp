@@ -1,9 +1,9 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
 
 #include "apps/json.hpp"
+#include "apps/watch/log_file.hpp"
 
 namespace covey {
 
@@ -20,8 +20,7 @@ private:
   void write(const std::string& record);
 
   double began_;  ///< Seconds since 1970.
-  std::filesystem::path path_;
-  std::ofstream stream_;
+  log_file file_;
 };
 
 }  // namespace covey

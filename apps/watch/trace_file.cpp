@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "apps/json.hpp"
+#include "apps/run/run_folder.hpp"
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 
@@ -39,6 +40,7 @@ std::string arguments_of(const timed_span& span) {
 }  // namespace
 
 trace_file::trace_file(std::filesystem::path path) : path_(std::move(path)) {
+  refuse_model_as_output(path_, "--trace");
   std::error_code ignored;
   const bool existed = std::filesystem::exists(path_, ignored);
   if (!std::ofstream(path_, std::ios::app)) {

@@ -6,7 +6,8 @@ pkg_check_modules(exif REQUIRED IMPORTED_TARGET GLOBAL libexif)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 # What the readers of models need too, without the libraries for pictures and archives.
-covey_library(tensors LAYER core SOURCES byte_store.cpp safetensors_writer.cpp tensor_value.cpp
+covey_library(tensors LAYER core
+  SOURCES append_file.cpp byte_store.cpp safetensors_writer.cpp tensor_value.cpp
   PRIVATE nlohmann_json::nlohmann_json)
 
 covey_library(formats LAYER core

@@ -23,10 +23,11 @@ namespace {
 
 /// Longer than a camera's gap between key frames, which is how long a first picture can take.
 constexpr int longest_silence_ms = 20'000;
+constexpr int longest_wait_for_a_file_ms = 120'000;
 constexpr int pipe_bytes = 1 << 20;
 
 /// Frames come as PPM pictures, which state their size, and their times in the log.
-std::vector<std::string> command_for(const std::string& source) {
+std::vector<std::string> command_for(const std::string& source, const char* rate_option) {
   std::vector<std::string> command{find_ffmpeg(without_credentials(source))};
   const auto add = [&](std::initializer_list<std::string> words) {
     command.insert(command.end(), words);
@@ -37,7 +38,7 @@ std::vector<std::string> command_for(const std::string& source) {
   // By default ffmpeg studies five seconds of a stream before it gives the first picture.
   if (is_live(source)) add({"-analyzeduration", "500000"});
   add({"-i", is_live(source) ? source : "file:" + source});
-  add({"-map", "0:v:0", "-vf", "settb=AVTB,showinfo=checksum=0", "-vsync", "passthrough"});
+  add({"-map", "0:v:0", "-vf", "settb=AVTB,showinfo=checksum=0", rate_option, "passthrough"});
   add({"-f", "image2pipe", "-c:v", "ppm", "-pix_fmt", "rgb24", "-threads", "1"});
   add({"-flush_packets", "1", "pipe:1"});
   return command;
@@ -79,8 +80,9 @@ std::string without_credentials(std::string text) {
   return text;
 }
 
-ffmpeg_run::ffmpeg_run(const std::string& source, int stop) : live_(is_live(source)), stop_(stop) {
-  auto command = command_for(source);
+ffmpeg_run::ffmpeg_run(const std::string& source, int stop, bool before_5_1)
+    : live_(is_live(source)), stop_(stop) {
+  auto command = command_for(source, before_5_1 ? "-vsync" : "-fps_mode");
   std::vector<char*> words(command.size() + 1);
   for (std::size_t i = 0; i < command.size(); ++i) words[i] = command[i].data();
 
@@ -145,8 +147,9 @@ bool ffmpeg_run::fill(std::span<std::uint8_t> out) {
   while (!out.empty()) {
     std::array watched{pollfd{frames_, POLLIN, 0}, pollfd{log_open_ ? log_ : -1, POLLIN, 0},
                        pollfd{stop_, POLLIN, 0}};
-    if (poll(watched.data(), watched.size(), live_ ? longest_silence_ms : -1) == 0) {
-      record_error(fmt::format("no picture for {} seconds", longest_silence_ms / 1000));
+    const int patience = live_ ? longest_silence_ms : longest_wait_for_a_file_ms;
+    if (poll(watched.data(), watched.size(), patience) == 0) {
+      record_error(fmt::format("no picture for {} seconds", patience / 1000));
       return false;
     }
     if (watched[2].revents != 0) return false;

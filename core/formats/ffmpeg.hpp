@@ -26,8 +26,9 @@ struct video_frame {
 /// One run of the ffmpeg program. It is killed with this object, and with the thread that made it.
 class ffmpeg_run {
 public:
-  /// Reading gives up once the descriptor `stop` is readable.
-  ffmpeg_run(const std::string& source, int stop);
+  /// Reading gives up once the descriptor `stop` is readable. No one option keeps every frame in
+  /// all versions: 5.1 brought a new one, and 9 has dropped the old.
+  ffmpeg_run(const std::string& source, int stop, bool before_5_1);
   ffmpeg_run(const ffmpeg_run&) = delete;
   ffmpeg_run& operator=(const ffmpeg_run&) = delete;
   ~ffmpeg_run();
@@ -37,6 +38,7 @@ public:
 
   /// The first error, or an empty string.
   const std::string& error() const { return error_; }
+  bool is_before_5_1() const { return error_.find("option 'fps_mode'") != std::string::npos; }
 
 private:
   bool fill(std::span<std::uint8_t> out);

@@ -116,12 +116,12 @@ private:
   }
 
   /// Runs ffmpeg once, and returns its first error.
-  std::string play() {
-    ffmpeg_run ffmpeg(source_, stop_);
+  std::string play(bool before_5_1 = false) {
+    ffmpeg_run ffmpeg(source_, stop_, before_5_1);
     while (auto frame = ffmpeg.next()) {
       enqueue({{.time = frame->time}, std::move(frame->pixels)});
     }
-    return ffmpeg.error();
+    return !before_5_1 && ffmpeg.is_before_5_1() ? play(true) : ffmpeg.error();
   }
 
   void enqueue_error(std::string error) { enqueue({{.error = std::move(error)}, {}}); }

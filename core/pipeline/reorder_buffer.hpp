@@ -49,6 +49,8 @@ public:
   std::optional<std::vector<tensor_value>> take_sample();
   bool first_is_unreadable() const;
 
+  std::uint64_t oldest() const { return oldest_; }
+  bool oldest_is_read() const { return !entries_.empty() && entries_.front().facts; }
   bool finished() const { return end_ && oldest_ >= *end_; }
 
 private:

@@ -1,9 +1,5 @@
 #include "core/train/worker_memory.hpp"
 
-#include <algorithm>
-#include <fstream>
-#include <string>
-
 #include "core/engine/executor.hpp"
 
 namespace covey {
@@ -23,26 +19,12 @@ std::size_t copies_of_the_model(const training_settings& settings) {
   return monitors_variance(settings.strategy) ? copies + (linear ? 2 : 1) : copies;
 }
 
-std::uint64_t number_after(const char* file, const std::string& label) {
-  std::ifstream in(file);
-  for (std::string word; word != label && in >> word;) continue;
-  std::uint64_t number = 0;
-  in >> number;
-  return number;
-}
-
 }  // namespace
 
 std::uint64_t worker_memory(const graph& model, const training_settings& settings,
                             std::uint32_t threads) {
   return idle_bytes + learner_memory(model, settings.batch, static_cast<int>(threads)) +
          copies_of_the_model(settings) * model.layout.size() * sizeof(float);
-}
-
-std::uint64_t free_memory() {
-  const auto available = number_after("/proc/meminfo", "MemAvailable:") * 1024;
-  const auto limit = number_after("/sys/fs/cgroup/memory.max", "");
-  return limit > 0 ? std::min(available, limit) : available;
 }
 
 }  // namespace covey

@@ -11,7 +11,4 @@ namespace covey {
 std::uint64_t worker_memory(const graph& model, const training_settings& settings,
                             std::uint32_t threads);
 
-/// What this process could still get, within its control group's limit. Zero if unknown.
-std::uint64_t free_memory();
-
 }  // namespace covey

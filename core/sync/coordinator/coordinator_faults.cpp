@@ -128,6 +128,8 @@ void coordinator_state::tick() {
     const auto cut_off = workers_.entries[rank].cut_off;
     if (cut_off && now_ > cut_off->first) lose_worker(rank, cut_off->second);
   }
+  if (phase_ < phase::training && elapsed() > settings_.time_to_launch)
+    workers_.launch_failed = true;
   if (phase_ != phase::training) return;
   const bool overdue = winding_down_ == run_end::interrupt && now_ > interrupt_deadline_;
   if (winding_down_ && (overdue || rounds_->paused())) return stop_training(*winding_down_);

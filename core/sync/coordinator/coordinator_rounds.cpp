@@ -170,6 +170,7 @@ void coordinator_state::send_verdict() {
 void coordinator_state::on_worker(std::uint32_t rank, const round_report& report) {
   if (phase_ != phase::training) return;
   follow(rounds_->on_report(rank, report));
+  ruin_.on_loss(workers_.entries.at(rank).name, report.loss);
   if (report.async) return time_.on_async_report(report, rounds_->present());
   if (report.round == rounds_->plan().round) time_.on_report(rank, report, now_);
 }
@@ -182,6 +183,7 @@ void coordinator_state::on_shard(std::uint32_t shard, const shard_folded& folded
 void coordinator_state::commit(const link_totals& links) {
   if (out_of_time()) rounds_->wind_down();
   if (checkpoints_->due({.step = rounds_->status().end})) rounds_->request_weights();
+  ruin_.on_commit(committed_.step, scores_->result());
   auto round = rounds_->commit(links.round_trip);
   round.elapsed = elapsed();
   if (!settings_.training.is_auto()) time_.commit(round.end - round.start, now_);
@@ -305,6 +307,13 @@ coordinator_checkpoint coordinator_state::save() const {
 run_result coordinator_state::result() const {
   auto whole = result_;
   if (scores_) whole.result = scores_->result();
+  if (whole.result && !scores_->reached()) {
+    if (auto ruin = ruin_.judge(*whole.result)) {
+      if (!whole.cause) whole.cause = std::move(ruin);
+      whole.end = run_end::failure;
+      if (ruin_.sound_model()) whole.result = ruin_.sound_model();
+    }
+  }
   whole.time = time_.split();
   return whole;
 }

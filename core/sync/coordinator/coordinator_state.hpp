@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/sync/coordinator/checkpoint_tracker.hpp"
+#include "core/sync/coordinator/ruin_check.hpp"
 #include "core/sync/coordinator/time_account.hpp"
 #include "core/sync/coordinator/worker_scores.hpp"
 #include "core/sync/coordinator/worker_table.hpp"
@@ -22,6 +23,8 @@ struct coordinator_settings {
   std::optional<coordinator_checkpoint> resumed;
   /// How long a resumed run waits for the workers that it had, if that is more than the timeout.
   seconds time_to_return{};
+  /// How long it waits for the workers that it starts itself.
+  seconds time_to_launch = seconds::max();
 };
 
 /// Who scores the committed models.
@@ -121,6 +124,7 @@ public:
 
   phase current_phase() const { return phase_; }
   const std::vector<worker_entry>& workers() const { return workers_.entries; }
+  std::uint32_t quorum() const { return workers_.quorum; }
   /// Those that take part, and have not finished.
   std::uint32_t active_workers() const { return rounds_ ? rounds_->active() : workers().size(); }
   /// Unset before training.
@@ -163,6 +167,7 @@ private:
   std::optional<evaluation_tracker> scores_;  ///< Made with the model, as is the next.
   std::optional<checkpoint_tracker> checkpoints_;
   worker_scores worker_scores_;
+  ruin_check ruin_;
   owned_policy rounds_;
   time_account time_;
 

@@ -42,7 +42,7 @@ struct worker_table {
   void resume(const std::vector<saved_worker>& saved);
 
   /// A new run waits for all its workers. A resumed one waits for those that were there only
-  /// `within_timeout`, and for those that are being launched as long as they take.
+  /// `within_timeout`, and for those that are being launched until `launch_failed`.
   bool can_start(bool within_timeout) const;
 
   /// Workers that fail by themselves do not come back. If they alone break the quorum, the job is

@@ -1,0 +1,46 @@
+#include "core/sync/coordinator/ruin_check.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+namespace covey {
+namespace {
+
+// Sites with unlike classes have losses in any ratio, but small ones.
+constexpr double outlying_ratio = 30;
+constexpr double outlying_loss = 20;
+
+/// For a regression, in place of chance: this many times the others' loss.
+constexpr double ruined_ratio = 3;
+
+}  // namespace
+
+void ruin_check::on_commit(std::uint64_t step, const std::optional<committed_model>& scored) {
+  std::vector<std::pair<double, std::string>> ranked;
+  for (const auto& [worker, loss] : std::exchange(losses_, {})) {
+    if (loss > 0) ranked.emplace_back(loss, worker);
+  }
+  if (suspect_ || ranked.size() < 2) return;
+  std::ranges::sort(ranked);
+  const auto& [worst, worker] = ranked.back();
+  const auto others = ranked[(ranked.size() - 2) / 2].first;
+  if (worst < outlying_loss || worst < outlying_ratio * others) return;
+  suspect_ = {worker, step, worst, others};
+  sound_ = scored;
+}
+
+std::optional<failure> ruin_check::judge(const committed_model& last) const {
+  if (!suspect_) return std::nullopt;
+  const auto classes = static_cast<double>(last.by_class.size());
+  const auto bound = classes > 1 ? 0.9 * std::log(classes) : ruined_ratio * suspect_->others;
+  if (last.loss < bound) return std::nullopt;
+  return failure{fmt::format(
+      "worker \"{}\" has ruined the model: after step {} its training loss was {:.3g}, and the "
+      "others' {:.3g}, and the test loss ended at {:.3g}; check the scale of its data{}",
+      suspect_->worker, suspect_->step, suspect_->loss, suspect_->others, last.loss,
+      sound_ ? fmt::format(". The model of step {} is kept", sound_->step) : "")};
+}
+
+}  // namespace covey
