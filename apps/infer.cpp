@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <iostream>
+#include <set>
 
 #include "apps/json.hpp"
 #include "apps/pipeline/plan_report.hpp"
@@ -24,6 +25,8 @@ public:
       : pipeline_logger(request, history), folder_(folder), results_(request, folder.path()) {}
 
   void finished(item_result&& result) override {
+    if (const auto& text = result.facts.warning; !text.empty() && warned_.insert(text).second)
+      warn(text);
     if (!result.facts.error.empty()) {
       say(fmt::format("warning: item {}: {}", result.facts.number, result.facts.error));
     }
@@ -41,6 +44,7 @@ private:
 
   run_folder& folder_;
   result_files results_;
+  std::set<std::string> warned_;
   bool started_ = false;
 };
 
@@ -91,12 +95,13 @@ int infer(const infer_arguments& arguments) {
   set_verbosity(arguments.quiet, arguments.verbose);
   auto request = read_inference_job(arguments);
   auto& job = request.job;
-  if (job.input.sources.empty() && job.source == hub) {
+  if (job.input.sources.empty() && job.source == hub && !job.model->only_item()) {
     throw input_error("infer.input is missing: it names the arrays, pictures or video to run");
   }
   if (arguments.json && request.output == "-") {
     throw input_error("--json and infer.output = \"-\" both want standard output; name a file");
   }
+  if (request.output) refuse_model_as_output(*request.output, "infer.output");
   open_local_input(job);
   observability watchers(request.dashboard, arguments.trace);
   launcher nodes(job.cluster);
@@ -109,7 +114,7 @@ int infer(const infer_arguments& arguments) {
   const auto outcome = run_pipeline(request, nodes, logger, watchers, [] {
     say("Finishing the items that are under way. Ctrl-C again gives them up.");
   });
-  const auto arrays = logger.results().finish();
+  const auto arrays = logger.results().files();
   const auto busy = busy_json(watchers.finish(), logger.statistics().elapsed());
   if (outcome.plan) {
     auto fields = summarise(job, outcome, *outcome.plan, logger.statistics());

@@ -9,9 +9,13 @@
 #include "apps/pipeline/running.hpp"
 #include "apps/terminal.hpp"
 #include "core/environment.hpp"
+#include "core/items/raw_input.hpp"
 
 namespace covey {
 namespace {
+
+/// How long a server that is stopping waits for the model.
+constexpr seconds longest_last_answer{30};
 
 /// Turns requests into a pipeline's items, and returns each result to its caller. Results arrive in
 /// the order of the items, so the oldest request is answered first. Any thread may call it.
@@ -70,11 +74,23 @@ public:
   serving(const inference_job& request, std::shared_ptr<request_queue> queue, run_history& history)
       : pipeline_logger(request, history), queue_(std::move(queue)) {
     const auto& model = *request.job.model;
+    const auto only_item = model.only_item();
     server_ = std::make_unique<inference_server>(
         request.server,
-        served_model{request.served_name, model.inputs(), model.outputs(),
-                     [this] { return ready_.load(); },
-                     [this](auto inputs) { return queue_->ask(std::move(inputs)); }});
+        served_model{request.served_name, only_item ? std::vector<tensor_spec>() : model.inputs(),
+                     model.outputs(), [this] { return ready_.load(); },
+                     [this, only_item](auto inputs) {
+                       return queue_->ask(only_item.value_or(std::move(inputs)));
+                     },
+                     [&input = request.job.input](auto& raw, auto& spec) {
+                       return prepared_input(raw, spec, input);
+                     },
+                     json_of(request.notes)});
+    if (const auto steps = describe(request.notes.preparation); !steps.empty()) {
+      say(fmt::format(
+          R"(The model's inputs must be {}. Requests that are not yet need the parameter "prepare": true.)",
+          steps));
+    }
     ready_message_ = fmt::format("Serving \"{}\" at http{}://{}", request.served_name,
                                  request.server.http.certificate.empty() ? "" : "s",
                                  to_string(server_->address()));
@@ -90,15 +106,21 @@ public:
     if (!ready_message_.empty()) say(std::exchange(ready_message_, {}));
   }
 
+  void awaits_first_item(const std::string& reason) override {
+    say(fmt::format("The plan waits for the first request, since {}", reason));
+    running();
+  }
+
   void finished(item_result&& result) override {
     count(result, false);
     queue_->answer(std::move(result));
   }
 
-  /// Returns once the requests that are under way have their answers.
+  /// Returns once the requests that are under way have their answers, or have waited too long.
   void stop() {
     ready_ = false;
-    server_.reset();
+    auto stopped = std::async(std::launch::async, [this] { server_.reset(); });
+    if (stopped.wait_for(longest_last_answer) == std::future_status::timeout) queue_->close();
   }
 
 private:

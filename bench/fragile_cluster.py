@@ -63,9 +63,24 @@ class FragileCluster:
             "cluster.timeout": TIMEOUT,
             "node": [{"name": name, "launch": "join", "slowdown": slowdown} for name in self.names],
         }
-        self.job = self.spawn(0, command, "--out", self.out, *arguments_for(placed))
+        self.arguments = ["--out", self.out, *arguments_for(placed)]
+        self.job = self.spawn(0, command, *self.arguments)
         for name in self.names:
             self.start_node(name)
+
+    def resume(self) -> None:
+        """Kills the coordinator if it lives, and starts it again."""
+        self.job.kill()
+        self.job.wait()
+        self.job = self.spawn(0, "train", "--resume", *self.arguments)
+
+    def use_small_disk(self) -> Path:
+        disk = self.folder / "disk"
+        disk.mkdir()
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "none", disk], check=True)
+        self.cleanup.callback(subprocess.run, ["umount", disk], check=True)
+        self.out = disk / "run"
+        return disk
 
     def strike(self, fault: str, name: str) -> None:
         if fault == "dropped link":
@@ -86,7 +101,7 @@ class FragileCluster:
         self.logged += map(json.loads, lines[len(self.logged) :])
         return [each for each in self.logged if each["event"] == kind]
 
-    def wait_for(self, condition: Callable[[], Any]) -> bool:
+    def wait_for(self, condition: Callable[[], Any], pause: float = 0.05) -> bool:
         """False if the job ends first."""
         deadline = time.monotonic() + PATIENCE
         while self.job.poll() is None:
@@ -94,7 +109,7 @@ class FragileCluster:
                 return True
             if time.monotonic() > deadline:
                 raise Hang
-            time.sleep(0.05)
+            time.sleep(pause)
         return False
 
     def summary(self, progress: Callable[[], Any]) -> dict[str, Any]:

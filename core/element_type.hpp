@@ -19,6 +19,7 @@ enum class element_type : std::uint8_t {
   uint32 = 12,
   uint64 = 13,
   bfloat16 = 16,  ///< Only in a manifest.
+  encoded = 200,  ///< Not ONNX's: the bytes of any other value. See onnx/encoded_value.hpp.
 };
 
 }  // namespace covey

@@ -13,10 +13,17 @@ namespace covey {
 inline constexpr char cell_start = '\x02';
 inline constexpr char cell_end = '\x03';
 
-/// Quotes a value from a site's data for an `input_error`, so that only that site sees it.
-inline std::string private_cell(std::string_view cell) {
-  return fmt::format("{}{:?}{}", cell_start, cell, cell_end);
+/// Marks text from a site's data for an `input_error`, so that only that site sees it.
+inline std::string private_text(std::string text) {
+  std::erase(text, cell_end);
+  return cell_start + text + cell_end;
 }
+
+inline std::string private_cell(std::string_view cell) {
+  return private_text(fmt::format("{:?}", cell));
+}
+
+inline std::string private_cell(float number) { return private_text(fmt::to_string(number)); }
 
 inline std::string with_cells(std::string text) {
   std::erase_if(text, [](char letter) { return letter == cell_start || letter == cell_end; });

@@ -1,10 +1,14 @@
 #include "core/unicode.hpp"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
+#include <cstdlib>
+#include <map>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -36,6 +40,15 @@ std::basic_string<Char> convert(std::string_view& bytes, const char* from, const
   return text;
 }
 
+std::string mapped(std::string_view text, int options) {
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
+                   static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
+  return size < 0 ? std::string(text) : std::string(bytes, bytes + size);
+}
+
 }  // namespace
 
 const char* take_byte_order_mark(std::string_view& bytes) {
@@ -56,6 +69,31 @@ std::u32string take_characters(std::string_view& bytes, const char* encoding) {
 std::string to_utf8(std::u32string_view text) {
   std::string_view bytes(reinterpret_cast<const char*>(text.data()), sizeof text[0] * text.size());
   return convert<char>(bytes, code_points, "UTF-8");
+}
+
+std::string composed(std::string_view text) { return mapped(text, 0); }
+
+std::string folded(std::string_view text) {
+  auto plain = mapped(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+  std::erase_if(plain,
+                [](char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; });
+  return plain;
+}
+
+bool is_one_character(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }) == 1;
+}
+
+std::optional<std::pair<std::string, std::string>> confusable_pair(
+    std::span<const std::string> names) {
+  std::map<std::string, std::string> spellings;
+  for (const auto& name : names) {
+    const auto whole = composed(name);
+    const auto [other, is_new] =
+        spellings.emplace(is_one_character(whole) ? whole : folded(name), name);
+    if (!is_new) return std::pair(other->second, name);
+  }
+  return std::nullopt;
 }
 
 }  // namespace covey

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace covey {
 
@@ -14,5 +17,18 @@ const char* take_byte_order_mark(std::string_view& bytes);
 std::u32string take_characters(std::string_view& bytes, const char* encoding = "UTF-8");
 
 std::string to_utf8(std::u32string_view text);
+
+/// The text in Unicode's composed form, NFC. Like the next, it leaves bytes that are no UTF-8
+/// alone.
+std::string composed(std::string_view text);
+
+/// The text without what tells its spellings apart: letter case, spaces and Unicode forms.
+std::string folded(std::string_view text);
+
+bool is_one_character(std::string_view text);
+
+/// The first two names that people would take for one. Single characters may differ in case.
+std::optional<std::pair<std::string, std::string>> confusable_pair(
+    std::span<const std::string> names);
 
 }  // namespace covey

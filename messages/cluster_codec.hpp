@@ -70,6 +70,7 @@ void describe(auto wire, is<data_assignment> auto& m) {
   FIELD(Shares, m.shares);
   FIELD(Test, m.test);
   FIELD(Options, m.options);
+  FIELD(StableHoldout, m.stable_holdout);
 }
 
 void describe(auto wire, is<worker_assignment> auto& m) {
@@ -106,6 +107,7 @@ void describe(auto wire, is<data_report> auto& m) {
   FIELD(ClassCounts, m.class_counts);
   FIELD(FreeMemory, m.free_memory);
   FIELD(HasBf16, m.has_bf16);
+  NULLABLE(Warnings, m.warnings);
 }
 
 void describe(auto wire, is<model_assignment> auto& m) {
@@ -118,6 +120,7 @@ void describe(auto wire, is<model_assignment> auto& m) {
   FIELD(Initialise, m.model.initialise);
   FIELD(FreezeStatistics, m.model.freeze_statistics);
   FIELD(Precision, m.model.precision);
+  NULLABLE(HeadRows, m.model.head_rows);
   FIELD(Terms, m.terms);
   FIELD(FileBytes, m.file_bytes);
   NULLABLE(FileSha256, m.file_sha256);

@@ -115,6 +115,7 @@ struct ModelAssignment {
   fileBytes @9 :UInt64;
   fileSha256 @10 :Text;  # Protocol 2.
   precision @11 :UInt8;  # PrecisionKind. Protocol 2.
+  headRows @12 :List(Int32);  # Protocol 2.
 }
 
 struct DataReport {
@@ -125,6 +126,7 @@ struct DataReport {
   classCounts @4 :List(UInt64);
   freeMemory @5 :UInt64;
   hasBf16 @6 :Bool;
+  warnings @7 :List(Text);
 }
 
 struct TrainingSettings {
@@ -157,6 +159,7 @@ struct DataAssignment {
   shares @8 :UInt32;
   test @9 :Text;
   options @10 :Samples.DataOptions;
+  stableHoldout @11 :Bool;  # Protocol 2.
 }
 
 struct WorkerAssignment {

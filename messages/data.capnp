@@ -32,6 +32,7 @@ struct DataOptions {
   shape @8 :SampleShape;  # May be null.
   classes @9 :List(Text);
   columns @10 :List(Text);
+  channelsLast @11 :Bool;  # Protocol 2.
 }
 
 struct DataTerms {

@@ -34,6 +34,7 @@ void describe(auto wire, is<data_options> auto& m) {
   NULLABLE(Shape, m.shape);
   FIELD(Classes, m.classes);
   FIELD(Columns, m.columns);
+  FIELD(ChannelsLast, m.channels_last);
 }
 
 void describe(auto wire, is<data_terms> auto& m) {
@@ -51,6 +52,7 @@ void describe(auto wire, is<manifest_tensor> auto& m) {
   FIELD(Name, m.name);
   FIELD(Shape, m.shape);
   FIELD(Type, m.type);
+  check(wire, m.type != element_type::encoded, "a model's tensors must hold numbers");
   FIELD(Role, m.role);
   FIELD(Layer, m.layer);
   FIELD(Kind, m.kind);

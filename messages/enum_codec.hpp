@@ -6,6 +6,7 @@
 
 #include "core/element_type.hpp"
 #include "core/error.hpp"
+#include "core/formats/tensor_value.hpp"
 #include "core/sync/manifest.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
@@ -48,7 +49,7 @@ WIRE_ENUM(download_kind, DownloadKind,
 WIRE_ENUM(element_type, ElementType,
   AS(float32, FLOAT32) AS(uint8, UINT8) AS(int8, INT8) AS(uint16, UINT16) AS(int16, INT16)
   AS(int32, INT32) AS(int64, INT64) AS(boolean, BOOLEAN) AS(float16, FLOAT16) AS(float64, FLOAT64)
-  AS(uint32, UINT32) AS(uint64, UINT64) AS(bfloat16, BFLOAT16))
+  AS(uint32, UINT32) AS(uint64, UINT64) AS(bfloat16, BFLOAT16) AS(encoded, ENCODED))
 WIRE_ENUM(layer_kind, LayerKind,
   AS(convolution, CONVOLUTION) AS(dense, DENSE) AS(recurrent, RECURRENT)
   AS(normalisation, NORMALISATION))
@@ -83,6 +84,8 @@ WIRE_ENUM(task_kind, TaskKind,
   AS(classification, CLASSIFICATION) AS(regression, REGRESSION) AS(next_token, NEXT_TOKEN))
 WIRE_ENUM(tensor_role, TensorRole,
   AS(trained, TRAINED) AS(statistic, STATISTIC) AS(frozen, FROZEN) AS(constant, CONSTANT))
+WIRE_ENUM(value_kind, ValueKind, AS(tensor, TENSOR) AS(text, TEXT) AS(sequence, SEQUENCE)
+  AS(map, MAP) AS(optional, OPTIONAL))
 // clang-format on
 #pragma GCC diagnostic pop
 

@@ -14,6 +14,7 @@ enum ElementType {
   undefined @0; float32 @1; uint8 @2; int8 @3; uint16 @4; int16 @5; int32 @6; int64 @7; string @8;
   boolean @9; float16 @10; float64 @11; uint32 @12; uint64 @13; complex64 @14; complex128 @15;
   bfloat16 @16;
+  encoded @17;  # Not ONNX's number. Protocol 2.
 }
 enum LayerKind { convolution @0; dense @1; recurrent @2; normalisation @3; }
 enum MonitorKind { linear @0; sketch @1; }
@@ -35,3 +36,4 @@ enum StatePart {
 enum StrategyKind { fda @0; sync @1; fedavg @2; fedavgm @3; fedadam @4; automatic @5; }
 enum TaskKind { classification @0; regression @1; nextToken @2; }
 enum TensorRole { trained @0; statistic @1; frozen @2; constant @3; }
+enum ValueKind { tensor @0; text @1; sequence @2; map @3; optional @4; }

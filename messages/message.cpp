@@ -133,7 +133,15 @@ std::vector<std::byte> encode_packed(const message& content) {
   capnp::MallocMessageBuilder builder(64);
   describe(builder.initRoot<schema::Envelope>(), content);
   kj::VectorOutputStream stream(256);
-  capnp::writePackedMessage(stream, builder);
+  // Pointers between segments would add a third to a long list of names.
+  const auto root = builder.getRoot<schema::Envelope>().asReader();
+  if (const auto words = root.totalSize().wordCount; words > 1 << 14) {
+    capnp::MallocMessageBuilder compact(words + 1);
+    compact.setRoot(root);
+    capnp::writePackedMessage(stream, compact);
+  } else {
+    capnp::writePackedMessage(stream, builder);
+  }
   const auto packed = std::as_bytes(std::span(stream.getArray().begin(), stream.getArray().end()));
   return {packed.begin(), packed.end()};
 }

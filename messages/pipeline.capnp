@@ -44,12 +44,17 @@ struct InputSettings {
   channels @6 :UInt8;  # ChannelOrder
   mean @7 :List(Float32);
   deviation @8 :List(Float32);
+  columns @9 :List(Text);  # Protocol 2, as are the rest.
+  vocabulary @10 :List(Text);
+  length @11 :UInt64;
 }
 
 struct TensorSpec {
   name @0 :Text;
   type @1 :UInt8;  # ElementType
   shape @2 :List(Int64);
+  kind @3 :UInt8;  # ValueKind. Protocol 2, as is the next.
+  anyRank @4 :Bool;
 }
 
 struct StationAssignment {
@@ -143,6 +148,8 @@ struct ItemNotice {
   time @5 :Float64;
   error @6 :Text;
   batch @7 :UInt32;
+  copies @8 :UInt32;  # Protocol 2, as is the next.
+  warning @9 :Text;
 }
 
 struct InputEnd {

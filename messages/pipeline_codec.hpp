@@ -19,6 +19,9 @@ void describe(auto wire, is<input_settings> auto& m) {
   FIELD(Repeat, m.repeat);
   FIELD(DropStale, m.drop_stale);
   describe(wire, m.preparation);
+  NULLABLE(Columns, m.columns);
+  NULLABLE(Vocabulary, m.vocabulary);
+  FIELD(Length, m.length);
 }
 
 void describe(auto wire, is<tensor_spec> auto& m) {
@@ -26,6 +29,8 @@ void describe(auto wire, is<tensor_spec> auto& m) {
   FIELD(Type, m.type);
   check(wire, m.type != element_type::bfloat16, "a pipeline cannot carry bfloat16");
   FIELD(Shape, m.shape);
+  FIELD(Kind, m.kind);
+  FIELD(AnyRank, m.any_rank);
 }
 
 void describe(auto wire, is<station_assignment> auto& m) {
@@ -129,6 +134,8 @@ void describe(auto wire, is<item_notice> auto& m) {
   FIELD(Name, m.facts.name);
   FLAGGED(Time, m.facts.time);
   FIELD(Error, m.facts.error);
+  FIELD(Copies, m.facts.copies);
+  NULLABLE(Warning, m.facts.warning);
   check(wire, m.facts.rows > 0 && m.facts.rows <= m.facts.batch, "an item has {} rows of {}",
         m.facts.rows, m.facts.batch);
 }

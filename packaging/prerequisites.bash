@@ -32,6 +32,7 @@ module_packages=(python3-dev "${python_tools[@]}")
 array_wheels=(numpy==2.4.6 onnx==1.24.0 onnxruntime==1.32.0 pillow==13.0.0)
 test_wheels=(
   "${array_wheels[@]}" 'tritonclient[http]==2.75.0' playwright==1.66.1 tensorboard==2.22.0
+  pytest==9.2.0
 )
 bench_wheels=("${array_wheels[@]}" matplotlib==3.11.2)
 # mypy reads the types of what the scripts import.

@@ -22,6 +22,7 @@ public:
   /// `take_sample` then has the source's first readable item, once that is in.
   void request_sample();
   std::optional<std::vector<tensor_value>> take_sample();
+  void refuse_sample(std::string reason) { items_.refuse_sample(std::move(reason)); }
 
   /// Items flow again once every station has loaded its part.
   void deploy(const pipeline_plan& plan, const std::vector<station_order>& orders,

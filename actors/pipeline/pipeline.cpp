@@ -19,6 +19,9 @@ enum class phase : std::uint8_t {
   stopping,
 };
 
+/// So many failures before any success point to the wrong input, and each costs a survey.
+constexpr int most_refused_samples = 100;
+
 class pipeline : public job_actor {
 public:
   using outcome_type = pipeline_outcome;
@@ -36,6 +39,14 @@ public:
         flow_(job_, nodes_, observer_, caf::actor_cast<parent_actor>(self),
               caf::actor_cast<tensor_receiver>(self)) {
     is_check_ = job_.plans_only;
+    const auto is_encoded = [](const tensor_spec& spec) {
+      return spec.type == element_type::encoded;
+    };
+    if (std::ranges::any_of(job_.model->inputs(), is_encoded) ||
+        std::ranges::any_of(job_.model->outputs(), is_encoded)) {
+      rules_.protocol = 2;
+      rules_.protocol_reason = "its model takes or gives more than numbers";
+    }
     outcome_.peak_memory.resize(replanner_.figures().nodes.size());
     for (auto& station : nodes_.workers()) station.reserved = job_.describes(station.spec);
   }
@@ -65,6 +76,7 @@ public:
   }
 
   void on(std::uint32_t /*hub*/, survey_answer& answer) {
+    if (!answer.model) return sample_again(answer.refusal);
     phase_ = phase::timing;
     model_ = answer.model;
     flow_.offer(answer.probe);
@@ -88,7 +100,14 @@ private:
   }
 
   void note(const std::string& text) override { observer_.noted(text); }
-  void on_joined(cluster_node& station) override { observer_.joined(station.spec.name); }
+  void on_joined(cluster_node& station) override {
+    observer_.joined(station.spec.name);
+    if (station.index != job_.source || station.introduction.protocol > 1) return;
+    note(
+        fmt::format("warning: node \"{}\" is of covey 0.1, which may prepare arrays otherwise than "
+                    "training did",
+                    station.spec.name));
+  }
 
   void on_message(cluster_node& from, received& mail) override {
     auto* content = std::get_if<pipeline_message>(&mail.content);
@@ -171,6 +190,25 @@ private:
     flow_.request_sample();
   }
 
+  /// After a made-up item, the source's first is tried. One of the source's counts as failed.
+  void sample_again(const std::string& refusal) {
+    const bool is_made_up = job_.sample && job_.sample->empty();
+    if (job_.sample && !(is_made_up && job_.items)) {
+      return end(failure{is_made_up ? refusal + "; give it an infer.input" : refusal, true});
+    }
+    phase_ = phase::sampling;
+    if (is_made_up) {
+      job_.sample.reset();
+      awaits_callers_ = true;
+      flow_.request_sample();
+      return observer_.awaits_first_item(refusal);
+    }
+    last_refusal_ = refusal;
+    if (++refusals_ < most_refused_samples || awaits_callers_) return flow_.refuse_sample(refusal);
+    end(failure{fmt::format("the model runs on none of the first {} items: {}", refusals_, refusal),
+                true});
+  }
+
   void survey(std::vector<tensor_value> sample) {
     phase_ = phase::surveying;
     replanner_.ask_for_survey(std::move(sample));
@@ -187,7 +225,10 @@ private:
     }
     if (!flow_.finished()) return;
     auto reason = flow_.input_failure();
-    if (reason.empty() && !replanner_.plan()) reason = "the input has no item that can be read";
+    if (reason.empty() && !replanner_.plan()) {
+      reason = refusals_ > 0 ? "the model runs on no item: " + last_refusal_
+                             : "the input has no item that can be read";
+    }
     end(reason.empty() ? std::nullopt : std::optional(failure{reason, true}));
   }
 
@@ -239,6 +280,9 @@ private:
   flow flow_;
   std::shared_ptr<const model_outline> model_;
   phase phase_ = phase::joining;
+  bool awaits_callers_ = false;
+  int refusals_ = 0;
+  std::string last_refusal_;
   pipeline_outcome outcome_;
 };
 

@@ -23,7 +23,8 @@ struct pipeline_job {
   std::uint32_t source = hub;
   input_settings input;                ///< For a source that is a station.
   std::shared_ptr<item_source> items;  ///< For the hub as the source.
-  /// The item to survey the model with; if empty, one is made up. Unset: the source's first.
+  /// The item to survey the model with; if empty, one is made up if it can be. Else the source's
+  /// first.
   std::optional<std::vector<tensor_value>> sample;
 
   /// Ends with the plan. Nodes that have `flops_per_second` are then only described, not awaited.
@@ -44,6 +45,8 @@ public:
   virtual void joined(const std::string& /*node*/) {}
   virtual void left(const std::string& node, const std::string& reason) = 0;
   virtual void planned(const pipeline_plan& plan) = 0;
+  /// No made-up item fits, for that reason, so planning waits for the source.
+  virtual void awaits_first_item(const std::string& /*reason*/) {}
   /// The plan's stages are loaded, and items flow.
   virtual void running() {}
   /// Once for each item, in the order of the input.

@@ -25,7 +25,11 @@ struct planner {
   bool packs;
 
   planner_answer operator()(const survey_request& request) const {
-    model->infer_shapes(request.sample);
+    try {
+      model->infer_shapes(request.sample);
+    } catch (const unfit_item& refusal) {
+      return survey_answer{.refusal = refusal.what()};
+    }
     const auto probe = std::make_shared<const std::vector<std::byte>>(model->probe());
     return survey_answer{std::make_shared<const model_outline>(model->outline()),
                          file_in_memory(sha256_hex(*probe), {*probe, probe})};

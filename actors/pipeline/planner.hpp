@@ -13,6 +13,7 @@ struct survey_request {
 struct survey_answer {
   std::shared_ptr<const model_outline> model;
   offered_file probe;
+  std::string refusal;  ///< If the model does not run on the sample. Nothing else is set then.
 };
 
 struct plan_request {

@@ -6,6 +6,7 @@
 #include "actors/pipeline/tensor_routing.hpp"
 #include "core/error.hpp"
 #include "core/pipeline/node_memory.hpp"
+#include "core/resources.hpp"
 
 namespace covey {
 namespace {
@@ -21,9 +22,12 @@ cluster_profiler::cluster_profiler(const pipeline_job& job, membership& nodes,
                                    cluster_figures& figures)
     : job_(job), nodes_(nodes), figures_(figures) {
   figures.source = job.source;
+  figures.hub_cores = usable_cores();
   figures.nodes = {{std::string(coordinator_name)}};
   for (const auto& spec : job.cluster.nodes) {
-    figures.nodes.push_back({spec.name, {}, spec.memory, spec.pins});
+    const bool shares_cores = !spec.is_remote() && spec.slowdown == 1 && !job.describes(spec);
+    figures.nodes.push_back(
+        {spec.name, {}, spec.memory, spec.pins, shares_cores ? spec.threads : 0});
   }
   const auto count = figures.nodes.size();
   figures.bytes_per_second.assign(count, std::vector<double>(count));

@@ -6,8 +6,8 @@
 #include "actors/cluster/file_transfer.hpp"
 #include "actors/pipeline/peers.hpp"
 #include "actors/pipeline/stage.hpp"
+#include "core/items/item_source.hpp"
 #include "core/pipeline/file_cache.hpp"
-#include "core/pipeline/input.hpp"
 #include "core/pipeline/node_memory.hpp"
 
 namespace covey {
@@ -184,7 +184,7 @@ private:
     if (task_.input.sources.empty()) throw input_error("it has no input: give it --data");
     const auto say = [this](pipeline_message news) { send(coordinator_, std::move(news)); };
     feeder_ = std::make_unique<feeder>(
-        feeder::hooks{[this] { return open_input(task_.input, task_.model_inputs); }, say, say});
+        feeder::hooks{[this] { return open_items(task_.input, task_.model_inputs); }, say, say});
   }
 
   station_actor::pointer self_;

@@ -1,4 +1,5 @@
 #include "actors/training/job_setup.hpp"
+#include "core/train/import_check.hpp"
 
 #include <algorithm>
 
@@ -44,6 +45,9 @@ std::optional<std::string> job_setup::check_data(const cluster_node& place,
     if (divided() && !share_of(place.index)) {
       return "its place has no share of the data; give it --data";
     }
+    if (divided() && introduction.protocol == 1 && data_.holds_out_test && data_.stable_holdout) {
+      return "it is of covey 0.1, and would train on what the others hold out; upgrade it";
+    }
   } else if (job_.default_data && !data_.source.empty()) {
     if (divided() || !job_.may_forgo_data()) {
       return fmt::format(
@@ -61,6 +65,7 @@ void job_setup::divide_data() {
   for (const auto& worker : nodes_.workers()) {
     if (!has_own_data(worker.spec, worker.introduction)) {
       shares_.emplace(worker.index, shares_.size());
+      if (worker.introduction.protocol == 1) data_.stable_holdout = false;
     }
   }
   rules_.takes_newcomers = true;
@@ -79,6 +84,7 @@ worker_assignment job_setup::assignment_for(const cluster_node& worker) {
   const auto& spec = worker.spec;
   auto task = job_.assignment_for(spec, worker.index, worker.on_this_machine);
   task.data = has_own_data(spec, worker.introduction) ? job_.own_data_of(spec) : data;
+  task.data.stable_holdout = data_.stable_holdout;
   return task;
 }
 
@@ -110,7 +116,9 @@ bool job_setup::agree_on_model() {
     if (has_reported(worker)) holders.push_back({worker.spec.name, *reports_[worker.index]});
   }
   if (holders.empty() && !job_.resumed) return false;
-  const auto& assignment = model_.emplace(job_.model_for(holders)).assignment;
+  auto agreed = job_.model_for(holders);
+  if (!job_.resumed) check_with_onnxruntime(agreed.assignment.model, agreed.start);
+  const auto& assignment = model_.emplace(std::move(agreed)).assignment;
   if (own_data_) own_data_->conform(assignment.terms);
   if (const auto& file = assignment.model.file) {
     files_.offer(file_in_memory(assignment.file_sha256, {std::as_bytes(std::span(*file)), file}));
@@ -119,6 +127,12 @@ bool job_setup::agree_on_model() {
 }
 
 void job_setup::send_model(const cluster_node& node) const {
+  if (node.introduction.protocol == 1 && !job_.resumed &&
+      !model_->assignment.model.head_rows.empty()) {
+    throw input_error(
+        "node \"{}\" is of covey 0.1, which cannot match a model's classes by name; upgrade it",
+        node.spec.name);
+  }
   node.connection.send(model_->assignment);
   if (node.introduction.protocol == 1 && model_->assignment.model.file) {
     files_.push(node.connection, model_->assignment.file_sha256);

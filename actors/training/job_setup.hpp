@@ -19,6 +19,7 @@ public:
   /// Divides the job's data for good, among the workers that have none of their own.
   void divide_data();
   bool divided() const { return rules_.takes_newcomers; }
+  bool has_stable_holdout() const { return data_.stable_holdout; }
   std::optional<std::uint32_t> share_of(std::uint32_t rank) const;
 
   worker_assignment assignment_for(const cluster_node& worker);

@@ -51,6 +51,7 @@ private:
     const auto& model = *setup_.model();
     observer_.on_model(model);
     job_.checkpoints.identity["model"] = describe(model);
+    if (setup_.has_stable_holdout()) job_.checkpoints.identity[holdout_key] = "stable";
     const auto& own = setup_.own_data();
     const auto initial = std::as_bytes(std::span(model.start.parameters));
     set_model({manifest_of(model.network()), job_.resumed ? "" : sha256_hex(initial),

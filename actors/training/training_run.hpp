@@ -18,6 +18,9 @@
 
 namespace covey {
 
+/// In the identity of a run that follows `holdout_rule::stable`.
+inline constexpr auto holdout_key = "holdout";
+
 struct checkpoint_settings {
   std::uint64_t every = 1000;  ///< Steps.
   std::filesystem::path folder;

@@ -8,7 +8,8 @@
 #include "apps/job/preprocessing_keys.hpp"
 #include "core/data/source.hpp"
 #include "core/error.hpp"
-#include "core/resources.hpp"
+#include "core/items/array_items.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
@@ -59,7 +60,6 @@ void read_input(const section& keys, pipeline_job& job) {
   if (source_node != nullptr) source_node->reads = input.sources;
   input.repeat = keys.count("repeat", {1, 1e9}, 1);
   input.drop_stale = job.rules.fresh_items = keys.flag("drop_stale", false);
-  read_preparation(keys, input.preparation);
 }
 
 void read_server(const section& keys, inference_job& request) {
@@ -72,21 +72,15 @@ void read_server(const section& keys, inference_job& request) {
   request.served_name = keys.text("name", fs::path(request.model_file).stem().string());
   request.server.queue = keys.count("queue", {1, 512}, request.server.queue);
   server.max_body_bytes = keys.bytes("max_body").value_or(server.max_body_bytes);
+  constexpr std::size_t usual_bodies = 8;
+  server.max_held_bytes =
+      keys.bytes("queue_bytes")
+          .value_or(usual_bodies *
+                    std::max(server.max_body_bytes, server_settings().http.max_body_bytes));
+  if (server.max_held_bytes < server.max_body_bytes)
+    keys.refuse("queue_bytes", "must not be below serve.max_body");
   server.certificate = keys.path("certificate").value_or("");
   server.key = keys.path("key").value_or("");
-}
-
-void warn_of_oversubscription(inference_job& request) {
-  unsigned threads = 0;
-  for (const auto& node : request.job.cluster.nodes) {
-    if (!node.is_remote() && node.slowdown == 1 && !node.flops_per_second) threads += node.threads;
-  }
-  if (const auto cores = usable_cores(); threads > cores) {
-    request.warnings.push_back(
-        fmt::format("the local nodes have {} threads, but may use only {} cores, so "
-                    "predictions may be too high",
-                    threads, cores));
-  }
 }
 
 }  // namespace
@@ -109,17 +103,21 @@ inference_job read_inference_job(const job_arguments& arguments) {
                 "placement = \"optimal\"");
 
   request.model_file = read_model_source(keys);
-  job.model = std::make_shared<onnx_model>(request.model_file);
-  auto notes = notes_in(job.model->metadata());
-  job.input.preparation = std::move(notes.preparation);
-  request.class_names = std::move(notes.class_names);
   read_input(infer, job);
-
+  const bool is_local = job.source == hub || !job.cluster.nodes[job.source - 1].is_remote();
+  job.model = std::make_shared<onnx_model>(
+      request.model_file, is_local ? array_names(job.input.sources) : std::set<std::string>());
+  request.notes = notes_in(job.model->metadata());
+  read_preparation(infer, request.notes.preparation);
+  job.input.preparation = request.notes.preparation;
+  job.input.columns = request.notes.columns;
+  job.input.length = request.notes.length;
+  if (std::ranges::all_of(request.notes.class_names, is_one_character))
+    job.input.vocabulary = request.notes.class_names;
   request.output = infer.text("output") == "-" ? "-" : infer.path("output");
   request.top = infer.count("top", {1, 1 << 20}).value_or(0);
   read_server(keys.table("serve"), request);
   if (!keys.has("serve")) resolved.erase("serve");
-  warn_of_oversubscription(request);
   request.resolved = job_text(resolved);
   return request;
 }

@@ -13,7 +13,7 @@ namespace covey {
 struct inference_job {
   pipeline_job job;  ///< Its items and its sample are not set yet.
   std::string model_file;
-  std::vector<std::string> class_names;
+  model_notes notes;                  ///< With the job's changes to the preparation.
   std::optional<std::string> output;  ///< For JSON lines; `-` is standard output.
   std::size_t top = 0;
   std::string served_name;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/data/input_layout.hpp"
 #include "core/error.hpp"
 #include "core/graph/model.hpp"
 #include "core/onnx/model_bytes.hpp"
@@ -45,12 +46,15 @@ void open_model_file(training_job& job, const std::string& file) {
   auto summary = summarise_model(file, *model.file);
   job.protocol = summary.protocol;
   auto& options = job.data.options;
-  options.shape = summary.input;
-  if (model.initialise) return;
-  auto notes = notes_in(summary.metadata);
-  inherit(options.preparation, notes.preparation);
-  options.columns = std::move(notes.columns);
-  job.model.classes = std::move(notes.class_names);
+  if (!model.initialise) {
+    auto notes = notes_in(summary.metadata);
+    inherit(options.preparation, notes.preparation);
+    options.columns = std::move(notes.columns);
+    job.model.classes = std::move(notes.class_names);
+  }
+  const auto layout = layout_of_input(summary.axes, options.preparation.entries());
+  options.shape = layout.shape;
+  options.channels_last = layout.channels_last;
 }
 
 }  // namespace

@@ -113,6 +113,7 @@ void find_checkpoint(training_job& job, const std::string& resolved) {
   const auto earlier = folder.parent_path() / "job.toml";
   require_same_job(job, resolved, exists(earlier) ? read_text_file(earlier, "TOML") : "");
   keep_round_rule(job);
+  job.data.stable_holdout = job.resumed->state.identity.contains(holdout_key);
   say(fmt::format("Resuming from step {}.", format_count(job.resumed->state.committed.step)));
 }
 

@@ -49,7 +49,7 @@ inline const std::map<std::string_view, name_list>& job_keys() {
       {"infer",
        {"input", "output", "top", "repeat", "source_node", "drop_stale", "resize", "letterbox",
         "channels", "mean", "std", "placement", "max_splits", "plan_seconds", "replan"}},
-      {"serve", {"listen", "name", "queue", "max_body", "certificate", "key"}},
+      {"serve", {"listen", "name", "queue", "queue_bytes", "max_body", "certificate", "key"}},
       {"cluster",
        {"workers", "launch", "threads", "listen", "quorum", "timeout", "max_wait", "tls",
         "insecure", "address", "http", "http_certificate", "http_key"}},

@@ -21,7 +21,11 @@ constexpr auto default_source = "fashion-mnist";
 
 bool names_a_file(const section& keys) {
   if (!keys.has_text("source")) return false;
-  return keys.text("source", "").find_first_of("./") != std::string::npos;
+  const auto source = keys.text("source", "");
+  if (std::ranges::count(builtin_model_names(), source) > 0) return false;
+  std::error_code unreadable;
+  return source.find_first_of("./") != std::string::npos ||
+         (!source.empty() && std::filesystem::exists(keys.path("source").value_or(""), unreadable));
 }
 
 void read_model(const section& job, job_request& request) {

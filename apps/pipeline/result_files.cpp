@@ -1,44 +1,36 @@
 #include "apps/pipeline/result_files.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <iostream>
 #include <numeric>
+#include <set>
 
-#include "apps/json.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
+#include "core/onnx/value_json.hpp"
 
 namespace covey {
 namespace {
 
-namespace fs = std::filesystem;
+/// The rows that went into the model, with padding or copies.
+std::int64_t batch_of(const input_item& facts) { return std::max(facts.batch, facts.copies); }
 
-json entry_at(const tensor_value& value, std::size_t index) {
-  if (value.type == element_type::int64) return value.as<std::int64_t>()[index];
-  if (value.type == element_type::uint64) return value.as<std::uint64_t>()[index];
-  const auto number = number_at(value, index);
-  if (value.type == element_type::boolean) return number != 0;
-  if (value.type == element_type::float64) return number;
-  if (value.type != element_type::float32 && value.type != element_type::float16) {
-    return static_cast<std::int64_t>(number);
-  }
-  // Goes through the float's shortest decimal form, so that 0.1 does not become
-  // 0.10000000149011612.
-  const auto text = fmt::format("{}", static_cast<float>(number));
-  double shortest = number;
-  std::from_chars(text.data(), text.data() + text.size(), shortest);
-  return shortest;
+/// Slices a fixed batch of `batch` rows. An output without a batch axis is returned whole.
+tensor_value rows_of(tensor_value value, std::int64_t batch, std::size_t first, std::size_t count) {
+  if (value.type == element_type::encoded || value.shape.empty() || value.shape.front() != batch)
+    return value;
+  const auto row = value.bytes.size() / batch;
+  value.shape.front() = static_cast<std::int64_t>(count);
+  value.bytes = value.bytes.subspan(first * row, count * row);
+  return value;
 }
 
-json nested(const tensor_value& value, std::size_t axis, std::size_t& index) {
-  if (axis == value.shape.size()) return entry_at(value, index++);
-  auto list = json::array();
-  for (auto left = value.shape[axis]; left > 0; --left)
-    list.push_back(nested(value, axis + 1, index));
-  return list;
+bool has_rows(const json& value, const input_item& facts) {
+  return value.is_array() && std::cmp_equal(value.size(), batch_of(facts));
 }
+
+bool holds_scores(const tensor_value& value) { return name_of(value.type).starts_with("float"); }
 
 json top_classes(const tensor_value& scores, std::size_t count,
                  const std::vector<std::string>& names) {
@@ -51,10 +43,22 @@ json top_classes(const tensor_value& scores, std::size_t count,
   });
   auto list = json::array();
   for (const auto at : best) {
-    auto& entry = list.emplace_back(json{{"class", at}, {"score", entry_at(scores, at)}});
+    auto& entry = list.emplace_back(json{{"class", at}, {"score", entry_as_json(scores, at)}});
     if (names.size() == order.size()) entry["label"] = names[at];
   }
   return list;
+}
+
+/// For a map from labels to scores, as scikit-learn's classifiers give.
+json top_classes(const json& scores, std::size_t count) {
+  std::vector<std::string> names;
+  std::vector<double> values;
+  for (const auto& [name, score] : scores.items()) {
+    names.push_back(name);
+    values.push_back(score.is_number() ? score.get<double>() : std::nan(""));
+  }
+  return top_classes(owning(element_type::float64, {std::ssize(names)}, std::move(values)), count,
+                     names);
 }
 
 json identity_of(const input_item& facts, std::uint64_t number) {
@@ -65,83 +69,97 @@ json identity_of(const input_item& facts, std::uint64_t number) {
   return line;
 }
 
-/// Slices a fixed batch of `batch` rows. An output without a batch axis is returned whole.
-tensor_value rows_of(tensor_value value, std::int64_t batch, std::size_t first, std::size_t count) {
-  if (value.shape.empty() || value.shape.front() != batch) return value;
-  const auto row = value.bytes.size() / batch;
-  value.shape.front() = static_cast<std::int64_t>(count);
-  value.bytes = value.bytes.subspan(first * row, count * row);
-  return value;
-}
-
-std::vector<fs::path> files_for(const std::vector<tensor_spec>& outputs, const fs::path& folder) {
-  std::vector<fs::path> files;
-  for (const auto& output : outputs) {
-    const auto name = as_file_name(output.name);
-    auto file = folder / (name + ".npy");
-    for (int copy = 2; std::ranges::count(files, file) > 0; ++copy) {
-      file = folder / fmt::format("{}-{}.npy", name, copy);
-    }
-    if (fs::exists(file))
-      throw input_error("{} is there already; choose another --out", file.string());
-    files.push_back(file);
-  }
-  return files;
-}
-
 }  // namespace
 
-result_files::result_files(const inference_job& request, fs::path folder)
+result_files::result_files(const inference_job& request, std::filesystem::path folder)
     : request_(request), folder_(std::move(folder)) {
-  if (!request.live()) array_files_ = files_for(request.job.model->outputs(), folder_);
-  if (request.output.value_or("-") == "-") return;
-  lines_.open(*request.output, std::ios::app);
-  if (!lines_) {
-    throw input_error("cannot write {}: {}", *request.output,
-                      std::generic_category().message(errno));
+  std::set<std::string> taken;
+  for (const auto& output :
+       request.live() ? std::vector<tensor_spec>() : request.job.model->outputs()) {
+    const auto name = as_file_name(output.name);
+    // The folder has lines of its own under these names.
+    if (output.type == element_type::encoded) taken.insert({"items", "metrics", "results"});
+    auto stem = name;
+    for (int copy = 2; !taken.insert(stem).second; ++copy) stem = fmt::format("{}-{}", name, copy);
+    outputs_.emplace_back(folder_ / stem);
+  }
+  try {
+    if (request.output && request.output != "-") lines_.emplace(*request.output);
+  } catch (const std::system_error& error) {
+    throw input_error("{}", error.what());
   }
 }
 
 void result_files::add(const item_result& result) {
+  if (!outputs_.empty()) add_to_folder(result);
+  if (request_.output) add_lines(result);
+}
+
+void result_files::add_to_folder(const item_result& result) {
   const auto& facts = result.facts;
-  if (!array_files_.empty()) add_to_arrays(result);
-  for (std::uint32_t row = 0; row < facts.rows && request_.output; ++row) {
-    auto outputs = result.outputs;
-    for (auto& value : outputs) value = rows_of(value, facts.batch, row, 1);
-    add_line(facts, facts.number * facts.batch + row, outputs);
+  std::vector<output_files::place> places;
+  for (const auto& value : result.outputs) {
+    auto& files = outputs_.at(places.size());
+    if (value.type == element_type::encoded) {
+      const auto whole = as_json(value);
+      places.push_back(files.add_lines(
+          has_rows(whole, facts) ? std::vector<json>(whole.begin(), whole.begin() + facts.rows)
+                                 : std::vector<json>(1, whole)));
+    } else {
+      places.push_back(files.add_array(rows_of(value, batch_of(facts), 0, facts.rows)));
+    }
+    is_regular_ = is_regular_ && places.back().is_first_file && places.back().rows == facts.rows;
+  }
+  auto line = identity_of(facts, facts.number * facts.batch);
+  if (line.size() == 1 && is_regular_) return;
+  if (!places.empty()) line["row"] = places.front().row;
+  for (std::size_t at = 0; at < places.size() && !is_regular_; ++at) {
+    line["outputs"][request_.job.model->outputs()[at].name] = {
+        {"file", places[at].file.filename().string()},
+        {"row", places[at].row},
+        {"rows", places[at].rows}};
+  }
+  append_file(folder_ / "items.jsonl").append(json_text(line) + '\n');
+}
+
+void result_files::add_lines(const item_result& result) {
+  const auto& [facts, outputs, latency] = result;
+  std::vector<json> decoded(outputs.size());
+  for (std::size_t at = 0; at < outputs.size(); ++at) {
+    if (outputs[at].type == element_type::encoded) decoded[at] = as_json(outputs[at]);
+  }
+  const auto scores = std::ranges::find_if(outputs, holds_scores);
+  const auto maps = std::ranges::find_if(
+      decoded, [&](auto& each) { return has_rows(each, facts) && each[0].is_object(); });
+  for (std::uint32_t row = 0; row < facts.rows; ++row) {
+    const auto own = [&](const tensor_value& value) {
+      return rows_of(value, batch_of(facts), row, 1);
+    };
+    auto line = identity_of(facts, facts.number * facts.batch + row);
+    if (request_.top > 0 && maps != decoded.end()) {
+      line["top"] = top_classes((*maps)[row], request_.top);
+    } else if (request_.top > 0 && !outputs.empty() &&
+               (scores != outputs.end() || outputs[0].type != element_type::encoded)) {
+      line["top"] = top_classes(own(scores != outputs.end() ? *scores : outputs[0]), request_.top,
+                                request_.notes.class_names);
+    }
+    for (std::size_t at = 0; at < outputs.size() && !line.contains("top"); ++at) {
+      auto& value = line["outputs"][request_.job.model->outputs()[at].name];
+      if (outputs[at].type != element_type::encoded) {
+        value = as_json(own(outputs[at]));
+      } else {
+        value = has_rows(decoded[at], facts) ? json::array({decoded[at][row]}) : decoded[at];
+      }
+    }
+    lines_ ? lines_->append(json_text(line) + '\n')
+           : write_json_line(std::cout, line, "the results");
   }
 }
 
-void result_files::add_to_arrays(const item_result& result) {
-  const auto& facts = result.facts;
-  for (std::size_t at = 0; at < result.outputs.size(); ++at) {
-    if (at == arrays_.size()) arrays_.emplace_back(array_files_[at]);
-    arrays_[at].append(rows_of(result.outputs[at], facts.batch, 0, facts.rows));
-  }
-  if (auto line = identity_of(facts, facts.number * facts.batch); line.size() > 1) {
-    if (facts.error.empty()) line["row"] = rows_;
-    if (!items_.is_open()) items_.open(folder_ / "items.jsonl");
-    write_json_line(items_, line, "the list of items");
-  }
-  if (facts.error.empty()) rows_ += facts.rows;
-}
-
-void result_files::add_line(const input_item& facts, std::uint64_t number,
-                            const std::vector<tensor_value>& outputs) {
-  auto line = identity_of(facts, number);
-  if (request_.top > 0 && !outputs.empty()) {
-    line["top"] = top_classes(outputs.front(), request_.top, request_.class_names);
-  }
-  for (std::size_t at = 0; at < outputs.size() && request_.top == 0; ++at) {
-    std::size_t index = 0;
-    line["outputs"][request_.job.model->outputs()[at].name] = nested(outputs[at], 0, index);
-  }
-  write_json_line(lines_.is_open() ? lines_ : std::cout, line, "the results");
-}
-
-std::vector<fs::path> result_files::finish() {
-  for (auto& array : arrays_) array.finish();
-  return arrays_.empty() ? std::vector<fs::path>() : array_files_;
+std::vector<std::filesystem::path> result_files::files() const {
+  std::vector<std::filesystem::path> all;
+  for (const auto& output : outputs_) std::ranges::copy(output.files(), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace covey

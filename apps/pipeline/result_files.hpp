@@ -1,17 +1,13 @@
 #pragma once
 
-#include <deque>
-#include <filesystem>
-#include <fstream>
-#include <vector>
-
 #include "apps/job/inference_keys.hpp"
-#include "core/formats/npy_writer.hpp"
+#include "apps/pipeline/output_files.hpp"
+#include "core/formats/append_file.hpp"
 
 namespace covey {
 
-/// Writes results as they come: arrays and the list of items in the run's folder, and JSON lines
-/// wherever the job wants them. A live source has no end, so it gets the lines only.
+/// Writes results as they come: each output and the list of items in the run's folder, and JSON
+/// lines wherever the job wants them. A live source has no end, so it gets the lines only.
 class result_files {
 public:
   /// `request` must outlive this. Throws `input_error` if an output file cannot be used.
@@ -19,21 +15,17 @@ public:
 
   void add(const item_result& result);
 
-  /// Returns the arrays' files.
-  std::vector<std::filesystem::path> finish();
+  std::vector<std::filesystem::path> files() const;
 
 private:
-  void add_to_arrays(const item_result& result);
-  void add_line(const input_item& facts, std::uint64_t number,
-                const std::vector<tensor_value>& outputs);
+  void add_to_folder(const item_result& result);
+  void add_lines(const item_result& result);
 
   const inference_job& request_;
   std::filesystem::path folder_;
-  std::vector<std::filesystem::path> array_files_;
-  std::deque<npy_writer> arrays_;
-  std::uint64_t rows_ = 0;
-  std::ofstream items_;
-  std::ofstream lines_;
+  std::vector<output_files> outputs_;
+  bool is_regular_ = true;  ///< So far, each row of the input has had one row in each first file.
+  std::optional<append_file> lines_;
 };
 
 }  // namespace covey

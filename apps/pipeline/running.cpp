@@ -3,12 +3,19 @@
 #include <fmt/core.h>
 
 #include "apps/terminal.hpp"
-#include "core/pipeline/input.hpp"
+#include "core/error.hpp"
+#include "core/items/item_source.hpp"
 
 namespace covey {
 
 void open_local_input(pipeline_job& job) {
-  if (job.source == hub) job.items = open_input(job.input, job.model->inputs());
+  if (const auto item = job.model->only_item()) {
+    if (!job.input.sources.empty())
+      throw input_error("the model has no inputs; remove infer.input");
+    job.items = one_item({*item});
+  } else if (job.source == hub) {
+    job.items = open_items(job.input, job.model->inputs());
+  }
 }
 
 pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,

@@ -13,6 +13,7 @@ namespace {
 model_notes notes_of(const run_outcome& outcome) {
   const auto& options = outcome.terms.options;
   model_notes notes{outcome.terms.preparation, options.classes, options.columns};
+  if (outcome.model.task == task_kind::next_token) notes.length = outcome.model.input.size();
   while (outcome.model.task == task_kind::classification &&
          notes.class_names.size() < outcome.model.classes) {
     notes.class_names.push_back(fmt::format("unused-{}", notes.class_names.size()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -7,8 +8,8 @@ namespace covey {
 
 std::string gzip(std::string bytes);
 
-/// Takes gzip's or zlib's format, and returns nothing for damaged bytes. It stops early, with a
-/// result that is longer than `limit`, if the whole would be.
-std::optional<std::string> gunzip(std::string bytes, std::size_t limit);
+/// Takes gzip's or zlib's format, and returns nothing for damaged bytes. `grew` hears the
+/// result's size so far, and may throw.
+std::optional<std::string> gunzip(std::string bytes, const std::function<void(std::size_t)>& grew);
 
 }  // namespace covey

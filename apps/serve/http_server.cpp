@@ -13,6 +13,7 @@
 #include <list>
 #include <nlohmann/json.hpp>
 #include <thread>
+#include <utility>
 
 #include "actors/net/socket.hpp"
 #include "apps/serve/gzip.hpp"
@@ -45,11 +46,26 @@ constexpr auto stall_limit = 10s;
 /// client that writes everything before it reads would never see the refusal.
 constexpr auto linger_limit = 10s;
 
+/// A body or a reply has `transfer_grace`, and a second more for each so many bytes.
+constexpr auto transfer_grace = 30s;
+constexpr double least_bytes_per_second = 8 << 10;
+/// What is left for a request or a reply once the server is stopping.
+constexpr auto stop_grace = 5s;
+constexpr seconds stop_poll = 250ms;
+
+/// The deadline for the next bytes of a body or a reply.
+instant transfer_deadline(instant began, std::size_t moved) {
+  return std::min<instant>(
+      now() + stall_limit,
+      began + transfer_grace + seconds(static_cast<double>(moved) / least_bytes_per_second));
+}
+
 /// One caller's socket, with or without TLS. Calls block, and throw `system_error` when the
 /// connection fails or their deadline passes.
 class connection {
 public:
-  explicit connection(std::optional<ssl::context>& tls) {
+  connection(std::optional<ssl::context>& tls, const std::atomic<bool>& stopping)
+      : stopping_(stopping) {
     if (tls) tls_.emplace(socket_, *tls);
   }
 
@@ -86,9 +102,11 @@ public:
   }
 
   void write(std::string_view bytes) {
-    while (!bytes.empty()) {
+    cut_off_.reset();
+    const auto began = now();
+    for (const auto size = bytes.size(); !bytes.empty();) {
       const boost::asio::const_buffer rest(bytes.data(), bytes.size());
-      bytes.remove_prefix(run(now() + stall_limit, [&](auto done) {
+      bytes.remove_prefix(run(transfer_deadline(began, size - bytes.size()), [&](auto done) {
         tls_ ? tls_->async_write_some(rest, done) : socket_.async_write_some(rest, done);
       }));
     }
@@ -127,10 +145,16 @@ private:
   /// Runs the operation that `start` begins on this thread, and returns the bytes that it moved.
   template <class Start>
   std::size_t run(instant deadline, Start start) {
+    if (cut_off_ && now() > *cut_off_) throw system_error(boost::asio::error::timed_out);
     std::pair<error_code, std::size_t> result;
     start([&](error_code error, std::size_t bytes = 0) { result = {error, bytes}; });
     events_.restart();
-    events_.run_for(std::chrono::ceil<std::chrono::milliseconds>(deadline - now()));
+    do {
+      if (stopping_ && !cut_off_) cut_off_ = now() + stop_grace;
+      deadline = std::min(deadline, cut_off_.value_or(deadline));
+      events_.run_for(
+          std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline - now(), stop_poll)));
+    } while (!events_.stopped() && now() < deadline);
     for (; !events_.stopped(); events_.run_one()) socket_.cancel();
     if (result.first == boost::asio::error::operation_aborted)
       result.first = boost::asio::error::timed_out;
@@ -138,6 +162,8 @@ private:
     return result.second;
   }
 
+  const std::atomic<bool>& stopping_;
+  std::optional<instant> cut_off_;
   boost::asio::io_context events_{1};
   tcp::socket socket_{events_};
   std::optional<ssl::stream<tcp::socket&>> tls_;
@@ -147,10 +173,31 @@ private:
 /// One request and its reply.
 class exchange final : public http_request {
 public:
-  exchange(connection& caller, std::size_t max_body_bytes)
-      : caller_(caller), limit_(max_body_bytes) {
+  /// `all_held` counts the memory of every request.
+  exchange(connection& caller, const http_settings& settings, std::atomic<std::size_t>& all_held)
+      : caller_(caller),
+        limit_(settings.max_body_bytes),
+        budget_(settings.max_held_bytes),
+        all_held_(all_held) {
     parser_.header_limit(max_head_bytes);
     parser_.body_limit(UINT64_MAX);  // Only `read_body` refuses a body.
+  }
+
+  exchange(const exchange&) = delete;
+  exchange& operator=(const exchange&) = delete;
+  ~exchange() override { all_held_ -= held_; }
+
+  void hold(std::size_t bytes) override {
+    held_ += bytes;
+    const auto all = all_held_ += bytes;
+    if (held_ > budget_)
+      throw http_error(
+          413, fmt::format("the request needs more than the limit of {} bytes for all requests",
+                           budget_));
+    if (all <= budget_) return;
+    all_held_ -= std::exchange(held_, 0);
+    throw http_error(
+        429, fmt::format("other requests take up the limit of {} bytes; try again", budget_));
   }
 
   void read_head(instant deadline) try {
@@ -198,20 +245,23 @@ public:
       check_size(parser_.content_length().value_or(0));
       if (boost::beast::iequals(parser_.get()[http::field::expect], "100-continue"))
         caller_.write("HTTP/1.1 100 Continue\r\n\r\n");
-      for (; !parser_.is_done(); check_size(body.size()))
-        caller_.feed(parser_, now() + stall_limit);
-    } catch (const system_error&) {
+      for (const auto began = now(); !parser_.is_done(); body_grew(body.size()))
+        caller_.feed(parser_, transfer_deadline(began, body.size()));
+    } catch (const system_error& error) {
+      if (error.code() == boost::asio::error::timed_out)
+        throw http_error(408, "the body arrives too slowly");
       throw http_error(400, damaged);
     }
     if (coding == "identity") return std::move(body);
-    auto inflated = gunzip(std::move(body), limit_);
+    auto inflated = gunzip(std::move(body), [this](std::size_t size) { body_grew(size); });
     if (!inflated) throw http_error(400, damaged);
-    check_size(inflated->size());
     return *std::move(inflated);
   }
 
   /// Returns whether another request may follow.
   bool send(http_reply reply) {
+    std::string().swap(parser_.get().body());
+    if (!parser_.is_done()) all_held_ -= std::exchange(held_, 0);
     // HTTP/1.0 has no chunks, so there the end of the connection ends a stream.
     const bool chunked = reply.stream && parser_.get().version() > 10;
     const bool keep = parser_.is_done() && parser_.keep_alive() && (chunked || !reply.stream);
@@ -242,6 +292,11 @@ private:
       throw http_error(413, fmt::format("the body is larger than the limit of {} bytes", limit_));
   }
 
+  void body_grew(std::size_t size) {
+    check_size(size);
+    if (size > held_) hold(size - held_);
+  }
+
   bool compresses(const http_reply& reply) const {
     return (reply.content_type == "application/json" || reply.content_type.starts_with("text/")) &&
            header("Accept-Encoding").value_or("").find("gzip") != std::string::npos;
@@ -265,6 +320,9 @@ private:
 
   connection& caller_;
   std::size_t limit_;
+  std::size_t budget_;
+  std::atomic<std::size_t>& all_held_;
+  std::size_t held_ = 0;
   request_parser parser_;
 };
 
@@ -315,6 +373,7 @@ struct http_server::state {
   std::optional<ssl::context> tls = read_tls(settings);
   socket_handle listener = listen_on(settings.address);
   std::atomic<bool> stopping = false;
+  std::atomic<std::size_t> held_bytes = 0;
   std::mutex mutex;
   std::list<int> unauthenticated;  ///< Sockets that have not sent the token, oldest first.
   std::jthread acceptor{[this] { accept_all(); }};
@@ -324,7 +383,7 @@ struct http_server::state {
     while (!stopping) {
       threads.remove_if([](auto& one) { return one.wait_for(0s) == std::future_status::ready; });
       try {
-        auto caller = std::make_unique<connection>(tls);
+        auto caller = std::make_unique<connection>(tls, stopping);
         caller->accept(listener);
         threads.push_back(std::async(std::launch::async, &state::serve, this, std::move(caller)));
       } catch (const std::exception&) {
@@ -337,7 +396,7 @@ struct http_server::state {
     add_unauthenticated(caller->descriptor());
     for (bool open = true; open && !stopping;) {
       try {
-        exchange call(*caller, settings.max_body_bytes);
+        exchange call(*caller, settings, held_bytes);
         open = call.send(reply_to(call, caller->await_request(), caller->descriptor()));
       } catch (const std::exception&) {
         open = false;  // The caller is gone or too slow, or a stream failed.

@@ -20,7 +20,8 @@ inline constexpr auto token_variable = "COVEY_TOKEN";
 
 struct http_settings {
   endpoint address;
-  std::size_t max_body_bytes = std::size_t{1} << 20;  ///< After inflating.
+  std::size_t max_body_bytes = std::size_t{1} << 20;    ///< After inflating.
+  std::size_t max_held_bytes = std::size_t{512} << 20;  ///< By all requests together.
   std::string token;                    ///< Sent as a bearer token. Optional on loopback.
   std::vector<std::string> open_paths;  ///< These need no token.
   std::filesystem::path certificate;    ///< With `key`, PEM files that turn on HTTPS.
@@ -39,6 +40,10 @@ public:
   /// Call it once at most. If it is never called, the body takes no memory.
   /// Throws `http_error`.
   virtual std::string read_body() = 0;
+
+  /// Counts memory against the server's budget until the reply is sent, as is done for the body.
+  /// Throws `http_error` if the other requests leave no room.
+  virtual void hold(std::size_t bytes) = 0;
 };
 
 /// Sends one piece of a streamed body at once. Returns false, from then on, if the caller has hung
@@ -75,7 +80,7 @@ public:
   /// key.
   http_server(http_settings settings, handler answer);
 
-  /// Lets requests under way finish, streamed replies too.
+  /// Lets requests under way finish, streamed replies too, but waits only seconds for a caller.
   ~http_server();
 
   /// With the port that the system chose, if the settings had port 0.

@@ -2,11 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <bit>
 #include <charconv>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "apps/serve/json_tensor.hpp"
+#include "apps/serve/request_json.hpp"
 #include "core/error.hpp"
+#include "core/onnx/encoded_value.hpp"
+#include "core/onnx/value_json.hpp"
 
 namespace covey {
 namespace {
@@ -73,8 +79,13 @@ std::string signature(std::string_view datatype, const tensor_shape& shape) {
   return fmt::format("{} [{}]", datatype, fmt::join(shape, ", "));
 }
 
+/// The protocol cannot say that a tensor may have any number of axes.
+tensor_shape stated_shape(const tensor_spec& spec) {
+  return spec.any_rank ? tensor_shape{free_axis} : spec.shape;
+}
+
 std::string signature(const tensor_spec& spec) {
-  return signature(datatype_of(spec.type), spec.shape);
+  return signature(datatype_of(spec.type), stated_shape(spec));
 }
 
 tensor_shape read_shape(const json& input) {
@@ -87,57 +98,106 @@ tensor_shape read_shape(const json& input) {
   return shape;
 }
 
+/// Each string has its length in four bytes before it.
+tensor_value strings_in(std::string_view bytes, const tensor_shape& shape) {
+  text_tensor text{shape};
+  const auto count = byte_count(element_type::uint8, shape);
+  for (std::uint32_t length = 0; text.entries.size() < count && bytes.size() >= sizeof length;) {
+    std::memcpy(&length, bytes.data(), sizeof length);
+    if (length > bytes.size() - sizeof length) break;
+    text.entries.emplace_back(bytes.substr(sizeof length, length));
+    bytes.remove_prefix(sizeof length + length);
+  }
+  if (text.entries.size() != count || !bytes.empty())
+    throw input_error("its bytes are not the {} strings that its shape calls for", count);
+  return encode_text(std::move(text));
+}
+
 /// Takes its bytes off the front of `binary`. They are copied, since they may be unaligned.
 tensor_value take_binary(std::string_view& binary, std::uint64_t size, element_type type,
                          tensor_shape shape) {
-  if (const auto needed = byte_count(type, shape); size != needed)
+  if (const auto needed = byte_count(type, shape); size != needed && type != element_type::encoded)
     throw input_error("its shape calls for {} bytes, but binary_data_size is {}", needed, size);
   if (size > binary.size())
     throw input_error("its shape calls for {} bytes, but the body has {} left", size,
                       binary.size());
-  std::vector<unsigned char> bytes(binary.begin(), binary.begin() + size);
+  const auto own = binary.substr(0, size);
   binary.remove_prefix(size);
-  if (type == element_type::boolean && std::ranges::any_of(bytes, [](auto b) { return b > 1; }))
+  if (type == element_type::encoded) return strings_in(own, shape);
+  if (type == element_type::boolean && own.find_first_not_of({"\0\1", 2}) != own.npos)
     throw input_error("each byte of a BOOL tensor must be 0 or 1");
-  return owning(type, std::move(shape), std::move(bytes));
+  return owning(type, std::move(shape), std::vector<char>(own.begin(), own.end()));
 }
 
-tensor_value read_input(const json& input, const tensor_spec& spec, std::string_view& binary) try {
-  refuse_other_extensions(input);
-  const auto datatype = field(input, "datatype", kind::string).get<std::string>();
-  auto shape = read_shape(input);
-  if (datatype != datatype_of(spec.type) || !fits({spec.type, shape}, spec))
-    throw input_error("expected {}, but got {}", signature(spec), signature(datatype, shape));
-  if (!std::in_range<std::int64_t>(byte_count(spec.type, shape)))
-    throw input_error("{} is too large", signature(datatype, shape));
+/// What one input is read from.
+struct request_parts {
+  http_request& call;
+  const served_model& model;
+  std::string_view text;
+  std::string_view binary;  ///< What earlier inputs have left.
+  bool prepares = false;
+};
 
+tensor_value read_tensor(const json& input, element_type type, tensor_shape shape,
+                         request_parts& parts) {
+  constexpr std::size_t bytes_a_string = 128;
+  if (!std::in_range<std::int64_t>(byte_count(type, shape)))
+    throw input_error("{} is too large", signature(datatype_of(type), shape));
   const auto* size = parameter(input, "binary_data_size", kind::number_unsigned);
   const auto* data = optional_field(input, "data", kind::array);
   if ((size == nullptr) == (data == nullptr))
     throw input_error(R"(give either "data" or the parameter "binary_data_size")");
+  const auto list = data != nullptr ? parts.text.substr(0, data->at(1)).substr(data->at(0)) : "";
+  const auto entries =
+      std::min<std::uint64_t>(byte_count(element_type::uint8, shape),
+                              data != nullptr ? list.size() / 2 : parts.binary.size());
+  parts.call.hold(entries * (type == element_type::encoded ? bytes_a_string : size_of(type)));
   return data != nullptr
-             ? tensor_from_json(*data, spec.type, std::move(shape))
-             : take_binary(binary, size->get<std::uint64_t>(), spec.type, std::move(shape));
+             ? tensor_from_json(list, type, shape)
+             : take_binary(parts.binary, size->get<std::uint64_t>(), type, std::move(shape));
+}
+
+tensor_value read_input(const json& input, const tensor_spec& spec, request_parts& parts) try {
+  refuse_other_extensions(input);
+  if (spec.type == element_type::encoded && spec.kind != value_kind::text) {
+    throw input_error("it is {}, which this protocol cannot carry", describe(spec));
+  }
+  const auto datatype = field(input, "datatype", kind::string).get<std::string>();
+  const auto type = type_named(datatype);
+  auto shape = read_shape(input);
+  const bool prepares = flag(input, "prepare", parts.prepares);
+  if (!type ||
+      !(prepares || (type == spec.type &&
+                     fits({.shape = shape}, {.shape = spec.shape, .any_rank = spec.any_rank})))) {
+    throw input_error("expected {}, but got {}{}", signature(spec), signature(datatype, shape),
+                      type == element_type::uint8 || type == element_type::encoded
+                          ? R"(; raw data needs the parameter "prepare": true)"
+                          : "");
+  }
+  auto value = read_tensor(input, *type, std::move(shape), parts);
+  if (!prepares) return value;
+  value = parts.model.prepare(value, spec);
+  parts.call.hold(value.bytes.size());
+  return value;
 } catch (const input_error& error) {
   throw input_error("input \"{}\": {}", spec.name, error.what());
 }
 
-std::vector<tensor_value> read_inputs(const json& request, const std::vector<tensor_spec>& specs,
-                                      std::string_view binary) {
+std::vector<tensor_value> read_inputs(const json& request, request_parts parts) {
+  const auto& specs = parts.model.inputs;
   std::vector<tensor_value> inputs(specs.size());
   for (const auto& input : field(request, "inputs", kind::array)) {
     const auto index = index_of(input, specs, "input");
     if (inputs[index].owner) throw input_error("input \"{}\" is given twice", specs[index].name);
-    inputs[index] = read_input(input, specs[index], binary);
+    inputs[index] = read_input(input, specs[index], parts);
   }
   for (std::size_t index = 0; index < specs.size(); ++index) {
-    if (!inputs[index].owner) {
+    if (!inputs[index].owner)
       throw input_error("input \"{}\" is missing; expected {}", specs[index].name,
                         signature(specs[index]));
-    }
   }
-  if (!binary.empty())
-    throw input_error("the body ends with {} bytes that belong to no input", binary.size());
+  if (!parts.binary.empty())
+    throw input_error("the body ends with {} bytes that belong to no input", parts.binary.size());
   return inputs;
 }
 
@@ -171,20 +231,45 @@ std::size_t json_length(const http_request& request, std::size_t body_size) {
   return length;
 }
 
-json parse(std::string_view text) {
-  try {
-    return json::parse(text);
-  } catch (const json::exception& error) {
-    const std::string_view cause = error.what();
-    throw input_error("the request is not valid JSON: {}", cause.substr(cause.find("] ") + 2, 200));
-  }
-}
-
 json metadata(const std::vector<tensor_spec>& specs) {
   auto list = json::array();
-  for (const auto& [name, type, shape] : specs)
-    list.push_back({{"name", name}, {"datatype", datatype_of(type)}, {"shape", shape}});
+  for (const auto& spec : specs)
+    list.push_back(
+        {{"name", spec.name}, {"datatype", datatype_of(spec.type)}, {"shape", stated_shape(spec)}});
   return list;
+}
+
+json configuration(const std::vector<tensor_spec>& specs) {
+  auto list = json::array();
+  for (const auto& spec : specs) {
+    const auto type = spec.type == element_type::encoded ? "STRING" : datatype_of(spec.type);
+    list.push_back(
+        {{"name", spec.name}, {"data_type", "TYPE_" + type}, {"dims", stated_shape(spec)}});
+  }
+  return list;
+}
+
+/// Strings as they are; a sequence as the JSON of each entry; anything else as its own JSON.
+text_tensor strings_for(const tensor_value& value) {
+  if (auto text = as_text(value)) return std::move(*text);
+  const auto whole = as_json(value);
+  text_tensor text;
+  for (const auto& entry : whole.is_array() ? whole : nlohmann::ordered_json::array({whole})) {
+    text.entries.push_back(entry.dump(-1, ' ', false, json::error_handler_t::replace));
+  }
+  text.shape = {std::ssize(text.entries)};
+  return text;
+}
+
+tensor_value with_lengths(const std::vector<std::string>& entries) {
+  std::vector<char> bytes;
+  for (const auto& entry : entries) {
+    const auto length =
+        std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(entry.size()));
+    bytes.insert(bytes.end(), length.begin(), length.end());
+    bytes.insert(bytes.end(), entry.begin(), entry.end());
+  }
+  return owning(element_type::uint8, {}, std::move(bytes));
 }
 
 }  // namespace
@@ -200,16 +285,29 @@ http_reply model_metadata(const served_model& model) {
                    {"versions", json::array({"1"})},
                    {"platform", "onnx_onnxv1"},
                    {"inputs", metadata(model.inputs)},
-                   {"outputs", metadata(model.outputs)}})};
+                   {"outputs", metadata(model.outputs)},
+                   {"preparation", json::parse(model.preparation)}})};
 }
 
-inference_request read_inference_request(http_request& request, const served_model& model) {
-  const auto body = request.read_body();
+http_reply model_config(const served_model& model) {
+  return {text_of({{"name", model.name},
+                   {"platform", "onnxruntime_onnx"},
+                   {"backend", "onnxruntime"},
+                   {"max_batch_size", 0},
+                   {"input", configuration(model.inputs)},
+                   {"output", configuration(model.outputs)}})};
+}
+
+inference_request read_inference_request(http_request& request, std::string_view body,
+                                         const served_model& model) {
   const auto split = json_length(request, body.size());
-  const auto document = parse(std::string_view(body).substr(0, split));
+  auto text = body.substr(0, split);
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const auto document = outline_of_request(text);
   const auto* id = optional_field(document, "id", kind::string);
   return {id != nullptr ? std::optional(id->get<std::string>()) : std::nullopt,
-          read_inputs(document, model.inputs, std::string_view(body).substr(split)),
+          read_inputs(document,
+                      {request, model, text, body.substr(split), flag(document, "prepare", false)}),
           read_outputs(document, model.outputs)};
 }
 
@@ -220,18 +318,22 @@ http_reply inference_reply(const inference_request& request, const served_model&
   auto& text = reply.body;
   if (request.id) text += fmt::format(R"("id":{},)", text_of(*request.id));
   text += R"("outputs":[)";
-  std::vector<std::span<const std::byte>> attachments;
+  std::vector<tensor_value> attachments;
   for (const auto& [index, binary] : request.outputs) {
     const auto& tensor = results.at(index);
+    const auto strings =
+        tensor.type == element_type::encoded ? std::optional(strings_for(tensor)) : std::nullopt;
     text += fmt::format(R"({}{{"name":{},"datatype":"{}","shape":[{}],)",
                         text.ends_with('[') ? "" : ",", text_of(model.outputs[index].name),
-                        datatype_of(tensor.type), fmt::join(tensor.shape, ","));
+                        datatype_of(tensor.type),
+                        fmt::join(strings ? strings->shape : tensor.shape, ","));
     if (binary) {
-      text += fmt::format(R"("parameters":{{"binary_data_size":{}}})", tensor.bytes.size());
-      attachments.push_back(tensor.bytes);
+      attachments.push_back(strings ? with_lengths(strings->entries) : tensor);
+      text +=
+          fmt::format(R"("parameters":{{"binary_data_size":{}}})", attachments.back().bytes.size());
     } else {
       text += R"("data":)";
-      append_json(text, tensor);
+      strings ? void(text += text_of(strings->entries)) : append_json(text, tensor);
     }
     text += '}';
   }
@@ -240,8 +342,7 @@ http_reply inference_reply(const inference_request& request, const served_model&
 
   reply.content_type = "application/octet-stream";
   reply.headers.emplace_back(json_length_header, std::to_string(text.size()));
-  for (const auto bytes : attachments)
-    text.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  for (const auto& value : attachments) text.append(value.as<char>().data(), value.bytes.size());
   return reply;
 }
 

@@ -22,6 +22,9 @@ struct served_model {
   /// Blocks until the results are in. Both lists are in the model's order. Throws `input_error` if
   /// the model refuses the inputs, and anything else if it cannot answer.
   std::function<std::vector<tensor_value>(std::vector<tensor_value>)> infer;
+  /// For a request with the parameter "prepare". Throws `input_error`.
+  std::function<tensor_value(const tensor_value& raw, const tensor_spec& input)> prepare;
+  std::string preparation = "{}";  ///< What that does, as a JSON object.
 };
 
 struct wanted_output {
@@ -38,8 +41,12 @@ struct inference_request {
 http_reply server_metadata();
 http_reply model_metadata(const served_model& model);
 
-/// Reads the body. Throws `input_error`, which names what the model expects, or `http_error`.
-inference_request read_inference_request(http_request& request, const served_model& model);
+/// In the form of Triton's own route.
+http_reply model_config(const served_model& model);
+
+/// Throws `input_error`, which names what the model expects, or `http_error`.
+inference_request read_inference_request(http_request& request, std::string_view body,
+                                         const served_model& model);
 
 /// `results` are all the model's outputs, in its order.
 http_reply inference_reply(const inference_request& request, const served_model& model,

@@ -1,6 +1,7 @@
 #include "apps/serve/inference_server.hpp"
 
 #include <fmt/format.h>
+#include <utility>
 
 namespace covey {
 namespace {
@@ -62,11 +63,12 @@ void inference_server::require_ready() const {
   if (!model_.ready()) throw http_error(503, fmt::format("model \"{}\" is not ready", model_.name));
 }
 
-/// The slot is taken before the body is read, so the queue bounds memory too.
+/// The slot is taken once the body is in, so that slow callers do not fill the queue.
 http_reply inference_server::infer(http_request& call) {
   require_ready();
+  auto body = call.read_body();
   const queue_slot held(under_way_, queue_);
-  auto request = read_inference_request(call, model_);
+  auto request = read_inference_request(call, std::exchange(body, {}), model_);
   std::vector<tensor_value> results;
   try {
     results = model_.infer(std::move(request.inputs));
@@ -96,6 +98,8 @@ http_reply inference_server::answer(http_request& request) {
     if (!consume(rest, "/versions/1") && rest.starts_with("/versions/"))
       return error_reply(404, fmt::format("model \"{}\" has only version 1", model_.name));
     if (rest.empty()) return require_method("GET", request, [&] { return model_metadata(model_); });
+    if (rest == "/config")
+      return require_method("GET", request, [&] { return model_config(model_); });
     if (rest == "/ready") return require_method("GET", request, readiness);
     if (rest == "/infer") return require_method("POST", request, [&] { return infer(request); });
   }

@@ -1,26 +1,35 @@
-"""Seeded SIGKILLs, SIGSTOPs and dropped links: 100 each in lockstep, `auto` and a pipeline."""
+"""500 seeded kills, freezes, dropped links and full disks, at every point of a job."""
 
 import json
 import random
+import signal
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 
 from bench import report
 from bench.fashion_mnist import read_part
-from bench.fragile_cluster import FAULTS, FragileCluster, Hang, fragile_cluster, whole_lines
+from bench.fragile_cluster import (
+    FAULTS,
+    TIMEOUT,
+    FragileCluster,
+    Hang,
+    fragile_cluster,
+    whole_lines,
+)
 from bench.runs import Job
 
-TOTAL = 100
 
 TRAINING: Job = {
     "model.source": "mlp",
@@ -111,6 +120,94 @@ def train(strategies: Sequence[Job], cluster: FragileCluster, trial: Trial, faul
     trial.check_departures([each["node"] for each in summary.get("left", [])])
 
 
+def start_training(cluster: FragileCluster, trial: Trial, job: Job) -> None:
+    strategy = (LOCKSTEP + AUTO)[trial.seed % len(LOCKSTEP + AUTO)]
+    job = {**TRAINING, **strategy, **job, "seed": trial.seed, "data.source": str(cluster.data)}
+    cluster.start("train", job, slowdown=100)
+
+
+def logged(cluster: FragileCluster) -> int:
+    return len(whole_lines(cluster.out / "metrics.jsonl"))
+
+
+def upset(cluster: FragileCluster, trial: Trial) -> None:
+    """Kills or freezes any node, the coordinator too, for less or more than the timeout."""
+    fault = trial.random.choice(("SIGKILL", "SIGSTOP"))
+    victim = trial.random.choice(["coordinator", *cluster.names])
+    process = cluster.nodes.get(victim, cluster.job)
+    if cluster.job.poll() is not None or process.poll() is not None:
+        return
+    process.send_signal(signal.Signals[fault])
+    trial.struck.append((fault, victim))
+    time.sleep(trial.random.uniform(0, 2 * TIMEOUT))
+    if fault == "SIGSTOP":
+        process.send_signal(signal.SIGCONT)
+    elif victim == "coordinator":
+        cluster.resume()
+    else:
+        cluster.start_node(victim)
+
+
+def check_model(cluster: FragileCluster, trial: Trial) -> None:
+    """ONNX Runtime scores the file that the run has left."""
+    summary = cluster.summary(lambda: logged(cluster))
+    file = cluster.out / "model.onnx"
+    trial.counts["runs that failed"] = int(not summary)
+    trial.counts["runs without a model"] = int(not file.exists())
+    if file.exists():
+        tests = np.load(cluster.data / "test.npz")
+        pixels = tests["x"].reshape(-1, 1, 28, 28).astype("f") / 255
+        logits = onnxruntime.InferenceSession(file).run(None, {"input": pixels})[0]
+        is_ruined = np.mean(logits.argmax(1) == tests["y"]) < TRAINING["stop.accuracy"] - 0.01
+        trial.counts["ruined models with status 0"] = int(bool(summary) and is_ruined)
+
+
+def at_start_up(cluster: FragileCluster, trial: Trial, faults: int) -> None:
+    """Each fault holds the start up, and the next comes before the first score."""
+    start_training(cluster, trial, {})
+    for _ in range(faults):
+        time.sleep(trial.random.uniform(0, 0.25))
+        if "evaluation" not in "".join(whole_lines(cluster.out / "metrics.jsonl")):
+            upset(cluster, trial)
+    check_model(cluster, trial)
+
+
+def at_resumes(cluster: FragileCluster, trial: Trial, faults: int) -> None:
+    start_training(cluster, trial, {"checkpoint.every": 20})
+    cluster.wait_for(lambda: any(cluster.out.glob("checkpoints/*.checkpoint")))
+    for _ in range(faults):
+        if cluster.job.poll() is None:
+            cluster.resume()
+            time.sleep(trial.random.uniform(0, 0.8))
+            upset(cluster, trial)
+    check_model(cluster, trial)
+
+
+def at_checkpoints(cluster: FragileCluster, trial: Trial, faults: int) -> None:
+    """A fault comes as soon as a checkpoint's file is begun."""
+    start_training(cluster, trial, {"checkpoint.every": 10})
+    for _ in range(faults):
+        if cluster.wait_for(lambda: any(cluster.out.glob("checkpoints/*.partial")), pause=0.0002):
+            upset(cluster, trial)
+    check_model(cluster, trial)
+
+
+def on_a_full_disk(cluster: FragileCluster, trial: Trial, faults: int) -> None:
+    ballast = cluster.use_small_disk() / "ballast"
+    start_training(cluster, trial, {"checkpoint.every": 20})
+    cluster.wait_for(lambda: (cluster.out / "job.toml").exists())
+    while len(trial.struck) < faults and cluster.job.poll() is None:
+        end = time.monotonic() + trial.random.uniform(0.2, 2)
+        while time.monotonic() < end:
+            with suppress(OSError), ballast.open("ab") as out:
+                out.write(bytes(8 << 20))
+            time.sleep(0.05)
+        ballast.unlink()
+        trial.struck.append(("full disk", "coordinator"))
+        time.sleep(trial.random.uniform(0, 0.5))
+    check_model(cluster, trial)
+
+
 def write_chain(folder: Path) -> None:
     """A model of rotations, which keeps distinct items apart; its input; and what NumPy gets."""
     generator = np.random.default_rng(0)
@@ -187,18 +284,19 @@ def campaign(
     attempt: Callable[[FragileCluster, Trial, int], None],
     nodes: int,
     faults_a_run: int,
+    total: int = 100,
 ) -> None:
     """A fault that the end of its run overtakes is not counted, and further runs make up for it."""
-    information = ("runs", *FAULTS, "returns in the summary", "other departures")
+    information = ("runs", *FAULTS, "full disk", "returns in the summary", "other departures")
     totals: Counter[str] = Counter(dict.fromkeys(("runs", *FAULTS, "runs that hung"), 0))
     dealt = 0
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
         prepare(Path(scratch))
-        while dealt < TOTAL and totals["runs"] < TOTAL:
+        while dealt < total and totals["runs"] < total:
             trial = Trial(seed=totals["runs"])
             with fragile_cluster(nodes, Path(scratch)) as cluster:
                 try:
-                    attempt(cluster, trial, min(faults_a_run, TOTAL - dealt))
+                    attempt(cluster, trial, min(faults_a_run, total - dealt))
                 except Hang:
                     trial.counts["runs that hung"] = 1
                 print(f"  seed {trial.seed}: {trial.struck} {+trial.counts}", file=sys.stderr)
@@ -208,7 +306,7 @@ def campaign(
             totals.update(trial.counts)
             totals.update(["runs", *(fault for fault, _ in trial.struck)])
     report.table(title, ["What", "Count"], totals.items())
-    report.target("faults", dealt, least=TOTAL)
+    report.target("faults", dealt, least=total)
     for what in (each for each in totals if each not in information):
         report.target(what, totals[what], most=0)
 
@@ -221,7 +319,18 @@ def on_stages() -> None:
     campaign("Faults on a pipeline of seven nodes", write_chain, infer, nodes=7, faults_a_run=5)
 
 
+def at_awkward_moments() -> None:
+    for title, attempt in {
+        "Faults during start-up": at_start_up,
+        "Faults during a resume": at_resumes,
+        "Faults during a checkpoint": at_checkpoints,
+        "A full disk": on_a_full_disk,
+    }.items():
+        campaign(title, write_images, attempt, nodes=3, faults_a_run=8, total=50)
+
+
 def run() -> None:
     on_workers("Faults on four workers in lockstep", LOCKSTEP)
     on_workers("Faults on four workers under auto", AUTO)
     on_stages()
+    at_awkward_moments()

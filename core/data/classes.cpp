@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
@@ -19,15 +20,15 @@ std::size_t number_of(const std::string& name) {
 
 bool is_number(const std::string& name) { return number_of(name) < most_classes; }
 
-bool only_numbers(const class_list& names) {
-  return !names.empty() && std::ranges::all_of(names, is_number);
-}
-
 bool only_words(const class_list& names) {
   return !names.empty() && std::ranges::none_of(names, is_number);
 }
 
 }  // namespace
+
+bool only_numbers(const class_list& names) {
+  return !names.empty() && std::ranges::all_of(names, is_number);
+}
 
 class_list merge_classes(std::span<const class_list> lists) {
   const auto words = std::ranges::find_if(lists, only_words);
@@ -37,7 +38,10 @@ class_list merge_classes(std::span<const class_list> lists) {
         words->front());
   }
   std::set<std::string> names;
-  for (const auto& list : lists) names.insert(list.begin(), list.end());
+  for (const auto& list : lists) {
+    // A text's classes are its characters, which must stay as they are.
+    for (const auto& name : list) names.insert(is_one_character(name) ? name : composed(name));
+  }
   class_list merged(names.begin(), names.end());
   if (!only_numbers(merged)) return merged;
   return numbered_classes(number_of(std::ranges::max(merged, {}, number_of)) + 1);
@@ -55,9 +59,12 @@ std::vector<std::int32_t> places_in(const class_list& agreed, const class_list& 
   for (std::size_t i = 0; i < agreed.size(); ++i) {
     known.emplace(by_number ? std::to_string(i) : agreed[i], static_cast<std::int32_t>(i));
   }
+  for (std::size_t i = 0; i < agreed.size() && !by_number; ++i)
+    known.emplace(composed(agreed[i]), static_cast<std::int32_t>(i));
   std::vector<std::int32_t> places(own.size(), -1);
   for (std::size_t i = 0; i < own.size(); ++i) {
-    if (const auto found = known.find(own[i]); found != known.end()) places[i] = found->second;
+    const auto found = known.find(known.contains(own[i]) ? own[i] : composed(own[i]));
+    if (found != known.end()) places[i] = found->second;
   }
   return places;
 }

@@ -13,9 +13,12 @@ using class_list = std::vector<std::string>;
 
 inline constexpr std::size_t most_classes = 1 << 16;
 
-/// The union of the lists, independent of their order. If all names are numbers, each keeps its
-/// number as its label, and gaps are filled. Other names are sorted by their bytes, as torchvision
-/// sorts them. Throws `input_error` if one list has only numbers and another only words.
+bool only_numbers(const class_list& names);
+
+/// The union of the lists, in Unicode's composed form and independent of their order. If all names
+/// are numbers, each keeps its number as its label, and gaps are filled. Other names are sorted by
+/// their bytes, as torchvision sorts them. Throws `input_error` if one list has only numbers and
+/// another only words.
 class_list merge_classes(std::span<const class_list> lists);
 
 class_list numbered_classes(std::size_t count);

@@ -52,13 +52,13 @@ std::vector<std::uint64_t> counts_in(const stored_data& stored) {
 input_error unknown_class(const stored_data& stored, std::size_t label, const std::string& name,
                           std::size_t classes) {
   if (stored.task == task_kind::next_token) {
-    return input_error("{}: its character {:?} is not among the model's {}", stored.origin, name,
-                       classes);
+    return input_error("{}: its character {} is not among the model's {}", stored.origin,
+                       private_cell(name), classes);
   }
   const auto first = std::ranges::find(stored.labels, static_cast<std::int32_t>(label));
   return input_error(
-      "{}: sample {}: label {:?} is out of range: it is not among the model's {} classes",
-      stored.origin, first - stored.labels.begin(), name, classes);
+      "{}: sample {}: label {} is out of range: it is not among the model's {} classes",
+      stored.origin, first - stored.labels.begin(), private_cell(name), classes);
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ void dataset::read(std::size_t index, std::span<float> out, random_stream* rando
       token = static_cast<float>(class_indices_[static_cast<std::size_t>(token)]);
   }
   if (random != nullptr) augment(options_.augment, shape, *random, out);
-  normalise(options_.preparation, shape.channels, shape.height * shape.width, out);
+  view_.normalise(out);
 }
 
 void dataset::append_labels(std::size_t index, std::vector<std::int32_t>& labels,

@@ -50,6 +50,9 @@ public:
   /// has samples and is not in the list.
   std::shared_ptr<const dataset> relabelled(const class_list& agreed) const;
 
+  const std::vector<std::string>& warnings() const { return view_.warnings; }
+  const std::vector<std::uint32_t>& name_hashes() const { return stored_->name_hashes; }
+
   /// Whether reading is slow enough to be worth prefetching on a thread.
   bool is_costly() const { return view_.costly; }
 

@@ -33,6 +33,9 @@ struct data_options {
   std::vector<std::string> classes;  ///< The agreed list; else the data's own.
   std::vector<std::string> columns;  ///< The agreed order of a table's features; else the file's.
 
+  bool channels_last = false;  ///< The model's file has them last, so data of its shape has too.
+  bool unlabelled = false;  ///< For inference: a table needs no labels, and may have more columns.
+
   bool operator==(const data_options&) const = default;
 };
 

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/data/readers/table_header.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
-#include "core/formats/picture_input.hpp"
+#include "core/formats/picture_layout.hpp"
 
 namespace covey {
 namespace {
@@ -29,10 +30,51 @@ bool can_reshape(sample_shape from, sample_shape to) {
   return ours == theirs || (from.channels == 1 && to == sample_shape{from.size(), 1, 1});
 }
 
-picture as_picture(const stored_data& stored, std::size_t index) {
-  const auto [channels, height, width] = stored.shape;
-  std::vector<float> values(stored.shape.size());
-  stored.read(index, values);
+/// The model's shape for samples of the shape `own`, if it can take them as they are.
+std::optional<sample_shape> fitted_shape(sample_shape own, sample_shape wanted) {
+  // A grey picture's axes may also be a signal's channels and its length.
+  for (const auto axes : {own, sample_shape{own.height, own.width, own.channels}}) {
+    const sample_shape filled{wanted.channels > 0 ? wanted.channels : axes.channels,
+                              wanted.height > 0 ? wanted.height : axes.height,
+                              wanted.width > 0 ? wanted.width : axes.width};
+    if (can_reshape(own, filled)) return filled;
+  }
+  return std::nullopt;
+}
+
+bool is_row(sample_shape shape) { return shape.height == 1 && shape.width == 1; }
+
+/// Data of the model's shape has the model's order. Only for other data is the order a guess.
+bool has_channels_last(const stored_data& stored, const data_options& options) {
+  if (stored.decode || is_row(stored.shape)) return false;
+  const auto own = axes_of(stored.shape);
+  auto wanted = axes_of(options.shape.value_or(sample_shape{}));
+  if (options.channels_last) std::ranges::rotate(wanted, wanted.begin() + 1);
+  const bool is_models =
+      std::ranges::max(wanted) > 0 && std::ranges::equal(own, wanted, [](auto length, auto fixed) {
+        return fixed == 0 || length == fixed;
+      });
+  if (is_models && options.channels_last) return true;
+  if (!stored.may_have_channels_last || own[0] == 1 || own[0] == 3) return false;
+  if (own[2] == 1) return true;
+  if (is_models || std::ranges::count(own, own[0]) == 3) return false;
+  return own[2] == 3 || (own[2] == 4 && stored.of_pixels);
+}
+
+void put_channels_first(sample_view& view) {
+  const auto [height, width, channels] = view.shape;
+  view.shape = {channels, height, width};
+  if (channels == 1) return;
+  view.read = [read = view.read, area = height * width](std::size_t index, std::span<float> out) {
+    read(index, out);
+    transpose(out, area);
+  };
+}
+
+picture as_picture(const sample_reader& read, sample_shape shape, std::size_t index) {
+  const auto [channels, height, width] = shape;
+  std::vector<float> values(shape.size());
+  read(index, values);
   picture result{height, width, std::vector<std::uint8_t>(3 * height * width)};
   for (std::size_t i = 0; i < result.rgb.size(); ++i) {
     const auto value = values[i % 3 % channels * height * width + i / 3];
@@ -43,11 +85,14 @@ picture as_picture(const stored_data& stored, std::size_t index) {
 
 /// A folder's pictures are always resized to the model's input. An array's are resized only with
 /// data.resize, since an array of another size is more likely the wrong file.
-picture_layout layout_for(const stored_data& stored, const data_options& options) {
+picture_layout layout_for(sample_shape own, bool is_array, const data_options& options) {
   const auto& asked = options.preparation;
-  picture_layout layout{stored.shape.channels, stored.shape.height, stored.shape.width};
+  picture_layout layout{own.channels, own.height, own.width};
+  const bool has_size =
+      asked.height == 0 || (asked.height == own.height && asked.width == own.width);
+  if (is_array && has_size && options.shape && fitted_shape(own, *options.shape)) return layout;
   if (asked.channels == channel_order::grey) layout.channels = 1;
-  if (options.shape && options.shape->height != 1 && (stored.decode || asked.height > 0)) {
+  if (options.shape && options.shape->height != 1 && (!is_array || asked.height > 0)) {
     const auto wanted = picture_layout_of(axes_of(*options.shape)).value_or(layout);
     layout.channels = wanted.channels;
     if (wanted.height > 0) layout.height = wanted.height;
@@ -63,38 +108,50 @@ picture_layout layout_for(const stored_data& stored, const data_options& options
 }
 
 void fit_pictures(const stored_data& stored, const data_options& options, sample_view& view) {
-  const auto layout = layout_for(stored, options);
+  const auto own = view.shape;
+  const auto layout = layout_for(own, !stored.decode, options);
   const preprocessing unscaled{.letterbox = options.preparation.letterbox,
                                .channels = options.preparation.channels};
   view.shape = {layout.channels, layout.height, layout.width};
-  if (!stored.decode && view.shape == stored.shape && unscaled.channels == channel_order::rgb)
-    return;
-  if (!stored.decode &&
-      !(stored.of_pixels && (stored.shape.channels == 1 || stored.shape.channels == 3))) {
+  if (!stored.decode && view.shape == own && unscaled.channels == channel_order::rgb) return;
+  if (!stored.decode && !(stored.of_pixels && (own.channels == 1 || own.channels == 3))) {
     throw input_error(
         "{}: only pictures of bytes, with 1 or 3 channels, can be resized or recoloured",
         stored.origin);
   }
   view.costly = true;
-  view.read = [&stored, layout, unscaled](std::size_t index, std::span<float> out) {
-    write_picture(stored.decode ? stored.decode(index) : as_picture(stored, index), layout,
+  view.read = [&stored, read = view.read, own, layout, unscaled](std::size_t index,
+                                                                 std::span<float> out) {
+    write_picture(stored.decode ? stored.decode(index) : as_picture(read, own, index), layout,
                   unscaled, out);
   };
+}
+
+/// Numbers that are no pixels pass as they are, if they have the size that pictures would get.
+void fit_numbers(const stored_data& stored, const data_options& options, sample_view& view) {
+  const auto& asked = options.preparation;
+  const auto area = asked.height * asked.width;
+  const bool has_size =
+      area == 0 || (view.shape.height == asked.height && view.shape.width == asked.width) ||
+      (options.shape && fitted_shape(view.shape, *options.shape) && view.shape.size() % area == 0);
+  if (!has_size) return fit_pictures(stored, options, view);
+  if (asked.channels != channel_order::rgb || asked.letterbox) {
+    view.warnings.push_back(stored.origin +
+                            " holds no pictures of bytes, so it is not recoloured or letterboxed");
+  }
 }
 
 void order_columns(const stored_data& stored, const std::vector<std::string>& agreed,
                    sample_view& view) {
   std::vector<std::size_t> sources;
   for (const auto& name : agreed) {
-    auto found = std::ranges::find(stored.columns, name);
-    if (found == stored.columns.end()) {
-      found = std::ranges::find(stored.columns, lower_case(name), lower_case);
-    }
-    if (found == stored.columns.end() || agreed.size() != stored.columns.size()) {
+    const auto found = columns_named(stored.columns, name);
+    if (found.size() != 1 || agreed.size() != stored.columns.size() ||
+        std::ranges::count(sources, found[0]) > 0) {
       throw input_error("{}: its features are {}, but the model's are {}", stored.origin,
                         fmt::join(stored.columns, ", "), fmt::join(agreed, ", "));
     }
-    sources.push_back(static_cast<std::size_t>(found - stored.columns.begin()));
+    sources.push_back(found[0]);
   }
   view.columns = agreed;
   view.read = [&stored, sources](std::size_t index, std::span<float> out) {
@@ -105,13 +162,15 @@ void order_columns(const stored_data& stored, const std::vector<std::string>& ag
   };
 }
 
-sample_shape fit_model(const std::string& origin, sample_shape own, sample_shape wanted) {
-  if (wanted.channels == 0) wanted.channels = own.channels;
-  if (wanted.height == 0) wanted.height = own.height;
-  if (wanted.width == 0) wanted.width = own.width;
-  if (can_reshape(own, wanted)) return wanted;
-  throw input_error("{} has samples of {}, but the model takes {}", origin,
-                    fmt::join(axes_of(own), " x "), fmt::join(axes_of(wanted), " x "));
+void warn_of_unused_keys(const stored_data& stored, const data_options& options,
+                         sample_view& view) {
+  const auto unused = [&](const char* key, const char* kind) {
+    view.warnings.push_back(
+        fmt::format("data.{} has no effect on {}, which is no {}", key, stored.origin, kind));
+  };
+  if (stored.columns.empty() && !options.target.empty()) unused("target", "table");
+  if (stored.columns.empty() && !options.ignore.empty()) unused("ignore", "table");
+  if (stored.task != task_kind::next_token && options.length > 0) unused("length", "text");
 }
 
 }  // namespace
@@ -120,16 +179,24 @@ sample_view view_of(const stored_data& stored, const data_options& options) {
   sample_view view{.shape = stored.shape,
                    .read = stored.read,
                    .costly = stored.shape.size() >= costly_sample,
-                   .columns = stored.columns};
+                   .columns = stored.columns,
+                   .preparation = options.preparation,
+                   .warnings = stored.warnings};
+  if (has_channels_last(stored, options)) put_channels_first(view);
   const bool is_pictures = stored.decode || stored.of_pixels;
-  if (is_pictures || options.preparation.height > 0) fit_pictures(stored, options, view);
+  (is_pictures ? fit_pictures : fit_numbers)(stored, options, view);
   if (!stored.columns.empty() && !options.columns.empty() && options.columns != stored.columns) {
     order_columns(stored, options.columns, view);
   }
-  view.model_shape = fit_model(stored.origin, view.shape, options.shape.value_or(view.shape));
+  const auto wanted = options.shape.value_or(view.shape);
+  const auto fitted = fitted_shape(view.shape, wanted);
+  if (!fitted) {
+    throw input_error("{} has samples of {}, but the model takes {}", stored.origin,
+                      fmt::join(axes_of(view.shape), " x "), fmt::join(axes_of(wanted), " x "));
+  }
+  view.model_shape = *fitted;
   // Only the model knows that an array's N x C x L has channels, and is not a grey picture.
-  if (!is_pictures && view.model_shape.height > 1) view.shape = view.model_shape;
-
+  if (!is_pictures && !is_row(view.shape) && fitted->height > 1) view.shape = *fitted;
   if (options.augment != augmentation{} && view.shape.width == 1) {
     throw input_error("{}: only pictures can be flipped or cropped", stored.origin);
   }
@@ -137,6 +204,7 @@ sample_view view_of(const stored_data& stored, const data_options& options) {
     throw input_error("{}: a mean or deviation cannot apply to text", stored.origin);
   }
   check_normalisation(options.preparation, view.shape.channels);
+  warn_of_unused_keys(stored, options, view);
   return view;
 }
 

@@ -5,13 +5,20 @@
 
 namespace covey {
 
-/// Stored samples at the size that the job and the model ask for, not yet normalised.
+/// Stored samples as a model takes them: `read`, and then `normalise`. Training, scoring, inference
+/// and serving all go through it.
 struct sample_view {
   sample_shape shape;
   sample_shape model_shape;  ///< The model's shape for the same values, perhaps flattened.
   sample_reader read;
   bool costly = false;
   std::vector<std::string> columns;
+  preprocessing preparation;
+  std::vector<std::string> warnings;
+
+  void normalise(std::span<float> sample) const {
+    covey::normalise(preparation, shape.channels, shape.height * shape.width, sample);
+  }
 };
 
 /// Refers to `stored`, which must outlive it. Throws `input_error` where the options do not suit

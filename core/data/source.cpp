@@ -12,8 +12,8 @@
 #include <utility>
 
 #include "core/data/format.hpp"
+#include "core/data/holdout.hpp"
 #include "core/error.hpp"
-#include "core/maths/random.hpp"
 
 namespace covey {
 namespace {
@@ -148,31 +148,13 @@ data_part load_whole(const found_part& found, const data_options& options) {
   return part;
 }
 
-data_source hold_out_a_tenth(data_part train, std::uint64_t seed) {
-  auto& kept = train.indices;
-  if (kept.size() < 2) {
-    throw input_error("{}: one sample is too few both to train and to test on",
-                      train.samples->origin());
-  }
-  // Neighbouring passages of a text are too alike to divide between training and test.
-  if (train.samples->task() != task_kind::next_token) {
-    random_stream(seed, purpose::holdout).shuffle(std::span(kept));
-  }
-  const auto held = std::span(kept).last(std::max<std::size_t>(kept.size() / 10, 1));
-  data_part test{train.samples, {held.begin(), held.end()}};
-  kept.resize(kept.size() - held.size());
-  std::sort(kept.begin(), kept.end());
-  std::sort(test.indices.begin(), test.indices.end());
-  return {std::move(train), std::move(test)};
-}
-
 data_source with_test(data_part train, const found_part& found) {
   const auto& ours = *train.samples;
   data_part test;
   try {
     test = load_whole(found, ours.matching_options());
   } catch (const input_error& error) {
-    throw input_error("{} (it is the test part of {})", error.what(), ours.origin());
+    throw input_error("{} (it is the test part of {})", error.marked(), ours.origin());
   }
   const auto& theirs = *test.samples;
   if (ours.task() == task_kind::regression && ours.classes() != theirs.classes()) {
@@ -189,12 +171,12 @@ data_source with_test(data_part train, const found_part& found) {
 bool is_builtin_source(std::string_view source) { return source == builtin_name; }
 
 data_source load_source(const std::string& source, std::uint64_t split_seed,
-                        const data_options& options) {
+                        const data_options& options, holdout_rule rule) {
   const auto place = locate(source);
   const auto train = choose(place, training_first);
   const auto test = train.format->find(place, part_name::test);
   if (!test || *test == train.files)
-    return hold_out_a_tenth(load_whole(train, options), split_seed);
+    return hold_out_a_tenth(load_whole(train, options), split_seed, rule);
   if (train.format->check_pair != nullptr) train.format->check_pair(train.files, *test);
   return with_test(load_whole(train, options), {train.format, *test});
 }
@@ -205,6 +187,30 @@ data_part load_training(const std::string& source, const data_options& options) 
 
 data_part load_test(const std::string& source, const data_options& options) {
   return load_whole(choose(locate(source), test_first), options);
+}
+
+std::shared_ptr<const dataset> load_unlabelled(const std::string& source, data_options options) {
+  const auto place = locate(source);
+  for (const auto* format : {&idx_format, &cifar_format, &table_format, &text_format}) {
+    for (const auto part : test_first) {
+      const auto files = format->find(place, part);
+      if (!files) continue;
+      if (format != &text_format) {
+        options.classes.clear();
+        options.length = 0;
+      } else if (options.classes.empty()) {
+        throw input_error(
+            "{}: a text needs a model that covey has trained on one, which has a vocabulary",
+            source);
+      } else if (options.shape && options.shape->size() > 0) {
+        options.length = options.shape->size();
+      }
+      options.unlabelled = true;
+      return std::make_shared<dataset>(std::make_shared<stored_data>(format->read(*files, options)),
+                                       options);
+    }
+  }
+  return nullptr;
 }
 
 std::vector<std::uint64_t> class_counts(const data_part& part) {

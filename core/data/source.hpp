@@ -25,19 +25,28 @@ struct data_source {
   data_part test;
 };
 
+enum class holdout_rule : std::uint8_t {
+  stable,    ///< A sample stays in its part when others are added.
+  shuffled,  ///< For the runs and the nodes of covey 0.1.
+};
+
 bool is_builtin_source(std::string_view source);
 
 /// The test part is a folder's own where it has two parts. Otherwise it is a tenth of the samples,
 /// chosen by `split_seed` (of a text, the last tenth) and held out of the training part. Both have
 /// one list of classes.
 data_source load_source(const std::string& source, std::uint64_t split_seed,
-                        const data_options& options = {});
+                        const data_options& options = {}, holdout_rule rule = holdout_rule::stable);
 
 /// A folder's training part, or its only part, or a file, with nothing held out.
 data_part load_training(const std::string& source, const data_options& options = {});
 
 /// A folder's test part, or its only part, or a file.
 data_part load_test(const std::string& source, const data_options& options = {});
+
+/// For inference: the test part or the only part of a table, a text, or IDX or CIFAR files. Null
+/// for any other source.
+std::shared_ptr<const dataset> load_unlabelled(const std::string& source, data_options options);
 
 /// The part's samples of each class. For a text, the tokens of each kind in all of it.
 std::vector<std::uint64_t> class_counts(const data_part& part);

@@ -33,6 +33,11 @@ struct stored_data {
   std::vector<std::uint64_t> token_counts;  ///< For a text, by `class_names`.
   std::vector<float> targets;               ///< For regression, equally many for each sample.
   std::vector<std::string> columns;
+
+  bool may_have_channels_last = false;  ///< `shape` and `read` then follow the file's three axes.
+  /// A hash of each sample's name, where samples have names and so no lasting order.
+  std::vector<std::uint32_t> name_hashes;
+  std::vector<std::string> warnings;
 };
 
 /// Reads samples of bytes that lie `stride` apart, each byte divided by 255.

@@ -11,13 +11,12 @@ covey_library(tensors LAYER core
   PRIVATE nlohmann_json::nlohmann_json)
 
 covey_library(formats LAYER core
-  SOURCES array_feed.cpp array_items.cpp conversion.cpp ffmpeg.cpp folder.cpp item_source.cpp
-          jpeg.cpp npy.cpp npy_writer.cpp npz.cpp picture.cpp picture_input.cpp png.cpp
-          preprocessing.cpp resize.cpp tensor_proto.cpp video_items.cpp
+  SOURCES conversion.cpp folder.cpp jpeg.cpp npy.cpp npy_writer.cpp npz.cpp picture.cpp
+          picture_layout.cpp png.cpp preprocessing.cpp resize.cpp tensor_proto.cpp
   PUBLIC covey_tensors
   PRIVATE JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::zip nlohmann_json::nlohmann_json
-          onnx_proto Threads::Threads)
+          covey_onnx covey_unicode onnx_proto)
 
 # Their loops over pixels are vectorised only at this level.
-set_source_files_properties(conversion.cpp picture_input.cpp preprocessing.cpp resize.cpp
+set_source_files_properties(conversion.cpp picture_layout.cpp preprocessing.cpp resize.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

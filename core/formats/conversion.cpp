@@ -39,6 +39,7 @@ bool is_representable(long double number, bool may_round) {
 
 bool can_convert(element_type from, element_type to) {
   if (from == to) return true;
+  if (from == element_type::encoded || to == element_type::encoded) return false;
   if (size_of(to) == 0 || to == element_type::float16 || to == element_type::boolean) return false;
   return is_floating(to) || !is_floating(from);
 }

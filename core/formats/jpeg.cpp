@@ -44,7 +44,7 @@ public:
     jpeg_mem_src(&info_, bytes.data(), bytes.size());
     jpeg_save_markers(&info_, exif_marker, 0xffff);
     jpeg_read_header(&info_, TRUE);
-    keep_exif();
+    keep_metadata();
     result_.pixels = blank_picture(info_.image_height, info_.image_width, name);
     read_pixels();
     return std::move(result_);
@@ -73,12 +73,12 @@ private:
     fail(info);
   }
 
-  void keep_exif() {
+  void keep_metadata() {
     for (const auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view text(reinterpret_cast<const char*>(marker->data), marker->data_length);
-      if (!text.starts_with(exif_label)) continue;
+      if (text.starts_with("http://ns.adobe.com/xap/")) result_.xmp = text;
+      if (!text.starts_with(exif_label) || !result_.exif.empty()) continue;
       result_.exif.assign(marker->data + exif_label.size(), marker->data + marker->data_length);
-      return;
     }
   }
 

@@ -8,6 +8,8 @@
 
 #include "core/error.hpp"
 #include "core/formats/stored_array.hpp"
+#include "core/onnx/encoded_value.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
@@ -62,7 +64,8 @@ public:
     return value.starts_with("True");
   }
 
-  element_type type() const {
+  /// Sets the array's type.
+  void read_type(stored_array& array) const {
     auto code = value_of("descr");
     if (code.starts_with('[')) {
       throw input_error("{}: it holds records with named fields; save a plain array", origin_);
@@ -77,10 +80,16 @@ public:
           origin_);
     }
     if (code.find_first_of("US") == 0) {
-      throw input_error("{}: it holds text; save an array of numbers", origin_);
+      std::uint32_t length = 0;
+      std::from_chars(code.data() + 1, code.data() + code.size(), length);
+      if (length == 0) throw damaged();
+      array.type = element_type::encoded;
+      array.character_bytes = code[0] == 'U' ? sizeof(char32_t) : 1;
+      array.string_bytes = length * array.character_bytes;
+      return;
     }
     const auto* found = std::ranges::find(npy_types, code, &npy_type::code);
-    if (found != npy_types.end()) return found->type;
+    if (found != npy_types.end()) return void(array.type = found->type);
     throw input_error("{}: its type {:?} cannot be read; save it as float32", origin_, code);
   }
 
@@ -140,7 +149,7 @@ std::uint64_t fortran_column(std::uint64_t column, std::span<const std::int64_t>
 
 stored_array in_row_order(stored_array array) {
   array.store = with_random_access(array.store);
-  const auto width = size_of(array.type);
+  const auto width = array.width();
   const auto rows = static_cast<std::uint64_t>(array.shape[0]);
   const auto row_shape = std::span(array.shape).subspan(1);
   const auto columns = element_count(row_shape);
@@ -161,7 +170,10 @@ stored_array in_row_order(stored_array array) {
     }
     copy->append(block);
   }
-  return {.origin = array.origin, .type = array.type, .shape = array.shape, .store = copy};
+  array.store = copy;
+  array.offset = 0;
+  array.big_endian = false;
+  return array;
 }
 
 }  // namespace
@@ -170,12 +182,15 @@ stored_array open_npy(shared_store store, const std::string& origin) {
   const npy_header header(*store, origin);
   const auto held = store->size() - header.size();
   stored_array array{.origin = origin,
-                     .type = header.type(),
+
                      .shape = header.shape(),
                      .store = std::move(store),
                      .offset = header.size(),
                      .big_endian = header.big_endian()};
-  const auto promised = byte_count(array.type, array.shape);
+  header.read_type(array);
+  auto axes = array.shape;
+  axes.push_back(static_cast<std::int64_t>(array.width()));
+  const auto promised = element_count(axes);
   if (promised > held) {
     throw input_error("{}: truncated: its header promises {}, but only {} bytes follow", origin,
                       describe(array.type, array.shape), held);
@@ -192,6 +207,20 @@ stored_array open_npy(const std::filesystem::path& file) {
   auto array = open_npy(std::make_shared<file_store>(file), file.string());
   array.name = file.stem().string();
   return array;
+}
+
+tensor_value text_in(const stored_array& array, tensor_shape shape,
+                     std::span<const std::byte> bytes) {
+  text_tensor text{std::move(shape)};
+  for (; !bytes.empty(); bytes = bytes.subspan(array.string_bytes)) {
+    auto entry = array.character_bytes == 1
+                     ? std::string(reinterpret_cast<const char*>(bytes.data()), array.string_bytes)
+                     : to_utf8({reinterpret_cast<const char32_t*>(bytes.data()),
+                                array.string_bytes / sizeof(char32_t)});
+    entry.erase(entry.find_last_not_of('\0') + 1);
+    text.entries.push_back(std::move(entry));
+  }
+  return encode_text(std::move(text));
 }
 
 std::string npy_header_for(element_type type, const tensor_shape& shape) {

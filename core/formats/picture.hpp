@@ -14,6 +14,8 @@ struct picture {
   std::size_t height = 0;
   std::size_t width = 0;
   std::vector<std::uint8_t> rgb;
+  /// The same in 16 bits, if the file has them. Resizing then keeps only these.
+  std::vector<std::uint16_t> rgb16;
 };
 
 /// More than any camera has. It bounds the memory that a small file can demand.
@@ -22,6 +24,7 @@ inline constexpr std::size_t most_pixels = std::size_t{1} << 27;
 struct stored_picture {
   picture pixels;                  ///< Before the EXIF orientation.
   std::vector<std::uint8_t> exif;  ///< From the TIFF header on; empty where there is none.
+  std::string xmp;
 };
 
 stored_picture decode_jpeg(std::span<const std::uint8_t> bytes, const std::string& name);
@@ -30,7 +33,7 @@ stored_picture decode_png(std::span<const std::uint8_t> bytes, const std::string
 /// A black picture. Throws `input_error` above `most_pixels`.
 picture blank_picture(std::size_t height, std::size_t width, const std::string& name);
 
-/// Detects JPEG or PNG by content, and applies the EXIF orientation. Transparency is ignored, as in
+/// Detects JPEG or PNG by content, and applies its orientation. Transparency is ignored, as in
 /// Pillow's `convert("RGB")`. Throws an `input_error` that starts with `name`.
 picture decode_picture(std::span<const std::byte> bytes, const std::string& name);
 picture read_picture(const std::filesystem::path& file);

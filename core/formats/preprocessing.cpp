@@ -34,6 +34,7 @@ model_notes notes_from(const json& stored) {
   stored.at("std").get_to(preparation.deviation);
   stored.at("classes").get_to(notes.class_names);
   stored.at("columns").get_to(notes.columns);
+  notes.length = stored.value("length", std::size_t{0});
   const auto order = stored.at("channels").get<std::string>();
   const auto* found = std::ranges::find(order_names, order);
   if (found == order_names.end()) {
@@ -73,18 +74,38 @@ void normalise(const preprocessing& preparation, std::size_t channels, std::size
   }
 }
 
-std::map<std::string, std::string> metadata_of(const model_notes& notes) {
+std::string json_of(const model_notes& notes) {
   const auto& preparation = notes.preparation;
-  const json stored{{"version", notes_version},
-                    {"height", preparation.height},
-                    {"width", preparation.width},
-                    {"letterbox", preparation.letterbox},
-                    {"channels", order_names.at(static_cast<std::size_t>(preparation.channels))},
-                    {"mean", preparation.mean},
-                    {"std", preparation.deviation},
-                    {"classes", notes.class_names},
-                    {"columns", notes.columns}};
-  return {{notes_key, stored.dump(-1, ' ', false, json::error_handler_t::replace)}};
+  json stored{{"version", notes_version},
+              {"height", preparation.height},
+              {"width", preparation.width},
+              {"letterbox", preparation.letterbox},
+              {"channels", order_names.at(static_cast<std::size_t>(preparation.channels))},
+              {"mean", preparation.mean},
+              {"std", preparation.deviation},
+              {"classes", notes.class_names},
+              {"columns", notes.columns}};
+  if (notes.length > 0) stored["length"] = notes.length;
+  return stored.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+std::map<std::string, std::string> metadata_of(const model_notes& notes) {
+  return {{notes_key, json_of(notes)}};
+}
+
+std::string describe(const preprocessing& preparation) {
+  std::vector<std::string> steps;
+  if (preparation.height > 0) {
+    steps.push_back(fmt::format("{} to {} x {}", preparation.letterbox ? "letterboxed" : "resized",
+                                preparation.height, preparation.width));
+  }
+  if (preparation.channels != channel_order::rgb) {
+    steps.push_back(
+        fmt::format("turned {}", order_names.at(static_cast<std::size_t>(preparation.channels))));
+  }
+  if (!steps.empty()) steps.emplace_back("scaled to 0..1");
+  if (preparation.normalises()) steps.emplace_back("normalised by a mean and a deviation");
+  return fmt::to_string(fmt::join(steps, ", "));
 }
 
 model_notes notes_in(const std::map<std::string, std::string>& metadata) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -22,6 +23,8 @@ struct preprocessing {
   std::vector<float> mean;
   std::vector<float> deviation;
 
+  /// How many channels or columns the mean and the deviation tell apart.
+  std::size_t entries() const { return std::max(mean.size(), deviation.size()); }
   bool normalises() const { return !mean.empty() || !deviation.empty(); }
   bool operator==(const preprocessing&) const = default;
 };
@@ -38,10 +41,17 @@ struct model_notes {
   preprocessing preparation;
   std::vector<std::string> class_names;
   std::vector<std::string> columns;  ///< The names of a table's features, in the input's order.
+  std::size_t length = 0;            ///< Of a text's samples; zero if unknown.
 };
 
 /// As entries of an ONNX file's `metadata_props`.
 std::map<std::string, std::string> metadata_of(const model_notes& notes);
+
+/// The same as a JSON object.
+std::string json_of(const model_notes& notes);
+
+/// For a sentence: "resized to 8 x 8, scaled to 0..1". Empty if there is nothing to do.
+std::string describe(const preprocessing& preparation);
 
 /// Defaults where the file has no notes. Throws `input_error` for damaged or newer ones.
 model_notes notes_in(const std::map<std::string, std::string>& metadata);

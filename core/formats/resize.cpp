@@ -45,32 +45,42 @@ filter_taps taps_for(std::size_t pixel, std::size_t from, std::size_t to) {
   return result;
 }
 
+/// `Levels` is one of a picture's two arrays.
+template <auto Levels>
+picture blank(std::size_t height, std::size_t width, int level = 0) {
+  picture result{height, width};
+  (result.*Levels).assign(3 * height * width, level);
+  return result;
+}
+
+template <auto Levels>
 picture with_height(const picture& source, std::size_t height) {
   const auto stride = 3 * source.width;
-  picture result{height, source.width, std::vector<std::uint8_t>(height * stride)};
+  auto result = blank<Levels>(height, source.width);
   std::vector<std::uint32_t> sums(stride);
   for (std::size_t y = 0; y < height; ++y) {
     const auto taps = taps_for(y, source.height, height);
     std::ranges::fill(sums, one_half);
-    const auto* row = &source.rgb[taps.first * stride];
+    const auto* row = &(source.*Levels)[taps.first * stride];
     for (const auto weight : taps.weights) {
       for (std::size_t i = 0; i < stride; ++i) sums[i] += std::uint32_t{weight} * row[i];
       row += stride;
     }
-    std::ranges::transform(sums, &result.rgb[y * stride],
-                           [](auto sum) { return static_cast<std::uint8_t>(sum >> weight_bits); });
+    std::ranges::transform(sums, &(result.*Levels)[y * stride],
+                           [](auto sum) { return sum >> weight_bits; });
   }
   return result;
 }
 
+template <auto Levels>
 picture with_width(const picture& source, std::size_t width) {
   std::vector<filter_taps> columns(width);
   for (std::size_t x = 0; x < width; ++x) columns[x] = taps_for(x, source.width, width);
-  picture result{source.height, width, std::vector<std::uint8_t>(3 * source.height * width)};
-  auto* out = result.rgb.data();
+  auto result = blank<Levels>(source.height, width);
+  auto* out = (result.*Levels).data();
   for (std::size_t y = 0; y < source.height; ++y) {
     for (const auto& taps : columns) {
-      const auto* pixel = &source.rgb[3 * (y * source.width + taps.first)];
+      const auto* pixel = &(source.*Levels)[3 * (y * source.width + taps.first)];
       auto red = one_half;
       auto green = one_half;
       auto blue = one_half;
@@ -79,9 +89,28 @@ picture with_width(const picture& source, std::size_t width) {
         green += weight * *pixel++;
         blue += weight * *pixel++;
       }
-      for (const auto sum : {red, green, blue})
-        *out++ = static_cast<std::uint8_t>(sum >> weight_bits);
+      for (const auto sum : {red, green, blue}) *out++ = sum >> weight_bits;
     }
+  }
+  return result;
+}
+
+template <auto Levels>
+picture with_size(picture source, std::size_t height, std::size_t width) {
+  // The vertical pass is cheaper, so it runs first if it reduces the number of rows.
+  if (height < source.height) source = with_height<Levels>(source, height);
+  if (width != source.width) source = with_width<Levels>(source, width);
+  if (height > source.height) source = with_height<Levels>(source, height);
+  return source;
+}
+
+template <auto Levels>
+picture centred(const picture& inner, std::size_t height, std::size_t width, int padding) {
+  auto result = blank<Levels>(height, width, padding);
+  for (std::size_t y = 0; y < inner.height; ++y) {
+    const auto corner = (y + (height - inner.height) / 2) * width + (width - inner.width) / 2;
+    std::copy_n(&(inner.*Levels)[3 * y * inner.width], 3 * inner.width,
+                &(result.*Levels)[3 * corner]);
   }
   return result;
 }
@@ -89,11 +118,8 @@ picture with_width(const picture& source, std::size_t width) {
 }  // namespace
 
 picture resized(picture source, std::size_t height, std::size_t width) {
-  // The vertical pass is cheaper, so it runs first if it reduces the number of rows.
-  if (height < source.height) source = with_height(source, height);
-  if (width != source.width) source = with_width(source, width);
-  if (height > source.height) source = with_height(source, height);
-  return source;
+  const auto resize = source.rgb16.empty() ? with_size<&picture::rgb> : with_size<&picture::rgb16>;
+  return resize(std::move(source), height, width);
 }
 
 picture letterboxed(picture source, std::size_t height, std::size_t width) {
@@ -104,12 +130,8 @@ picture letterboxed(picture source, std::size_t height, std::size_t width) {
   const auto rows = wide ? scaled(source.height, width, source.width) : height;
   const auto columns = wide ? width : scaled(source.width, height, source.height);
   const auto inner = resized(std::move(source), rows, columns);
-  picture result{height, width, std::vector<std::uint8_t>(3 * height * width, padding_grey)};
-  for (std::size_t y = 0; y < rows; ++y) {
-    const auto corner = (y + (height - rows) / 2) * width + (width - columns) / 2;
-    std::copy_n(&inner.rgb[3 * y * columns], 3 * columns, &result.rgb[3 * corner]);
-  }
-  return result;
+  return inner.rgb16.empty() ? centred<&picture::rgb>(inner, height, width, padding_grey)
+                             : centred<&picture::rgb16>(inner, height, width, 257 * padding_grey);
 }
 
 }  // namespace covey

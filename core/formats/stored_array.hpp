@@ -22,16 +22,25 @@ struct stored_array {
   shared_store store;
   std::uint64_t offset = 0;
   bool big_endian = false;
+  /// For strings, whose type is `encoded`: each one's bytes, and those of a character.
+  std::size_t string_bytes = 0;
+  std::size_t character_bytes = 0;
+
+  std::size_t width() const { return character_bytes > 0 ? string_bytes : size_of(type); }
 
   /// Fills `out` with little-endian elements, from number `first` of the flattened array.
   void read(std::uint64_t first, std::span<std::byte> out) const {
-    const auto width = size_of(type);
-    store->read(offset + first * width, out);
+    store->read(offset + first * width(), out);
     if (!big_endian) return;
-    for (std::size_t at = 0; at < out.size(); at += width)
-      std::ranges::reverse(out.subspan(at, width));
+    const auto unit = character_bytes > 0 ? character_bytes : width();
+    for (std::size_t at = 0; at < out.size(); at += unit)
+      std::ranges::reverse(out.subspan(at, unit));
   }
 };
+
+/// Bytes that were read from an array of strings, as an encoded value.
+tensor_value text_in(const stored_array& array, tensor_shape shape,
+                     std::span<const std::byte> bytes);
 
 inline std::uint64_t element_count(std::span<const std::int64_t> shape) {
   return byte_count(element_type::uint8, {shape.begin(), shape.end()});

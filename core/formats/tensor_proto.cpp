@@ -5,36 +5,13 @@
 
 #include "core/error.hpp"
 #include "core/formats/stored_array.hpp"
+#include "core/onnx/encoded_value.hpp"
+#include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
 namespace {
 
 constexpr std::uint64_t largest_message = std::numeric_limits<int>::max();
-
-/// Narrow types travel in the low bytes of a wider field.
-template <class Field>
-std::string low_bytes(const Field& values, std::size_t width) {
-  std::string bytes;
-  for (const auto value : values) bytes.append(reinterpret_cast<const char*>(&value), width);
-  return bytes;
-}
-
-std::string take_bytes(onnx::TensorProto& tensor, element_type type) {
-  if (tensor.has_raw_data()) return std::move(*tensor.mutable_raw_data());
-  switch (type) {
-    case element_type::float32:
-      return low_bytes(tensor.float_data(), size_of(type));
-    case element_type::float64:
-      return low_bytes(tensor.double_data(), size_of(type));
-    case element_type::int64:
-      return low_bytes(tensor.int64_data(), size_of(type));
-    case element_type::uint32:
-    case element_type::uint64:
-      return low_bytes(tensor.uint64_data(), size_of(type));
-    default:
-      return low_bytes(tensor.int32_data(), size_of(type));
-  }
-}
 
 }  // namespace
 
@@ -46,7 +23,7 @@ stored_array decode_tensor_proto(std::span<const std::byte> bytes, const std::st
     throw input_error("{}: truncated, or not an ONNX tensor", origin);
   }
   const auto type = static_cast<element_type>(tensor.data_type());
-  if (size_of(type) == 0) {
+  if (!is_plain(tensor.data_type())) {
     throw input_error("{}: ONNX's type number {} cannot be read", origin, tensor.data_type());
   }
   if (tensor.data_location() == onnx::TensorProto::EXTERNAL) {
@@ -56,7 +33,7 @@ stored_array decode_tensor_proto(std::span<const std::byte> bytes, const std::st
                      .name = tensor.name(),
                      .type = type,
                      .shape = {tensor.dims().begin(), tensor.dims().end()},
-                     .store = bytes_in_memory(take_bytes(tensor, type))};
+                     .store = bytes_in_memory(raw_values(tensor))};
   if (byte_count(type, array.shape) != array.store->size()) {
     throw input_error("{}: damaged: it promises {}, but holds {} bytes", origin,
                       describe(type, array.shape), array.store->size());

@@ -48,6 +48,7 @@ constexpr std::array types{
     type_entry{element_type::float64, "float64", 8, load<double>},
     type_entry{element_type::uint32, "uint32", 4, load<std::uint32_t>},
     type_entry{element_type::uint64, "uint64", 8, load<std::uint64_t>},
+    type_entry{element_type::encoded, "text", 1, load<std::uint8_t>},
 };
 
 type_entry entry_for(element_type type) {
@@ -74,7 +75,8 @@ bool fits(const tensor_value& value, const tensor_spec& spec) {
   const auto allowed = [](auto length, auto wanted) {
     return wanted == free_axis || length == wanted;
   };
-  return value.type == spec.type && std::ranges::equal(value.shape, spec.shape, allowed);
+  return value.type == spec.type && (spec.any_rank || spec.type == element_type::encoded ||
+                                     std::ranges::equal(value.shape, spec.shape, allowed));
 }
 
 std::string describe(element_type type, const tensor_shape& shape) {
@@ -82,6 +84,26 @@ std::string describe(element_type type, const tensor_shape& shape) {
   for (const auto length : shape)
     axes.push_back(length == free_axis ? "N" : std::to_string(length));
   return fmt::format("{} [{}]", name_of(type), fmt::join(axes, ", "));
+}
+
+std::string describe(const tensor_spec& spec) {
+  constexpr std::array kinds{"a tensor of a type that NumPy lacks", "text", "a sequence", "a map",
+                             "optional"};
+  if (spec.type == element_type::encoded && spec.kind != value_kind::text)
+    return kinds.at(static_cast<std::size_t>(spec.kind));
+  return spec.any_rank ? fmt::format("{} of any shape", name_of(spec.type))
+                       : describe(spec.type, spec.shape);
+}
+
+tensor_value stacked(const std::vector<tensor_value>& parts) {
+  if (parts.size() == 1) return parts.front();
+  std::vector<std::byte> bytes;
+  bytes.reserve(parts.size() * parts.front().bytes.size());
+  for (const auto& part : parts) bytes.insert(bytes.end(), part.bytes.begin(), part.bytes.end());
+  auto shape = parts.front().shape;
+  if (shape.empty()) shape.push_back(1);
+  shape[0] *= std::ssize(parts);
+  return owning(parts.front().type, std::move(shape), std::move(bytes));
 }
 
 double number_at(const tensor_value& value, std::size_t index) {

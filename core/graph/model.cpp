@@ -26,7 +26,9 @@ auto with_document(const std::string& name, const std::string& bytes, auto work)
   throw error.about(name);
 }
 
-draft import_file(const import::document& file, const model_request& request) {
+/// Up to the tensor `end`, if that is not empty.
+draft import_file(const import::document& file, const model_request& request,
+                  const std::string& end = "") {
   import::translation state(file);
   auto& model = state.made.model;
   model.name = request.name;
@@ -35,12 +37,14 @@ draft import_file(const import::document& file, const model_request& request) {
   state.values.insert(file.initializers.begin(), file.initializers.end());
   import::bind_input(state, request);
   import::translate(state, file.main);
-  import::simplify(state.made, import::bind_output(state, request));
+  import::simplify(state.made, end.empty() ? import::bind_output(state, request)
+                                           : import::bind_tensor(state, end));
   for (const auto& op : model.operations)
     if (definition_of(op).compile == nullptr)
       throw input_error("node \"{}\" ({}) can only end a classifier", op.name, op.type);
-  if (request.classes != 0 && request.classes != model.classes)
-    import::replace_head(state, request.classes);
+  const auto classes = request.head_rows.empty() ? request.classes : request.head_rows.size();
+  if (!request.head_rows.empty() || (classes != 0 && classes != model.classes))
+    import::replace_head(state, classes, request.head_rows);
   import::trace_names(state);
   model.origin = std::make_shared<const model_origin>(std::move(state.origin));
   return std::move(state.made);
@@ -152,6 +156,13 @@ trainable_model load_model(const model_request& request, std::uint64_t seed) {
   malloc_trim(0);
 #endif
   return loaded;
+}
+
+trainable_model load_model_until(const model_request& request, const std::string& tensor) {
+  const auto imported = [&](const import::document& file) {
+    return import_file(file, request, tensor);
+  };
+  return make_trainable(with_document(request.name, *request.file, imported), request, 0);
 }
 
 model_summary summarise_model(const std::string& name, const std::string& bytes) {

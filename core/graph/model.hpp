@@ -31,9 +31,14 @@ struct draft {
 /// freeze that matches nothing, and where nothing is left to train.
 trainable_model load_model(const model_request& request, std::uint64_t seed);
 
+/// The part of a file that computes one of its tensors, as a regression. Throws `input_error`
+/// unless that tensor depends on the input, and has the batch first.
+trainable_model load_model_until(const model_request& request, const std::string& tensor);
+
 /// What a file states, before any data is read. A length of 0 is free, or not stated.
 struct model_summary {
-  sample_shape input;  ///< Channels first, whatever the file's order; filled up with ones.
+  dimension_list axes;  ///< Of a sample, as the file has them.
+  sample_shape input;   ///< Channels first, whatever the file's order; filled up with ones.
   bool channels_last = false;
   bool tokens = false;      ///< The input goes into an embedding.
   std::size_t outputs = 0;  ///< For a sample, or for a token.

@@ -40,6 +40,7 @@ struct model_origin {
   std::string output_name;       ///< Empty: that of the graph's last tensor.
   integer_list output_shape;     ///< With -1 for the batch. Empty: that of the graph's last tensor.
   std::string final_activation;  ///< Softmax or LogSoftmax, where the file ends in one.
+  std::string removed_activation;  ///< The file's own, which may also be Sigmoid.
   std::map<std::string, std::string> metadata;
   std::map<std::string, assembly> in_file;    ///< From the ONNX file's initializers.
   std::map<std::string, assembly> in_module;  ///< From PyTorch's tensors; no parts if none.

@@ -22,6 +22,8 @@ struct model_request {
   bool initialise = false;                     ///< Draw new weights in place of the file's.
   bool freeze_statistics = false;              ///< Of every batch normalisation.
   precision_kind precision = precision_kind::fp32;
+  /// For each output, the one of the file's head that it takes over, or -1. Empty: see `classes`.
+  std::vector<std::int32_t> head_rows;
 };
 
 }  // namespace covey

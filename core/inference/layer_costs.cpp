@@ -144,7 +144,9 @@ model_outline outline_of(const layer_graph& graph, const inferred_values& inferr
   for (auto& tensor : outline.tensors) {
     const auto& known = inferred.at(tensor.name);
     tensor.bytes = stored_bytes(known.sample).value_or(0);
-    tensor.can_be_sent = can_be_sent(known.type);
+    const auto index = static_cast<std::size_t>(&tensor - outline.tensors.data());
+    tensor.can_be_sent =
+        can_be_sent(known.type) || !tensor.from || std::ranges::count(outline.outputs, index) > 0;
     if (tensor.from && tensor.to == std::vector{*tensor.from + 1}) {
       const auto& before = outline.layers[*tensor.from];
       auto& layer = outline.layers[*tensor.from + 1];

@@ -4,31 +4,43 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/formats/tensor_value.hpp"
 #include "core/inference/outline.hpp"
 #include "core/onnx/stage_package.hpp"
 
 namespace covey {
 
+/// The model may be sound, but does not run on this item.
+struct unfit_item : input_error {
+  using input_error::input_error;
+};
+
 /// A user's model, whose weights stay on disk. Used by one thread.
 class onnx_model {
 public:
   /// Throws `input_error` for a damaged file, and for weights that are missing, too short, or
   /// outside the model's folder.
-  explicit onnx_model(const std::filesystem::path& file);
+  /// An input with a default stays a constant unless it is `supplied`.
+  explicit onnx_model(const std::filesystem::path& file,
+                      const std::set<std::string>& supplied = {});
   ~onnx_model();
 
   const std::vector<tensor_spec>& inputs() const;
   const std::vector<tensor_spec>& outputs() const;
   const std::map<std::string, std::string>& metadata() const;
 
+  /// A model without inputs is given one that it does not read. This is then the item to run it on.
+  std::optional<std::vector<tensor_value>> only_item() const;
+
   /// Runs one item through the model, piece by piece, to learn every tensor's type and size.
-  /// Without an item it uses a synthetic one, with free axes of length 1. Call it once, before what
-  /// follows. Throws `input_error` with ONNX Runtime's reason if that refuses the model or the
-  /// item.
+  /// Without an item it makes some up, from small to large. It must succeed before what follows.
+  /// Throws `unfit_item`, or `input_error` if ONNX Runtime refuses the model itself.
   void infer_shapes(const std::vector<tensor_value>& item);
 
   const model_outline& outline() const;

@@ -26,7 +26,7 @@ struct outline_tensor {
   std::optional<std::size_t> from;  ///< The layer that makes it; unset for an input of the model.
   std::vector<std::size_t> to;      ///< The layers that read it, in order.
   std::uint64_t bytes = 0;          ///< For the item that `infer_shapes` was given.
-  bool can_be_sent = true;          ///< Sequences, maps and strings cannot.
+  bool can_be_sent = true;          ///< A string or a container can only enter or leave the model.
 };
 
 /// A model as a pipeline's planner sees it.

@@ -1,79 +1,28 @@
 #include "core/inference/runtime.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <onnx/onnx_pb.h>
-#include <onnxruntime_c_api.h>
 
 #include <algorithm>
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "core/inference/crash_guard.hpp"
 #include "core/inference/heap.hpp"
+#include "core/inference/ort_api.hpp"
 #include "core/onnx/package.hpp"
 
 namespace covey {
 namespace {
 
-const OrtApi& load_api() {
-  void* library = dlopen("libonnxruntime.so.1", RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "OrtGetApiBase") : nullptr;
-  if (entry == nullptr)
-    throw std::runtime_error(fmt::format("cannot load ONNX Runtime: {}", dlerror()));
-  const auto& base = *reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
-  const auto* api = base.GetApi(ORT_API_VERSION);
-  if (api == nullptr) {
-    throw std::runtime_error(fmt::format("ONNX Runtime is version {}, but covey was built for 1.{}",
-                                         base.GetVersionString(), ORT_API_VERSION));
-  }
-  return *api;
-}
+using ort::api;
+using ort::check;
+using ort::get;
+using ort::own;
 
-const OrtApi& api() {
-  static const auto& loaded = load_api();
-  return loaded;
-}
-
-/// Drops each `/path/to/file.cc:12 signature(...) ` that ONNX Runtime puts before a reason.
-std::string without_source_locations(std::string text) {
-  for (const std::string_view suffix : {".cc:", ".h:"}) {
-    for (auto at = text.find(suffix); at != std::string::npos; at = text.find(suffix)) {
-      const auto start = text.find_last_of(" \n", at) + 1;
-      auto end = text.find_first_of("(\n", at);
-      for (int depth = 0; end < text.size(); ++end) {
-        depth += text[end] == '(' ? 1 : text[end] == ')' ? -1 : 0;
-        if (depth == 0) break;
-      }
-      if (end >= text.size()) break;
-      end += text.compare(end + 1, 7, " const ") == 0 ? 7 : 1;
-      text.erase(start, std::min(text.find_first_not_of(' ', end), text.size()) - start);
-    }
-  }
-  std::ranges::replace(text, '\n', ' ');
-  text.erase(text.find_last_not_of(' ') + 1);
-  return text;
-}
-
-void check(OrtStatus* status) {
-  if (status == nullptr) return;
-  const std::string reason = api().GetErrorMessage(status);
-  api().ReleaseStatus(status);
-  throw onnxruntime_error(without_source_locations(reason));
-}
-
-/// Calls a function whose last parameter receives the result.
-template <class Result, class Function, class... Args>
-Result get(Function function, Args... args) {
-  Result result{};
-  check(function(args..., &result));
-  return result;
-}
-
-template <class Object, class Release>
-std::shared_ptr<Object> own(Object* object, Release release) {
-  return {object, std::move(release)};
-}
+constexpr int node_opset = 17;
+constexpr int node_ir_version = 8;
 
 /// Never released, since values may be in use on other threads while the process exits.
 const OrtEnv* environment() {
@@ -88,71 +37,16 @@ const OrtEnv* environment() {
 /// Takes a string that ONNX Runtime makes with the allocator that it is given last.
 template <class Function, class... Args>
 std::string get_string(Function function, Args... args) {
-  auto* allocator = get<OrtAllocator*>(api().GetAllocatorWithDefaultOptions);
+  auto* allocator = ort::allocator();
   auto* text = get<char*>(function, args..., allocator);
   std::string copy = text;
   allocator->Free(allocator, text);
   return copy;
 }
 
-tensor_shape shape_in(const OrtTensorTypeAndShapeInfo* info) {
-  tensor_shape shape(get<std::size_t>(api().GetDimensionsCount, info));
-  check(api().GetDimensions(info, shape.data(), shape.size()));
-  return shape;
-}
-
-void describe_tensor(const OrtTensorTypeAndShapeInfo* info, onnx::TypeProto::Tensor& type) {
-  type.set_elem_type(get<ONNXTensorElementDataType>(api().GetTensorElementType, info));
-  const auto shape = shape_in(info);
-#if ORT_API_VERSION >= 24
-  if (api().TensorTypeAndShape_HasShape(info)) type.mutable_shape();
-#endif
-  std::vector<const char*> names(shape.size());
-  check(api().GetSymbolicDimensions(info, names.data(), names.size()));
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    auto& dimension = *type.mutable_shape()->add_dim();
-    if (shape[axis] >= 0) {
-      dimension.set_dim_value(shape[axis]);
-    } else if (*names[axis] != '\0') {
-      dimension.set_dim_param(names[axis]);
-    }
-  }
-}
-
-/// Releases `owned`. What a container holds is given no shape.
-onnx::TypeProto describe_type(OrtTypeInfo* owned) {
-  const auto info = own(owned, api().ReleaseTypeInfo);
-  const auto contents = [](OrtTypeInfo* inner) {
-    auto type = describe_type(inner);
-    if (type.has_tensor_type()) type.mutable_tensor_type()->clear_shape();
-    return type;
-  };
-  onnx::TypeProto type;
-  const auto kind = get<ONNXType>(api().GetOnnxTypeFromTypeInfo, owned);
-  if (kind == ONNX_TYPE_SEQUENCE) {
-    const auto* list = get<const OrtSequenceTypeInfo*>(api().CastTypeInfoToSequenceTypeInfo, owned);
-    *type.mutable_sequence_type()->mutable_elem_type() =
-        contents(get<OrtTypeInfo*>(api().GetSequenceElementType, list));
-  } else if (kind == ONNX_TYPE_OPTIONAL) {
-    const auto* box = get<const OrtOptionalTypeInfo*>(api().CastTypeInfoToOptionalTypeInfo, owned);
-    *type.mutable_optional_type()->mutable_elem_type() =
-        contents(get<OrtTypeInfo*>(api().GetOptionalContainedTypeInfo, box));
-  } else if (kind == ONNX_TYPE_MAP) {
-    const auto* map = get<const OrtMapTypeInfo*>(api().CastTypeInfoToMapTypeInfo, owned);
-    type.mutable_map_type()->set_key_type(get<ONNXTensorElementDataType>(api().GetMapKeyType, map));
-    *type.mutable_map_type()->mutable_value_type() =
-        contents(get<OrtTypeInfo*>(api().GetMapValueType, map));
-  } else if (kind == ONNX_TYPE_TENSOR) {
-    describe_tensor(get<const OrtTensorTypeAndShapeInfo*>(api().CastTypeInfoToTensorInfo, owned),
-                    *type.mutable_tensor_type());
-  } else {
-    throw onnxruntime_error("it makes a sparse or opaque value");
-  }
-  return type;
-}
-
 std::shared_ptr<OrtSessionOptions> options_for(const std::filesystem::path& folder,
-                                               const session_settings& settings) {
+                                               const session_settings& settings,
+                                               crash_guard& guard) {
   auto owner =
       own(get<OrtSessionOptions*>(api().CreateSessionOptions), api().ReleaseSessionOptions);
   auto* options = owner.get();
@@ -161,6 +55,15 @@ std::shared_ptr<OrtSessionOptions> options_for(const std::filesystem::path& fold
   };
   check(api().SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_FATAL));
   check(api().SetIntraOpNumThreads(options, std::max(settings.threads, 1)));
+  check(api().SessionOptionsSetCustomThreadCreationOptions(options, &guard));
+  check(api().SessionOptionsSetCustomCreateThreadFn(
+      options, [](void* owner, OrtThreadWorkerFn work, void* argument) {
+        return reinterpret_cast<OrtCustomThreadHandle>(
+            &static_cast<crash_guard*>(owner)->start_helper([=] { work(argument); }));
+      }));
+  check(api().SessionOptionsSetCustomJoinThreadFn(options, [](OrtCustomThreadHandle helper) {
+    const_cast<std::thread*>(reinterpret_cast<const std::thread*>(helper))->join();
+  }));
   set("session.load_model_format", "ONNX");
   set("session.model_external_initializers_file_folder_path", folder.c_str());
   // Threads spin between the operators of a run, and sleep as soon as it ends.
@@ -203,42 +106,22 @@ std::vector<node_time> outer_events(std::istream& profile) try {
 
 }  // namespace
 
-runtime_value to_runtime(const tensor_value& value) {
-  auto* allocator = get<OrtAllocator*>(api().GetAllocatorWithDefaultOptions);
-  const auto* memory = allocator->Info(allocator);
-  if (size_of(value.type) == 0 || byte_count(value.type, value.shape) != value.bytes.size()) {
-    throw onnxruntime_error(fmt::format("{} bytes are no tensor of {}", value.bytes.size(),
-                                        describe(value.type, value.shape)));
-  }
-  auto* made = get<OrtValue*>(api().CreateTensorWithDataAsOrtValue, memory,
-                              const_cast<std::byte*>(value.bytes.data()), value.bytes.size(),
-                              value.shape.data(), value.shape.size(),
-                              static_cast<ONNXTensorElementDataType>(value.type));
-  return own(made, [owner = value.owner](OrtValue* done) { api().ReleaseValue(done); });
-}
-
-tensor_value from_runtime(const runtime_value& value) {
-  const auto info = own(get<OrtTensorTypeAndShapeInfo*>(api().GetTensorTypeAndShape, value.get()),
-                        api().ReleaseTensorTypeAndShapeInfo);
-  const auto type = static_cast<element_type>(
-      get<ONNXTensorElementDataType>(api().GetTensorElementType, info.get()));
-  if (size_of(type) == 0) throw onnxruntime_error("a result has a type that cannot be sent");
-  auto shape = shape_in(info.get());
-  const auto size = byte_count(type, shape);
-  const auto* bytes = static_cast<std::byte*>(get<void*>(api().GetTensorMutableData, value.get()));
-  return {type, std::move(shape), {bytes, size}, value};
-}
-
 runtime_session::runtime_session(const std::filesystem::path& package,
+                                 const session_settings& settings)
+    : runtime_session(model_in_package(std::filesystem::canonical(package)),
+                      std::filesystem::canonical(package).parent_path(), settings) {}
+
+runtime_session::runtime_session(std::string_view model, const std::filesystem::path& folder,
                                  const session_settings& settings) {
   const low_memory_scope heap;
-  const auto file = std::filesystem::canonical(package);
-  const auto model = model_in_package(file);
   const auto* env = environment();
-  const auto options = options_for(file.parent_path(), settings);
+  const auto guard = guard_ = std::make_shared<crash_guard>();
+  const auto options = options_for(folder, settings, *guard);
   auto* session = get<OrtSession*>(api().CreateSessionFromArray, env, model.data(), model.size(),
                                    options.get());
-  session_ = own(session, api().ReleaseSession);
+  session_ = own(session, [guard](OrtSession* done) {
+    if (!guard->has_lost_helpers()) api().ReleaseSession(done);
+  });
   inputs_.resize(get<std::size_t>(api().SessionGetInputCount, session));
   for (std::size_t index = 0; index < inputs_.size(); ++index)
     inputs_[index] = get_string(api().SessionGetInputName, session, index);
@@ -252,19 +135,38 @@ std::vector<runtime_value> runtime_session::run(const std::vector<runtime_value>
     throw onnxruntime_error(
         fmt::format("it takes {} inputs, not {}", inputs_.size(), inputs.size()));
   }
-  std::vector<const OrtValue*> given(inputs.size());
-  std::ranges::transform(inputs, given.begin(), [](const auto& value) { return value.get(); });
+  std::vector<const char*> names;
+  std::vector<const OrtValue*> given;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (!inputs[index]) continue;
+    names.push_back(inputs_[index].c_str());
+    given.push_back(inputs[index].get());
+  }
+  const auto wanted = pointers_to(outputs_);
   std::vector<OrtValue*> made(outputs_.size());
-  check(api().Run(session_.get(), nullptr, pointers_to(inputs_).data(), given.data(), given.size(),
-                  pointers_to(outputs_).data(), made.size(), made.data()));
+  OrtStatus* status = nullptr;
+  const auto crash = guard_->run([&] {
+    status = api().Run(session_.get(), nullptr, names.data(), given.data(), given.size(),
+                       wanted.data(), made.size(), made.data());
+  });
+  if (crash) throw onnxruntime_crash("ONNX Runtime crashed on it: " + *crash);
+  check(status);
   std::vector<runtime_value> outputs(made.size());
-  std::ranges::transform(made, outputs.begin(),
-                         [](auto* value) { return own(value, api().ReleaseValue); });
+  std::ranges::transform(made, outputs.begin(), [](auto* value) {
+    const auto owner = own(value, api().ReleaseValue);
+    return value != nullptr && get<int>(api().HasValue, value) != 0 ? owner : nullptr;
+  });
   return outputs;
 }
 
+onnx::TypeProto runtime_session::input_type(std::size_t input) const {
+  return ort::describe_type(
+      get<OrtTypeInfo*>(api().SessionGetInputTypeInfo, session_.get(), input));
+}
+
 onnx::TypeProto runtime_session::output_type(std::size_t output) const {
-  return describe_type(get<OrtTypeInfo*>(api().SessionGetOutputTypeInfo, session_.get(), output));
+  return ort::describe_type(
+      get<OrtTypeInfo*>(api().SessionGetOutputTypeInfo, session_.get(), output));
 }
 
 std::vector<node_time> runtime_session::end_profile() {
@@ -282,10 +184,31 @@ std::vector<node_time> runtime_session::end_profile() {
   return nodes;
 }
 
-stage_session::stage_session(const std::filesystem::path& package, int threads) try
-    : session_(std::make_unique<runtime_session>(package, session_settings{.threads = threads})) {
-} catch (const onnxruntime_error& refusal) {
-  throw input_error("ONNX Runtime cannot load a stage of the model: {}", refusal.what());
+runtime_value evaluate_node(onnx::NodeProto node, const std::vector<tensor_value>& inputs) {
+  onnx::ModelProto model;
+  model.set_ir_version(node_ir_version);
+  model.add_opset_import()->set_version(node_opset);
+  auto& graph = *model.mutable_graph();
+  graph.set_name(node.op_type());
+  std::vector<runtime_value> given;
+  for (const auto& value : inputs) {
+    auto& input = *graph.add_input();
+    input.set_name(std::to_string(given.size()));
+    input.mutable_type()->mutable_tensor_type()->set_elem_type(static_cast<int>(value.type));
+    node.add_input(input.name());
+    given.push_back(to_runtime(value));
+  }
+  node.add_output("result");
+  graph.add_output()->set_name("result");
+  *graph.add_node() = std::move(node);
+  return runtime_session(model.SerializeAsString(), {}, {.optimise = optimisation::none})
+      .run(given)
+      .front();
+}
+
+stage_session::stage_session(std::filesystem::path package, int threads)
+    : package_(std::move(package)), threads_(threads) {
+  load();
 }
 
 stage_session::~stage_session() {
@@ -293,13 +216,27 @@ stage_session::~stage_session() {
   release_free_memory();
 }
 
+void stage_session::load() try {
+  session_ = std::make_unique<runtime_session>(package_, session_settings{.threads = threads_});
+} catch (const onnxruntime_error& refusal) {
+  throw input_error("ONNX Runtime cannot load a stage of the model: {}", refusal.what());
+}
+
 std::vector<tensor_value> stage_session::run(const std::vector<tensor_value>& inputs) try {
-  std::vector<runtime_value> given(inputs.size());
-  std::ranges::transform(inputs, given.begin(), to_runtime);
+  if (!session_) load();
+  std::vector<runtime_value> given;
+  for (const auto& value : inputs) {
+    const auto type = value.type == element_type::encoded ? session_->input_type(given.size())
+                                                          : onnx::TypeProto();
+    given.push_back(to_runtime(value, &type));
+  }
   const auto made = session_->run(given);
   std::vector<tensor_value> outputs(made.size());
   std::ranges::transform(made, outputs.begin(), from_runtime);
   return outputs;
+} catch (const onnxruntime_crash& crash) {
+  session_.reset();
+  throw input_error("{}", crash.what());
 } catch (const onnxruntime_error& refusal) {
   throw input_error("the model refuses its input: {}", refusal.what());
 }

@@ -15,8 +15,9 @@ struct OrtSession;
 struct OrtValue;
 
 namespace onnx {
+class NodeProto;
 class TypeProto;
-}
+}  // namespace onnx
 
 // ONNX Runtime, which is loaded when it is first used.
 namespace covey {
@@ -26,12 +27,23 @@ struct onnxruntime_error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A tensor, a sequence, a map or an optional.
+/// It has crashed on these inputs, and the session is of no more use.
+struct onnxruntime_crash : onnxruntime_error {
+  using onnxruntime_error::onnxruntime_error;
+};
+
+class crash_guard;
+
+/// A tensor, a sequence or a map. Null for an optional without a value.
 using runtime_value = std::shared_ptr<OrtValue>;
 
-/// Both share the bytes. Only a tensor of an `element_type` converts back.
-runtime_value to_runtime(const tensor_value& value);
+/// Both share the bytes of a plain tensor, and encode the rest. Only an empty sequence needs
+/// `type`.
+runtime_value to_runtime(const tensor_value& value, const onnx::TypeProto* type = nullptr);
 tensor_value from_runtime(const runtime_value& value);
+
+/// Runs one operator of opset 17, which names no inputs or outputs yet, on plain tensors.
+runtime_value evaluate_node(onnx::NodeProto node, const std::vector<tensor_value>& inputs);
 
 enum class optimisation : std::uint8_t { none, constants, full };
 
@@ -52,18 +64,23 @@ struct node_time {
 class runtime_session {
 public:
   runtime_session(const std::filesystem::path& package, const session_settings& settings);
+  /// `model` is serialised, and any weights outside it are in `folder`.
+  runtime_session(std::string_view model, const std::filesystem::path& folder,
+                  const session_settings& settings);
 
   /// Both lists are in the graph's order.
   std::vector<runtime_value> run(const std::vector<runtime_value>& inputs);
 
   /// The part of the output's type that is the same for every input.
   onnx::TypeProto output_type(std::size_t output) const;
+  onnx::TypeProto input_type(std::size_t input) const;
 
   /// The nodes in the order in which they ran, each with its shortest time. A subgraph counts in
   /// its node. Empty if the profile cannot be understood. Later runs are not profiled.
   std::vector<node_time> end_profile();
 
 private:
+  std::shared_ptr<crash_guard> guard_;
   std::shared_ptr<OrtSession> session_;
   std::vector<std::string> inputs_;
   std::vector<std::string> outputs_;
@@ -74,15 +91,20 @@ class stage_session {
 public:
   /// `package` is a file with the bytes of a `stage_package`. Whatever it holds, the session reads
   /// no other file and loads no library.
-  stage_session(const std::filesystem::path& package, int threads);
+  stage_session(std::filesystem::path package, int threads);
   ~stage_session();
 
   /// Both lists are in the order of the stage's ports. Nothing is copied, and the results may
-  /// outlive the session, on any thread. Throws `input_error` if the model refuses these inputs.
+  /// outlive the session, on any thread. Throws `input_error` if the model refuses these inputs, or
+  /// crashes on them.
   std::vector<tensor_value> run(const std::vector<tensor_value>& inputs);
 
 private:
-  std::unique_ptr<runtime_session> session_;
+  void load();
+
+  std::filesystem::path package_;
+  int threads_;
+  std::unique_ptr<runtime_session> session_;  ///< Null after a crash.
 };
 
 }  // namespace covey

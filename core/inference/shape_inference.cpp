@@ -6,6 +6,7 @@
 
 #include "core/inference/heap.hpp"
 #include "core/inference/runtime.hpp"
+#include "core/onnx/encoded_value.hpp"
 #include "core/onnx/package.hpp"
 #include "core/onnx/stored_tensors.hpp"
 
@@ -27,9 +28,10 @@ void clear_shape(onnx::TypeProto& type) {
 
 onnx::TensorProto sample_of(const tensor_value& value) {
   onnx::TensorProto sample;
-  sample.set_data_type(static_cast<int>(value.type));
+  const bool is_encoded = value.type == element_type::encoded;
+  sample.set_data_type(static_cast<int>(is_encoded ? element_type::uint8 : value.type));
   for (const auto length : value.shape) sample.add_dims(length);
-  if (value.bytes.size() <= small_tensor_bytes)
+  if (!is_encoded && value.bytes.size() <= small_tensor_bytes)
     sample.mutable_raw_data()->assign(reinterpret_cast<const char*>(value.bytes.data()),
                                       value.bytes.size());
   return sample;
@@ -64,15 +66,17 @@ public:
     for (std::size_t index = 0; index < item.size(); ++index) {
       const auto& name = structure_.tensors[structure_.inputs[index]].name;
       inferred_[name] = {*graph_.declared_type(name), sample_of(item[index])};
-      alive_[name] = to_runtime(item[index]);
+      alive_[name] = to_runtime(item[index], graph_.declared_type(name));
     }
     for (std::size_t layer = 0; layer < structure_.layers.size(); ++layer) {
       try {
         run_layer(layer);
       } catch (const onnxruntime_error& refusal) {
         const auto& failed = structure_.layers[layer];
-        throw onnxruntime_error(
-            fmt::format(R"(layer "{}" ({}): {})", failed.name, failed.type, refusal.what()));
+        const auto reason =
+            fmt::format(R"(layer "{}" ({}): {})", failed.name, failed.type, refusal.what());
+        if (is_running_) throw refused_item(reason);
+        throw onnxruntime_error(reason);
       }
     }
     return std::move(inferred_);
@@ -98,7 +102,9 @@ private:
     }
 
     // A shape that is computed from constants is known only once they are folded.
-    const auto optimise = piece.node_size() > 1 ? optimisation::constants : optimisation::none;
+    auto optimise = piece.node_size() > 1 ? optimisation::constants : optimisation::none;
+    // Kernels take sparse weights only by packing them.
+    if (piece.sparse_initializer_size() > 0) optimise = optimisation::full;
     runtime_session session(folder_.write(*make_package(model, weights_)), {.optimise = optimise});
     std::vector<runtime_value> inputs;
     std::uint64_t input_bytes = 0;
@@ -108,7 +114,9 @@ private:
       input_bytes += stored_bytes(inferred_.at(input.name).sample).value_or(0);
       if (input.to.back() == layer) alive_.erase(input.name);
     }
+    is_running_ = true;
     const auto outputs = session.run(inputs);
+    is_running_ = false;
 
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       const auto& name = piece.output(static_cast<int>(index)).name();
@@ -151,14 +159,12 @@ private:
   package_folder folder_;
   inferred_values inferred_;
   std::map<std::string, runtime_value> alive_;
+  bool is_running_ = false;
 };
 
 }  // namespace
 
-bool can_be_sent(const onnx::TypeProto& type) {
-  const auto element = type.tensor_type().elem_type();
-  return element > 0 && element <= UINT8_MAX && size_of(static_cast<element_type>(element)) != 0;
-}
+bool can_be_sent(const onnx::TypeProto& type) { return is_plain(type.tensor_type().elem_type()); }
 
 bool allows(const onnx::TypeProto& type, const tensor_shape& shape) {
   const auto suits = [](const auto& axis, auto length) {

@@ -6,6 +6,7 @@
 
 #include "core/formats/tensor_value.hpp"
 #include "core/inference/layer_graph.hpp"
+#include "core/inference/runtime.hpp"
 #include "core/onnx/model_file.hpp"
 
 namespace covey {
@@ -25,7 +26,13 @@ bool can_be_sent(const onnx::TypeProto& type);
 bool allows(const onnx::TypeProto& type, const tensor_shape& shape);
 tensor_shape shape_of(const onnx::TensorProto& tensor);
 
-/// Runs the item through one layer at a time. Throws `onnxruntime_error`, naming the layer.
+/// The model is sound, but not with this item.
+struct refused_item : onnxruntime_error {
+  using onnxruntime_error::onnxruntime_error;
+};
+
+/// Runs the item through one layer at a time. Throws `onnxruntime_error` or `refused_item`, naming
+/// the layer.
 inferred_values infer_values(const layer_graph& graph, const weight_reader& weights,
                              const std::vector<tensor_value>& item);
 

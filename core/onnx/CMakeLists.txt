@@ -2,5 +2,9 @@
 find_package(Protobuf REQUIRED GLOBAL)
 find_package(ONNX REQUIRED GLOBAL)
 
+find_package(nlohmann_json REQUIRED)
 covey_sources(sources .)
-covey_library(onnx LAYER core SOURCES ${sources} PRIVATE covey_maths covey_tensors onnx_proto)
+covey_library(onnx LAYER core
+  SOURCES ${sources}
+  PUBLIC covey_tensors onnx_proto
+  PRIVATE covey_maths nlohmann_json::nlohmann_json)

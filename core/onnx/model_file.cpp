@@ -17,26 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The values of a tensor that lists them as numbers, in the form of `raw_data`.
-std::string listed_values(const onnx::TensorProto& tensor) {
-  onnx::TensorProto scalar;
-  scalar.set_data_type(tensor.data_type());
-  const auto element = stored_bytes(scalar).value_or(0);
-  std::string bytes;
-  const auto add = [&](const auto& values) {
-    for (const auto value : values) {
-      bytes.append(reinterpret_cast<const char*>(&value),
-                   std::min<std::size_t>(element, sizeof value));
-    }
-  };
-  add(tensor.float_data());
-  add(tensor.double_data());
-  add(tensor.int32_data());
-  add(tensor.int64_data());
-  add(tensor.uint64_data());
-  return bytes;
-}
-
 bool lies_in(const fs::path& folder, const fs::path& file) {
   return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
@@ -76,7 +56,7 @@ public:
     } else if (skipped) {
       place = {own_file, skipped->offset, skipped->length};
     } else if (stored_bytes(tensor) > small_tensor_bytes) {
-      place = spill(tensor.has_raw_data() ? tensor.raw_data() : listed_values(tensor));
+      place = spill(raw_values(tensor));
     } else {
       return tensor.clear_external_data();
     }

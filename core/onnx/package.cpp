@@ -139,6 +139,56 @@ std::string checked_model(const fs::path& file, std::uint64_t size,
   throw protocol_error("{} is not a valid package: {}", file.string(), error.what());
 }
 
+/// ONNX Runtime looks only inside the graph for an attribute's tensor, a sparse one, and a list of
+/// sizes or axes.
+class tensor_inliner {
+public:
+  explicit tensor_inliner(const fs::path& file) : file_(file, std::ios::binary) {}
+
+  void visit(onnx::GraphProto& graph) {
+    for (auto& tensor : *graph.mutable_initializer()) {
+      if (may_be_sizes(tensor)) copy_in(tensor);
+    }
+    for (auto& sparse : *graph.mutable_sparse_initializer()) copy_in(sparse);
+    for (auto& node : *graph.mutable_node()) visit(node);
+  }
+
+  void visit(onnx::NodeProto& node) {
+    for (auto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t() && (node.op_type() != "Constant" || may_be_sizes(attribute.t())))
+        copy_in(*attribute.mutable_t());
+      if (attribute.has_sparse_tensor()) copy_in(*attribute.mutable_sparse_tensor());
+      if (attribute.has_g()) visit(*attribute.mutable_g());
+      for (auto& tensor : *attribute.mutable_tensors()) copy_in(tensor);
+    }
+  }
+
+private:
+  static bool may_be_sizes(const onnx::TensorProto& tensor) {
+    const auto type = tensor.data_type();
+    return (type == onnx::TensorProto::INT64 || type == onnx::TensorProto::INT32) &&
+           tensor.dims_size() == 1 && tensor.dims(0) <= 1 << 16;
+  }
+
+  void copy_in(onnx::SparseTensorProto& sparse) {
+    copy_in(*sparse.mutable_values());
+    copy_in(*sparse.mutable_indices());
+  }
+
+  void copy_in(onnx::TensorProto& tensor) {
+    const auto place = place_of(tensor);
+    if (!place) return;
+    auto& bytes = *tensor.mutable_raw_data();
+    bytes.resize(place->length.value_or(0));
+    file_.seekg(static_cast<std::streamoff>(place->offset)).read(bytes.data(), std::ssize(bytes));
+    if (!file_) throw std::system_error(errno, std::generic_category(), "cannot read a stage");
+    tensor.clear_external_data();
+    tensor.clear_data_location();
+  }
+
+  std::ifstream file_;
+};
+
 }  // namespace
 
 std::shared_ptr<const stage_package> make_package(const onnx::ModelProto& model,
@@ -147,11 +197,20 @@ std::shared_ptr<const stage_package> make_package(const onnx::ModelProto& model,
 }
 
 std::string model_in_package(const fs::path& file) {
-  return checked_model(file, fs::file_size(file), [&](std::uint64_t count) {
+  const auto checked = checked_model(file, fs::file_size(file), [&](std::uint64_t count) {
     std::string bytes(count, '\0');
     std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes));
     return bytes;
   });
+  onnx::ModelProto model;
+  if (!model.ParseFromString(checked))
+    throw protocol_error("{} is not a valid package: it cannot be parsed", file.string());
+  tensor_inliner inliner(file);
+  inliner.visit(*model.mutable_graph());
+  for (auto& function : *model.mutable_functions()) {
+    for (auto& node : *function.mutable_node()) inliner.visit(node);
+  }
+  return model.SerializeAsString();
 }
 
 bool is_package(std::string_view bytes) {
@@ -160,7 +219,7 @@ bool is_package(std::string_view bytes) {
 }
 
 std::string model_in_package_bytes(std::string_view bytes) {
-  return checked_model("the model", bytes.size(),
+  return checked_model(package_in_memory, bytes.size(),
                        [&](std::uint64_t count) { return std::string(bytes.substr(0, count)); });
 }
 

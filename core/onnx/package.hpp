@@ -21,11 +21,14 @@ namespace covey {
 std::shared_ptr<const stage_package> make_package(const onnx::ModelProto& model,
                                                   weight_reader weights);
 
-/// The package's model, serialised, with every large tensor pointing into that file by its name.
+/// The package's model, serialised, with its large weights pointing into that file by its name.
 /// Throws `protocol_error` for a damaged package, or one of another version.
 std::string model_in_package(const std::filesystem::path& file);
 
 bool is_package(std::string_view bytes);
+
+/// The name that a package in memory goes by.
+inline constexpr auto package_in_memory = "the model";
 
 /// The same for a package in memory, where the offsets of large tensors are into `bytes`.
 std::string model_in_package_bytes(std::string_view bytes);

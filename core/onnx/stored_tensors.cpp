@@ -173,6 +173,26 @@ std::optional<std::uint64_t> stored_bytes(const onnx::TensorProto& tensor) {
   return bits / 8 + (bits % 8 != 0 ? 1 : 0);
 }
 
+std::string raw_values(const onnx::TensorProto& tensor) {
+  if (tensor.has_raw_data()) return tensor.raw_data();
+  onnx::TensorProto scalar;
+  scalar.set_data_type(tensor.data_type());
+  const auto element = stored_bytes(scalar).value_or(0);
+  std::string bytes;
+  const auto add = [&](const auto& values) {
+    for (const auto value : values) {
+      bytes.append(reinterpret_cast<const char*>(&value),
+                   std::min<std::size_t>(element, sizeof value));
+    }
+  };
+  add(tensor.float_data());
+  add(tensor.double_data());
+  add(tensor.int32_data());
+  add(tensor.int64_data());
+  add(tensor.uint64_data());
+  return bytes;
+}
+
 std::string edit_tensors(std::string_view model, const tensor_editor& edit) {
   io::ArrayInputStream source(model.data(),
                               static_cast<int>(std::min<std::size_t>(model.size(), INT_MAX)));

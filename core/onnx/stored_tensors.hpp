@@ -44,6 +44,9 @@ void set_place(onnx::TensorProto& tensor, const tensor_place& place);
 /// From its type and shape. Unset for strings, and for types newer than this code.
 std::optional<std::uint64_t> stored_bytes(const onnx::TensorProto& tensor);
 
+/// The values in the form of `raw_data`, even if the tensor lists them as numbers.
+std::string raw_values(const onnx::TensorProto& tensor);
+
 /// `skipped` is where the tensor's values are in the input, if they were too large to read.
 using tensor_editor =
     std::function<void(onnx::TensorProto& tensor, const std::optional<tensor_place>& skipped)>;

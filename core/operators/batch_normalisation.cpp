@@ -246,11 +246,19 @@ kernel compile_batch_normalisation(const kernel_context& at) {
 /// It is trained even if the node is marked as not training, since PyTorch exports it that way.
 value translate_batch_normalisation(const node_context& at) {
   const auto input = batch_first(at);
-  return apply_unary(
-      at, input, at.op.type,
-      {{"epsilon", at.op.get("epsilon", 1e-5F)}, {"momentum", at.op.get("momentum", 0.9F)}},
-      {add_vector(at, 1), add_vector(at, 2), add_vector(at, 3, storage::statistic),
-       add_vector(at, 4, storage::statistic)});
+  constexpr float usual_momentum = 0.9F;
+  auto momentum = at.op.get("momentum", usual_momentum);
+  // PyTorch exports its cumulative average like this, which would never change the statistics.
+  if (momentum >= 1) {
+    at.state.made.warnings.push_back(
+        fmt::format("node \"{}\" has a momentum of {}; its statistics are averaged with {}",
+                    at.op.name, momentum, usual_momentum));
+    momentum = usual_momentum;
+  }
+  return apply_unary(at, input, at.op.type,
+                     {{"epsilon", at.op.get("epsilon", 1e-5F)}, {"momentum", momentum}},
+                     {add_vector(at, 1), add_vector(at, 2), add_vector(at, 3, storage::statistic),
+                      add_vector(at, 4, storage::statistic)});
 }
 
 dimension_list batch_normalisation_shape(const shape_context& at) {

@@ -171,6 +171,30 @@ kernel compile_pool(const kernel_context& at) {
           }};
 }
 
+/// Rounding up adds no window that would start in the padding, but opsets before 22 count one. So
+/// where that happens, the same windows are spelt with padding alone, if an average allows it.
+void avoid_rounding_up(attribute_map& attributes, const integer_list& size) {
+  const auto& window = std::get<integer_list>(attributes.at("kernel_shape"));
+  const auto& strides = std::get<integer_list>(attributes.at("strides"));
+  auto pads = std::get<integer_list>(attributes.at("pads"));
+  const auto is_sound = [](std::int64_t pad) { return pad >= 0 && pad < symbolic_batch; };
+  if (pads.size() != 4 || !std::ranges::all_of(pads, is_sound)) return;
+  bool drops_one = false;
+  for (const std::size_t axis : {0, 1}) {
+    const auto end = size[axis] + pads[axis];
+    const auto last =
+        (end + pads[axis + 2] - window[axis] + strides[axis] - 1) / strides[axis] * strides[axis];
+    drops_one = drops_one || last >= end;
+    if (last < end) pads[axis + 2] = std::max(pads[axis + 2], last + window[axis] - end);
+    if (last >= end && last + window[axis] <= end + pads[axis + 2]) return;
+  }
+  const bool counts_padding = std::get<std::int64_t>(attributes.at("count_include_pad")) != 0;
+  if (!drops_one || (counts_padding && pads != std::get<integer_list>(attributes.at("pads"))))
+    return;
+  attributes["pads"] = pads;
+  attributes["ceil_mode"] = 0;
+}
+
 value translate_pooling(const node_context& at) {
   const window_input input(at);
   if (at.op.type == "GlobalAveragePool") return input.apply(at.op.type, {});
@@ -180,6 +204,7 @@ value translate_pooling(const node_context& at) {
   auto attributes = input.geometry(window);
   if (window == integer_list{1, 1} && input.pair("strides") == window) return at.input(0);
   for (const auto* key : {"ceil_mode", "count_include_pad"}) attributes[key] = at.op.integer(key);
+  if (at.op.integer("ceil_mode") != 0) avoid_rounding_up(attributes, input.size());
   return input.apply(global ? "MaxPool" : at.op.type, attributes);
 }
 

@@ -32,26 +32,23 @@ kernel compile_transpose(const kernel_context& at) {
 
 value translate_identity(const node_context& at) { return at.input(0); }
 
-value converted(const node_context& at, bool real) {
-  if (!at.is_constant(0)) {
-    if (!real && at.computed().tensor != 0) throw input_error("it turns floats into integers");
-    return at.input(0);
-  }
-  const auto& given = at.constant_at(0);
-  if (real == (given.reals != nullptr)) return given;
-  auto entries = given.floats();
-  if (real) return real_constant(given.shape, std::move(entries));
-  return integer_constant(given.shape, {entries.begin(), entries.end()});
+/// The engine computes in floats, which also hold tokens. Any other type would change the values.
+value converted(const node_context& at, std::int64_t type) {
+  constexpr std::int64_t int32_type = 6;
+  constexpr std::int64_t double_type = 11;
+  if (at.is_constant(0)) return cast(at.constant_at(0), type);
+  const bool keeps_tokens = at.state.reads_tokens && at.computed().tensor == 0 &&
+                            (type == int64_type || type == int32_type);
+  if (type == float_type || type == double_type || keeps_tokens) return at.input(0);
+  throw input_error(
+      "it turns floats into ONNX's type {}; export the model in float32, outside any autocast",
+      type);
 }
 
-value translate_cast(const node_context& at) {
-  constexpr std::int64_t double_type = 11;
-  const auto type = at.op.integer("to");
-  return converted(at, type == float_type || type == double_type);
-}
+value translate_cast(const node_context& at) { return converted(at, at.op.integer("to")); }
 
 value translate_cast_like(const node_context& at) {
-  return converted(at, !at.is_constant(1) || at.constant_at(1).reals);
+  return converted(at, !at.is_constant(1) || at.constant_at(1).reals ? float_type : int64_type);
 }
 
 value translate_shape(const node_context& at) {

@@ -1,5 +1,5 @@
 covey_sources(sources .)
 covey_library(pipeline LAYER core
   SOURCES ${sources}
-  PUBLIC covey_formats covey_inference Threads::Threads
-  PRIVATE covey_data covey_maths covey_partition)
+  PUBLIC covey_inference covey_items Threads::Threads
+  PRIVATE covey_maths covey_partition)

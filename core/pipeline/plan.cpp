@@ -25,6 +25,9 @@ constexpr double framing_bytes = 120;
 /// The copies into and out of a message and a socket, on a typical core.
 constexpr double copy_seconds_per_byte = 4e-10;
 
+/// What a stage, or the hub, spends on an item besides its layers: messages, and waking threads.
+constexpr double handling_seconds = 1e-4;
+
 std::size_t layer_named(const model_outline& model, const std::string& pin) {
   const auto named = std::ranges::find(model.layers, pin, &outline_layer::name);
   if (named != model.layers.end()) return named - model.layers.begin();
@@ -161,21 +164,59 @@ void exclude_small_nodes(partition_problem& problem, bool respects_memory) {
     refuse_for_memory(deficit + memory_shortfall(problem).value_or(0), problem.max_splits);
 }
 
-placement search(const partition_problem& problem, seconds limit, pipeline_plan& plan) {
+/// Items a second, counting what the search does not: handling, and cores that nodes share.
+struct real_rate {
+  double by_nodes = 0;
+  double by_cores = no_limit;
+
+  real_rate(const partition_problem& problem, const cluster_figures& figures,
+            const placement& nodes)
+      : by_nodes(cost_of(problem, nodes).throughput) {
+    std::vector<double> busy(figures.nodes.size());
+    double shared = handling_seconds;
+    for (const auto& stage : stages_of(problem, nodes)) {
+      busy[stage.node] += stage.time.count() + handling_seconds;
+      const auto threads =
+          std::min<double>(figures.nodes[stage.node].hub_threads, figures.hub_cores);
+      if (threads > 0) shared += threads * stage.time.count() + handling_seconds;
+    }
+    by_nodes = std::min(by_nodes, 1 / std::ranges::max(busy));
+    by_cores = figures.hub_cores / shared;
+  }
+
+  double value() const { return std::min(by_nodes, by_cores); }
+};
+
+/// Of the best placements with ever fewer stages, each further stage must pay.
+placement search(partition_problem problem, const cluster_figures& figures, seconds limit,
+                 pipeline_plan& plan) {
   if (const auto shortfall = memory_shortfall(problem); shortfall && *shortfall > 0) {
     refuse_for_memory(*shortfall, problem.max_splits);
   }
-  const auto best = best_partition(problem, limit);
-  plan.bound = best.bound;
-  const auto single = single_placement(problem);
-  const bool pays =
-      !single || best.throughput > least_gain_from_splitting * cost_of(problem, *single).throughput;
-  return pays ? best.nodes : *single;
+  const auto rate = [&](const placement& nodes) {
+    return real_rate(problem, figures, nodes).value();
+  };
+  auto found = best_partition(problem, limit);
+  plan.bound = found.bound;
+  auto best = found.nodes;
+  const auto keep_unless_beaten = [&](const placement& simpler) {
+    if (rate(best) <= least_gain_from_splitting * rate(simpler)) best = simpler;
+  };
+  while (placed_stages(found.nodes).size() > 2 &&
+         least_gain_from_splitting * rate(found.nodes) < found.throughput) {
+    problem.max_splits = placed_stages(found.nodes).size() - 2;
+    if (memory_shortfall(problem) != 0) break;
+    found = best_partition(problem, limit);
+    keep_unless_beaten(found.nodes);
+  }
+  if (const auto single = single_placement(problem)) keep_unless_beaten(*single);
+  return best;
 }
 
-placement choose(const partition_problem& problem, const placement_rules& rules,
-                 pipeline_plan& plan) {
-  if (rules.kind == placement_kind::optimal) return search(problem, rules.search_time, plan);
+placement choose(const partition_problem& problem, const cluster_figures& figures,
+                 const placement_rules& rules, pipeline_plan& plan) {
+  if (rules.kind == placement_kind::optimal)
+    return search(problem, figures, rules.search_time, plan);
   if (rules.kind == placement_kind::even) return even_placement(problem);
   if (rules.kind == placement_kind::memory) return memory_placement(problem);
   if (rules.kind == placement_kind::cuts) return cut_placement(problem, rules.cuts);
@@ -186,7 +227,7 @@ placement choose(const partition_problem& problem, const placement_rules& rules,
 pipeline_plan plan_stages(const partition_problem& problem, const cluster_figures& figures,
                           const placement_rules& rules) {
   pipeline_plan plan;
-  const auto nodes = choose(problem, rules, plan);
+  const auto nodes = choose(problem, figures, rules, plan);
   const auto cost = cost_of(problem, nodes);
   if (cost.throughput == 0) {
     throw input_error("the placement cuts where a sequence, a map or a string would have to cross");
@@ -194,8 +235,10 @@ pipeline_plan plan_stages(const partition_problem& problem, const cluster_figure
   std::vector<std::string> names(figures.nodes.size());
   std::ranges::transform(figures.nodes, names.begin(), &node_figures::name);
   plan.lanes = {stages_of(problem, nodes)};
-  plan.lane_rates = {cost.throughput};
-  plan.bottleneck = describe(cost.bottleneck, names);
+  const real_rate rate(problem, figures, nodes);
+  plan.lane_rates = {rate.value()};
+  plan.bottleneck =
+      rate.by_cores < rate.by_nodes ? "this machine's cores" : describe(cost.bottleneck, names);
   plan.limiting_nodes = {static_cast<std::uint32_t>(cost.bottleneck.node)};
   if (cost.bottleneck.kind == resource_kind::link)
     plan.limiting_nodes.push_back(cost.bottleneck.peer);
@@ -205,9 +248,24 @@ pipeline_plan plan_stages(const partition_problem& problem, const cluster_figure
   return plan;
 }
 
-pipeline_plan plan_replicas(const partition_problem& problem, const placement_rules& rules) {
+std::vector<double> real_replica_rates(const partition_problem& problem,
+                                       const cluster_figures& figures) {
+  auto rates = replica_rates(problem);
+  double share_of_cores = 0;
+  for (std::size_t node = 0; node < rates.size(); ++node) {
+    if (rates[node] <= 0) continue;
+    const real_rate alone(problem, figures, placement(problem.layers.size(), node));
+    rates[node] = std::min(rates[node], alone.by_nodes);
+    share_of_cores += rates[node] / alone.by_cores;
+  }
+  for (auto& rate : rates) rate /= std::max(share_of_cores, 1.0);
+  return rates;
+}
+
+pipeline_plan plan_replicas(const partition_problem& problem, const cluster_figures& figures,
+                            const placement_rules& rules) {
   pipeline_plan plan{.window = 0, .bottleneck = "the replicas together"};
-  const auto rates = replica_rates(problem);
+  const auto rates = real_replica_rates(problem, figures);
   for (std::size_t node = 0; node < rates.size(); ++node) {
     if (rates[node] <= 0) continue;
     plan.lanes.push_back(stages_of(problem, placement(problem.layers.size(), node)));
@@ -233,11 +291,11 @@ void add_totals(pipeline_plan& plan, const model_outline& model, const cluster_f
 }
 
 void add_baselines(pipeline_plan& plan, const partition_problem& problem,
-                   const placement_rules& rules) {
+                   const cluster_figures& figures, const placement_rules& rules) {
   const auto single = single_placement(problem);
   if (!single) return;
-  plan.single_throughput = cost_of(problem, *single).throughput;
-  const auto rates = replica_rates(problem);
+  plan.single_throughput = real_rate(problem, figures, *single).value();
+  const auto rates = real_replica_rates(problem, figures);
   plan.replica_throughput = std::accumulate(rates.begin(), rates.end(), 0.0);
   if (!rules.finds_break_even) return;
   std::vector<double> links;
@@ -261,7 +319,7 @@ pipeline_plan plan_within_memory(const model_outline& model, const cluster_figur
                                rules.kind == placement_kind::replicate;
   exclude_small_nodes(problem, respects_memory);
   for (int tries = 1;; ++tries) {
-    auto plan = rules.kind == placement_kind::replicate ? plan_replicas(problem, rules)
+    auto plan = rules.kind == placement_kind::replicate ? plan_replicas(problem, figures, rules)
                                                         : plan_stages(problem, figures, rules);
     add_totals(plan, model, figures);
     bool fits = true;
@@ -279,7 +337,7 @@ pipeline_plan plan_within_memory(const model_outline& model, const cluster_figur
       problem.nodes[node].memory = std::max(0.0, limit - (needed - weights));
     }
     if (!fits) continue;
-    add_baselines(plan, problem, rules);
+    add_baselines(plan, problem, figures, rules);
     return plan;
   }
 }
@@ -308,7 +366,7 @@ double throughput_of(const model_outline& model, const cluster_figures& figures,
                      const stage_lane& stages) {
   placement nodes;
   for (const auto& stage : stages) nodes.resize(stage.layers.last + 1, stage.node);
-  return cost_of(problem_of(model, figures), nodes).throughput;
+  return real_rate(problem_of(model, figures), figures, nodes).value();
 }
 
 }  // namespace covey

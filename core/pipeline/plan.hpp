@@ -15,6 +15,7 @@ struct node_figures {
   std::vector<double> layer_seconds;  ///< Empty for the hub, and for a station that has left.
   std::optional<std::uint64_t> memory;
   std::vector<std::string> pins;  ///< Layers, by name or by number.
+  std::uint32_t hub_threads = 0;  ///< Those that it runs at full speed on the hub's machine.
 };
 
 /// What is known of the nodes, the hub first.
@@ -23,6 +24,7 @@ struct cluster_figures {
   std::vector<std::vector<double>> bytes_per_second;  ///< [from][to]. Zero: through the hub.
   seconds round_trip{};                               ///< The longest.
   std::uint32_t source = hub;
+  double hub_cores = 1;
 };
 
 enum class placement_kind : std::uint8_t { optimal, single, even, memory, replicate, cuts };

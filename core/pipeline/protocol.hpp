@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/formats/item_source.hpp"
 #include "core/formats/tensor_value.hpp"
+#include "core/items/item_source.hpp"
 #include "core/units.hpp"
 
 // What a pipeline and its stations say to each other while items flow. Each placement is a

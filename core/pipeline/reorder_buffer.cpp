@@ -88,8 +88,14 @@ std::optional<std::vector<tensor_value>> reorder_buffer::take_sample() {
   return outputs;
 }
 
+void reorder_buffer::refuse_sample(std::string reason) {
+  entries_.front().failure = std::move(reason);
+  entries_.front().done = open_ = true;
+}
+
 bool reorder_buffer::first_is_unreadable() const {
   if (entries_.empty()) return false;
+  if (!entries_.front().failure.empty()) return true;
   const auto& facts = entries_.front().facts;
   return facts && !facts->error.empty();
 }

@@ -47,6 +47,8 @@ public:
   /// Returns the oldest item's outputs if they have arrived, for the planner to measure. It then
   /// pauses the buffer, and the item will be run again.
   std::optional<std::vector<tensor_value>> take_sample();
+  /// Fails the item that `take_sample` gave, and goes on to the next.
+  void refuse_sample(std::string reason);
   bool first_is_unreadable() const;
 
   std::uint64_t oldest() const { return oldest_; }

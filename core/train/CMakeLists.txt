@@ -2,4 +2,4 @@ covey_sources(sources .)
 covey_library(train LAYER core
   SOURCES ${sources}
   PUBLIC covey_data covey_engine covey_sync
-  PRIVATE covey_maths)
+  PRIVATE covey_maths covey_unicode onnx_proto)

@@ -1,6 +1,8 @@
 #include "core/train/local_dataset.hpp"
 
+#include <algorithm>
 #include <array>
+#include <iterator>
 #include <utility>
 
 #include "core/error.hpp"
@@ -14,6 +16,21 @@ void require_outputs(const dataset& samples, std::size_t outputs) {
                     samples.origin(), samples.classes(), outputs);
 }
 
+/// A report travels in one message, of 2 MiB at most.
+void require_few_names(const data_report& report) {
+  constexpr std::size_t most_bytes = 1'900'000;
+  const auto& options = report.terms.options;
+  auto bytes = 8 * report.class_counts.size();
+  for (const auto* names : {&options.classes, &options.columns}) {
+    for (const auto& name : *names) bytes += 16 + name.size() / 8 * 8;
+  }
+  if (bytes <= most_bytes) return;
+  throw input_error(
+      "{}: the names of its {} classes and {} columns take {} bytes, and the limit is {}; shorten "
+      "them",
+      report.origin, options.classes.size(), options.columns.size(), bytes, most_bytes);
+}
+
 void relabel(data_source& parts, const class_list& classes) {
   for (auto* part : {&parts.train, &parts.test}) {
     if (part->samples) *part = relabelled(std::move(*part), classes);
@@ -23,7 +40,8 @@ void relabel(data_source& parts, const class_list& classes) {
 data_source load_parts(const data_assignment& data) {
   if (data.source.empty()) return {.test = load_test(data.test, data.options)};
   if (data.test.empty() && data.holds_out_test) {
-    return load_source(data.source, data.split.seed, data.options);
+    return load_source(data.source, data.split.seed, data.options,
+                       data.stable_holdout ? holdout_rule::stable : holdout_rule::shuffled);
   }
   data_source parts{load_training(data.source, data.options)};
   if (data.test.empty()) return parts;
@@ -57,6 +75,11 @@ data_report local_dataset::report() const {
       .tests = parts_.test.indices.size(),
       .class_counts = class_counts(parts_.train.samples ? parts_.train : parts_.test)};
   found.terms.options.classes = samples.class_names();
+  for (const auto* part : {&parts_.train, &parts_.test}) {
+    if (part->samples)
+      std::ranges::copy(part->samples->warnings(), std::back_inserter(found.warnings));
+  }
+  require_few_names(found);
   return found;
 }
 

@@ -27,6 +27,7 @@ struct data_assignment {
   std::uint32_t shares = 1;  ///< Zero: the source stays as it is.
   std::string test;
   data_options options;
+  bool stable_holdout = true;  ///< See `holdout_rule`.
 };
 
 /// How samples reach a model, and what their labels mean.
@@ -47,6 +48,7 @@ struct data_report {
   std::vector<std::uint64_t> class_counts;  ///< Of the samples, by the classes of `terms`.
   std::uint64_t free_memory = 0;            ///< Bytes; zero if unknown.
   bool has_bf16 = false;                    ///< Without it, the worker trains in fp32.
+  std::vector<std::string> warnings;
 };
 
 /// Coordinator to worker. If the model has a file, the worker then fetches it.

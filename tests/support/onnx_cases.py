@@ -194,7 +194,6 @@ def write_unanswered() -> None:
     save("unknown_operator", build(signature + "{ y = Conjure(x) }"))
     save("cycle", build(signature + "{ a = Add(x, y) y = Neg(a) }"))
     save("dangling", build(signature + "{ y = Add(x, ghost) }"))
-    save("text_input", build("g (string[1] x) => (string[1] y) { y = Identity(x) }"))
 
 
 def write_misplaced_weights() -> None:

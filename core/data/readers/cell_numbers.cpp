@@ -47,18 +47,18 @@ std::optional<float> cell_numbers::parse(std::string_view cell, std::uint64_t li
 void cell_numbers::check(const std::string& file, char separator) const {
   if (point_.line != 0 && comma_.line != 0) {
     throw input_error(
-        "{}:{}: ambiguous: \"{}\" has a comma, but \"{}\" on line {} has a point; write numbers "
+        "{}:{}: ambiguous: {} has a comma, but {} on line {} has a point; write numbers "
         "with one decimal mark and no thousands separators",
-        file, comma_.line, comma_.example, point_.example, point_.line);
+        file, comma_.line, private_cell(comma_.example), private_cell(point_.example), point_.line);
   }
   // Commas between cells go with decimal points, and semicolons with decimal commas.
   const bool has_points = point_.line != 0;
   const auto& used = has_points ? point_ : comma_;
   if (used.line != 0 && !used.surely_decimal && separator != (has_points ? ',' : ';')) {
     throw input_error(
-        "{}:{}: ambiguous: \"{}\" may have decimals or thousands; save the table with commas "
+        "{}:{}: ambiguous: {} may have decimals or thousands; save the table with commas "
         "between cells, decimal points and no thousands separators",
-        file, used.line, used.example);
+        file, used.line, private_cell(used.example));
   }
 }
 

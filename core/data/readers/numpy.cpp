@@ -6,9 +6,9 @@
 
 #include "core/data/classes.hpp"
 #include "core/data/format.hpp"
+#include "core/data/readers/array_samples.hpp"
 #include "core/data/readers/labels.hpp"
 #include "core/error.hpp"
-#include "core/formats/conversion.hpp"
 #include "core/formats/folder.hpp"
 #include "core/formats/stored_array.hpp"
 
@@ -106,14 +106,6 @@ std::uint64_t row_size(const stored_array& array) {
   return element_count(std::span(array.shape).subspan(1));
 }
 
-void read_floats(const stored_array& array, std::uint64_t first, std::span<float> out) {
-  if (array.type == element_type::float32) return array.read(first, std::as_writable_bytes(out));
-  thread_local std::vector<std::byte> bytes;
-  bytes.resize(out.size() * size_of(array.type));
-  array.read(first, bytes);
-  to_floats(array.type, bytes, out);
-}
-
 /// Passes every row to `use`, several at a time. That also verifies an archive's checksum.
 void scan(const stored_array& array, const std::function<void(std::span<const float>)>& use) {
   const auto width = row_size(array);
@@ -137,13 +129,15 @@ void scan(const stored_array& array, const std::function<void(std::span<const fl
 stored_array open_rows(const part_files& files, std::size_t which) {
   auto array = files.members.empty() ? open_npy(files.paths[which])
                                      : open_npz_member(files.paths[0], files.members[which]);
+  if (array.type == element_type::encoded)
+    throw input_error("{}: it holds text; save an array of numbers", array.origin);
   if (array.shape.empty() || element_count(array.shape) == 0) {
     throw input_error("{}: no samples: it holds {}", array.origin,
                       describe(array.type, array.shape));
   }
-  if (array.shape.size() > 4 || row_size(array) > largest_sample) {
-    throw input_error("{}: it holds {}, but a sample has at most three axes and {} values",
-                      array.origin, describe(array.type, array.shape), largest_sample);
+  if (row_size(array) > largest_sample) {
+    throw input_error("{}: it holds {}, but a sample has at most {} values", array.origin,
+                      describe(array.type, array.shape), largest_sample);
   }
   return array;
 }
@@ -173,34 +167,6 @@ void read_labels(const stored_array& y, std::optional<task_kind> task, stored_da
   }
 }
 
-void read_samples(stored_array x, stored_data& data) {
-  x.store = with_random_access(x.store);
-  std::vector<std::size_t> axes(x.shape.begin() + 1, x.shape.end());
-  data.of_pixels = x.type == element_type::uint8 && axes.size() > 1;
-  if (axes.size() == 2) axes.insert(axes.begin(), 1);
-  const auto is_channels = [&](std::size_t length) {
-    return length == 1 || length == 3 || (length == 4 && data.of_pixels);
-  };
-  const bool channels_last =
-      axes.size() == 3 && axes[0] != 1 && axes[0] != 3 && is_channels(axes[2]);
-  axes.resize(3, 1);
-  data.shape = channels_last ? sample_shape{axes[2], axes[0], axes[1]}
-                             : sample_shape{axes[0], axes[1], axes[2]};
-  scan(x, [](auto) {});
-
-  const auto size = data.shape.size();
-  data.read = [x, size](std::size_t index, std::span<float> out) {
-    read_floats(x, index * size, out);
-  };
-  if (data.of_pixels) data.read = pixel_reader(x.store, x.offset, size);
-  if (!channels_last || data.shape.channels == 1) return;
-  data.read = [read = data.read, area = size / data.shape.channels](std::size_t index,
-                                                                    std::span<float> out) {
-    read(index, out);
-    transpose(out, area);
-  };
-}
-
 stored_data read_numpy(const part_files& files, const data_options& options) {
   auto x = open_rows(files, 0);
   const auto y = open_rows(files, 1);
@@ -208,9 +174,10 @@ stored_data read_numpy(const part_files& files, const data_options& options) {
     throw input_error("{} has {} samples, but {} has {} labels", x.origin, x.shape[0], y.origin,
                       y.shape[0]);
   }
-  stored_data data{.origin = x.origin, .size = static_cast<std::size_t>(x.shape[0])};
+  x.store = with_random_access(x.store);
+  auto data = samples_of(x);
   read_labels(y, options.task, data);
-  read_samples(std::move(x), data);
+  scan(x, [](auto) {});
   return data;
 }
 

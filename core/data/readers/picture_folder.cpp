@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "core/data/format.hpp"
+#include "core/data/holdout.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
@@ -91,6 +93,8 @@ stored_data read_pictures(const part_files& part, const data_options& /*options*
     }
     for (auto& file : pictures_in(entry)) {
       check_whole(file);
+      data.name_hashes.push_back(
+          hash_of_name(composed(fs::path(file).lexically_relative(part.paths[0]).string())));
       files->push_back(std::move(file));
       data.labels.push_back(static_cast<std::int32_t>(data.class_names.size()));
     }

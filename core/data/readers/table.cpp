@@ -10,82 +10,15 @@
 #include "core/data/readers/cell_numbers.hpp"
 #include "core/data/readers/csv_rows.hpp"
 #include "core/data/readers/labels.hpp"
+#include "core/data/readers/table_header.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int most_rows_above = 50;
-constexpr std::size_t most_names_shown = 20;
-
-struct table_header {
-  char separator = ',';
-  std::uint64_t line = 0;
-  std::vector<std::string> names;
-  std::size_t label_column = 0;
-};
-
-std::vector<std::size_t> columns_named(std::span<const std::string> cells,
-                                       const std::string& name) {
-  const bool exact = std::ranges::count(cells, name) > 0;
-  std::vector<std::size_t> found;
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (exact ? cells[i] == name : lower_case(cells[i]) == lower_case(name)) found.push_back(i);
-  }
-  return found;
-}
-
-std::vector<std::size_t> label_columns(std::span<const std::string> cells,
-                                       const std::string& target) {
-  if (!target.empty()) return columns_named(cells, target);
-  if (auto found = columns_named(cells, "label"); !found.empty()) return found;
-  auto found = columns_named(cells, "target");
-  for (const auto column : columns_named(cells, "class")) found.push_back(column);
-  // Beside a column "z", a column "y" is a coordinate and not the label.
-  const bool has_z = !columns_named(cells, "z").empty();
-  return found.empty() && !has_z ? columns_named(cells, "y") : found;
-}
-
-std::size_t filled(std::span<const std::string> cells) {
-  return cells.size() - static_cast<std::size_t>(std::ranges::count_if(cells, &std::string::empty));
-}
-
-/// The first row that names the label column, in any letter case, with the separator that shows it.
-/// An empty `target` stands for the usual names. Throws `input_error`.
-table_header find_header(const fs::path& file, const std::string& target) {
-  table_header best;
-  std::vector<std::string> widest;
-  for (const char separator : {',', ';', '\t', '|'}) {
-    int rows = 0;
-    read_rows(file, separator, false, [&](const csv_row& row) {
-      if (filled(row.cells) > filled(widest)) widest.assign(row.cells.begin(), row.cells.end());
-      const auto labels = label_columns(row.cells, target);
-      // A title may hold the label's name too, but has fewer cells than the header.
-      if (!labels.empty() && filled(row.cells) > std::max<std::size_t>(filled(best.names), 1)) {
-        best = {separator, row.line, {row.cells.begin(), row.cells.end()}, labels.front()};
-      }
-      return ++rows <= most_rows_above;
-    });
-  }
-  if (widest.empty()) throw input_error("{}: the table is empty", file.string());
-  if (best.line == 0) {
-    widest.resize(std::min(widest.size(), most_names_shown));
-    throw input_error(
-        "{}: no header with a column \"{}\" and some features; set data.target to one of: {}",
-        file.string(), target.empty() ? "label" : target, fmt::join(widest, ", "));
-  }
-  if (const auto labels = label_columns(best.names, target); labels.size() > 1) {
-    throw input_error(
-        "{}:{}: ambiguous: the label may be column {} (\"{}\") or {} (\"{}\"); set data.target to "
-        "a name that only one has",
-        file.string(), best.line, labels[0] + 1, best.names[labels[0]], labels[1] + 1,
-        best.names[labels[1]]);
-  }
-  return best;
-}
 
 /// If fewer than one label in this many is a word, the words are more likely typos than classes.
 constexpr std::size_t rarest_words = 20;
@@ -93,17 +26,10 @@ constexpr std::size_t rarest_words = 20;
 class table_reader {
 public:
   table_reader(const fs::path& file, const data_options& options)
-      : file_(file), task_(options.task), header_(find_header(file, options.target)) {
+      : file_(file), task_(options.task), header_(read_header(file, options)) {
     data_.origin = file.string();
-    for (std::size_t column = 0; column < header_.names.size(); ++column) {
-      const auto& name = header_.names[column];
-      const bool ignored = std::ranges::count(options.ignore, lower_case(name), lower_case) > 0;
-      if (column == header_.label_column || name.empty() || ignored) continue;
-      feature_columns_.push_back(column);
-      data_.columns.push_back(name);
-    }
-    if (data_.columns.empty())
-      throw input_error("{}: data.ignore leaves no features", data_.origin);
+    data_.warnings = header_.warnings;
+    for (const auto column : header_.features) data_.columns.push_back(header_.names[column]);
   }
 
   stored_data run() {
@@ -153,9 +79,9 @@ private:
   void add(const csv_row& row) {
     check_cells(row);
     values_.clear();
-    for (const auto column : feature_columns_) values_.push_back(feature(row, column));
+    for (const auto column : header_.features) values_.push_back(feature(row, column));
     features_.append(std::as_bytes(std::span(values_)));
-    add_label(row.cells[header_.label_column], row.line);
+    if (header_.label_column) add_label(row.cells[*header_.label_column], row.line);
     ++data_.size;
   }
 
@@ -179,8 +105,8 @@ private:
     if (number && std::isfinite(*number)) return *number;
     const auto word = lower_case(cell);
     if (word == "true" || word == "false") return word == "true" ? 1 : 0;
-    throw input_error("{}: column \"{}\" has {:?}, which is {}", at(row.line),
-                      header_.names[column], cell,
+    throw input_error("{}: column \"{}\" has {}, which is {}", at(row.line), header_.names[column],
+                      private_cell(cell),
                       is_missing(cell) ? "a missing value (NaN); fill it or remove the row"
                       : number         ? "not a finite float32"
                                : "not a number; encode the column, or name it in data.ignore");
@@ -189,7 +115,7 @@ private:
   void add_label(const std::string& cell, std::uint64_t line) {
     const auto number = numbers_.parse(cell, line);
     if (is_missing(cell) || (number && !std::isfinite(*number))) {
-      throw input_error("{}: the label is missing: it is {:?}", at(line), cell);
+      throw input_error("{}: the label is missing: it is {}", at(line), private_cell(cell));
     }
     if (!number && word_labels_++ == 0) first_word_ = {line, cell};
     numeric_labels_.push_back(number.value_or(0));
@@ -206,29 +132,26 @@ private:
                          many_fractions(numeric_labels_);
     if (task_ ? task_ == task_kind::regression : is_typo) {
       throw input_error(
-          "{}: the label {:?} is not a plain number; if it is a class, set data.task "
+          "{}: the label {} is not a plain number; if it is a class, set data.task "
           "= \"classification\"",
-          at(line), word);
+          at(line), private_cell(word));
     }
     if (names_.size() > most_classes) {
-      throw input_error("{}: column \"{}\" has over {} different labels", data_.origin,
-                        header_.names[header_.label_column], most_classes);
+      throw input_error("{}: it has over {} different labels", data_.origin, most_classes);
     }
-    std::map<std::string, std::string> spellings;
-    for (const auto& [name, label] : names_) {
-      const auto [other, is_new] = spellings.emplace(lower_case(name), name);
-      if (is_new || name.size() == 1) continue;
+    if (const auto twins = confusable_pair(merge_classes({&data_.class_names, 1}))) {
+      const auto label = places_in(data_.class_names, {twins->second}).front();
       const auto index = std::ranges::find(data_.labels, label) - data_.labels.begin();
       throw input_error(
-          "{}: ambiguous: the labels {:?} and {:?} differ only in case; spell them alike",
-          at(line_of(static_cast<std::size_t>(index))), name, other->second);
+          "{}: ambiguous: the labels {} and {} differ only in case or spaces; spell them alike",
+          at(line_of(static_cast<std::size_t>(index))), private_cell(twins->second),
+          private_cell(twins->first));
     }
   }
 
   fs::path file_;
   std::optional<task_kind> task_;
   table_header header_;
-  std::vector<std::size_t> feature_columns_;
   stored_data data_;
   cell_numbers numbers_;
   byte_spool features_;

@@ -11,9 +11,6 @@
 namespace covey::import {
 namespace {
 
-/// A few bytes of a file can ask for a computed constant of any size.
-constexpr std::int64_t max_computed = 1 << 27;
-
 std::size_t total_size(std::span<const stored_tensor> parts) {
   std::size_t total = 0;
   for (const auto& part : parts) total += volume(part.dimensions);
@@ -144,6 +141,7 @@ constant pick(std::span<const constant> sources, integer_list shape, const place
 
   auto result = real_constant(std::move(shape), entries_at(reals, places));
   result.learned = std::ranges::any_of(sources, &constant::learned);
+  result.result_of = std::ranges::max(sources, {}, &constant::result_of).result_of;
   if (std::ranges::any_of(sources, [](const constant& source) { return source.parts.empty(); }))
     return result;
   place_list traced;

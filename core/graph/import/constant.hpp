@@ -16,6 +16,9 @@ inline constexpr std::int64_t symbolic_batch = 1'000'000'007;
 
 inline bool holds_batch(std::int64_t length) { return length > 0 && length % symbolic_batch == 0; }
 
+/// A few bytes of a file can ask for a computed constant of any size.
+inline constexpr std::int64_t max_computed = 1 << 27;
+
 using place_list = std::vector<std::uint32_t>;
 
 /// A value that does not depend on the model's input. Copies share the floats.
@@ -29,6 +32,9 @@ struct constant {
   /// entry lies in them, joined end to end; null means all of them, in order.
   std::vector<stored_tensor> parts;
   std::shared_ptr<const place_list> places;
+
+  enum class arithmetic : std::uint8_t { none, some, mask };
+  arithmetic result_of = arithmetic::none;  ///< What was done to learned values on the way.
 
   std::size_t size() const { return reals ? reals->size() : integers.size(); }
   dimension_list dimensions() const { return {shape.begin(), shape.end()}; }

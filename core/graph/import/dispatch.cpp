@@ -74,7 +74,12 @@ void require_rules(const document& file) {
   for (const auto& [type, names] : lacking)
     list += fmt::format("{} {} (node {}){}", list.empty() ? "" : ";", type, first_and_count(names),
                         advice_on(type));
-  throw input_error("these operators cannot be trained:{}", list);
+  const bool has_attention = std::ranges::any_of(lacking, [](const auto& entry) {
+    return entry.first.starts_with("MatMul of") || entry.first.ends_with("Attention") ||
+           entry.first == "Einsum";
+  });
+  throw input_error("these operators cannot be trained:{}{}", list,
+                    has_attention ? attach_advice : "");
 }
 
 void translate(translation& state, const body& nodes) {

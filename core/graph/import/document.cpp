@@ -148,8 +148,8 @@ port only_input(const onnx::GraphProto& in) {
       found = read_port(input);
     }
   if (names.size() != 1)
-    throw input_error("training needs a model with one input, but it has {}: {}", names.size(),
-                      fmt::join(names, ", "));
+    throw input_error("training needs a model with one input, but it has {}: {}{}", names.size(),
+                      fmt::join(names, ", "), attach_advice);
   if (found.shape.size() < 2)
     throw input_error("its input \"{}\" must state a batch axis and at least one more", found.name);
   return found;
@@ -160,10 +160,12 @@ port only_input(const onnx::GraphProto& in) {
 document read_document(const std::string& bytes) {
   const bool packaged = is_package(bytes);
   const auto in = packaged ? parse_model(model_in_package_bytes(bytes)) : parse_model(bytes);
-  document file{.from_pytorch = in.producer_name() == "pytorch",
-                .from_package = packaged,
-                .input = only_input(in.graph()),
-                .output = read_port(in.graph().output(0))};
+  document file{
+      .from_pytorch = in.producer_name() == "pytorch",
+      .merges_equal_tensors = in.producer_name() == "pytorch" || in.producer_name() == "tf2onnx",
+      .from_package = packaged,
+      .input = only_input(in.graph()),
+      .output = read_port(in.graph().output(0))};
   for (const auto& set : in.opset_import())
     if (is_standard(set.domain())) file.opset = set.version();
   if (file.opset < oldest_opset)

@@ -11,6 +11,9 @@
 
 namespace covey::import {
 
+inline constexpr auto attach_advice =
+    "; for a model like this, or with attention, train its PyTorch script with covey.attach";
+
 struct node;
 
 /// The main graph, with the nodes that its first output needs, or a branch of an If, with those
@@ -53,6 +56,7 @@ struct port {
 struct document {
   std::int64_t opset = 0;
   bool from_pytorch = false;
+  bool merges_equal_tensors = false;  ///< Its exporter does.
   bool from_package = false;
   port input;
   port output;  ///< The first.

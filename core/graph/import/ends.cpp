@@ -3,15 +3,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "core/data/input_layout.hpp"
 #include "core/graph/construction.hpp"
 #include "core/graph/import/passes.hpp"
 #include "core/graph/operator.hpp"
 
 namespace covey::import {
 namespace {
-
-constexpr std::size_t most_colours = 4;
 
 /// With 0 for a free axis.
 dimension_list sample_axes(const port& stated) {
@@ -44,6 +44,7 @@ dimension_list fitted(const dimension_list& stated, sample_shape data) {
   const dimension_list all{data.channels, data.height, data.width};
   for (const auto& given : {dimension_list{data.size()}, without_ones(all), all})
     if (matches_shape(stated, given)) return given;
+  if (stated.size() > 3 && layout_of_input(stated).shape == data) return stated;
   const bool is_row = data.channels == data.size();
   const bool same =
       is_row ? volume(stated) == data.size() : without_ones(stated) == without_ones(all);
@@ -70,37 +71,46 @@ void remove_final_activation(translation& state, view& output) {
     return;
   else if (state.made.model.dimensions(last->output).back() != state.made.model.classes)
     throw input_error("node \"{}\" ({}) does not run over the classes", last->name, last->type);
+  state.origin.removed_activation = last->type;
   state.origin.final_activation = last->type == "Sigmoid" ? "Softmax" : last->type;
   output.tensor = last->inputs[0];
 }
 
-void reset_parameter(translation& state, std::size_t index, std::size_t axis, std::size_t length) {
+/// Gives one axis a new length. Without `rows`, the values start afresh. Otherwise each row is the
+/// old one of that number, or zeros.
+void reset_parameter(translation& state, std::size_t index, std::size_t axis, std::size_t length,
+                     const std::vector<std::int32_t>& rows) {
   auto& operand = state.made.model.parameters[index];
-  operand.dimensions[axis] = length;
+  const auto old_length = std::exchange(operand.dimensions[axis], length);
   if (volume(operand.dimensions) > max_parameters)
     throw input_error("a head for {} classes is too large", length);
-  state.made.values[index] = std::vector<float>();
+  const auto old = std::exchange(state.made.values[index],
+                                 std::vector<float>(rows.empty() ? 0 : volume(operand.dimensions)));
+  auto& values = state.made.values[index];
+  const auto inner = volume({operand.dimensions.begin() + static_cast<std::ptrdiff_t>(axis) + 1,
+                             operand.dimensions.end()});
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const auto row = static_cast<std::size_t>(rows.at(at / inner % length));
+    if (row < old_length)
+      values[at] = old[(at / inner / length * old_length + row) * inner + at % inner];
+  }
   state.origin.in_file[operand.name] = {{{operand.name, operand.dimensions}}};
 }
 
 }  // namespace
 
 model_summary summarise(const document& file) {
-  auto axes = sample_axes(file.input);
-  const auto is_colour = [](std::size_t length) { return length > 0 && length <= most_colours; };
-  const bool channels_last = axes.size() == 3 && is_colour(axes[2]) && !is_colour(axes[0]);
-  if (channels_last) std::ranges::rotate(axes, axes.end() - 1);
-  if (axes.size() > 3) axes = {axes[0], axes[1], volume({axes.begin() + 2, axes.end()})};
-  axes.resize(3, 1);
-
+  const auto axes = sample_axes(file.input);
+  const auto layout = layout_of_input(axes);
   std::uint32_t protocol = file.from_package ? 2 : 1;
   for (const auto& op : file.main.nodes)
     if (const auto* known = find_operator(op.type)) protocol = std::max(protocol, known->protocol);
 
   const bool tokens = reads_tokens(file);
   const auto outputs = without_ones(sample_axes(file.output));
-  return {.input = {axes[0], axes[1], axes[2]},
-          .channels_last = channels_last,
+  return {.axes = axes,
+          .input = layout.shape,
+          .channels_last = layout.channels_last,
           .tokens = tokens,
           .outputs = !outputs.empty()            ? outputs.back()
                      : file.output.shape.empty() ? 0U
@@ -123,6 +133,7 @@ void bind_input(translation& state, const model_request& request) {
 
   auto dimensions = request.input.size() > 0 ? fitted(stated, data) : stated;
   const dimension_list turned{data.height, data.width, data.channels};
+  state.reads_tokens = summary.tokens;
   state.origin.input_type = input.type;
   state.origin.channels_last =
       (summary.channels_last || dimensions.empty()) && matches_shape(stated, turned);
@@ -171,7 +182,23 @@ std::size_t bind_output(translation& state, const model_request& request) {
   return state.reshape(output.tensor, wanted);
 }
 
-void replace_head(translation& state, std::size_t classes) {
+std::size_t bind_tensor(translation& state, const std::string& name) {
+  const auto found = state.values.find(name);
+  const auto* given = found == state.values.end() ? nullptr : std::get_if<view>(&found->second);
+  if (given == nullptr || given->batch_axis() != 0)
+    throw input_error("\"{}\" has no row for each sample", name);
+  auto& model = state.made.model;
+  model.task = task_kind::regression;
+  model.classes = volume(given->dimensions());
+  const auto row =
+      state.reshape(state.arrange(*given, given->natural_order()).tensor, {model.classes});
+  // The engine needs something to train.
+  const auto zero =
+      state.add_operand(real_constant({1}, {0}), name + ".zero", {1}, storage::trained);
+  return state.emit({name + ".end", "Add", {{"parameter_first", 0}}, {row}, {zero}});
+}
+
+void replace_head(translation& state, std::size_t classes, const std::vector<std::int32_t>& rows) {
   auto& model = state.made.model;
   auto& all = model.operations;
   const auto head = std::ranges::find_if(all.rbegin(), all.rend(), [](const operation& op) {
@@ -184,8 +211,8 @@ void replace_head(translation& state, std::size_t classes) {
         "could be replaced",
         model.classes, classes);
 
-  reset_parameter(state, head->parameters[0], *axis, classes);
-  if (head->parameters.size() > 1) reset_parameter(state, head->parameters[1], 0, classes);
+  reset_parameter(state, head->parameters[0], *axis, classes, rows);
+  if (head->parameters.size() > 1) reset_parameter(state, head->parameters[1], 0, classes, rows);
   for (auto op = head.base() - 1; op != all.end(); ++op) {
     auto& dimensions = model.tensors[op->output].dimensions;
     if (op->type == "Reshape")
@@ -193,13 +220,20 @@ void replace_head(translation& state, std::size_t classes) {
     else
       dimensions = definition_of(*op).shape({model, *op});
   }
-  state.made.warnings.push_back(fmt::format("\"{}\" starts afresh, with {} outputs in place of {}",
-                                            model.parameters[head->parameters[0]].name, classes,
-                                            model.classes));
+  const auto& name = model.parameters[head->parameters[0]].name;
+  const auto kept = std::ranges::count_if(rows, [](auto row) { return row >= 0; });
+  state.made.warnings.push_back(
+      rows.empty() ? fmt::format("\"{}\" starts afresh, with {} outputs in place of {}", name,
+                                 classes, model.classes)
+                   : fmt::format("\"{}\" keeps its rows for the {} classes that the model knows by "
+                                 "name, and has {} new ones",
+                                 name, kept, classes - kept));
+
   // Other classes are other tokens.
   if (model.task == task_kind::next_token)
     for (const auto& op : all)
-      if (definition_of(op).reads_tokens) reset_parameter(state, op.parameters[0], 0, classes);
+      if (definition_of(op).reads_tokens)
+        reset_parameter(state, op.parameters[0], 0, classes, rows);
 
   auto& shape = state.origin.output_shape;
   if (std::ranges::count(shape, model.classes) != 1) shape.clear();

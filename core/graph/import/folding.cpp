@@ -1,77 +1,93 @@
-// Constant folding: the arithmetic that exporters leave on shapes and on weights.
+// Constant folding: the arithmetic that exporters leave on shapes and on weights. ONNX Runtime
+// computes it. Only what repeats entries is done here, since that keeps track of their origin.
+
+#include <onnx/onnx_pb.h>
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 
 #include "core/graph/import/translation.hpp"
+#include "core/inference/runtime.hpp"
 
 namespace covey::import {
 namespace {
 
-/// Wide enough for 64-bit integers on x86-64 and arm64.
-using number = long double;
-
-number entry(const constant& source, std::size_t index) {
-  return source.reals ? number{(*source.reals)[index]}
-                      : static_cast<number>(source.integers[index]);
+tensor_value tensor_of(const constant& given, bool as_truth) {
+  if (given.reals)
+    return {element_type::float32, given.shape, std::as_bytes(std::span(*given.reals)),
+            given.reals};
+  if (!as_truth) return owning(element_type::int64, given.shape, given.integers);
+  return owning(element_type::boolean, given.shape,
+                std::vector<std::uint8_t>(given.integers.begin(), given.integers.end()));
 }
 
-/// Applies `function` to the inputs' entries, broadcast against each other.
-constant map(const node_context& at, std::size_t arity, bool real,
-             const std::function<number(const number*)>& function) {
-  integer_list shape;
-  for (std::size_t slot = 0; slot < arity; ++slot) shape = broadcast_shape(shape, at.shape(slot));
-  std::vector<constant> inputs;
-  inputs.reserve(arity);
-  for (std::size_t slot = 0; slot < arity; ++slot)
-    inputs.push_back(expand(at.constant_at(slot), shape));
-
-  std::vector<float> reals;
-  integer_list integers;
-  for (std::size_t index = 0; index < inputs.front().size(); ++index) {
-    number operands[3]{};
-    for (std::size_t slot = 0; slot < arity; ++slot) operands[slot] = entry(inputs[slot], index);
-    const auto result = function(operands);
-    if (real)
-      reals.push_back(static_cast<float>(result));
-    else if (std::abs(result) < 0x1p63L)
-      integers.push_back(static_cast<std::int64_t>(result));
-    else
-      throw input_error("its result is no integer");
+constant constant_of(const tensor_value& result) {
+  if (result.type == element_type::encoded)
+    throw input_error("it gives a type that cannot be trained with; export the model in float32");
+  const auto count = result.bytes.size() / size_of(result.type);
+  if (name_of(result.type).starts_with("float")) {
+    std::vector<float> reals(count);
+    for (std::size_t index = 0; index < count; ++index)
+      reals[index] = static_cast<float>(number_at(result, index));
+    return real_constant(result.shape, std::move(reals));
   }
-  auto made = real ? real_constant(shape, std::move(reals)) : integer_constant(shape, integers);
-  made.learned = real && std::ranges::any_of(inputs, &constant::learned);
+  integer_list integers(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    integers[index] = size_of(result.type) == sizeof(std::int64_t)
+                          ? result.as<std::int64_t>()[index]
+                          : static_cast<std::int64_t>(number_at(result, index));
+  }
+  return integer_constant(result.shape, std::move(integers));
+}
+
+onnx::NodeProto proto_of(const node& op) {
+  onnx::NodeProto proto;
+  proto.set_op_type(op.type);
+  for (const auto& [name, held] : op.attributes) {
+    auto& attribute = *proto.add_attribute();
+    attribute.set_name(name);
+    if (const auto* list = std::get_if<integer_list>(&held)) {
+      attribute.set_type(onnx::AttributeProto::INTS);
+      attribute.mutable_ints()->Add(list->begin(), list->end());
+    } else {
+      attribute.set_type(onnx::AttributeProto::INT);
+      attribute.set_i(op.integer(name));
+    }
+  }
+  return proto;
+}
+
+bool is_mask(const constant& given) {
+  const auto is_bit = [](float entry) { return entry == 0 || entry == 1; };
+  return !given.is_uniform() && std::ranges::all_of(given.floats(), is_bit);
+}
+
+constant evaluated(const node& op, const std::vector<constant>& inputs) try {
+  const bool is_logic = op.type == "And" || op.type == "Or" || op.type == "Xor" || op.type == "Not";
+  std::vector<tensor_value> given;
+  for (const auto& input : inputs)
+    given.push_back(tensor_of(input, is_logic || (op.type == "Where" && given.empty())));
+  auto made = constant_of(from_runtime(evaluate_node(proto_of(op), given)));
+  made.learned = made.reals && std::ranges::any_of(inputs, &constant::learned);
+  if (!made.learned) return made;
+  const bool masks =
+      op.type == "Where" || (op.type == "Mul" && std::ranges::any_of(inputs, is_mask));
+  made.result_of = std::max(masks ? constant::arithmetic::mask : constant::arithmetic::some,
+                            std::ranges::max(inputs, {}, &constant::result_of).result_of);
   return made;
+} catch (const onnxruntime_error& refusal) {
+  throw input_error("ONNX Runtime refuses it: {}", refusal.what());
 }
 
-/// Floats are computed as floats, so that every platform rounds alike.
-template <auto Function>
-value binary(const node_context& at) {
-  const bool real = at.constant_at(0).reals != nullptr;
-  return map(at, 2, real, [&](const number* x) -> number {
-    if (real) return Function(static_cast<float>(x[0]), static_cast<float>(x[1]));
-    return Function(x[0], x[1]);
-  });
-}
-
-template <auto Function>
-value unary(const node_context& at) {
-  const bool real = at.constant_at(0).reals != nullptr;
-  return map(at, 1, real, [&](const number* x) -> number {
-    if (real) return Function(static_cast<float>(x[0]));
-    return Function(x[0]);
-  });
-}
-
-template <class Relation>
-value comparison(const node_context& at) {
-  return map(at, 2, false, [](const number* x) { return Relation()(x[0], x[1]) ? 1 : 0; });
-}
-
-value where(const node_context& at) {
-  return map(at, 3, at.constant_at(1).reals != nullptr,
-             [](const number* x) { return x[0] != 0 ? x[1] : x[2]; });
+value elementwise(const node_context& at) {
+  std::vector<constant> inputs;
+  integer_list shape;
+  for (std::size_t slot = 0; slot < at.op.inputs.size(); ++slot)
+    shape = broadcast_shape(shape, inputs.emplace_back(at.constant_at(slot)).shape);
+  if (product(shape) > max_computed)
+    throw input_error("it computes a constant of {}, above {} values", shape, max_computed);
+  return evaluated(at.op, inputs);
 }
 
 value literal(const node_context& at) {
@@ -104,60 +120,45 @@ value expanded(const node_context& at) {
 }
 
 value range(const node_context& at) {
-  constexpr double longest = 1 << 20;
-  const double first = at.constant_at(0).scalar();
-  const double step = at.constant_at(2).scalar();
-  const double count = std::max(std::ceil((at.constant_at(1).scalar() - first) / step), 0.0);
+  constexpr float longest = 1 << 20;
+  const auto count =
+      (at.constant_at(1).scalar() - at.constant_at(0).scalar()) / at.constant_at(2).scalar();
   if (!(count <= longest)) throw input_error("it counts too far");
-  std::vector<float> entries(static_cast<std::size_t>(count));
-  for (std::size_t index = 0; index < entries.size(); ++index)
-    entries[index] = static_cast<float>(first + static_cast<double>(index) * step);
-  const integer_list shape{std::ssize(entries)};
-  if (at.constant_at(0).reals) return real_constant(shape, entries);
-  return integer_constant(shape, {entries.begin(), entries.end()});
+  return elementwise(at);
 }
 
 value reduced_product(const node_context& at) {
   if (at.shape().size() != 1) throw input_error("it is supported on shapes only");
-  return integer_constant(integer_list(at.op.integer("keepdims", 1) != 0 ? 1 : 0, 1),
-                          {product(at.constant_at(0).list())});
+  return evaluated({.type = at.op.type, .attributes = {{"keepdims", at.op.integer("keepdims", 1)}}},
+                   {at.constant_at(0)});
 }
 
-constexpr std::pair<std::string_view, rule> folding_table[]{
-    {"Abs", unary<[](auto x) { return std::abs(x); }>},
-    {"Add", binary<std::plus<>{}>},
-    {"And", comparison<std::logical_and<>>},
-    {"Ceil", unary<[](auto x) { return std::ceil(x); }>},
-    {"Constant", literal},
-    {"ConstantOfShape", filled},
-    {"Div", binary<std::divides<>{}>},
-    {"Equal", comparison<std::equal_to<>>},
-    {"Expand", expanded},
-    {"Floor", unary<[](auto x) { return std::floor(x); }>},
-    {"Greater", comparison<std::greater<>>},
-    {"Less", comparison<std::less<>>},
-    {"Max", binary<[](auto x, auto y) { return std::max(x, y); }>},
-    {"Min", binary<[](auto x, auto y) { return std::min(x, y); }>},
-    {"Mod", binary<[](auto x, auto y) { return x - y * std::floor(x / y); }>},
-    {"Mul", binary<std::multiplies<>{}>},
-    {"Neg", unary<std::negate<>{}>},
-    {"Not", unary<std::logical_not<>{}>},
-    {"Or", comparison<std::logical_or<>>},
-    {"Pow", binary<[](auto x, auto y) { return std::pow(x, y); }>},
-    {"Range", range},
-    {"Reciprocal", unary<[](auto x) { return 1 / x; }>},
-    {"ReduceProd", reduced_product},
-    {"Sqrt", unary<[](auto x) { return std::sqrt(x); }>},
-    {"Sub", binary<std::minus<>{}>},
-    {"Where", where},
-};
+constexpr std::pair<std::string_view, rule> folding_table[]{{"Constant", literal},
+                                                            {"ConstantOfShape", filled},
+                                                            {"Expand", expanded},
+                                                            {"Range", range},
+                                                            {"ReduceProd", reduced_product}};
+
+constexpr std::string_view elementwise_types[]{
+    "Abs",  "Add",         "And",  "Ceil", "Div", "Equal", "Floor", "Greater", "GreaterOrEqual",
+    "Less", "LessOrEqual", "Max",  "Min",  "Mod", "Mul",   "Neg",   "Not",     "Or",
+    "Pow",  "Reciprocal",  "Sqrt", "Sub",  "Sum", "Where", "Xor"};
 
 }  // namespace
 
 rule folding_rule(std::string_view type) {
   for (const auto& [known, fold] : folding_table)
     if (known == type) return fold;
-  return nullptr;
+  return std::ranges::count(elementwise_types, type) > 0 ? elementwise : nullptr;
+}
+
+constant cast(const constant& given, std::int64_t type) {
+  constexpr std::int64_t double_type = 11;
+  const bool to_reals = type == float_type || type == double_type;
+  if (given.reals ? to_reals : type == int64_type) return given;
+  const bool has_batch = std::ranges::any_of(given.integers, holds_batch);
+  if (has_batch && to_reals) throw input_error("it computes with the size of the batch");
+  return has_batch ? given : evaluated({.type = "Cast", .attributes = {{"to", type}}}, {given});
 }
 
 }  // namespace covey::import

@@ -153,6 +153,15 @@ void trace_names(translation& state) {
   const auto& model = state.made.model;
   auto& origin = state.origin;
   warn_of_folding(state);
+  if (!state.computed.empty())
+    state.made.warnings.push_back(
+        fmt::format("the file computes {} from other tensors; the result is trained in their place",
+                    first_and_count(state.computed)));
+  if (!state.untied.empty())
+    state.made.warnings.push_back(
+        fmt::format("several nodes read {}; each trains a copy, since the exporter merges tensors "
+                    "that are only equal",
+                    first_and_count(state.untied)));
   if (state.file.from_pytorch) name_in_module(state);
 
   auto sources = std::exchange(origin.in_file, {});

@@ -93,11 +93,19 @@ std::size_t translation::add_operand(const constant& given, const std::string& n
   const bool shared = std::ranges::any_of(
       source.parts, [&](const stored_tensor& part) { return names_.contains(part.name); });
   // An optimising exporter also merges tensors that are merely equal, as fresh biases are.
-  if (shared && kept == storage::trained && !given.is_uniform())
+  if (shared && kept == storage::trained && !(given.is_uniform() && file.merges_equal_tensors))
     throw input_error(
         "it shares \"{}\" with another node, and tied weights cannot be trained; if this is an "
         "unrolled LSTM, export it with dynamo=False",
         stem);
+  if (kept == storage::trained && given.result_of == constant::arithmetic::mask)
+    throw input_error(
+        "\"{}\" is weights times a mask, which training would not keep; remove the pruning, or "
+        "train the module with covey.attach",
+        name);
+  if (kept == storage::trained && given.result_of == constant::arithmetic::some)
+    computed.push_back(name);
+  if (shared && kept == storage::trained) untied.push_back(stem);
   if (shared) source = {};
   for (const auto& part : source.parts) names_.insert(part.name);
 

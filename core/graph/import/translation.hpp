@@ -47,6 +47,9 @@ public:
   draft made;
   model_origin origin;
   std::map<std::string, value> values;
+  bool reads_tokens = false;
+  /// Trained parameters that the file computes, and that it may have meant as one.
+  std::vector<std::string> computed, untied;
 
   /// Appends an operation, and returns its output.
   std::size_t emit(operation op, dimension_list dimensions = {});
@@ -95,5 +98,8 @@ using rule = value (*)(const node_context&);
 
 /// The rule for a node that reads only constants, or null.
 rule folding_rule(std::string_view type);
+
+/// To ONNX's type of that number.
+constant cast(const constant& given, std::int64_t type);
 
 }  // namespace covey::import

@@ -154,6 +154,20 @@ BOOST_AUTO_TEST_CASE(without_a_test_part_a_seeded_tenth_is_held_out) {
   BOOST_TEST(load(2).test.indices != source.test.indices);
 }
 
+BOOST_AUTO_TEST_CASE(a_tenth_of_each_class_is_held_out_and_stays_so_as_the_file_grows) {
+  const auto held_of = [&](std::size_t rows) {
+    std::string text = "x,label\n";
+    for (std::size_t row = 0; row < rows; ++row)
+      text += row % 10 == 3 ? "1,rare\n" : row < 1000 ? "2,usual\n" : "3,late\n";
+    return load_source(folder.write(std::to_string(rows) + ".csv", text), 7).test;
+  };
+  const auto before = held_of(1000);
+  BOOST_TEST(class_counts(before) == (std::vector<std::uint64_t>{10, 90}));
+  auto after = held_of(1234).indices;
+  std::erase_if(after, [](auto row) { return row >= 1000; });
+  BOOST_TEST(after == before.indices);
+}
+
 BOOST_AUTO_TEST_CASE(an_images_file_is_a_source_of_one_part) {
   add("train", 50);
   add("t10k", 3);

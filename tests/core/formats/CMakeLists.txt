@@ -4,4 +4,4 @@ covey_library(written_files LAYER tests
 target_compile_definitions(covey_written_files PRIVATE
   COVEY_PYTHON="${COVEY_PYTHON}" COVEY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-covey_test(formats SOURCES items_test.cpp LIBRARIES covey_formats covey_written_files)
+covey_test(formats SOURCES items_test.cpp LIBRARIES covey_items covey_onnx covey_written_files)

@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <thread>
 
-#include "core/formats/item_source.hpp"
 #include "core/formats/npy_writer.hpp"
 #include "core/formats/picture.hpp"
 #include "core/formats/stored_array.hpp"
+#include "core/items/item_source.hpp"
 #include "tests/core/formats/written_files.hpp"
 
 using namespace covey;
@@ -170,21 +170,15 @@ BOOST_AUTO_TEST_CASE(a_damaged_file_is_refused_with_the_cause) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(numpy_reads_what_was_appended_with_or_without_finish) {
-  {
-    npy_writer rows(file("rows.npy"));
-    npy_writer scalars(file("scalars.npy"));
-    for (int i = 0; i < 12; ++i) {
-      rows.append(owning<float>(element_type::float32, {1, 2}, {0.5, static_cast<float>(i)}));
-      scalars.append(owning<std::int64_t>(element_type::int64, {}, {i}));
-      if (i == 3) rows.finish();
-    }
-    expect_refusal(
-        [&] {
-          rows.append(owning<float>(element_type::float32, {1, 1}, {0}));
-        },
-        {"[1, 1]", "[12, 2]"});
+BOOST_AUTO_TEST_CASE(numpy_reads_what_was_appended_while_the_writer_still_lives) {
+  npy_writer rows(file("rows.npy"));
+  npy_writer scalars(file("scalars.npy"));
+  for (int i = 0; i < 12; ++i) {
+    rows.append(owning<float>(element_type::float32, {1, 2}, {0.5, static_cast<float>(i)}));
+    scalars.append(owning<std::int64_t>(element_type::int64, {}, {i}));
   }
+  BOOST_CHECK_THROW(rows.append(owning<float>(element_type::float32, {1, 1}, {0})),
+                    std::invalid_argument);
   const auto* script =
       "import sys, numpy\nfor a in map(numpy.load, sys.argv[1:]): print(a.shape, a.dtype, a.sum())";
   BOOST_TEST(testing::python({"-c", script, file("rows.npy"), file("scalars.npy")}) ==
@@ -273,7 +267,12 @@ BOOST_AUTO_TEST_CASE(damage_is_reported) {
       [] {
         items_of({"album/notes.txt"}, takes({1, 3, 2, 2}));
       },
-      {"notes.txt", "video"});
+      {"notes.txt", "vocabulary"});
+  expect_refusal(
+      [] {
+        items_of({"album/.DS_Store"}, takes({1, 3, 2, 2}));
+      },
+      {".DS_Store", "video"});
 }
 
 BOOST_AUTO_TEST_CASE(a_broken_stream_says_so_and_reconnects_and_leaves_no_child) {

@@ -222,7 +222,7 @@ BOOST_AUTO_TEST_CASE(each_fault_of_a_model_is_named) {
       {"absent", "No such file"},
       {"cycle", "form a cycle"},
       {"dangling", R"("ghost" is needed, but nothing makes it)"},
-      {"text_input", R"(input "x" is not a tensor of)"},
+
       {"unknown_operator", R"(layer "y" (Conjure))"},
       {"inner/missing", R"("gone.data" is missing)"},
       {"inner/short", "short.data is too short"},

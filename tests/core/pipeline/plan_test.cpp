@@ -62,6 +62,19 @@ BOOST_FIXTURE_TEST_CASE(memory_forces_a_split_that_does_not_pay_or_is_missed_by_
   });
 }
 
+BOOST_FIXTURE_TEST_CASE(a_model_that_costs_less_than_its_handling_stays_whole, chain) {
+  for (auto& tensor : model.tensors) tensor.bytes = 4;
+  figures.nodes[1].layer_seconds = figures.nodes[2].layer_seconds = std::vector(6, 5e-7);
+  BOOST_TEST(plan().lanes.at(0).size() == 1U);
+}
+
+BOOST_FIXTURE_TEST_CASE(nodes_that_share_one_core_gain_nothing_from_a_split, chain) {
+  figures.nodes[1].hub_threads = figures.nodes[2].hub_threads = 1;
+  BOOST_TEST(plan().lanes.at(0).size() == 1U);
+  figures.hub_cores = 2;
+  BOOST_TEST(plan().lanes.at(0).size() == 2U);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_node_too_small_for_the_runtime_is_left_out, chain) {
   figures.nodes[1].memory = 1'000'000;
   const auto stages = plan().lanes.at(0);

@@ -1,1 +1,1 @@
-covey_test(train SOURCES trainer_test.cpp LIBRARIES covey_train)
+covey_test(train SOURCES resources_test.cpp trainer_test.cpp LIBRARIES covey_resources covey_train)

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <span>
-#include <string>
-#include <vector>
 
-#include "core/formats/item_source.hpp"
 #include "core/formats/picture.hpp"
+#include "core/formats/preprocessing.hpp"
+#include "core/formats/tensor_value.hpp"
 
 namespace covey {
 
@@ -25,20 +23,8 @@ std::optional<picture_layout> picture_layout_of(const tensor_shape& shape);
 void write_picture(picture source, const picture_layout& layout, const preprocessing& preparation,
                    std::span<float> out);
 
-/// Turns pictures into items for a model.
-class picture_input {
-public:
-  /// Throws `input_error`, naming `source`, unless the model takes one picture prepared so.
-  picture_input(const std::vector<tensor_spec>& inputs, preprocessing preparation,
-                const std::string& source);
-
-  /// A fixed batch is filled with copies, so that each picture keeps its own name and time.
-  tensor_value operator()(picture source) const;
-
-private:
-  tensor_spec spec_;
-  preprocessing preparation_;
-  picture_layout layout_;
-};
+/// The same for a model that takes bytes, which are neither scaled nor normalised.
+std::vector<std::uint8_t> picture_bytes(picture source, const picture_layout& layout,
+                                        const preprocessing& preparation);
 
 }  // namespace covey

@@ -1,13 +1,15 @@
-#include "core/formats/array_items.hpp"
+#include "core/items/array_items.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/formats/array_feed.hpp"
 #include "core/formats/folder.hpp"
+#include "core/items/array_feed.hpp"
+#include "core/onnx/encoded_value.hpp"
 
 namespace covey {
 namespace {
@@ -38,13 +40,44 @@ std::string member_for(const std::string& file, const std::vector<std::string>& 
                     inputs[input].name, fmt::join(members, ", "));
 }
 
-std::vector<stored_array> from_archive(const std::string& file, const spec_list& inputs) {
+std::vector<stored_array> from_archive(const std::string& file, const spec_list& inputs,
+                                       std::vector<std::string>& warnings) {
   const auto members = npz_members(file);
+  auto unused = members;
   std::vector<stored_array> arrays(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     arrays[i] = open_npz_member(file, member_for(file, members, inputs, i));
+    std::erase(unused, arrays[i].name);
   }
+  if (!unused.empty())
+    warnings.push_back(
+        shortened(fmt::format("{}: the model does not take {}", file, fmt::join(unused, ", "))));
   return arrays;
+}
+
+/// ONNX's files as the inputs of one run, whatever their kinds and lengths. Unset if they do not
+/// fit.
+std::optional<input_item> as_one_item(std::span<const std::string> files, const spec_list& inputs) {
+  if (files.size() != inputs.size()) return std::nullopt;
+  std::vector<std::vector<std::byte>> unused;
+  for (const auto& file : files) {
+    if (extension_of(file) != ".pb") return std::nullopt;
+    unused.push_back(read_whole(file, INT_MAX));
+  }
+  input_item item;
+  for (const auto& input : inputs) {
+    const auto is_named = [&](const auto& bytes) {
+      return parse_value(bytes, input.kind).value_or(named_value{}).name == input.name;
+    };
+    auto file = std::ranges::find_if(unused, is_named);
+    if (file == unused.end()) file = unused.begin();
+    const auto parsed = parse_value(*file, input.kind);
+    if (!parsed || !(input.type == element_type::encoded || fits(parsed->value, input)))
+      return std::nullopt;
+    item.inputs.push_back(parsed->value);
+    unused.erase(file);
+  }
+  return item;
 }
 
 std::vector<stored_array> from_files(std::span<const std::string> files, const spec_list& inputs) {
@@ -80,7 +113,11 @@ std::vector<stored_array> from_files(std::span<const std::string> files, const s
 
 class array_items final : public item_source {
 public:
-  explicit array_items(std::vector<array_feed> feeds) : feeds_(std::move(feeds)) {
+  array_items(std::vector<array_feed> feeds, std::vector<std::string> warnings)
+      : feeds_(std::move(feeds)) {
+    for (const auto& feed : feeds_)
+      warnings.insert(warnings.end(), feed.warnings().begin(), feed.warnings().end());
+    warning_ = fmt::to_string(fmt::join(warnings, "; "));
     const auto last = first_array().items() - 1;
     for (const auto& feed : feeds_) {
       if (feed.is_scalar()) continue;
@@ -99,6 +136,7 @@ public:
         .number = number_, .rows = first_array().rows_in(number_), .batch = first_array().batch()};
     for (const auto& feed : feeds_)
       item.inputs.push_back(feed.item(feed.is_scalar() ? 0 : number_));
+    item.warning = std::exchange(warning_, {});
     ++number_;
     return item;
   }
@@ -112,6 +150,7 @@ private:
   }
 
   std::vector<array_feed> feeds_;
+  std::string warning_;
   std::uint64_t number_ = 0;
 };
 
@@ -125,18 +164,49 @@ bool is_array_file(const std::filesystem::path& file) {
 std::unique_ptr<item_source> open_arrays(std::span<const std::string> files,
                                          const spec_list& inputs,
                                          const preprocessing& preparation) {
-  auto arrays = extension_of(files.front()) == ".npz" ? from_archive(files.front(), inputs)
-                                                      : from_files(files, inputs);
   if (inputs.size() > 1 && preparation.normalises()) {
     throw input_error("a mean or deviation applies to a model with one input, but this has {}",
                       inputs.size());
   }
-  std::vector<array_feed> feeds;
-  feeds.reserve(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    feeds.emplace_back(std::move(arrays[i]), inputs[i], preparation);
+  const auto has_no_rows = [](const tensor_spec& input) {
+    return input.any_rank || input.type == element_type::encoded;
+  };
+  const auto whole = [&] {
+    return preparation.normalises() ? std::nullopt : as_one_item(files, inputs);
+  };
+  if (auto item = std::ranges::any_of(inputs, has_no_rows) ? whole() : std::nullopt)
+    return one_item(std::move(*item));
+  try {
+    std::vector<std::string> warnings;
+    auto arrays = extension_of(files.front()) == ".npz"
+                      ? from_archive(files.front(), inputs, warnings)
+                      : from_files(files, inputs);
+    std::vector<array_feed> feeds;
+    feeds.reserve(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      feeds.emplace_back(std::move(arrays[i]), inputs[i], preparation);
+    return open_feeds(std::move(feeds), std::move(warnings));
+  } catch (const input_error&) {
+    if (auto item = whole()) return one_item(std::move(*item));
+    throw;
   }
-  return std::make_unique<array_items>(std::move(feeds));
+}
+
+std::unique_ptr<item_source> open_feeds(std::vector<array_feed> feeds,
+                                        std::vector<std::string> warnings) {
+  return std::make_unique<array_items>(std::move(feeds), std::move(warnings));
+}
+
+std::set<std::string> array_names(std::span<const std::string> sources) {
+  std::set<std::string> names;
+  for (const auto& source : sources) {
+    std::error_code unreadable;
+    if (!std::filesystem::is_regular_file(source, unreadable) || !is_array_file(source)) continue;
+    names.insert(std::filesystem::path(source).stem());
+    if (extension_of(source) != ".npz") continue;
+    for (auto& member : npz_members(source)) names.insert(std::move(member));
+  }
+  return names;
 }
 
 }  // namespace covey

@@ -1,4 +1,4 @@
-#include "core/formats/video_items.hpp"
+#include "core/items/video_items.hpp"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/formats/ffmpeg.hpp"
+#include "core/items/ffmpeg.hpp"
 
 namespace covey {
 namespace {
@@ -58,7 +58,7 @@ public:
     queue_.pop_front();
     lock.unlock();
     changed_.notify_all();
-    if (item.error.empty()) item.inputs.push_back(input_(std::move(pixels)));
+    if (item.error.empty()) input_.fill(item, std::move(pixels));
     return std::move(item);
   }
 

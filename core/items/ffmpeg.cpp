@@ -1,4 +1,4 @@
-#include "core/formats/ffmpeg.hpp"
+#include "core/items/ffmpeg.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -16,7 +16,7 @@
 
 #include "core/environment.hpp"
 #include "core/error.hpp"
-#include "core/formats/item_source.hpp"
+#include "core/items/item_source.hpp"
 
 namespace covey {
 namespace {

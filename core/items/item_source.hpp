@@ -16,7 +16,10 @@ struct input_settings {
   std::vector<std::string> sources;  ///< Files, folders, cameras or streams, read in this order.
   preprocessing preparation;
   std::uint64_t repeat = 1;
-  bool drop_stale = false;  ///< A live source keeps only its newest frame.
+  bool drop_stale = false;              ///< A live source keeps only its newest frame.
+  std::vector<std::string> columns;     ///< Of the table that the model was trained on.
+  std::vector<std::string> vocabulary;  ///< If it may have been trained on a text, of samples...
+  std::uint64_t length = 0;             ///< ...of this length. Zero if unknown.
 };
 
 /// The inputs for one run of a model.
@@ -28,6 +31,8 @@ struct input_item {
   std::string name;             ///< Of the picture's file, if it is one.
   std::optional<seconds> time;  ///< Into a video file; for a live source, since 1970.
   std::string error;            ///< Names what could not be read, and why.
+  std::uint32_t copies = 0;  ///< If not zero, a picture fills a fixed batch with so many of itself.
+  std::string warning;       ///< Of its source as a whole.
 };
 
 /// A stream of items, in bounded memory. Used by one thread, except for `close`.
@@ -44,6 +49,8 @@ public:
   /// Any thread may call it, to make a blocked `next` return.
   virtual void close() {}
 };
+
+std::unique_ptr<item_source> one_item(input_item item);
 
 /// Whether the source is a camera or a stream, which has no end and reconnects when it breaks.
 bool is_live(const std::string& source);

@@ -1,4 +1,4 @@
-#include "core/formats/item_source.hpp"
+#include "core/items/item_source.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -6,12 +6,13 @@
 #include <system_error>
 #include <utility>
 
+#include "core/data/source.hpp"
 #include "core/error.hpp"
-#include "core/formats/array_items.hpp"
-#include "core/formats/ffmpeg.hpp"
 #include "core/formats/folder.hpp"
-#include "core/formats/picture_input.hpp"
-#include "core/formats/video_items.hpp"
+#include "core/items/array_items.hpp"
+#include "core/items/ffmpeg.hpp"
+#include "core/items/picture_input.hpp"
+#include "core/items/video_items.hpp"
 
 namespace covey {
 namespace {
@@ -32,7 +33,7 @@ public:
     input_item item{.number = number_, .name = (*files_)[number_]};
     ++number_;
     try {
-      item.inputs.push_back(input_(read_picture(item.name)));
+      input_.fill(item, read_picture(item.name));
     } catch (const input_error& error) {
       item.error = error.what();
     }
@@ -45,6 +46,16 @@ private:
   std::shared_ptr<const file_list> files_;
   picture_input input_;
   std::uint64_t number_ = 0;
+};
+
+class single_item final : public item_source {
+public:
+  explicit single_item(input_item item) : item_(std::move(item)) {}
+  std::optional<input_item> next() override { return std::exchange(item_, std::nullopt); }
+  std::optional<std::uint64_t> size() const override { return 1; }
+
+private:
+  std::optional<input_item> item_;
 };
 
 /// Numbers run on across sources and passes.
@@ -106,12 +117,13 @@ public:
       : settings_(settings), inputs_(inputs) {}
 
   void add(const std::string& source) {
+    if (is_builtin_source(source) && add_data_set(source)) return;
     require_source(source);
     if (is_live(source)) return add_video(source);
     if (std::error_code unreadable; fs::is_directory(source, unreadable)) return add_folder(source);
     if (is_array_file(source)) return add_array(source);
     if (is_named_as_picture(source)) return add_pictures({source}, source);
-    add_video(source);
+    if (!add_data_set(source)) add_video(source);
   }
 
   std::unique_ptr<item_source> finish() {
@@ -131,13 +143,33 @@ private:
       return !is_array_file(file) ||
              (extension_of(file) == ".pb" && file.filename().string().starts_with("output_"));
     });
-    if (arrays.empty()) throw input_error("{}: no pictures or arrays in this folder", folder);
+    if (arrays.empty() && add_data_set(folder)) return;
+    if (arrays.empty())
+      throw input_error("{}: no pictures, arrays or other data in this folder", folder);
     // input_10 comes after input_9.
     if (inputs_.size() > 1 && arrays.front().stem() == "input_0") {
       std::ranges::stable_sort(arrays, {},
                                [](const fs::path& file) { return file.native().size(); });
     }
     for (const auto& file : arrays) add_array(file.string());
+  }
+
+  /// False unless the source is a table, a text, or IDX or CIFAR files.
+  bool add_data_set(const std::string& source) {
+    auto options = options_for(inputs_.front(), settings_.preparation);
+    options.columns = settings_.columns;
+    options.classes = settings_.vocabulary;
+    options.length = settings_.length;
+    auto samples = load_unlabelled(source, options);
+    if (!samples) return false;
+    if (inputs_.size() > 1) {
+      throw input_error("{}: it fills one input, but the model has {}; give them as a .npz file",
+                        source, inputs_.size());
+    }
+    const array_feed feed(std::move(samples), inputs_.front(), options.channels_last);
+    size_ += feed.items();
+    push([feed] { return open_feeds({feed}); });
+    return true;
   }
 
   void add_pictures(file_list files, const std::string& source) {
@@ -186,6 +218,10 @@ private:
 };
 
 }  // namespace
+
+std::unique_ptr<item_source> one_item(input_item item) {
+  return std::make_unique<single_item>(std::move(item));
+}
 
 bool is_live(const std::string& source) {
   return source.find("://") != std::string::npos || source.starts_with("/dev/video") ||

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "core/formats/item_source.hpp"
-#include "core/formats/picture_input.hpp"
+#include "core/items/item_source.hpp"
+#include "core/items/picture_input.hpp"
 
 namespace covey {
 

@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
-#include "core/formats/item_source.hpp"
+#include "core/items/array_feed.hpp"
+#include "core/items/item_source.hpp"
 
 namespace covey {
 
@@ -17,5 +19,12 @@ bool is_array_file(const std::filesystem::path& file);
 std::unique_ptr<item_source> open_arrays(std::span<const std::string> files,
                                          const std::vector<tensor_spec>& inputs,
                                          const preprocessing& preparation);
+
+/// Takes a feed for each of the model's inputs. Throws `input_error` unless they are equally long.
+std::unique_ptr<item_source> open_feeds(std::vector<array_feed> feeds,
+                                        std::vector<std::string> warnings = {});
+
+/// The names of the arrays in those sources that lie on this machine.
+std::set<std::string> array_names(std::span<const std::string> sources);
 
 }  // namespace covey
