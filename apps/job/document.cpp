@@ -61,7 +61,9 @@ toml::table parse_override(const std::string& setting) {
     try {
       return toml::parse(setting, origin);
     } catch (const toml::parse_error&) {
-      if (value.find_first_of("[{\"'") == 0) throw;
+      const bool is_ipv6_address =
+          value.starts_with('[') && value.find("]:") != value.npos && value.back() != ']';
+      if (value.find_first_of("[{\"'") == 0 && !is_ipv6_address) throw;
       std::ostringstream quoted;
       quoted << key << '=' << toml::value(value);
       return toml::parse(quoted.str(), origin);

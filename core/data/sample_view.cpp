@@ -88,8 +88,11 @@ picture as_picture(const sample_reader& read, sample_shape shape, std::size_t in
 picture_layout layout_for(sample_shape own, bool is_array, const data_options& options) {
   const auto& asked = options.preparation;
   picture_layout layout{own.channels, own.height, own.width};
+  // Which axes of other arrays were taken for height and width depends on the model that saw them.
+  const bool is_picture = own.channels == 1 || own.channels == 3;
   const bool has_size =
-      asked.height == 0 || (asked.height == own.height && asked.width == own.width);
+      asked.height == 0 || (asked.height == own.height && asked.width == own.width) ||
+      (!is_picture && own.size() % (asked.height * std::max<std::size_t>(asked.width, 1)) == 0);
   if (is_array && has_size && options.shape && fitted_shape(own, *options.shape)) return layout;
   if (asked.channels == channel_order::grey) layout.channels = 1;
   if (options.shape && options.shape->height != 1 && (!is_array || asked.height > 0)) {

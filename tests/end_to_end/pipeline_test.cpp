@@ -169,8 +169,10 @@ BOOST_AUTO_TEST_CASE(the_dashboard_the_metrics_and_the_trace_follow_a_pipeline) 
   wait_until("a stage", [&] {
     return contains(output_of({program(), "inspect", address}), "layers 0-");
   });
+  wait_until("items flow", [&] {
+    return actor_of(inspect(address), "coordinator", "pipeline").at("state") == "flowing";
+  });
   const auto cluster = inspect(address);
-  BOOST_TEST(actor_of(cluster, "coordinator", "pipeline").at("state") == "flowing");
   const auto victim = entry_of(cluster.at("nodes"), "name", "worker-2").at("pid").dump();
   const auto layers = browse({"dashboard", url, "worker-2", victim}).at("layers");
   BOOST_TEST((layers.size() == 8 && layers.at(1) == "<script>alert(1)</script>\"\n"), layers);

@@ -129,6 +129,7 @@ std::vector<message> examples() {
                         {3},
                         4},
           script_log{1, {{"loss", 2}}},
+          stand_by{},
           pipeline_message(input_end{1})};
 }
 

@@ -25,7 +25,7 @@ def table(covey):
 
 def test_a_job_gives_up_on_a_node_that_never_comes_and_names_it(covey):
     errors = covey.train(*JOB, JOINS, "cluster.max_wait=1", status=1).errors
-    assert 'gave up waiting for "shed"' in errors
+    assert "gave up waiting for shed" in errors
 
 
 def test_a_pipeline_gives_up_too(covey):

@@ -307,6 +307,7 @@ coordinator_checkpoint coordinator_state::save() const {
 run_result coordinator_state::result() const {
   auto whole = result_;
   if (scores_) whole.result = scores_->result();
+  if (whole.cause) whole.cause->reason += ruin_.suspicion();
   if (whole.result && !scores_->reached()) {
     if (auto ruin = ruin_.judge(*whole.result)) {
       if (!whole.cause) whole.cause = std::move(ruin);

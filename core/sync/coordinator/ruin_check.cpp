@@ -36,11 +36,17 @@ std::optional<failure> ruin_check::judge(const committed_model& last) const {
   const auto classes = static_cast<double>(last.by_class.size());
   const auto bound = classes > 1 ? 0.9 * std::log(classes) : ruined_ratio * suspect_->others;
   if (last.loss < bound) return std::nullopt;
-  return failure{fmt::format(
-      "worker \"{}\" has ruined the model: after step {} its training loss was {:.3g}, and the "
-      "others' {:.3g}, and the test loss ended at {:.3g}; check the scale of its data{}",
-      suspect_->worker, suspect_->step, suspect_->loss, suspect_->others, last.loss,
-      sound_ ? fmt::format(". The model of step {} is kept", sound_->step) : "")};
+  return failure{
+      fmt::format("the model is ruined, with a test loss of {:.3g}{}{}", last.loss, suspicion(),
+                  sound_ ? fmt::format(". The model of step {} is kept", sound_->step) : "")};
+}
+
+std::string ruin_check::suspicion() const {
+  if (!suspect_) return "";
+  return fmt::format(
+      ". After step {}, the training loss of worker \"{}\" was {:.3g}, and the others' {:.3g}; "
+      "check the scale of its data",
+      suspect_->step, suspect_->worker, suspect_->loss, suspect_->others);
 }
 
 }  // namespace covey

@@ -18,6 +18,8 @@ public:
   void on_commit(std::uint64_t step, const std::optional<committed_model>& scored);
 
   std::optional<failure> judge(const committed_model& last) const;
+  /// For the message of a run that has failed by itself. Empty if no worker's loss stood out.
+  std::string suspicion() const;
   /// The last scored model from before that worker's loss stood out.
   const std::optional<committed_model>& sound_model() const { return sound_; }
 
