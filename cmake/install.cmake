@@ -1,4 +1,5 @@
-# The component `program` is all but ONNX Runtime, for which the packages bring the makers' build.
+# The component `program` is all but ONNX Runtime and Arrow, for which the packages bring the makers'
+# builds.
 include(GNUInstallDirs)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 
@@ -20,9 +21,15 @@ install(FILES packaging/covey.bash
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME covey)
 install(FILES packaging/covey-node.service DESTINATION lib/systemd/system)
 
-file(GLOB links ${PROJECT_BINARY_DIR}/runtime/*)
+if(TARGET covey_parquet)
+  install(TARGETS covey_parquet DESTINATION ${private_libraries})
+  file(GLOB licences ${COVEY_ARROW_PREFIX}/share/arrow ${COVEY_ARROW_PREFIX}/share/arrow-notice)
+  install(FILES ${licences} DESTINATION ${CMAKE_INSTALL_DOCDIR}/third-party COMPONENT runtime)
+endif()
+
+file(GLOB links ${PROJECT_BINARY_DIR}/runtime/*.so.*)
 foreach(link ${links})
   file(REAL_PATH ${link} library)
   cmake_path(GET link FILENAME name)
-  install(FILES ${library} DESTINATION ${private_libraries} RENAME ${name} COMPONENT onnxruntime)
+  install(FILES ${library} DESTINATION ${private_libraries} RENAME ${name} COMPONENT runtime)
 endforeach()

@@ -1,5 +1,6 @@
 # covey_onnxruntime gives ONNX Runtime's headers, and a run path on which dlopen finds its library.
 # Nothing links the library, so a process that trains a built-in model never loads it.
+include(${CMAKE_CURRENT_LIST_DIR}/runtime.cmake)
 add_library(covey_onnxruntime INTERFACE)
 
 set(COVEY_ONNXRUNTIME_PREFIX ${PROJECT_SOURCE_DIR}/build/onnxruntime
@@ -18,21 +19,6 @@ if(NOT COVEY_ONNXRUNTIME_LIBRARY)
   message(FATAL_ERROR "ONNX Runtime was not found. Run ./dev build, which installs it.")
 endif()
 
-block()
-  cmake_path(GET COVEY_ONNXRUNTIME_LIBRARY PARENT_PATH libraries)
-  target_include_directories(covey_onnxruntime SYSTEM INTERFACE ${COVEY_ONNXRUNTIME_HEADERS})
-  target_link_libraries(covey_onnxruntime INTERFACE ${CMAKE_DL_LIBS})
-
-  # The run path is a folder with a link to the library, which is also what gets installed.
-  if(NOT libraries IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-    set(links ${PROJECT_BINARY_DIR}/runtime)
-    file(REMOVE_RECURSE ${links})
-    file(MAKE_DIRECTORY ${links})
-    file(CREATE_LINK ${COVEY_ONNXRUNTIME_LIBRARY} ${links}/libonnxruntime.so.1 SYMBOLIC)
-    # RPATH, unlike RUNPATH, also holds when a sanitizer's wrapper is what calls dlopen.
-    # The program gets the same path from install.cmake, relative to itself.
-    set(is_program $<STREQUAL:$<TARGET_PROPERTY:NAME>,covey>)
-    target_link_options(covey_onnxruntime INTERFACE
-      $<$<NOT:${is_program}>:LINKER:--disable-new-dtags,-rpath,${links}>)
-  endif()
-endblock()
+target_include_directories(covey_onnxruntime SYSTEM INTERFACE ${COVEY_ONNXRUNTIME_HEADERS})
+target_link_libraries(covey_onnxruntime INTERFACE covey_runtime)
+covey_bring(${COVEY_ONNXRUNTIME_LIBRARY})

@@ -16,7 +16,7 @@ add_compile_options(-include ${root}/messages/capnp_for_clang.hpp)
 # to the instrumented one, and may need any library.
 add_link_options(${checks} LINKER:--allow-multiple-definition,--as-needed)
 set(system_libraries
-  caf_io caf_core capnp kj ssl crypto csv utf8proc exif jpeg png stb zip z onnx_proto protobuf dnnl -l:libgomp.so.1 fmt)
+  caf_io caf_core capnp kj ssl crypto csv expat utf8proc exif jpeg png stb zip z onnx_proto protobuf dnnl -l:libgomp.so.1 fmt)
 include_directories(${root} SYSTEM ${built}/messages)
 add_compile_definitions(COVEY_VERSION="0")
 
@@ -56,3 +56,5 @@ fuzz_target(pictures
   DECODERS core/formats/picture core/formats/jpeg core/formats/png)
 fuzz_target(data
   DECODERS core/data/readers/* core/data/dataset core/data/input_file core/formats/np[yz])
+fuzz_target(workbooks
+  DECODERS core/data/xlsx/* core/data/table/sheet_rows)

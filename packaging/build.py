@@ -9,9 +9,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import onnx_runtime
+import runtimes
 
-PACKAGES = onnx_runtime.BUILD / "packages"
+PACKAGES = runtimes.BUILD / "packages"
 DATA = Path("/usr/share/datasets/fashion-mnist")
 # Their code is compiled into the program.
 BUILT_IN = (
@@ -21,6 +21,7 @@ BUILT_IN = (
     "libxsimd-dev",
     "libxtensor-dev",
     "nlohmann-json3-dev",
+    "rapidjson-dev",
     "xtl-dev",
 )
 CONTROL = """\
@@ -61,7 +62,7 @@ class System:
     def __init__(self, root: Path, architecture: str) -> None:
         self.root = root
         self.architecture = architecture
-        self.triplet = f"{onnx_runtime.MACHINES[architecture]}-linux-gnu"
+        self.triplet = f"{runtimes.MACHINES[architecture]}-linux-gnu"
         self.known: dict[str, tuple[str, str]] = {}
         for file in (root / "var/lib/dpkg/info").glob("*.shlibs"):
             package, _, suffix = file.stem.partition(":")
@@ -96,12 +97,14 @@ def copy_licence(root: Path, package: str, prefix: Path) -> None:
 
 
 def add_runtime(prefix: Path, system: System) -> list[str]:
-    """Adds ONNX Runtime, and returns the libraries that it needs. Adds the built-in licences."""
+    """Adds ONNX Runtime, Arrow and the built-in licences. Returns what lib/covey needs."""
     libraries, licences = prefix / "lib/covey", prefix / "share/doc/covey/third-party"
-    onnx_runtime.unpack(system.architecture, libraries, licences)
+    runtimes.unpack_onnxruntime(system.architecture, libraries, licences)
+    runtimes.unpack_arrow(system.architecture, libraries, licences)
     for package in BUILT_IN:
         copy_licence(system.root, package, prefix)
-    return needs_of(libraries / "libonnxruntime.so.1")
+    needed = (name for library in libraries.iterdir() for name in needs_of(library))
+    return [name for name in needed if not (libraries / name).exists()]
 
 
 def add_data(prefix: Path) -> None:
@@ -152,7 +155,7 @@ def make_archive(build: Path, scratch: Path, system: System, version: str) -> Pa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("architecture", choices=onnx_runtime.MACHINES)
+    parser.add_argument("architecture", choices=runtimes.MACHINES)
     parser.add_argument("--sysroot", type=Path, default=Path("/"))
     given = parser.parse_args()
     cache = (given.build / "CMakeCache.txt").read_text()

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import onnx_runtime
+import runtimes
 from build import PACKAGES, System, add_data, add_runtime, copy_licence, needs_of, output_of
 
 
@@ -18,7 +18,7 @@ def run(*module: str | Path) -> None:
 def build_wheel(folder: Path) -> None:
     """As `pip wheel` would, but in build, so that what was tested is what is packed."""
     settings = [
-        f"build-dir={onnx_runtime.BUILD}",
+        f"build-dir={runtimes.BUILD}",
         "install.components=program;python",
         # As ./dev has them, so that nothing is compiled again.
         "cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON",

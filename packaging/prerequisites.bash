@@ -4,12 +4,13 @@
 venv=$PWD/build/venv
 torch_venv=$PWD/build/torch
 onnxruntime=$PWD/build/onnxruntime
+arrow=$PWD/build/arrow
 
 program_libraries=(
   libcaf-dev libcapnp-dev libxtensor-dev libxsimd-dev libdnnl-dev libonnx-dev libprotobuf-dev
   libfmt-dev libssl-dev zlib1g-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev
   libboost-dev libjpeg62-turbo-dev libpng-dev libexif-dev libzip-dev libcsv-dev
-  prometheus-cpp-dev libjs-chart.js libutf8proc-dev rapidjson-dev
+  prometheus-cpp-dev libjs-chart.js libutf8proc-dev rapidjson-dev libexpat1-dev
 )
 build_packages=(g++ binutils cmake ninja-build pkgconf capnproto "${program_libraries[@]}")
 program_packages=("${build_packages[@]}" dataset-fashion-mnist)
@@ -115,11 +116,29 @@ install_module_tools() {
 
 install_torch() { venv=$torch_venv install_wheels "${script_wheels[@]}"; }
 
+# Prints a version that packaging/runtimes.py pins.
+pinned() { sed -n "s/^$1 = \"\(.*\)\"$/\1/p" packaging/runtimes.py; }
+
+install_arrow() {
+  local version
+  version=$(pinned ARROW)
+  [[ -f $arrow/version-$version ]] && return
+  say "installing into build/arrow: Apache Arrow $version"
+  install_packages "${python_tools[@]}"
+  install_wheels pip
+  rm -rf "$arrow" "$arrow.partial"
+  "$venv/bin/python" packaging/runtimes.py arrow "$arrow.partial"
+  touch "$arrow.partial/version-$version"
+  mv "$arrow.partial" "$arrow"
+}
+
 # The library is the makers' build, as in the packages. Their wheel has no headers, so these are
-# conda-forge's, whose C interface every later library still offers.
+# conda-forge's, whose C interface every later library still offers. Every build that needs it
+# needs Arrow too.
 install_onnxruntime() {
   local version package='onnxruntime-cpp * *cpu' tool
-  version=$(sed -n 's/^VERSION = "\(.*\)"$/\1/p' packaging/onnx_runtime.py)
+  install_arrow
+  version=$(pinned ONNXRUNTIME)
   [[ -f $onnxruntime/version-$version ]] && return
   say "installing into build/onnxruntime: ONNX Runtime $version, and headers from conda-forge"
   install_packages "${python_tools[@]}"
@@ -150,7 +169,7 @@ PYTHON
   fi
   mkdir "$draft/include"
   cp -RL "$draft/conda/include/onnxruntime" "$draft/include"
-  "$venv/bin/python" packaging/onnx_runtime.py "$draft"
+  "$venv/bin/python" packaging/runtimes.py onnxruntime "$draft"
   touch "$draft/version-$version"
   rm -rf "$draft/conda" "$onnxruntime"
   mv "$draft" "$onnxruntime"

@@ -8,13 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import onnx_runtime
+import runtimes
 
-SYSROOT = onnx_runtime.BUILD / "sysroot-arm64"
+SYSROOT = runtimes.BUILD / "sysroot-arm64"
 
 
 def download(packages: list[str]) -> list[Path]:
-    state = onnx_runtime.BUILD / "apt-arm64"
+    state = runtimes.BUILD / "apt-arm64"
     for folder in ("lists/partial", "archives/partial"):
         (state / folder).mkdir(parents=True, exist_ok=True)
     (state / "status").touch()
@@ -64,7 +64,8 @@ def describe_processors() -> None:
 
 def main(headers: str, packages: list[str]) -> None:
     """`headers` is a folder with ONNX Runtime's, which are the same for every processor."""
-    stamp, wanted = SYSROOT / "packages", " ".join([onnx_runtime.VERSION, *packages])
+    stamp = SYSROOT / "packages"
+    wanted = " ".join([runtimes.ONNXRUNTIME, runtimes.ARROW, *packages])
     if stamp.exists() and stamp.read_text() == wanted:
         return
     shutil.rmtree(SYSROOT, ignore_errors=True)
@@ -73,7 +74,9 @@ def main(headers: str, packages: list[str]) -> None:
     confine_links()
     describe_processors()
     shutil.copytree(headers, SYSROOT / "usr/include/onnxruntime")
-    onnx_runtime.unpack("arm64", SYSROOT / "usr/lib/aarch64-linux-gnu", SYSROOT / "usr/share/doc")
+    libraries, licences = SYSROOT / "usr/lib/aarch64-linux-gnu", SYSROOT / "usr/share/doc"
+    runtimes.unpack_onnxruntime("arm64", libraries, licences)
+    runtimes.unpack_arrow("arm64", libraries, licences, SYSROOT / "usr/include")
     stamp.write_text(wanted)
 
 
