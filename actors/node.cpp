@@ -23,6 +23,8 @@ struct native_roles {
   node_role_actor start(const node_context& node, worker_assignment& task) const {
     announce("worker", task.name);
     task.data.source = options.data.empty() ? allowed(task.data.source) : options.data;
+    auto& dialect = task.data.options.table.dialect;
+    dialect = dialect.overruled_by(options.dialect);
     if (!options.is_coordinators_own) task.state_folder = options.state;
     if (!task.data.test.empty()) task.data.test = allowed(task.data.test);
     task.threads = options.threads.value_or(task.threads);
@@ -53,6 +55,7 @@ struct native_roles {
     } else {
       task.input.sources = {options.data};
     }
+    task.input.table.dialect = task.input.table.dialect.overruled_by(options.dialect);
     task.threads = options.threads.value_or(task.threads);
     return {task.name,
             spawn_station(node.system, task, node.registry, node.coordinator, node.parent)};

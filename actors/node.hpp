@@ -12,6 +12,7 @@
 #include "actors/net/endpoint.hpp"
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
+#include "core/data/table/options.hpp"
 #include "messages/cluster.hpp"
 
 namespace covey {
@@ -22,6 +23,7 @@ class offline_trainer;
 struct node_options {
   std::string name;
   std::string data;
+  table_dialect dialect;
   std::vector<std::string> allowed;  ///< What else the job may ask it to read.
   std::optional<std::uint32_t> threads;
   std::string state;  ///< The folder under which it may write. Empty: none.

@@ -9,6 +9,7 @@
 #include "apps/pipeline/running.hpp"
 #include "apps/run/run_folder.hpp"
 #include "apps/terminal.hpp"
+#include "core/data/source.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -96,12 +97,19 @@ int infer(const infer_arguments& arguments) {
   auto request = read_inference_job(arguments);
   auto& job = request.job;
   if (job.input.sources.empty() && job.source == hub && !job.model->only_item()) {
-    throw input_error("infer.input is missing: it names the arrays, pictures or video to run");
+    throw input_error(
+        "infer.input is missing: it names the table, arrays, pictures or video to run");
   }
   if (arguments.json && request.output == "-") {
     throw input_error("--json and infer.output = \"-\" both want standard output; name a file");
   }
   if (request.output) refuse_model_as_output(*request.output, "infer.output");
+  for (const auto& source : job.input.sources) {
+    if (std::error_code absent;
+        request.output && std::filesystem::equivalent(source, *request.output, absent)) {
+      throw input_error("infer.output would write into the input {}; name another file", source);
+    }
+  }
   open_local_input(job);
   observability watchers(request.dashboard, arguments.trace);
   launcher nodes(job.cluster);
@@ -110,11 +118,16 @@ int infer(const infer_arguments& arguments) {
     request.output = arguments.json ? (folder.path() / "results.jsonl").string() : "-";
   }
 
+  if (!request.output && !request.notes.columns.empty() &&
+      std::ranges::any_of(job.input.sources,
+                          [](auto& source) { return table_in(source).has_value(); })) {
+    request.output = folder.path() / "predictions.csv";
+  }
   inference_logger logger(request, folder, watchers.history());
   const auto outcome = run_pipeline(request, nodes, logger, watchers, [] {
     say("Finishing the items that are under way. Ctrl-C again gives them up.");
   });
-  const auto arrays = logger.results().files();
+  const auto arrays = logger.results().finish();
   const auto busy = busy_json(watchers.finish(), logger.statistics().elapsed());
   if (outcome.plan) {
     auto fields = summarise(job, outcome, *outcome.plan, logger.statistics());

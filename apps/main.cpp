@@ -13,6 +13,7 @@ namespace covey {
 
 command train_command();
 command infer_command();
+command evaluate_command();
 command serve_command();
 command check_command();
 command node_command();
@@ -81,9 +82,10 @@ int run(int count, char** arguments) {
   app.footer("Example:\n  covey train --set stop.accuracy=0.88");
   app.require_subcommand(0, 1);
   int status = 0;
-  const std::vector commands{
-      train_command(),   infer_command(),  serve_command(),   check_command(), node_command(),
-      inspect_command(), report_command(), profile_command(), plan_command(),  certs_command()};
+  const std::vector commands{train_command(),   infer_command(),  evaluate_command(),
+                             serve_command(),   check_command(),  node_command(),
+                             inspect_command(), report_command(), profile_command(),
+                             plan_command(),    certs_command()};
   std::vector<std::string> names;
   for (const auto& each : commands) {
     add_command(app, each, status);

@@ -12,6 +12,7 @@
 #include "actors/cluster/topology.hpp"
 #include "actors/training/offline_trainer.hpp"
 #include "apps/command.hpp"
+#include "apps/job/data_keys.hpp"
 #include "apps/run/node_line.hpp"
 #include "apps/run/script_node.hpp"
 #include "apps/terminal.hpp"
@@ -39,6 +40,7 @@ struct node_arguments {
   std::string join;
   std::string name;
   std::string data;
+  table_dialect dialect;
   std::vector<std::string> allowed;
   std::optional<std::uint32_t> threads;
   std::optional<double> max_wait;
@@ -93,6 +95,7 @@ public:
         coordinator_(find_coordinator(arguments)),
         options_{.name = arguments.name,
                  .data = arguments.data,
+                 .dialect = checked_dialect(arguments.dialect),
                  .allowed = arguments.allowed,
                  .threads = arguments.threads,
                  .state = arguments.state.empty() ? default_state_folder() : arguments.state,
@@ -203,8 +206,11 @@ private:
 };
 
 int run_script(const node_arguments& arguments) {
-  if (!arguments.data.empty() || !arguments.allowed.empty()) {
-    throw input_error("a script reads its own data, so --data and --allow have no use with one");
+  if (!arguments.data.empty() || !arguments.allowed.empty() ||
+      arguments.dialect != table_dialect{}) {
+    throw input_error(
+        "a script reads its own data, so --data, --allow and a table's options have no use with "
+        "one");
   }
   if (arguments.max_wait)
     throw input_error("a script dials by itself, so --max-wait has no use with one");
@@ -233,27 +239,33 @@ int run_node(const node_arguments& arguments) {
 
 command node_command() {
   const auto to = std::make_shared<node_arguments>();
-  return {"node",
-          "Lend this machine to a job",
-          "covey node --join 192.168.1.5:7000 --tls certs/shed --data /srv/digits",
-          {{"--join", "HOST:PORT", "The coordinator", &to->join, true},
-           {"--name", "NAME",
-            "The place to take (default: the certificate's, or the first free one)", &to->name},
-           {"--tls", "DIR", "This node's folder from covey certs", &to->tls},
-           {"--data", "PATH", "This node's own data", &to->data},
-           {"--allow", "PATH", "A file, folder or stream that the job may ask it to read",
-            &to->allowed},
-           {"--threads", "N", "Threads for compute (default: as the job says)", &to->threads},
-           {"--state", "DIR", "For what it needs to resume (default: ~/.local/state/covey)",
-            &to->state},
-           {"--max-wait", "SECONDS", "How long to wait for the coordinator (default: a day)",
-            &to->max_wait},
-           {"--stay", "", "After a job, wait for the next", &to->stay},
-           {"--launched", "", "", &to->launched},
-           {"--over-ssh", "", "", &to->over_ssh}},
-          [to] { return run_node(*to); },
-          {},
-          &to->script};
+  return {
+      "node",
+      "Lend this machine to a job",
+      "covey node --join 192.168.1.5:7000 --tls certs/shed --data /srv/digits",
+      {{"--join", "HOST:PORT", "The coordinator", &to->join, true},
+       {"--name", "NAME", "The place to take (default: the certificate's, or the first free one)",
+        &to->name},
+       {"--tls", "DIR", "This node's folder from covey certs", &to->tls},
+       {"--data", "PATH", "This node's own data", &to->data},
+       {"--encoding", "NAME", "Of its CSV file, such as windows-1252", &to->dialect.encoding},
+       {"--sheet", "NAME", "Of its workbook", &to->dialect.sheet},
+       {"--decimal", "MARK", "Of its table, where that is ambiguous: . or ,", &to->dialect.decimal},
+       {"--date-order", "ORDER", "Of its table, where that is ambiguous: dmy or mdy",
+        &to->dialect.date_order},
+       {"--allow", "PATH", "A file, folder or stream that the job may ask it to read",
+        &to->allowed},
+       {"--threads", "N", "Threads for compute (default: as the job says)", &to->threads},
+       {"--state", "DIR", "For what it needs to resume (default: ~/.local/state/covey)",
+        &to->state},
+       {"--max-wait", "SECONDS", "How long to wait for the coordinator (default: a day)",
+        &to->max_wait},
+       {"--stay", "", "After a job, wait for the next", &to->stay},
+       {"--launched", "", "", &to->launched},
+       {"--over-ssh", "", "", &to->over_ssh}},
+      [to] { return run_node(*to); },
+      {},
+      &to->script};
 }
 
 }  // namespace covey

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "apps/command.hpp"
+#include "apps/csv.hpp"
 #include "apps/report/finished_run.hpp"
 #include "apps/run/run_folder.hpp"
 #include "apps/terminal.hpp"
@@ -23,7 +24,9 @@ struct report_arguments {
 
 using run_group = std::vector<const finished_run*>;
 
-constexpr std::array figure_names{"steps", "bytes", "seconds", "accuracy", "loss"};
+constexpr std::array figure_names{
+    "steps",     "bytes",  "seconds", "accuracy", "loss", "auc", "average_precision",
+    "precision", "recall", "f1",      "rmse",     "mae",  "r2"};
 
 json spread_of(std::vector<double> values) {
   std::erase_if(values, [](double value) { return std::isnan(value); });
@@ -75,10 +78,16 @@ json group_json(const run_group& group, const std::string& label) {
     missed += misses ? 1 : 0;
     const std::array values{misses ? NAN : run->steps, misses ? NAN : run->wire_bytes,
                             misses ? NAN : run->time, run->accuracy.value_or(NAN), run->loss};
-    for (std::size_t at = 0; at < values.size(); ++at) figures[at].push_back(values[at]);
+    for (std::size_t at = 0; at < figures.size(); ++at) {
+      const auto own = run->scores.is_null() ? json() : run->scores.value(figure_names[at], json());
+      figures[at].push_back(at < values.size() ? values[at]
+                            : own.is_number()  ? own.get<double>()
+                                               : NAN);
+    }
     runs.push_back({{"folder", printable(run->folder.string())},
                     {"seed", run->seed},
-                    {"bytes", run->wire_bytes}});
+                    {"bytes", run->wire_bytes},
+                    {"scores", run->scores}});
     runs.back().update(run->history);
   }
   std::vector<std::string> targets;
@@ -95,12 +104,6 @@ json group_json(const run_group& group, const std::string& label) {
   }
   fields["runs"] = std::move(runs);
   return fields;
-}
-
-/// A spreadsheet would run a cell that begins like a formula.
-std::string csv_text(const std::string& text) {
-  const bool formula = !text.empty() && std::string_view("=+-@").find(text[0]) != text.npos;
-  return fmt::format("\"{}{}\"", formula ? "'" : "", boost::replace_all_copy(text, "\"", "\"\""));
 }
 
 /// Groups the runs that differ only in their seed. Each group has its `label`, its `runs`, how many
@@ -144,7 +147,8 @@ std::string comparison_csv(const json& groups) {
 /// One page that needs no other file.
 std::string comparison_html(const json& groups) {
   std::string scripts;
-  for (const auto* name : {"chart.min.js", "page.js", "charts.js", "figures.js", "report.js"}) {
+  for (const auto* name :
+       {"chart.min.js", "page.js", "charts.js", "figures.js", "scores.js", "report.js"}) {
     scripts += fmt::format("<script>{}</script>\n", web_asset(name));
   }
   // "<" is escaped, so that no name can close the element that holds the data. The data is inserted

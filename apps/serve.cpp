@@ -10,6 +10,7 @@
 #include "apps/terminal.hpp"
 #include "core/environment.hpp"
 #include "core/items/raw_input.hpp"
+#include "core/items/table_items.hpp"
 
 namespace covey {
 namespace {
@@ -69,6 +70,25 @@ private:
   std::deque<std::promise<item_result>> waiting_;
 };
 
+/// Empty unless the model names its columns.
+decltype(served_model::from_columns) column_reader_for(const inference_job& request) {
+  const auto& inputs = request.job.model->inputs();
+  auto settings = request.job.input;
+  auto& plan = settings.table.plan;
+  plan = plan_of_inputs(inputs, settings);
+  if (plan.empty()) {
+    plan.is_matrix = true;
+    for (const auto& name : settings.columns) plan.columns.push_back({name});
+  }
+  if (plan.empty()) return nullptr;
+  return [settings, inputs](const std::vector<named_column>& columns) {
+    auto values = inputs_from_columns(columns, settings, inputs);
+    if (settings.preparation.normalises())
+      values[0] = prepared_input(values[0], inputs[0], settings);
+    return values;
+  };
+}
+
 class serving : public pipeline_logger {
 public:
   serving(const inference_job& request, std::shared_ptr<request_queue> queue, run_history& history)
@@ -85,10 +105,11 @@ public:
                      [&input = request.job.input](auto& raw, auto& spec) {
                        return prepared_input(raw, spec, input);
                      },
-                     json_of(request.notes)});
+                     json_of(request.notes), column_reader_for(request),
+                     !request.notes.table.empty() && !request.notes.table.is_matrix});
     if (const auto steps = describe(request.notes.preparation); !steps.empty()) {
       say(fmt::format(
-          R"(The model's inputs must be {}. Requests that are not yet need the parameter "prepare": true.)",
+          R"(The model's inputs must be {}. To have the server do that, send the parameter "prepare": true.)",
           steps));
     }
     ready_message_ = fmt::format("Serving \"{}\" at http{}://{}", request.served_name,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <tuple>
 
 #include "apps/command.hpp"
 #include "apps/job/preparation.hpp"
@@ -56,6 +57,17 @@ run_outcome run(training_job& job, const std::string& resolved, std::optional<la
   }
 }
 
+/// With `stop.metric`, the best model's weights and scores beside what the whole run has spent.
+committed_model exported_model(const training_job& job, const run_outcome& outcome,
+                               committed_model last) {
+  if (!job.stop.best_by || !outcome.best || outcome.end == run_end::target) return last;
+  const auto& best = *outcome.best;
+  std::tie(last.model, last.statistics, last.accuracy, last.loss, last.by_class, last.by_node,
+           last.figures) = std::tie(best.model, best.statistics, best.accuracy, best.loss,
+                                    best.by_class, best.by_node, best.figures);
+  return last;
+}
+
 void store_results(const training_job& job, const run_outcome& outcome,
                    const committed_model& model, const training_logger& logger, run_folder& folder,
                    bool print) {
@@ -107,7 +119,8 @@ int train(const train_arguments& arguments) {
   training_logger observer(job, folder, watchers.history());
   const auto outcome = run(job, request.resolved, nodes, observer, watchers, script);
   if (outcome.result)
-    store_results(job, outcome, *outcome.result, observer, folder, arguments.json);
+    store_results(job, outcome, exported_model(job, outcome, *outcome.result), observer, folder,
+                  arguments.json);
   observer.close();
   watchers.finish();
   if (nodes) nodes->await_scripts(outcome.cause.has_value());

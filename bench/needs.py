@@ -34,6 +34,16 @@ def shakespeare() -> Path:
     return Path(file)
 
 
+def uci_tables() -> Path:
+    folder = os.environ.get("COVEY_UCI")
+    if not folder:
+        raise Unavailable(
+            "set COVEY_UCI to a folder with the UCI repository's adult.data, bank-full.csv, "
+            "abalone.data, and the four processed.*.data of Heart Disease"
+        )
+    return Path(folder)
+
+
 def root() -> None:
     if os.geteuid() != 0:
         raise Unavailable("network namespaces need root")

@@ -66,6 +66,17 @@ std::u32string take_characters(std::string_view& bytes, const char* encoding) {
   return convert<char32_t>(bytes, encoding, code_points);
 }
 
+std::string take_utf8(std::string_view& bytes, const std::string& encoding) {
+  return convert<char>(bytes, encoding.c_str(), "UTF-8");
+}
+
+bool is_known_encoding(const std::string& encoding) try {
+  std::string_view nothing;
+  return take_utf8(nothing, encoding).empty();
+} catch (const std::system_error&) {
+  return false;
+}
+
 std::string to_utf8(std::u32string_view text) {
   std::string_view bytes(reinterpret_cast<const char*>(text.data()), sizeof text[0] * text.size());
   return convert<char>(bytes, code_points, "UTF-8");

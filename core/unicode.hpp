@@ -16,6 +16,11 @@ const char* take_byte_order_mark(std::string_view& bytes);
 /// was not decoded.
 std::u32string take_characters(std::string_view& bytes, const char* encoding = "UTF-8");
 
+/// The same, as UTF-8.
+std::string take_utf8(std::string_view& bytes, const std::string& encoding);
+
+bool is_known_encoding(const std::string& encoding);
+
 std::string to_utf8(std::u32string_view text);
 
 /// The text in Unicode's composed form, NFC. Like the next, it leaves bytes that are no UTF-8

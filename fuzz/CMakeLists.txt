@@ -55,6 +55,7 @@ fuzz_target(checkpoints
 fuzz_target(pictures
   DECODERS core/formats/picture core/formats/jpeg core/formats/png)
 fuzz_target(data
-  DECODERS core/data/readers/* core/data/dataset core/data/input_file core/formats/np[yz])
+  DECODERS core/data/readers/* core/data/table/[cfh]* core/data/table/pars* core/data/table/reading
+           core/data/table/s[pu]* core/data/dataset core/data/input_file core/formats/np[yz])
 fuzz_target(workbooks
   DECODERS core/data/xlsx/* core/data/table/sheet_rows)

@@ -22,12 +22,20 @@ struct StatePiece {
   floats @2 :Data;
 }
 
+struct Metrics {
+  values @0 :List(Float64);
+  predicted @1 :List(UInt64);
+  confusion @2 :List(UInt64);
+  baseline @3 :Float64;
+}
+
 struct CommittedModel {
   struct NodeScore {
     node @0 :Text;
     samples @1 :UInt64;
     accuracy @2 :Float64;
     loss @3 :Float64;
+    figures @4 :Metrics;
   }
   syncs @0 :UInt64;
   step @1 :UInt64;
@@ -44,6 +52,7 @@ struct CommittedModel {
   byNode @12 :List(NodeScore);
   statistics @13 :List(Float32);
   fileBytes @14 :UInt64;
+  figures @15 :Metrics;  # May be null.
 }
 
 struct RunCheckpoint {
@@ -69,6 +78,8 @@ struct RunCheckpoint {
   workers @7 :List(SavedWorker);
   terms @8 :Samples.DataTerms;
   manifest @9 :List(ManifestTensor);  # Null in a checkpoint of covey 0.1.
+  best @10 :CommittedModel;  # Only without `reached`, whose pieces then hold its weights.
+  scoresSinceBest @11 :UInt64;
 }
 
 struct WorkerCheckpoint {

@@ -37,8 +37,8 @@ run_checkpoint read_state(const fs::path& file) {
   });
   auto* header = std::get_if<run_checkpoint>(&last);
   if (header == nullptr) throw protocol_error("it lacks the coordinator's state");
-  if (header->reached) {
-    header->reached->model = std::make_shared<const std::vector<float>>(std::move(reached));
+  if (auto& kept = header->reached ? header->reached : header->best) {
+    kept->model = std::make_shared<const std::vector<float>>(std::move(reached));
   }
   return std::move(*header);
 }

@@ -23,11 +23,19 @@ void describe(auto wire, is<state_piece> auto& m) {
   }
 }
 
+void describe(auto wire, is<metrics> auto& m) {
+  FIELD(Values, m.values);
+  FIELD(Predicted, m.predicted);
+  FIELD(Confusion, m.confusion);
+  FIELD(Baseline, m.baseline);
+}
+
 void describe(auto wire, is<node_score> auto& m) {
   FIELD(Node, m.node);
   FIELD(Samples, m.samples);
   FIELD(Accuracy, m.accuracy);
   FIELD(Loss, m.loss);
+  NULLABLE(Figures, m.figures);
 }
 
 /// A checkpoint holds these as one list of numbers.
@@ -63,6 +71,7 @@ void describe(auto wire, is<committed_model> auto& m) {
   FIELD(ByNode, m.by_node);
   FIELD(Statistics, m.statistics);
   FIELD(FileBytes, m.file_bytes);
+  NULLABLE(Figures, m.figures);
   describe_counts(wire, m.traffic);
 }
 
@@ -89,6 +98,8 @@ void describe(auto wire, is<run_checkpoint> auto& m) {
   FIELD(ScoredStep, m.scored_step);
   FIELD(Terms, m.terms);
   NULLABLE(Reached, m.reached);
+  NULLABLE(Best, m.best);
+  FIELD(ScoresSinceBest, m.scores_since_best);
   std::vector<setting> identity(m.identity.begin(), m.identity.end());
   FIELD(Identity, identity);
   if constexpr (reader<decltype(wire)>) m.identity = {identity.begin(), identity.end()};

@@ -108,6 +108,7 @@ void describe(auto wire, is<data_report> auto& m) {
   FIELD(FreeMemory, m.free_memory);
   FIELD(HasBf16, m.has_bf16);
   NULLABLE(Warnings, m.warnings);
+  NULLABLE(Table, m.table);
 }
 
 void describe(auto wire, is<model_assignment> auto& m) {

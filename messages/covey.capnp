@@ -127,6 +127,7 @@ struct DataReport {
   freeMemory @5 :UInt64;
   hasBf16 @6 :Bool;
   warnings @7 :List(Text);
+  table @8 :Samples.TableSummary;  # May be null.
 }
 
 struct TrainingSettings {
@@ -259,6 +260,7 @@ struct WorkerScore {
   correct @2 :UInt64;
   samples @3 :UInt64;
   byClass @4 :List(Samples.ClassScore);
+  details @5 :Samples.ScoreDetails;  # Protocol 2. May be null.
 }
 
 struct MonitorStates {

@@ -41,6 +41,8 @@ WIRE_ENUM(block_format, BlockFormat,
   AS(dense, DENSE) AS(patch, PATCH) AS(signs, SIGNS) AS(grid, GRID))
 WIRE_ENUM(channel_order, ChannelOrder,
   AS(rgb, RGB) AS(bgr, BGR) AS(grey, GREY))
+WIRE_ENUM(column_type, ColumnType,
+  AS(number, NUMBER) AS(category, CATEGORY) AS(boolean, BOOLEAN) AS(date, DATE) AS(ignore, IGNORE))
 WIRE_ENUM(compressor_kind, CompressorKind,
   AS(none, NONE) AS(adacomp, ADACOMP) AS(local_selection, LOCAL_SELECTION) AS(dryden, DRYDEN)
   AS(ternary, TERNARY))

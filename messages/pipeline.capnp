@@ -47,6 +47,8 @@ struct InputSettings {
   columns @9 :List(Text);  # Protocol 2, as are the rest.
   vocabulary @10 :List(Text);
   length @11 :UInt64;
+  table @12 :import "data.capnp".TableOptions;
+  ignore @13 :List(Text);
 }
 
 struct TensorSpec {

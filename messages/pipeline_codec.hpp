@@ -22,6 +22,8 @@ void describe(auto wire, is<input_settings> auto& m) {
   NULLABLE(Columns, m.columns);
   NULLABLE(Vocabulary, m.vocabulary);
   FIELD(Length, m.length);
+  NULLABLE(Table, m.table);
+  NULLABLE(Ignore, m.ignore);
 }
 
 void describe(auto wire, is<tensor_spec> auto& m) {

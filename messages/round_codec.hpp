@@ -120,6 +120,7 @@ void describe(auto wire, is<worker_score> auto& m) {
   FIELD(Correct, m.result.correct);
   FIELD(Samples, m.result.samples);
   FIELD(ByClass, m.result.by_class);
+  NULLABLE(Details, m.result.details);
 }
 
 void describe(auto wire, is<monitor_states> auto& m) {

@@ -26,16 +26,17 @@ fuzz_tools=(clang-22 libclang-rt-22-dev libstb-dev)
 # Version 22 of clang-tidy skips the libraries' headers, which makes it far faster than Debian's
 # default one. It cannot read GCC's omp.h.
 lint_tools=(clang-format clang-tidy-22 libomp-22-dev libstb-dev shellcheck)
-bench_packages=(iproute2 iperf3 jargon-text)
+bench_packages=(iproute2 iperf3 jargon-text time)
 python_tools=(python3-venv ca-certificates)
 module_packages=(python3-dev "${python_tools[@]}")
 
 array_wheels=(numpy==2.4.6 onnx==1.24.0 onnxruntime==1.32.0 pillow==13.0.0)
+table_wheels=(openpyxl==3.1.5 pandas==3.1.2 pyarrow==25.0.1 scikit-learn==1.9.1)
 test_wheels=(
   "${array_wheels[@]}" 'tritonclient[http]==2.75.0' playwright==1.66.1 tensorboard==2.22.0
-  pytest==9.2.0
+  pytest==9.2.0 "${table_wheels[@]}"
 )
-bench_wheels=("${array_wheels[@]}" matplotlib==3.11.2)
+bench_wheels=("${array_wheels[@]}" "${table_wheels[@]}" matplotlib==3.11.2)
 # mypy reads the types of what the scripts import.
 lint_wheels=("${test_wheels[@]}" "${bench_wheels[@]}" mypy==2.5.0 ruff==0.17.8)
 module_wheels=(nanobind==3.1.0)

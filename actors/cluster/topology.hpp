@@ -8,6 +8,7 @@
 
 #include "actors/net/endpoint.hpp"
 #include "actors/net/link_policy.hpp"
+#include "core/data/table/options.hpp"
 #include "messages/cluster.hpp"
 
 namespace covey {
@@ -23,8 +24,9 @@ struct node_spec {
   bool named = true;  ///< False where the name was made up, so that anyone may take the place.
   launch_kind launch = launch_kind::process;
   node_role role = node_role::worker;
-  std::string data;  ///< Its own, in place of a share of the job's.
-  std::string test;  ///< In place of a part of `data`.
+  std::string data;       ///< Its own, in place of a share of the job's.
+  std::string test;       ///< In place of a part of `data`.
+  table_dialect dialect;  ///< Where it differs from the job's.
   std::uint32_t threads = 1;
   double slowdown = 1;
   std::optional<double> bytes_per_second;

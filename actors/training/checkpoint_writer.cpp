@@ -43,7 +43,8 @@ private:
 
   void on(const run_checkpoint& state) {
     if (!file_) return;
-    if (state.reached) file_->add_array(state_part::reached_model, *state.reached->model);
+    if (const auto& kept = state.reached ? state.reached : state.best)
+      file_->add_array(state_part::reached_model, *kept->model);
     file_->add(state);
     file_->publish();
     keep_checkpoints(folder_, {path_, std::exchange(newest_, path_)});

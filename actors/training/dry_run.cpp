@@ -123,6 +123,7 @@ private:
 
   void finish() override {
     outcome_.model = std::move(setup_.model());
+    outcome_.table = plan_for(setup_.holders());
     if (outcome_.model && setup_.own_data()) outcome_.own_data = setup_.own_data()->report();
     promise_.set_value(std::move(outcome_));
   }

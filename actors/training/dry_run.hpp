@@ -19,6 +19,7 @@ struct dry_run_outcome {
   std::vector<node_finding> nodes;
   std::optional<data_report> own_data;  ///< What the coordinator would score models on.
   std::optional<agreed_model> model;
+  std::optional<planned_table> table;
   std::optional<failure> cause;  ///< An error of the job as a whole.
 };
 

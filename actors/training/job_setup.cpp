@@ -65,7 +65,7 @@ void job_setup::divide_data() {
   for (const auto& worker : nodes_.workers()) {
     if (!has_own_data(worker.spec, worker.introduction)) {
       shares_.emplace(worker.index, shares_.size());
-      if (worker.introduction.protocol == 1) data_.stable_holdout = false;
+      if (worker.connection && worker.introduction.protocol == 1) data_.stable_holdout = false;
     }
   }
   rules_.takes_newcomers = true;
@@ -85,6 +85,7 @@ worker_assignment job_setup::assignment_for(const cluster_node& worker) {
   auto task = job_.assignment_for(spec, worker.index, worker.on_this_machine);
   task.data = has_own_data(spec, worker.introduction) ? job_.own_data_of(spec) : data;
   task.data.stable_holdout = data_.stable_holdout;
+  task.data.options.table.dialect = data_.options.table.dialect.overruled_by(spec.dialect);
   return task;
 }
 
@@ -93,6 +94,7 @@ std::optional<std::string> job_setup::on_report(const cluster_node& worker, data
     throw protocol_error("it described its data out of turn");
   }
   const bool falls_back = job_.model.request.precision == precision_kind::bf16 && !report.has_bf16;
+  report.is_share = share_of(worker.index).has_value();
   reports_[worker.index] = std::move(report);
   if (!falls_back) return std::nullopt;
   return fmt::format(
@@ -106,17 +108,17 @@ bool job_setup::has_reported(const cluster_node& worker) const {
 }
 
 bool job_setup::agree_on_model() {
-  std::vector<data_holder> holders;
+  holders_.clear();
   if (!data_.source.empty() || !data_.test.empty()) {
     auto whole = data_;
     whole.shares = 0;
-    holders.push_back({std::string(coordinator_name), own_data_.emplace(whole).report()});
+    holders_.push_back({std::string(coordinator_name), own_data_.emplace(whole).report()});
   }
   for (const auto& worker : nodes_.workers()) {
-    if (has_reported(worker)) holders.push_back({worker.spec.name, *reports_[worker.index]});
+    if (has_reported(worker)) holders_.push_back({worker.spec.name, *reports_[worker.index]});
   }
-  if (holders.empty() && !job_.resumed) return false;
-  auto agreed = job_.model_for(holders);
+  if (holders_.empty() && !job_.resumed) return false;
+  auto agreed = job_.model_for(holders_);
   if (!job_.resumed) check_with_onnxruntime(agreed.assignment.model, agreed.start);
   const auto& assignment = model_.emplace(std::move(agreed)).assignment;
   if (own_data_) own_data_->conform(assignment.terms);
@@ -131,6 +133,14 @@ void job_setup::send_model(const cluster_node& node) const {
       !model_->assignment.model.head_rows.empty()) {
     throw input_error(
         "node \"{}\" is of covey 0.1, which cannot match a model's classes by name; upgrade it",
+        node.spec.name);
+  }
+  const auto& options = model_->assignment.terms.options;
+  if (node.introduction.protocol == 1 && node.is_worker() &&
+      (!options.table.plan.empty() || !options.class_weights.empty())) {
+    throw input_error(
+        "node \"{}\" is of covey 0.1, which cannot prepare a table's columns or weigh classes; "
+        "upgrade it",
         node.spec.name);
   }
   node.connection.send(model_->assignment);

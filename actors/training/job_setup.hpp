@@ -32,6 +32,8 @@ public:
   /// From the coordinator's data and the reports so far. False if there is no data at all. Throws
   /// `input_error`.
   bool agree_on_model();
+  /// What that was given, also if it threw.
+  const std::vector<data_holder>& holders() const { return holders_; }
   std::optional<agreed_model>& model() { return model_; }
 
   /// What the coordinator scores models on, once there is one. Without it, the workers do that.
@@ -50,6 +52,7 @@ private:
   data_assignment data_;  ///< The job's, less a default source that it has forgone.
   std::map<std::uint32_t, std::uint32_t> shares_;  ///< By rank, as are the reports.
   std::map<std::uint32_t, std::optional<data_report>> reports_;
+  std::vector<data_holder> holders_;
   std::optional<local_dataset> own_data_;
   std::optional<agreed_model> model_;
   file_server files_;

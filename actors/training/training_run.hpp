@@ -37,8 +37,8 @@ struct training_job {
   /// The source is shared by the workers that have none of their own. Without it and without a test
   /// set, the workers score the models.
   data_assignment data;
-  bool default_data = false;  ///< The job names no source.
-  data_source held;           ///< Whatever of `data` is loaded already, so that it is read once.
+  bool default_data = false;      ///< The job names no source.
+  std::vector<data_source> held;  ///< What is loaded already, so that it is read once.
   topology cluster;
   checkpoint_settings checkpoints;
   std::optional<stored_checkpoint> resumed;

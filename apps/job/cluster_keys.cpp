@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "apps/job/data_keys.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -128,13 +129,15 @@ void add_listed(topology& cluster, const section& keys, node_spec node, job_kind
   if (!node.test.empty() && node.data.empty() && node.launch != launch_kind::join) {
     keys.refuse("test", "needs node.data beside it; data.test is for the whole job");
   }
+  node.dialect = read_dialect(keys);
   if (node.role == node_role::shard && !node.data.empty()) {
     keys.refuse("data", "is of no use to a server, which does not train");
   }
   node.slowdown = keys.number("slowdown", {1, 1000}, 1);
   if (node.role == node_role::shard && node.slowdown > 1)
     keys.refuse("slowdown", "is for workers only");
-  keys.only_if(kind != job_kind::inference, {"data", "test"}, "a training job");
+  keys.only_if(kind != job_kind::inference,
+               {"data", "test", "encoding", "sheet", "decimal", "date_order"}, "a training job");
   node.memory = keys.bytes("memory");
   node.pins = keys.texts("pin");
   if (const auto gflops = keys.number("gflops", positive)) node.flops_per_second = *gflops * 1e9;

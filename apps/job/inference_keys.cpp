@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "apps/job/cluster_keys.hpp"
+#include "apps/job/data_keys.hpp"
 #include "apps/job/document.hpp"
 #include "apps/job/preprocessing_keys.hpp"
 #include "core/data/source.hpp"
@@ -15,15 +16,6 @@ namespace covey {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string read_model_source(const section& job) {
-  const auto keys = job.table("model");
-  keys.only_if(false, {"precision"}, "training");
-  const auto file = keys.path("source");
-  if (!file) keys.refuse("source", "is missing: it names the .onnx file to run");
-  std::error_code unreadable;
-  return fs::is_directory(*file, unreadable) ? (fs::path(*file) / "model.onnx").string() : *file;
-}
 
 placement_rules read_rules(const section& keys) {
   placement_rules rules;
@@ -62,6 +54,20 @@ void read_input(const section& keys, pipeline_job& job) {
   input.drop_stale = job.rules.fresh_items = keys.flag("drop_stale", false);
 }
 
+/// `[data]` says the same of a table as `[infer]`, which has the last word.
+void read_table_keys(const section& job, input_settings& input) {
+  if (job.has("data")) {
+    const auto data = job.table("data");
+    input.table.dialect = read_dialect(data);
+    input.ignore = data.texts("ignore");
+    data.only_if(data.has("source"), {"resize", "letterbox", "channels", "mean", "std"},
+                 "training; [infer] has a key of that name");
+  }
+  const auto infer = job.table("infer");
+  input.table.dialect = input.table.dialect.overruled_by(read_dialect(infer));
+  if (infer.has("ignore")) input.ignore = infer.texts("ignore");
+}
+
 void read_server(const section& keys, inference_job& request) {
   auto& server = request.server.http;
   try {
@@ -84,6 +90,15 @@ void read_server(const section& keys, inference_job& request) {
 }
 
 }  // namespace
+
+std::string read_model_source(const section& job) {
+  const auto keys = job.table("model");
+  keys.only_if(false, {"precision"}, "training");
+  const auto file = keys.path("source");
+  if (!file) keys.refuse("source", "is missing: it names the .onnx file to run");
+  std::error_code unreadable;
+  return fs::is_directory(*file, unreadable) ? (fs::path(*file) / "model.onnx").string() : *file;
+}
 
 bool inference_job::live() const { return std::ranges::any_of(job.input.sources, is_live); }
 
@@ -112,6 +127,8 @@ inference_job read_inference_job(const job_arguments& arguments) {
   job.input.preparation = request.notes.preparation;
   job.input.columns = request.notes.columns;
   job.input.length = request.notes.length;
+  job.input.table.plan = request.notes.table;
+  read_table_keys(keys, job.input);
   if (std::ranges::all_of(request.notes.class_names, is_one_character))
     job.input.vocabulary = request.notes.class_names;
   request.output = infer.text("output") == "-" ? "-" : infer.path("output");

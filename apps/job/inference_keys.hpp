@@ -9,12 +9,14 @@
 
 namespace covey {
 
+class section;
+
 /// A job for `infer`, `serve` or `check`, whose keys are checked and whose model has been opened.
 struct inference_job {
   pipeline_job job;  ///< Its items and its sample are not set yet.
   std::string model_file;
   model_notes notes;                  ///< With the job's changes to the preparation.
-  std::optional<std::string> output;  ///< For JSON lines; `-` is standard output.
+  std::optional<std::string> output;  ///< For JSON lines, or a .csv file; `-` is standard output.
   std::size_t top = 0;
   std::string served_name;
   server_settings server;
@@ -27,6 +29,9 @@ struct inference_job {
 
 /// Throws `input_error`.
 inference_job read_inference_job(const job_arguments& arguments);
+
+/// The .onnx file that `model.source` names, itself or by its folder.
+std::string read_model_source(const section& job);
 
 /// Whether the job has an `[infer]` or a `[serve]` table.
 bool is_inference_job(const job_arguments& arguments);

@@ -12,4 +12,7 @@ training_job open_model(job_request request);
 /// Throws `input_error`.
 void check_local_data(training_job& job);
 
+/// Parses the job's table, if it has one that can be read, for the workers that are started later.
+void hold_shared_table(training_job& job);
+
 }  // namespace covey

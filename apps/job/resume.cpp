@@ -19,10 +19,11 @@ namespace {
 /// A checkpoint's arrays would mean something else if one of these changed. Keys may be added: a
 /// checkpoint is compared only on those that it, or the job beside it, has a value for.
 constexpr std::array lasting_keys{
-    "seed",          "data.task",        "data.target",       "data.ignore",
-    "data.length",   "data.resize",      "data.letterbox",    "data.channels",
-    "data.mean",     "data.std",         "model.initialise",  "optimizer.name",
-    "strategy.name", "strategy.monitor", "strategy.compress", "strategy.compress_download"};
+    "seed",          "data.task",         "data.target",       "data.ignore",
+    "data.length",   "data.resize",       "data.letterbox",    "data.channels",
+    "data.mean",     "data.std",          "model.initialise",  "optimizer.name",
+    "strategy.name", "strategy.monitor",  "strategy.compress", "strategy.compress_download",
+    "data.types",    "data.class_weights"};
 
 /// With the model's source, these decide its manifest.
 constexpr std::array manifest_keys{"model.classes", "model.hidden", "model.freeze",
@@ -99,7 +100,13 @@ void require_same_job(const training_job& job, const std::string& resolved,
 
 std::string job_to_resume(const std::filesystem::path& folder,
                           const std::vector<std::string>& overrides, bool has_command) {
-  if (std::error_code ignored; exists(folder / "job.toml", ignored)) return folder / "job.toml";
+  if (std::error_code ignored; exists(folder / "job.toml", ignored)) {
+    if (read_job_document(folder / "job.toml", {}).contains("infer") &&
+        exists(folder / "summary.json") && stored_steps(folder) == 0) {
+      throw input_error("cannot resume: {} holds the results of covey infer", folder.string());
+    }
+    return folder / "job.toml";
+  }
   const auto given = read_job_document("", overrides);
   if (has_command || given["model"]["source"] || given["data"]["source"]) return "";
   throw input_error("cannot resume: {} holds no job.toml; check --out, or name the job's file",
@@ -115,10 +122,12 @@ void find_checkpoint(training_job& job, const std::string& resolved) {
   keep_round_rule(job);
   job.data.stable_holdout = job.resumed->state.identity.contains(holdout_key);
   say(fmt::format("Resuming from step {}.", format_count(job.resumed->state.committed.step)));
+  if (job.stop.steps && *job.stop.steps < job.resumed->state.committed.step)
+    warn("the run is past stop.steps already, so it takes no further step");
 }
 
 void require_nothing_to_lose(const std::filesystem::path& folder, const std::string& resolved) {
-  for (const auto* name : {"model.onnx", "model.safetensors", "summary.json"}) {
+  for (const auto* name : {"model.onnx", "best.onnx", "model.safetensors", "summary.json"}) {
     if (!exists(folder / name)) continue;
     throw input_error(
         "cannot resume: {} has no sound checkpoint, and starting again would replace its {}; to "

@@ -20,7 +20,7 @@ void read_script_model(const section& job) {
   if (stop.has("epochs")) {
     stop.refuse("epochs", "cannot be counted for a script; end its loop, or set stop.steps");
   }
-  stop.only_if(false, {"evaluate_every"}, "a job without a script");
+  stop.only_if(false, {"evaluate_every", "metric", "patience"}, "a job without a script");
 }
 
 void check_script_nodes(job_request& request, bool has_command) {

@@ -170,6 +170,34 @@ std::vector<float> section::numbers(std::string_view key, bounds range) const {
   return result;
 }
 
+const toml::table& section::named_values(std::string_view key) const {
+  static const toml::table none;
+  if (!has(key)) return none;
+  const auto* given = find(key)->as_table();
+  if (given == nullptr) expect(key, "a table, as in {name = value}");
+  resolved_->insert_or_assign(key, *given);
+  return *given;
+}
+
+std::vector<std::pair<std::string, std::string>> section::named_texts(std::string_view key) const {
+  std::vector<std::pair<std::string, std::string>> result;
+  for (const auto& [name, value] : named_values(key)) {
+    if (!value.is_string())
+      refuse(key, fmt::format("needs text for \"{}\"; put a name that has a point in quotes",
+                              name.str()));
+    result.emplace_back(name, value.value_or(std::string()));
+  }
+  return result;
+}
+
+std::vector<std::pair<std::string, float>> section::named_numbers(std::string_view key,
+                                                                  bounds range) const {
+  std::vector<std::pair<std::string, float>> result;
+  for (const auto& [name, value] : named_values(key))
+    result.emplace_back(name, checked(key, value, range, false));
+  return result;
+}
+
 std::optional<std::string> section::path(std::string_view key) const {
   if (!has(key)) return std::nullopt;
   auto whole = absolute_path(*find(key), text(key, ""));

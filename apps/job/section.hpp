@@ -56,6 +56,11 @@ public:
   std::vector<std::string> texts(std::string_view key) const;
   std::vector<float> numbers(std::string_view key, bounds range) const;
 
+  /// For a table whose keys are the user's own names, such as `{age = "number"}`.
+  std::vector<std::pair<std::string, std::string>> named_texts(std::string_view key) const;
+  std::vector<std::pair<std::string, float>> named_numbers(std::string_view key,
+                                                           bounds range) const;
+
   /// Made absolute.
   std::optional<std::string> path(std::string_view key) const;
   /// Made absolute, except for URLs.
@@ -83,6 +88,7 @@ public:
 private:
   const toml::node* find(std::string_view key) const;
   std::vector<const toml::node*> items(std::string_view key) const;
+  const toml::table& named_values(std::string_view key) const;
   std::string path_of(std::string_view key) const;
   std::size_t index_in(std::string_view key, const name_list& names, std::size_t fallback) const;
   double checked(std::string_view key, const toml::node& value, bounds range, bool whole) const;

@@ -5,12 +5,13 @@
 #include <utility>
 
 #include "apps/job/cluster_keys.hpp"
+#include "apps/job/data_keys.hpp"
 #include "apps/job/document.hpp"
-#include "apps/job/preprocessing_keys.hpp"
 #include "apps/job/resume.hpp"
 #include "apps/job/script_keys.hpp"
 #include "apps/job/section.hpp"
 #include "apps/job/strategy_keys.hpp"
+#include "core/data/source.hpp"
 #include "core/error.hpp"
 #include "core/graph/builtin.hpp"
 
@@ -18,6 +19,35 @@ namespace covey {
 namespace {
 
 constexpr auto default_source = "fashion-mnist";
+
+/// The defaults of a job on tables that names no model. They were tuned together.
+constexpr auto table_recipe = R"(
+model = {source = "mlp", hidden = [128, 64]}
+optimizer = {name = "adamw", weight_decay = 0.1}
+stop = {metric = "loss", patience = 20}
+)";
+
+bool has_tables(const toml::table& job) {
+  const auto is_table = [](const toml::node* source) {
+    return source != nullptr && source->is_string() &&
+           table_in(absolute_path(*source, source->value_or(std::string())));
+  };
+  const auto* nodes = job["node"].as_array();
+  return job["data"]["target"] || is_table(job["data"]["source"].node()) ||
+         (nodes != nullptr && std::ranges::any_of(*nodes, [&](const toml::node& node) {
+            return is_table(node.at_path("data").node());
+          }));
+}
+
+/// The job's own keys stay.
+void add_table_recipe(toml::table& job) {
+  const bool has_optimizer = !!job["optimizer"]["name"];
+  for (const auto& [name, defaults] : toml::parse(table_recipe)) {
+    auto* own = job.emplace<toml::table>(name).first->second.as_table();
+    if (own == nullptr || (name == "optimizer" && has_optimizer)) continue;
+    for (const auto& [key, value] : *defaults.as_table()) own->insert(key, value);
+  }
+}
 
 bool names_a_file(const section& keys) {
   if (!keys.has_text("source")) return false;
@@ -55,24 +85,6 @@ void read_model(const section& job, job_request& request) {
       keys.choice("precision", {precision_names.begin(), precision_names.end()}, model.precision);
 }
 
-data_options read_samples(const section& keys) {
-  data_options options;
-  if (keys.has("task")) {
-    options.task = keys.choice("task", {task_names.begin(), task_names.end()}, task_kind{});
-  }
-  options.target = keys.text("target").value_or("");
-  options.ignore = keys.texts("ignore");
-  options.length = keys.count("length", {1, 1 << 16}).value_or(0);
-  read_preparation(keys, options.preparation);
-  for (const auto& change : keys.texts("augment")) {
-    if (change != "flip" && change != "crop") {
-      keys.refuse("augment", fmt::format(R"(may hold "flip" and "crop", not "{}")", change));
-    }
-    (change == "flip" ? options.augment.flip : options.augment.crop) = true;
-  }
-  return options;
-}
-
 void read_sources(const section& keys, job_request& request) {
   auto& job = request.job;
   auto& nodes = job.cluster.nodes;
@@ -96,6 +108,13 @@ void read_data(const section& job, job_request& request) {
   auto& data = request.job.data;
   read_sources(keys, request);
   data.options = read_samples(keys);
+  data.options.table.is_prepared = !request.model_file && !data.options.preparation.normalises();
+  auto& weights = request.job.model.weights;
+  if (keys.has_text("class_weights")) {
+    weights.is_balanced = keys.choice("class_weights", {"none", "balanced"}, false);
+  } else {
+    weights.by_name = keys.named_numbers("class_weights", {0, 1e6});
+  }
   request.job.settings.batch = keys.count("batch", {1, 1 << 16}, 32);
 
   auto& split = data.split;
@@ -147,6 +166,9 @@ stop_rules read_stop(const section& job, const training_job& training) {
   stop.loss = keys.number("loss", non_negative);
   if (training.script) return stop;
   stop.evaluate_every = keys.count("evaluate_every", at_least_one, stop.evaluate_every);
+  if (keys.has("metric"))
+    stop.best_by = keys.choice("metric", {metric_names.begin(), metric_names.end()}, metric::loss);
+  stop.patience = keys.count("patience", at_least_one);
   return stop;
 }
 
@@ -154,7 +176,9 @@ stop_rules read_stop(const section& job, const training_job& training) {
 
 job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides,
                               bool has_command) {
-  const auto document = read_job_document(file, overrides);
+  auto document = read_job_document(file, overrides);
+  if (!has_command && !document["model"]["source"] && has_tables(document))
+    add_table_recipe(document);
   toml::table resolved;
   job_request request;
   const section job(&document, resolved, "", request.warnings);

@@ -84,7 +84,11 @@ result_files::result_files(const inference_job& request, std::filesystem::path f
     outputs_.emplace_back(folder_ / stem);
   }
   try {
-    if (request.output && request.output != "-") lines_.emplace(*request.output);
+    if (request.output && extension_of(*request.output) == ".csv") {
+      predictions_.emplace(request, *request.output);
+    } else if (request.output && request.output != "-") {
+      lines_.emplace(*request.output);
+    }
   } catch (const std::system_error& error) {
     throw input_error("{}", error.what());
   }
@@ -92,7 +96,7 @@ result_files::result_files(const inference_job& request, std::filesystem::path f
 
 void result_files::add(const item_result& result) {
   if (!outputs_.empty()) add_to_folder(result);
-  if (request_.output) add_lines(result);
+  if (request_.output) predictions_ ? predictions_->add(result) : add_lines(result);
 }
 
 void result_files::add_to_folder(const item_result& result) {
@@ -156,8 +160,12 @@ void result_files::add_lines(const item_result& result) {
   }
 }
 
-std::vector<std::filesystem::path> result_files::files() const {
+std::vector<std::filesystem::path> result_files::finish() {
   std::vector<std::filesystem::path> all;
+  if (predictions_ && request_.output) {
+    predictions_->finish();
+    all.emplace_back(*request_.output);
+  }
   for (const auto& output : outputs_) std::ranges::copy(output.files(), std::back_inserter(all));
   return all;
 }

@@ -84,6 +84,7 @@ std::optional<std::string> read_run(finished_run& run) try {
   run.time = summary.at("seconds");
   run.loss = summary.at("loss").is_null() ? NAN : summary.at("loss").get<double>();
   if (!summary.at("accuracy").is_null()) run.accuracy = summary.at("accuracy").get<double>();
+  if (summary.contains("baseline")) run.scores = summary;
   read_settings(run);
   // The job does not say what a script trains.
   if (summary.at("task").is_null()) run.settings["parameters"] = summary.at("parameters").dump();

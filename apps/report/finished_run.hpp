@@ -22,6 +22,7 @@ struct finished_run {
   double time = 0;  ///< Seconds.
   double loss = 0;
   std::optional<double> accuracy;
+  json scores;   ///< Its summary, if that has metrics beside a baseline.
   json history;  ///< The `curve`, `rounds` and mean `figures` of a `run_history`.
 };
 

@@ -8,6 +8,7 @@
 #include "apps/check.hpp"
 #include "apps/job/preparation.hpp"
 #include "apps/json.hpp"
+#include "apps/run/column_report.hpp"
 #include "apps/run/launcher.hpp"
 #include "apps/run/summary.hpp"
 #include "apps/terminal.hpp"
@@ -155,6 +156,8 @@ json report_of(const dry_run_outcome& found, const memory_needs& needs,
                const std::optional<forecast>& time) {
   json report{{"model", found.model ? json_of(*found.model) : json()}, {"nodes", json::array()}};
   for (const auto& node : found.nodes) report["nodes"].push_back(json_of(node, needs));
+  report["columns"] = found.table ? columns_json(*found.table) : json();
+  report["problems"] = found.table ? found.table->problems : std::vector<std::string>();
   report["steps"] = time && time->steps ? json(*time->steps) : json();
   report["predicted_step_ms"] = time ? json(milliseconds(time->step)) : json();
   report["predicted_seconds"] = time ? json(time->total.count()) : json();
@@ -200,6 +203,7 @@ void print_findings(const training_job& job, const dry_run_outcome& found,
                            format_count(network.layout.layers.size(), "layer")));
   }
   for (const auto& node : found.nodes) print_node(node, needs);
+  if (found.table) std::ranges::for_each(column_lines(*found.table), print_line);
   if (!time) return;
   print_line(found.own_data ? fmt::format("The coordinator scores on {}.",
                                           format_count(found.own_data->tests, "test sample"))
@@ -225,7 +229,10 @@ int report_errors(const dry_run_outcome& found) {
     report(
         {node.exited ? reason : fmt::format("node \"{}\": {}", node.spec.name, reason), bad_input});
   }
-  if (found.cause) report(*found.cause);
+  const auto problems = found.table ? found.table->problems : std::vector<std::string>();
+  for (const auto& problem : problems) report({problem, true});
+  if (found.cause && (problems.empty() || !found.cause->reason.starts_with(problems.front())))
+    report(*found.cause);
   return status;
 }
 
@@ -236,11 +243,14 @@ int check_training(const check_arguments& arguments) {
   if (request.job.script) {
     throw input_error("covey check cannot try a script; train it with --set stop.steps=10 instead");
   }
-  const auto job = open_model(request);
+  auto job = open_model(request);
+  hold_shared_table(job);
   for (const auto& warning : request.warnings) warn(warning);
   auto found = try_nodes(job);
   if (found.model) {
     for (const auto& warning : found.model->start.warnings) warn(warning);
+  } else if (found.table) {
+    std::ranges::for_each(found.table->warnings, warn);
   }
   const auto needs = check_memory(job, found);
   const auto time = forecast_of(job, found);

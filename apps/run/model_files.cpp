@@ -1,10 +1,12 @@
 #include "apps/run/model_files.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "apps/plain_text.hpp"
 #include "core/graph/onnx_export.hpp"
 #include "core/graph/safetensors.hpp"
+#include "core/graph/table_export.hpp"
 #include "core/script/state_dict.hpp"
 
 namespace covey {
@@ -13,6 +15,7 @@ namespace {
 model_notes notes_of(const run_outcome& outcome) {
   const auto& options = outcome.terms.options;
   model_notes notes{outcome.terms.preparation, options.classes, options.columns};
+  notes.table = options.table.plan;
   if (outcome.model.task == task_kind::next_token) notes.length = outcome.model.input.size();
   while (outcome.model.task == task_kind::classification &&
          notes.class_names.size() < outcome.model.classes) {
@@ -21,14 +24,27 @@ model_notes notes_of(const run_outcome& outcome) {
   return notes;
 }
 
+void store_as(const std::string& stem, const run_outcome& outcome, const committed_model& model,
+              run_folder& folder) {
+  const auto notes = notes_of(outcome);
+  const auto weights_file = stem + ".onnx.data";
+  auto onnx = export_onnx(outcome.model, *model.model, model.statistics, metadata_of(notes),
+                          max_onnx_bytes, weights_file);
+  if (!onnx.weights.empty()) folder.store(weights_file, std::exchange(onnx.weights, {}));
+  folder.store(stem + ".onnx",
+               notes.table.empty() ? onnx.model : with_preparation(onnx.model, notes.table));
+  const auto folded = notes.table.empty()
+                          ? std::nullopt
+                          : with_scaling_folded(outcome.model, *model.model, notes.table);
+  folder.store(
+      stem + ".safetensors",
+      export_safetensors(outcome.model, folded ? *folded : *model.model, model.statistics));
+}
+
 std::vector<std::string> store_native(const run_outcome& outcome, const committed_model& model,
                                       run_folder& folder) {
-  const auto onnx =
-      export_onnx(outcome.model, *model.model, model.statistics, metadata_of(notes_of(outcome)));
-  if (!onnx.weights.empty()) folder.store(onnx_weights_file, onnx.weights);
-  folder.store("model.onnx", onnx.model);
-  folder.store("model.safetensors",
-               export_safetensors(outcome.model, *model.model, model.statistics));
+  store_as("model", outcome, model, folder);
+  store_as("best", outcome, outcome.best ? *outcome.best : model, folder);
   std::vector<std::string> lines;
   for (const auto& gap : safetensors_gaps(outcome.model)) {
     lines.push_back("warning: model.safetensors will not load into the PyTorch module: " + gap);

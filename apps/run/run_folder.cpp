@@ -8,6 +8,7 @@
 #include <fstream>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "apps/process.hpp"
 #include "core/error.hpp"
@@ -60,7 +61,8 @@ run_folder::run_folder(const std::string& requested, std::string_view resolved_j
   }
   lock_ = lock_folder(path_);
   // An unchanged job takes no room, so a run can resume on a full disk.
-  if (claimed || !holds(path_ / "job.toml", resolved_job)) store("job.toml", resolved_job);
+  if (claimed) store("job.toml", resolved_job);
+  if (!claimed && !holds(path_ / "job.toml", resolved_job)) changed_job_ = resolved_job;
   used_ = !claimed;
 }
 
@@ -75,8 +77,8 @@ bool run_folder::claim(const fs::path& folder) {
   std::error_code error;
   created_ = fs::create_directories(folder, error);
   if (error) throw input_error("cannot create the folder {}: {}", folder.string(), error.message());
-  for (const auto* name :
-       {"model.onnx", "model.safetensors", "summary.json", "metrics.jsonl", checkpoint_folder}) {
+  for (const auto* name : {"model.onnx", "model.safetensors", "best.onnx", "best.safetensors",
+                           "summary.json", "metrics.jsonl", checkpoint_folder}) {
     if (fs::exists(folder / name, error)) return false;
   }
   const int file =
@@ -92,6 +94,7 @@ bool run_folder::claim(const fs::path& folder) {
 }
 
 void run_folder::log(const json& event) {
+  if (changed_job_) store("job.toml", *std::exchange(changed_job_, std::nullopt));
   used_ = true;
   if (!metrics_) metrics_.emplace(path_ / "metrics.jsonl");
   metrics_->append(json_text(event) + '\n');

@@ -60,6 +60,9 @@ private:
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
   std::optional<log_file> metrics_;
+  /// A resumed run's, until its first event. A resume that is refused leaves the folder's job
+  /// alone.
+  std::optional<std::string> changed_job_;
   seconds patience_{};
   bool created_ = false;
   bool used_ = false;

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "apps/run/run_folder.hpp"
+#include "apps/run/scores.hpp"
 #include "apps/terminal.hpp"
 #include "core/maths/sha256.hpp"
 
@@ -43,17 +44,17 @@ void say_compression(const payload& traffic) {
 }
 
 json class_scores(const run_outcome& outcome, const committed_model& model) {
-  auto all = json::array();
-  if (outcome.model.task != task_kind::classification) return all;
-  const auto& names = outcome.terms.options.classes;
-  for (std::size_t at = 0; at < std::min(names.size(), model.by_class.size()); ++at) {
-    const auto [correct, samples] = model.by_class[at];
-    if (samples == 0) continue;
-    all.push_back({{"class", names[at]},
-                   {"samples", samples},
-                   {"accuracy", static_cast<double>(correct) / static_cast<double>(samples)}});
-  }
-  return all;
+  return outcome.model.task == task_kind::classification
+             ? covey::class_scores(model, outcome.terms.options.classes)
+             : json::array();
+}
+
+json best_of(const training_job& job, const run_outcome& outcome) {
+  if (!outcome.best) return nullptr;
+  const auto by = job.stop.best_by.value_or(metric::loss);
+  return {{"step", outcome.best->step},
+          {"metric", name_of(by)},
+          {"value", by == metric::loss ? outcome.best->loss : outcome.best->figures[by]}};
 }
 
 /// Prints the ten worst scores, worst first.
@@ -74,6 +75,25 @@ void say_weakest(const char* key, json scores) {
   }
   say(fmt::format("{} by {}: {}{}.", by_loss ? "Loss" : "Accuracy", key, fmt::join(entries, ", "),
                   scores.size() > most ? ", and better ones" : ""));
+}
+
+void say_scores(const training_job& job, const run_outcome& outcome, const committed_model& model) {
+  const auto by = name_of(job.stop.best_by.value_or(metric::loss));
+  if (outcome.best && outcome.best->step != model.step) {
+    const auto& best = *outcome.best;
+    say(best.model == model.model
+            ? fmt::format("That is the model of step {}, which had the best {}.",
+                          format_count(best.step), by)
+            : fmt::format("best.onnx is the model of step {}, which had the best {}, with {}.",
+                          format_count(best.step), by,
+                          score_text(outcome.model.task, best.accuracy, best.loss)));
+  }
+  if (!model.by_node.empty()) {
+    say_weakest("node", node_scores(outcome.model.task, model));
+    say_weakest("class", class_scores(outcome, model));
+  }
+  for (const auto& line : score_lines(outcome.model.task, model, outcome.terms.options.classes))
+    say(line);
 }
 
 /// Advice is given only about a cause that takes this much of the run.
@@ -197,6 +217,7 @@ std::string hash_of(const committed_model& model) {
 std::string headline(const training_job& job, run_end end) {
   if (end == run_end::target) return "Reached";
   if (end == run_end::interrupt) return "Interrupted at";
+  if (end == run_end::patience) return "Stopped improving, at";
   if (end == run_end::failure) return "The last sound model has";
   return job.stop.accuracy || job.stop.loss ? "Ended short of the target, at" : "Ended at";
 }
@@ -232,12 +253,16 @@ json accuracy_field(task_kind task, double accuracy) {
 
 json node_scores(task_kind task, const committed_model& model, bool with_steps) {
   auto all = json::array();
-  for (const auto& [node, samples, accuracy, loss, steps] : model.by_node) {
+  for (const auto& [node, samples, accuracy, loss, steps, figures] : model.by_node) {
     all.push_back({{"node", node},
                    {"samples", samples},
                    {"accuracy", accuracy_field(task, accuracy)},
                    {"loss", loss}});
     if (with_steps) all.back()["steps"] = steps;
+    if (figures.empty()) continue;
+    all.back().update(metric_fields(task, figures));
+    all.back()["baseline"] = score_fields(task, figures, {}).at("baseline");
+    if (task == task_kind::classification) all.back()["confusion"] = confusion_rows(figures);
   }
   return all;
 }
@@ -260,36 +285,40 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
   auto joined = json::array();
   for (const auto& change : changes.left) left.push_back(fields_of(change));
   for (const auto& change : changes.joined) joined.push_back(fields_of(change));
-  constexpr std::array ends{"target", "steps", "time", "interrupt", "failure"};
+  constexpr std::array ends{"target", "steps", "time", "interrupt", "failure", "patience"};
   const bool fda = monitors_variance(job.settings.strategy);
-  return {{"format", run_format},
-          {"task", job.script ? json() : json(name_of(outcome.model.task))},
-          {"accuracy", accuracy_field(outcome.model.task, model.accuracy)},
-          {"loss", model.loss},
-          {"by_node", node_scores(outcome.model.task, model, job.script)},
-          {"by_class", class_scores(outcome, model)},
-          {"reached", outcome.end == run_end::target},
-          {"ended", ends.at(static_cast<std::size_t>(outcome.end))},
-          {"error", outcome.cause ? json(outcome.cause->reason) : json()},
-          {"steps", model.step},
-          {"steps_by_node", steps_by_node(outcome)},
-          {"syncs", model.syncs},
-          {"theta", fda ? json(model.theta) : json()},
-          {"lag", model.lag},
-          {"workers", job.cluster.count(node_role::worker)},
-          {"left", left},
-          {"joined", joined},
-          {"parameters", outcome.manifest.size(tensor_role::trained)},
-          {"bytes", bytes_of(model, outcome.links.wire_bytes)},
-          {"compression", compression_of(model.traffic)},
-          {"residue_norm", model.residue_norm},
-          {"seconds", model.elapsed.count()},
-          {"time", time_json(outcome)},
-          {"step_ms", milliseconds_if_known(outcome.pace.step)},
-          {"predicted_step_ms", milliseconds_if_known(outcome.pace.predicted_step)},
-          {"planning_seconds", outcome.pace.planning_time.count()},
-          {"emulated", job.cluster.emulated()},
-          {"model_sha256", hash_of(model)}};
+  json summary{{"format", run_format},
+               {"task", job.script ? json() : json(name_of(outcome.model.task))},
+               {"accuracy", accuracy_field(outcome.model.task, model.accuracy)},
+               {"loss", model.loss},
+               {"by_node", node_scores(outcome.model.task, model, job.script)},
+               {"by_class", class_scores(outcome, model)},
+               {"reached", outcome.end == run_end::target},
+               {"ended", ends.at(static_cast<std::size_t>(outcome.end))},
+               {"error", outcome.cause ? json(outcome.cause->reason) : json()},
+               {"steps", model.step},
+               {"steps_by_node", steps_by_node(outcome)},
+               {"syncs", model.syncs},
+               {"theta", fda ? json(model.theta) : json()},
+               {"lag", model.lag},
+               {"workers", job.cluster.count(node_role::worker)},
+               {"left", left},
+               {"joined", joined},
+               {"parameters", outcome.manifest.size(tensor_role::trained)},
+               {"bytes", bytes_of(model, outcome.links.wire_bytes)},
+               {"compression", compression_of(model.traffic)},
+               {"residue_norm", model.residue_norm},
+               {"seconds", model.elapsed.count()},
+               {"time", time_json(outcome)},
+               {"step_ms", milliseconds_if_known(outcome.pace.step)},
+               {"predicted_step_ms", milliseconds_if_known(outcome.pace.predicted_step)},
+               {"planning_seconds", outcome.pace.planning_time.count()},
+               {"emulated", job.cluster.emulated()},
+               {"model_sha256", hash_of(model)},
+               {"best", best_of(job, outcome)}};
+  if (!job.script)
+    summary.update(score_fields(outcome.model.task, model.figures, outcome.terms.options.classes));
+  return summary;
 }
 
 void say_summary(const training_job& job, const run_outcome& outcome,
@@ -305,10 +334,7 @@ void say_summary(const training_job& job, const run_outcome& outcome,
   say(fmt::format("{} after {} and {}, in {}{}.", ending, format_count(model.step, "step"),
                   format_count(model.syncs, "synchronisation"), format_time(model.elapsed),
                   job.cluster.emulated() ? " (emulated)" : ""));
-  if (!model.by_node.empty() && !job.script) {
-    say_weakest("node", node_scores(outcome.model.task, model));
-    say_weakest("class", class_scores(outcome, model));
-  }
+  if (!job.script) say_scores(job, outcome, model);
   const auto packed = [](const packed_bytes& bytes) { return bytes.packed < bytes.plain; };
   if (job.settings.compression.kind != compressor_kind::none ||
       job.settings.download != compressor_kind::none ||

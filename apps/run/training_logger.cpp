@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "apps/json.hpp"
+#include "apps/run/scores.hpp"
 #include "apps/terminal.hpp"
 
 namespace covey {
@@ -40,6 +41,7 @@ void training_logger::on(const notice& message) { say(message.text); }
 
 void training_logger::on_model(const agreed_model& model) {
   if (std::exchange(task_, model.network().task)) return;  // A lost shard has been replaced.
+  classes_ = model.assignment.terms.options.classes;
   for (const auto& warning : model.start.warnings) warn(warning);
   say(fmt::format("Training {} on {}.", label_of(model.network()),
                   format_count(job_.cluster.count(node_role::worker), "worker")));
@@ -209,7 +211,17 @@ void training_logger::on(const model_scored& scored) {
              {"accuracy", accuracy_field(task, model.accuracy)},
              {"loss", model.loss},
              {"bytes", bytes_of(model, model.wire_bytes)}};
-  if (!model.by_node.empty()) event["by_node"] = node_scores(task, model);
+  auto scores =
+      score_fields(task, model.figures, model.figures.confusion.empty() ? class_list() : classes_);
+  scores.update({{"accuracy", event.at("accuracy")},
+                 {"loss", model.loss},
+                 {"by_node", node_scores(task, model)}});
+  event.update(metric_fields(task, model.figures));
+  for (auto node : scores.at("by_node")) {
+    node.erase("confusion");
+    event["by_node"].push_back(std::move(node));
+  }
+  history_.set("scores", std::move(scores));
   if (loss_steps_ > 0) {
     event["train_loss"] = std::exchange(loss_sum_, 0) / std::exchange(loss_steps_, 0);
   }

@@ -50,6 +50,7 @@ private:
   membership_changes changes_;
   std::optional<std::uint64_t> scored_step_;
   std::optional<task_kind> task_;
+  class_list classes_;
   std::string last_score_;
   double loss_sum_ = 0;  ///< Over the steps since the last evaluation.
   double loss_steps_ = 0;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "apps/serve/json_tensor.hpp"
@@ -183,8 +184,71 @@ tensor_value read_input(const json& input, const tensor_spec& spec, request_part
   throw input_error("input \"{}\": {}", spec.name, error.what());
 }
 
+using column_list = std::vector<std::pair<std::string, tensor_value>>;
+
+/// From objects with a member for each column. One that a row lacks is a missing cell.
+column_list columns_in_rows(const json& rows) {
+  std::map<std::string, std::vector<std::string>> columns;
+  constexpr std::size_t most_cells = 1 << 20;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (!rows[row].is_object())
+      throw input_error("each of \"rows\" must be an object of cells by column");
+    for (const auto& [name, cell] : rows[row].items()) {
+      if (cell.is_structured())
+        throw input_error("row {}: \"{}\" must be a number, a string, true, false or null", row + 1,
+                          name);
+      auto& cells = columns[name];
+      if (columns.size() * rows.size() > most_cells)
+        throw input_error("\"rows\" has over {} cells", most_cells);
+      cells.resize(rows.size());
+      // An exponent keeps a number such as 1.234 from being taken for thousands.
+      const bool has_fraction = cell.is_number_float() &&
+                                cell.dump().find('e') == std::string::npos &&
+                                !cell.dump().ends_with(".0");
+      cells[row] = cell.is_string() ? cell.get<std::string>()
+                   : cell.is_null() ? ""
+                                    : cell.dump() + (has_fraction ? "e0" : "");
+    }
+  }
+  column_list all;
+  for (auto& [name, cells] : columns)
+    all.emplace_back(name, encode_text({{std::ssize(cells)}, std::move(cells)}));
+  return all;
+}
+
+column_list columns_in_inputs(const json& inputs, request_parts& parts) {
+  column_list all;
+  for (const auto& input : inputs) {
+    auto name = field(input, "name", kind::string).get<std::string>();
+    try {
+      refuse_other_extensions(input);
+      const auto type = type_named(field(input, "datatype", kind::string).get<std::string>());
+      if (!type) throw input_error("its datatype is unknown");
+      all.emplace_back(name, read_tensor(input, *type, read_shape(input), parts));
+    } catch (const input_error& error) {
+      throw input_error("input \"{}\": {}", name, error.what());
+    }
+  }
+  if (!parts.binary.empty())
+    throw input_error("the body ends with {} bytes that belong to no input", parts.binary.size());
+  return all;
+}
+
 std::vector<tensor_value> read_inputs(const json& request, request_parts parts) {
   const auto& specs = parts.model.inputs;
+  if (const auto& from_columns = parts.model.from_columns) {
+    if (const auto* rows = optional_field(request, "rows", kind::array)) {
+      if (request.contains("inputs")) throw input_error(R"(give either "rows" or "inputs")");
+      return from_columns(columns_in_rows(*rows));
+    }
+    const auto& given = field(request, "inputs", kind::array);
+    const auto is_own = [&](const json& input) {
+      return std::ranges::count(specs, field(input, "name", kind::string).get<std::string>(),
+                                &tensor_spec::name) > 0;
+    };
+    if (parts.model.prefers_columns || (given.size() > 1 && std::ranges::none_of(given, is_own)))
+      return from_columns(columns_in_inputs(given, parts));
+  }
   std::vector<tensor_value> inputs(specs.size());
   for (const auto& input : field(request, "inputs", kind::array)) {
     const auto index = index_of(input, specs, "input");

@@ -25,6 +25,10 @@ struct served_model {
   /// For a request with the parameter "prepare". Throws `input_error`.
   std::function<tensor_value(const tensor_value& raw, const tensor_spec& input)> prepare;
   std::string preparation = "{}";  ///< What that does, as a JSON object.
+  /// If set, the model's inputs for a table's columns, of any type. Throws `input_error`.
+  std::function<std::vector<tensor_value>(const std::vector<std::pair<std::string, tensor_value>>&)>
+      from_columns;
+  bool prefers_columns = false;  ///< Also for inputs that have the model's own names.
 };
 
 struct wanted_output {

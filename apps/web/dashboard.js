@@ -101,8 +101,8 @@ function showStatus(text, style) {
 }
 
 /// Shows the cards that this job fills, in widths that leave no hole in a row.
-function arrangeCards({ job, figures, timelines }) {
-  const filled = { [job.kind]: true, native: job.kind === "training" && !job.script, script: figures.length > 0 };
+function arrangeCards({ job, figures, timelines, scores }) {
+  const filled = { [job.kind]: true, scored: Boolean(scores), native: job.kind === "training" && !job.script, script: figures.length > 0 };
   for (const part of document.querySelectorAll("[data-for]")) part.hidden = !filled[part.dataset.for];
   const auto = job.strategy === "auto";
   const fda = auto || job.strategy === "fda";
@@ -135,6 +135,7 @@ function draw() {
   drawNodes(cluster);
   drawTimelines(state.timelines, cluster);
   if (plan) drawLayers(plan, cluster);
+  if (state.scores) drawScores(byId("scores"), state.scores);
   drawChoices(state.choices);
   drawEvents(state.events);
 }

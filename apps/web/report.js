@@ -59,7 +59,15 @@ fillTable(byId("groups"), [
   ["Time", "number", spread("seconds", format.time)],
   ["Accuracy", "number", spread("accuracy", inFractions ? format.percent : format.figure)],
   ["Loss", "number", spread("loss", format.number)],
+  ...["auc", "f1", "rmse", "r2"].filter((name) => groups.some((group) => group[name]))
+    .map((name) => [metricLabels[name], "number", spread(name, format.figure)]),
 ], groups);
+
+const detailed = runs.filter((run) => run.scores);
+byId("scores-card").hidden = !detailed.length;
+byId("scored-run").append(...detailed.map((run) => html("option", {}, run.label)));
+byId("scored-run").onchange = () => drawScores(byId("scores"), detailed[byId("scored-run").selectedIndex].scores);
+if (detailed.length) byId("scored-run").onchange();
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 byId("title").textContent = `${counted(runs.length, "run")} of ${counted(groups.length, "job")}`;

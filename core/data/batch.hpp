@@ -23,6 +23,7 @@ struct batch {
   std::span<const float> inputs;
   std::span<const std::int32_t> labels;  ///< One for each sample, or for each token of a text.
   std::span<const float> targets;        ///< In place of labels, for regression.
+  std::span<const float> class_weights;  ///< Of each class's gradients. Empty: all are 1.
 };
 
 }  // namespace covey

@@ -20,7 +20,7 @@ batch batch_buffer::gather(const dataset& samples, std::span<const std::uint32_t
     samples.read(indices[slot], std::span(inputs_).subspan(slot * width, width), random);
     samples.append_labels(indices[slot], labels_, targets_);
   }
-  return {inputs_, labels_, targets_};
+  return {inputs_, labels_, targets_, samples.options().class_weights};
 }
 
 void batch_buffer::reserve(const dataset& samples, std::size_t count) {

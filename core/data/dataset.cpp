@@ -140,7 +140,9 @@ void dataset::append_labels(std::size_t index, std::vector<std::int32_t>& labels
     labels.push_back(this->labels()[index]);
   } else if (task() == task_kind::regression) {
     const auto own = std::span(stored_->targets).subspan(index * classes(), classes());
-    targets.insert(targets.end(), own.begin(), own.end());
+    const auto& plan = options_.table.plan;
+    for (const auto target : own)
+      targets.push_back((target - plan.target_mean) / plan.target_scale);
   } else {
     thread_local std::vector<float> tokens;
     tokens.resize(view_.shape.size() + 1);

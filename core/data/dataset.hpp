@@ -50,6 +50,13 @@ public:
   /// has samples and is not in the list.
   std::shared_ptr<const dataset> relabelled(const class_list& agreed) const;
 
+  const data_options& options() const { return options_; }
+
+  /// Null unless the data is a table.
+  const std::shared_ptr<const parsed_table>& table() const {
+    return view_.table ? view_.table : stored_->table;
+  }
+
   const std::vector<std::string>& warnings() const { return view_.warnings; }
   const std::vector<std::uint32_t>& name_hashes() const { return stored_->name_hashes; }
 

@@ -33,15 +33,22 @@ std::vector<std::string> words_for(part_name part) {
 
 std::optional<part_files> find_file(const fs::path& place, part_name part,
                                     std::initializer_list<std::string_view> extensions) {
+  return find_file(place, part,
+                   [&](const fs::path& file) { return has_extension(file, extensions); });
+}
+
+std::optional<part_files> find_file(const fs::path& place, part_name part,
+                                    const std::function<bool(const fs::path&)>& is_of_format) {
   if (!fs::is_directory(place)) {
-    if (part != part_name::unnamed || !has_extension(place, extensions)) return {};
+    if (part != part_name::unnamed || !is_of_format(place)) return {};
     return part_files{{place}};
   }
   for (const auto& word : words_for(part)) {
     auto files = entries_of(place);
     std::erase_if(files, [&](const fs::path& file) {
-      return !has_extension(file, extensions) || is_named(file, "readme") ||
-             !(word.empty() || is_named(file, word));
+      // Excel keeps a lock file beside a workbook that is open.
+      return !is_of_format(file) || file.filename().string().starts_with("~$") ||
+             is_named(file, "readme") || !(word.empty() || is_named(file, word));
     });
     if (files.size() > 1) {
       throw input_error("{}: ambiguous: cannot choose between {} and {}; name one file instead",

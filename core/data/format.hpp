@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -28,7 +29,8 @@ struct data_format {
   /// Empty where the file or folder is of another format, or lacks that part.
   std::optional<part_files> (*find)(const std::filesystem::path& place, part_name part);
 
-  /// Of the options, it uses only the task, the target, the ignored columns and the length.
+  /// Of the options, it uses only the task, the target, the ignored columns, the length and how to
+  /// read a table.
   stored_data (*read)(const part_files& files, const data_options& options);
 
   /// Refuses parts that do not belong together, where the format can tell.
@@ -49,5 +51,8 @@ std::vector<std::string> words_for(part_name part);
 /// file of the kind. A last ".gz" is ignored.
 std::optional<part_files> find_file(const std::filesystem::path& place, part_name part,
                                     std::initializer_list<std::string_view> extensions);
+std::optional<part_files> find_file(
+    const std::filesystem::path& place, part_name part,
+    const std::function<bool(const std::filesystem::path&)>& is_of_format);
 
 }  // namespace covey

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/data/batch.hpp"
+#include "core/data/table/options.hpp"
 #include "core/formats/preprocessing.hpp"
 
 namespace covey {
@@ -35,6 +36,8 @@ struct data_options {
 
   bool channels_last = false;  ///< The model's file has them last, so data of its shape has too.
   bool unlabelled = false;  ///< For inference: a table needs no labels, and may have more columns.
+  table_options table;
+  std::vector<float> class_weights;  ///< By the agreed classes. Empty: all count alike.
 
   bool operator==(const data_options&) const = default;
 };

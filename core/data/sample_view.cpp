@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
-#include "core/data/readers/table_header.hpp"
+#include "core/data/table/features.hpp"
+#include "core/data/table/header.hpp"
+#include "core/data/table/reading.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
 #include "core/formats/picture_layout.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
@@ -172,13 +176,61 @@ void warn_of_unused_keys(const stored_data& stored, const data_options& options,
         fmt::format("data.{} has no effect on {}, which is no {}", key, stored.origin, kind));
   };
   if (stored.columns.empty() && !options.target.empty()) unused("target", "table");
+  if (stored.columns.empty() && !options.table.types.empty()) unused("types", "table");
+  if (stored.columns.empty() && !options.table.dialect.encoding.empty())
+    unused("encoding", "table");
   if (stored.columns.empty() && !options.ignore.empty()) unused("ignore", "table");
   if (stored.task != task_kind::next_token && options.length > 0) unused("length", "text");
+}
+
+/// The table, or another reading of it if it has lost the spelling of some categories.
+std::shared_ptr<const parsed_table> table_for_plan(const stored_data& stored, data_options options,
+                                                   sample_view& view) {
+  std::map<std::string, column_type> planned;
+  for (const auto& column : options.table.plan.columns) planned[folded(column.name)] = column.type;
+  auto& types = options.table.types;
+  const auto stated = types.size();
+  for (const auto& column : std::span(stored.table->columns).first(stored.table->features)) {
+    const auto found = planned.find(folded(column.name));
+    if (found == planned.end()) {
+      view.warnings.push_back(
+          fmt::format("{}: the model does not take {}", stored.origin, column.name));
+    } else if (found->second == column_type::category && column.has_values) {
+      types.insert(types.begin(), {column.name, column_type::category});
+    }
+  }
+  return types.size() == stated ? stored.table : read_table(stored.origin, options);
+}
+
+/// Until there is a plan, the view has the table's columns and cannot be read.
+sample_view prepared_table(const stored_data& stored, const data_options& options) {
+  sample_view view{.shape = stored.shape, .model_shape = stored.shape, .warnings = stored.warnings};
+  if (options.augment != augmentation{} || options.preparation != preprocessing{}) {
+    throw input_error("{}: only pictures can be resized, recoloured, flipped or cropped",
+                      stored.origin);
+  }
+  warn_of_unused_keys(stored, options, view);
+  const auto& plan = options.table.plan;
+  view.columns = plan.empty() ? stored.columns : options.columns;
+  if (plan.empty()) return view;
+  view.table = table_for_plan(stored, options, view);
+  view.shape = view.model_shape = {plan.features(), 1, 1};
+  const auto settings = std::make_shared<const table_options>(options.table);
+  view.read = [table = view.table, settings, columns = readers_for(*view.table, *settings)](
+                  std::size_t index, std::span<float> out) {
+    encode_row(columns, table->row(index), out);
+  };
+  return view;
 }
 
 }  // namespace
 
 sample_view view_of(const stored_data& stored, const data_options& options) {
+  if (stored.table && options.table.is_prepared) return prepared_table(stored, options);
+  if (stored.table) require_plain_numbers(*stored.table);
+  if (!options.table.plan.empty() && !options.table.plan.is_matrix) {
+    throw input_error("{} is no table, but the model takes a table's columns", stored.origin);
+  }
   sample_view view{.shape = stored.shape,
                    .read = stored.read,
                    .costly = stored.shape.size() >= costly_sample,
@@ -207,6 +259,18 @@ sample_view view_of(const stored_data& stored, const data_options& options) {
     throw input_error("{}: a mean or deviation cannot apply to text", stored.origin);
   }
   check_normalisation(options.preparation, view.shape.channels);
+  if (const auto& plan = options.table.plan; !plan.empty()) {
+    if (plan.features() != plan.columns.size())
+      throw input_error("{} is no table, but the model flags a table's missing cells",
+                        stored.origin);
+    view.read = [read = view.read, columns = plan.columns](std::size_t index,
+                                                           std::span<float> out) {
+      read(index, out);
+      for (std::size_t at = 0; at < out.size(); ++at)
+        out[at] = (out[at] - columns.at(at).mean) * columns.at(at).factor;
+    };
+  }
+  view.table = stored.table;
   warn_of_unused_keys(stored, options, view);
   return view;
 }

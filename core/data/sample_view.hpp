@@ -15,6 +15,7 @@ struct sample_view {
   std::vector<std::string> columns;
   preprocessing preparation;
   std::vector<std::string> warnings;
+  std::shared_ptr<const parsed_table> table;  ///< That `read` takes its rows from, if any.
 
   void normalise(std::span<float> sample) const {
     covey::normalise(preparation, shape.channels, shape.height * shape.width, sample);

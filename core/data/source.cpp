@@ -13,6 +13,7 @@
 
 #include "core/data/format.hpp"
 #include "core/data/holdout.hpp"
+#include "core/data/table/reading.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -63,7 +64,8 @@ found_part choose(const fs::path& place, std::span<const part_name> parts) {
   }
   if (!fs::is_directory(place)) {
     throw input_error(
-        "{}: not named as data; give a .npz, .npy, .csv, .tsv or .txt file, an IDX images file, or "
+        "{}: not named as data; give a .npz, .npy, .csv, .tsv, .xlsx, .parquet or .txt file, an "
+        "IDX images file, or "
         "a folder",
         place.string());
   }
@@ -74,9 +76,8 @@ found_part choose(const fs::path& place, std::span<const part_name> parts) {
 }
 
 using file_version = std::tuple<fs::path, std::uintmax_t, fs::file_time_type>;
-using cache_key =
-    std::tuple<std::vector<file_version>, std::vector<std::string>, std::optional<task_kind>,
-               std::string, std::vector<std::string>, std::size_t>;
+using cache_key = std::tuple<std::vector<file_version>, std::vector<std::string>,
+                             std::optional<task_kind>, std::string, std::size_t>;
 
 /// Ignores errors, since the format's reader will report the same ones.
 file_version version_of(const fs::path& file) {
@@ -111,14 +112,16 @@ std::shared_ptr<const dataset> read_shared(const data_format& format, const part
   data_options reading{.task = options.task,
                        .target = options.target,
                        .ignore = options.ignore,
-                       .length = options.length};
+                       .length = options.length,
+                       .table = options.table};
   if (&format == &text_format && reading.length == 0 && options.shape) {
     reading.length = options.shape->size();
   }
   std::vector<file_version> versions(files.paths.size());
   std::ranges::transform(files.paths, versions.begin(), version_of);
-  const auto shared = cache_entry_for(
-      {versions, files.members, reading.task, reading.target, reading.ignore, reading.length});
+  const auto shared =
+      cache_entry_for({versions, files.members, reading.task,
+                       &format == &table_format ? reading_key(reading) : "", reading.length});
 
   const std::lock_guard lock(shared->reading);
   if (!shared->stored) shared->stored = std::make_unique<stored_data>(format.read(files, reading));
@@ -187,6 +190,19 @@ data_part load_training(const std::string& source, const data_options& options) 
 
 data_part load_test(const std::string& source, const data_options& options) {
   return load_whole(choose(locate(source), test_first), options);
+}
+
+std::optional<fs::path> table_in(const std::string& source) {
+  std::error_code unreadable;
+  if (!fs::is_directory(source, unreadable))
+    return is_table_file(source) ? std::optional<fs::path>(source) : std::nullopt;
+  for (const auto* format : formats) {
+    for (const auto part : test_first) {
+      if (const auto files = format->find(source, part))
+        return format == &table_format ? std::optional(files->paths[0]) : std::nullopt;
+    }
+  }
+  return {};
 }
 
 std::shared_ptr<const dataset> load_unlabelled(const std::string& source, data_options options) {

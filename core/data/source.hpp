@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +45,9 @@ data_part load_training(const std::string& source, const data_options& options =
 
 /// A folder's test part, or its only part, or a file.
 data_part load_test(const std::string& source, const data_options& options = {});
+
+/// The file of the test part or the only part, if the source is a table.
+std::optional<std::filesystem::path> table_in(const std::string& source);
 
 /// For inference: the test part or the only part of a table, a text, or IDX or CIFAR files. Null
 /// for any other source.

@@ -12,6 +12,8 @@
 
 namespace covey {
 
+struct parsed_table;
+
 /// Writes the sample with that index in channel, row, column order. Any thread may call it.
 using sample_reader = std::function<void(std::size_t, std::span<float>)>;
 
@@ -38,6 +40,8 @@ struct stored_data {
   /// A hash of each sample's name, where samples have names and so no lasting order.
   std::vector<std::uint32_t> name_hashes;
   std::vector<std::string> warnings;
+  /// Null unless the data is a table. `read` then suits only one of plain numbers.
+  std::shared_ptr<const parsed_table> table;
 };
 
 /// Reads samples of bytes that lie `stride` apart, each byte divided by 255.

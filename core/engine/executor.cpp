@@ -137,7 +137,8 @@ private:
     }
     const compute_scope scope(threads_);
     auto total = regression_ ? squared_error(outputs_, samples.targets, output_size_, gradient)
-                             : cross_entropy(outputs_, samples.labels, classes_, gradient);
+                             : cross_entropy(outputs_, samples.labels, classes_, gradient,
+                                             samples.class_weights);
     if (!finite) total.loss = std::numeric_limits<double>::quiet_NaN();
     return total;
   }

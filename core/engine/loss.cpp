@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace covey::engine {
 
 score cross_entropy(std::span<const float> logits, std::span<const std::int32_t> labels,
-                    std::size_t width, std::span<float> gradient) {
+                    std::size_t width, std::span<float> gradient, std::span<const float> weights) {
   score total{.samples = labels.size()};
   const bool training = !gradient.empty();
   if (!training) total.by_class.resize(width);
-  const double share = 1 / static_cast<double>(labels.size());
+
   for (std::size_t sample = 0; sample < labels.size(); ++sample) {
     const auto row = logits.subspan(sample * width, width);
     const auto slopes = training ? gradient.subspan(sample * width, width) : gradient;
@@ -27,6 +28,8 @@ score cross_entropy(std::span<const float> logits, std::span<const std::int32_t>
     total.loss += std::log(sum) + (*best - row[label]);
     total.correct += correct;
     if (training) {
+      const double weight = std::cmp_less(label, weights.size()) ? weights[label] : 1;
+      const double share = weight / static_cast<double>(labels.size());
       for (float& slope : slopes) slope *= static_cast<float>(share / sum);
       slopes[label] -= static_cast<float>(share);
     } else {

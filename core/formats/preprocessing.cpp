@@ -21,6 +21,42 @@ float entry_for(const std::vector<float>& values, std::size_t channel, float oth
   return values.empty() ? otherwise : values[values.size() == 1 ? 0 : channel];
 }
 
+json json_of(const table_plan& plan) {
+  auto columns = json::array();
+  for (const auto& column : plan.columns) {
+    columns.push_back({{"name", column.name},
+                       {"type", name_of(column.type)},
+                       {"mean", column.mean},
+                       {"factor", column.factor},
+                       {"flags_missing", column.flags_missing},
+                       {"categories", column.categories},
+                       {"left_out", column.left_out}});
+  }
+  return {{"columns", columns},
+          {"is_matrix", plan.is_matrix},
+          {"target", plan.target},
+          {"target_mean", plan.target_mean},
+          {"target_scale", plan.target_scale}};
+}
+
+table_plan plan_from(const json& stored) {
+  table_plan plan{{},
+                  stored.at("is_matrix"),
+                  stored.at("target"),
+                  stored.at("target_mean"),
+                  stored.at("target_scale")};
+  for (const auto& column : stored.at("columns")) {
+    const auto* type = std::ranges::find(column_type_names, column.at("type").get<std::string>());
+    if (type == column_type_names.end())
+      throw input_error("the model's {} are damaged: a column has an unknown type", notes_key);
+    plan.columns.push_back({column.at("name"),
+                            static_cast<column_type>(type - column_type_names.begin()),
+                            column.at("mean"), column.at("factor"), column.at("flags_missing"),
+                            column.at("categories"), column.at("left_out")});
+  }
+  return plan;
+}
+
 model_notes notes_from(const json& stored) {
   if (const auto version = stored.at("version").get<int>(); version > notes_version) {
     throw input_error("the model's {} are of version {}, from a newer covey", notes_key, version);
@@ -35,6 +71,7 @@ model_notes notes_from(const json& stored) {
   stored.at("classes").get_to(notes.class_names);
   stored.at("columns").get_to(notes.columns);
   notes.length = stored.value("length", std::size_t{0});
+  if (stored.contains("table")) notes.table = plan_from(stored.at("table"));
   const auto order = stored.at("channels").get<std::string>();
   const auto* found = std::ranges::find(order_names, order);
   if (found == order_names.end()) {
@@ -86,6 +123,7 @@ std::string json_of(const model_notes& notes) {
               {"classes", notes.class_names},
               {"columns", notes.columns}};
   if (notes.length > 0) stored["length"] = notes.length;
+  if (!notes.table.empty()) stored["table"] = json_of(notes.table);
   return stored.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/formats/table_plan.hpp"
+
 namespace covey {
 
 enum class channel_order : std::uint8_t { rgb, bgr, grey };
@@ -42,6 +44,7 @@ struct model_notes {
   std::vector<std::string> class_names;
   std::vector<std::string> columns;  ///< The names of a table's features, in the input's order.
   std::size_t length = 0;            ///< Of a text's samples; zero if unknown.
+  table_plan table;                  ///< Empty unless the file itself prepares a table's columns.
 };
 
 /// As entries of an ONNX file's `metadata_props`.

@@ -190,7 +190,8 @@ private:
 };
 
 /// Makes the large tensors external, and returns the file that holds them.
-std::string move_weights_out(onnx::GraphProto& out, std::size_t model_bytes) {
+std::string move_weights_out(onnx::GraphProto& out, std::size_t model_bytes,
+                             const std::string& file) {
   constexpr std::size_t alignment = 64;
   std::string weights;
   weights.reserve(model_bytes + alignment * out.initializer_size());
@@ -199,7 +200,7 @@ std::string move_weights_out(onnx::GraphProto& out, std::size_t model_bytes) {
     const auto offset = (weights.size() + alignment - 1) / alignment * alignment;
     weights.resize(offset);
     weights += tensor.raw_data();
-    set_place(tensor, {onnx_weights_file, offset, tensor.raw_data().size()});
+    set_place(tensor, {file, offset, tensor.raw_data().size()});
   }
   return weights;
 }
@@ -208,7 +209,8 @@ std::string move_weights_out(onnx::GraphProto& out, std::size_t model_bytes) {
 
 onnx_files export_onnx(const graph& model, std::span<const float> parameters,
                        std::span<const float> statistics,
-                       const std::map<std::string, std::string>& metadata, std::uint64_t limit) {
+                       const std::map<std::string, std::string>& metadata, std::uint64_t limit,
+                       const std::string& weights_file) {
   require_sizes(model, parameters, statistics);
   const model_origin none;
   const auto& origin = model.origin ? *model.origin : none;
@@ -228,7 +230,8 @@ onnx_files export_onnx(const graph& model, std::span<const float> parameters,
   file.mutable_graph()->set_name(model.name);
   proto_writer(*file.mutable_graph(), model, origin).write(parameters, statistics);
   const auto size = file.ByteSizeLong();
-  auto weights = size < limit ? std::string() : move_weights_out(*file.mutable_graph(), size);
+  auto weights =
+      size < limit ? std::string() : move_weights_out(*file.mutable_graph(), size, weights_file);
   return {file.SerializeAsString(), std::move(weights)};
 }
 

@@ -25,6 +25,7 @@ struct onnx_files {
 onnx_files export_onnx(const graph& model, std::span<const float> parameters,
                        std::span<const float> statistics = {},
                        const std::map<std::string, std::string>& metadata = {},
-                       std::uint64_t limit = max_onnx_bytes);
+                       std::uint64_t limit = max_onnx_bytes,
+                       const std::string& weights_file = onnx_weights_file);
 
 }  // namespace covey

@@ -188,6 +188,20 @@ const std::vector<tensor_spec>& onnx_model::outputs() const { return parts_->out
 const std::map<std::string, std::string>& onnx_model::metadata() const { return parts_->metadata; }
 const model_outline& onnx_model::outline() const { return parts_->with_shapes().outline; }
 
+std::string onnx_model::last_operator(std::size_t output) const {
+  constexpr std::array only_arrange{"Identity", "Reshape", "Cast",
+                                    "Flatten",  "Squeeze", "Unsqueeze"};
+  const auto& nodes = parts_->graph.model().graph().node();
+  auto tensor = outputs().at(output).name;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (std::ranges::count(node->output(), tensor) == 0) continue;
+    if (std::ranges::count(only_arrange, node->op_type()) == 0 || node->input().empty())
+      return node->op_type();
+    tensor = node->input(0);
+  }
+  return "";
+}
+
 std::optional<std::vector<tensor_value>> onnx_model::only_item() const {
   return inputs().front().name == trigger_name ? std::optional(made_up_item(inputs(), 1))
                                                : std::nullopt;

@@ -35,6 +35,9 @@ public:
   const std::vector<tensor_spec>& outputs() const;
   const std::map<std::string, std::string>& metadata() const;
 
+  /// The type of the last operator that changes the values of that output, such as "Softmax".
+  std::string last_operator(std::size_t output) const;
+
   /// A model without inputs is given one that it does not read. This is then the item to run it on.
   std::optional<std::vector<tensor_value>> only_item() const;
 

@@ -71,6 +71,12 @@ array_feed::array_feed(stored_array array, tensor_spec input, const preprocessin
             options_for({.shape = has_batch_axis_ ? input_.shape : after_length(1, input_.shape)},
                         preparation));
   }
+  has_unscaled_pixels_ = takes_floats && preparation.height > 0 &&
+                         array_.type != element_type::uint8 &&
+                         name_of(array_.type).find("int") != std::string_view::npos;
+  if (has_unscaled_pixels_)
+    warnings_.push_back(description() +
+                        " is not scaled to 0..1; pixels from 0 to 255 must be uint8");
 }
 
 array_feed::array_feed(std::shared_ptr<const dataset> samples, tensor_spec input,
@@ -78,7 +84,8 @@ array_feed::array_feed(std::shared_ptr<const dataset> samples, tensor_spec input
     : array_{.origin = samples->origin(), .shape = {static_cast<std::int64_t>(samples->size())}},
       input_(std::move(input)),
       last_channels_(channels_last ? samples->shape().channels : 0),
-      warnings_(samples->warnings()) {
+      warnings_(samples->warnings()),
+      table_(samples->table()) {
   const bool takes_them = samples->task() == task_kind::next_token
                               ? input_.type != element_type::encoded
                               : can_convert(element_type::float32, input_.type);
@@ -152,7 +159,9 @@ sample_shape array_feed::prepare(tensor_shape rows, const data_options& options)
 /// For an array that fits only once its channels are moved, or it is flattened or resized.
 bool array_feed::rearrange(const preprocessing& preparation) {
   if (array_.shape.size() < 2 || input_.shape.size() < 2 || input_.shape[0] == 0) return false;
-  std::array shapes{array_.shape, after_length(1, array_.shape)};
+  std::vector<tensor_shape> shapes{array_.shape};
+  // Two axes are rows of samples, which must not be resized as if they were one picture.
+  if (array_.shape.size() > 2) shapes.push_back(after_length(1, array_.shape));
   if (array_.shape.size() == 3 && array_.shape.back() == 3)
     std::swap(shapes[0], shapes[1]);  // One picture.
   return std::ranges::any_of(shapes, [&](const tensor_shape& rows) {

@@ -24,6 +24,12 @@ public:
   /// The last row is repeated to fill a fixed batch.
   tensor_value item(std::uint64_t number) const;
 
+  /// Null unless the rows are those of a table.
+  const std::shared_ptr<const parsed_table>& table() const { return table_; }
+
+  /// Whole numbers other than bytes are not scaled, although the model was trained on pixels.
+  bool has_unscaled_pixels() const { return has_unscaled_pixels_; }
+
   bool is_scalar() const { return array_.shape.empty(); }
   bool is_padded() const { return rows_ % batch_ != 0; }
   std::string description() const;
@@ -47,6 +53,8 @@ private:
   sample_reader prepared_;         ///< Empty if the array's values need no preparation.
   std::size_t last_channels_ = 0;  ///< Their number, if the model has them last.
   std::vector<std::string> warnings_;
+  std::shared_ptr<const parsed_table> table_;
+  bool has_unscaled_pixels_ = false;
 };
 
 }  // namespace covey

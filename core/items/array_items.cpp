@@ -137,6 +137,8 @@ public:
     for (const auto& feed : feeds_)
       item.inputs.push_back(feed.item(feed.is_scalar() ? 0 : number_));
     item.warning = std::exchange(warning_, {});
+    item.table = first_array().table();
+    item.first_row = number_ * item.batch;
     ++number_;
     return item;
   }

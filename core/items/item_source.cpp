@@ -1,5 +1,6 @@
 #include "core/items/item_source.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <functional>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "core/items/array_items.hpp"
 #include "core/items/ffmpeg.hpp"
 #include "core/items/picture_input.hpp"
+#include "core/items/table_items.hpp"
 #include "core/items/video_items.hpp"
 
 namespace covey {
@@ -22,6 +24,8 @@ using file_list = std::vector<std::string>;
 
 /// Starts a source from its beginning. Sources are opened in turn, since there may be thousands.
 using opener = std::function<std::unique_ptr<item_source>()>;
+
+constexpr std::uint64_t rows_at_once = 256;
 
 class picture_items final : public item_source {
 public:
@@ -156,10 +160,13 @@ private:
 
   /// False unless the source is a table, a text, or IDX or CIFAR files.
   bool add_data_set(const std::string& source) {
+    if (const auto file = table_in(source); file && add_columns(*file)) return true;
     auto options = options_for(inputs_.front(), settings_.preparation);
     options.columns = settings_.columns;
     options.classes = settings_.vocabulary;
     options.length = settings_.length;
+    options.ignore = settings_.ignore;
+    options.table.dialect = settings_.table.dialect;
     auto samples = load_unlabelled(source, options);
     if (!samples) return false;
     if (inputs_.size() > 1) {
@@ -169,6 +176,33 @@ private:
     const array_feed feed(std::move(samples), inputs_.front(), options.channels_last);
     size_ += feed.items();
     push([feed] { return open_feeds({feed}); });
+    return true;
+  }
+
+  /// False unless the model takes a table's columns by a plan, or as inputs of their own.
+  bool add_columns(const fs::path& file) {
+    auto settings = settings_;
+    settings.table.plan = plan_of_inputs(inputs_, settings_);
+    if (settings.table.plan.empty()) return false;
+    if (settings.preparation.normalises())
+      throw input_error(
+          "a mean or deviation cannot apply to a model that takes a table's raw columns");
+    const auto feed = open_table_feed(file, settings, inputs_);
+    auto warnings = feed.table()->warnings;
+    for (const auto& found : feed.unreadable_cells())
+      warnings.push_back(found + ", which counts as missing");
+    std::ranges::copy(feed.unfamiliar_cells(), std::back_inserter(warnings));
+    // Results are numbered in whole batches, so a source that others follow goes row by row.
+    const bool is_alone = settings.sources.size() == 1 && settings.repeat == 1;
+    const auto fixed = inputs_[0].shape.empty() ? free_axis : inputs_[0].shape[0];
+    const auto batch = static_cast<std::uint32_t>(fixed > 0 ? fixed
+                                                  : is_alone && !settings_.table.plan.empty()
+                                                      ? std::min(rows_at_once, feed.table()->rows)
+                                                      : 1);
+    push([feed, batch, warning = fmt::to_string(fmt::join(warnings, "; "))] {
+      return table_items(feed, batch, warning);
+    });
+    size_ += openers_.back()()->size().value_or(0);
     return true;
   }
 

@@ -6,11 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "core/data/table/options.hpp"
 #include "core/formats/preprocessing.hpp"
 #include "core/formats/tensor_value.hpp"
 #include "core/units.hpp"
 
 namespace covey {
+
+struct parsed_table;
 
 struct input_settings {
   std::vector<std::string> sources;  ///< Files, folders, cameras or streams, read in this order.
@@ -20,6 +23,8 @@ struct input_settings {
   std::vector<std::string> columns;     ///< Of the table that the model was trained on.
   std::vector<std::string> vocabulary;  ///< If it may have been trained on a text, of samples...
   std::uint64_t length = 0;             ///< ...of this length. Zero if unknown.
+  table_options table;  ///< The dialect, and the plan of a model that prepares a table itself.
+  std::vector<std::string> ignore;  ///< A table's columns that are no features.
 };
 
 /// The inputs for one run of a model.
@@ -33,6 +38,9 @@ struct input_item {
   std::string error;            ///< Names what could not be read, and why.
   std::uint32_t copies = 0;  ///< If not zero, a picture fills a fixed batch with so many of itself.
   std::string warning;       ///< Of its source as a whole.
+  /// That its rows are from, starting at `first_row`. It is never sent to another node.
+  std::shared_ptr<const parsed_table> table;
+  std::uint64_t first_row = 0;
 };
 
 /// A stream of items, in bounded memory. Used by one thread, except for `close`.

@@ -68,6 +68,8 @@ tensor_value from_numbers(const tensor_value& raw, const tensor_spec& input,
                          .shape = raw.shape,
                          .store = bytes_in_memory({bytes.begin(), bytes.end()})},
                         input, preparation);
+  if (feed.has_unscaled_pixels())
+    throw input_error("send pixels from 0 to 255 as UINT8, or from 0 to 1 as FP32");
   if (feed.is_padded()) throw input_error("the model takes batches of exactly {}", feed.batch());
   return batch_of(feed.items(), [&](auto index) { return feed.item(index); });
 }

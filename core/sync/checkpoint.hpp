@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/metrics/metrics.hpp"
 #include "core/sync/protocol.hpp"
 
 // What checkpoints hold. Data positions and random streams are left out, since both are functions
@@ -21,6 +22,7 @@ struct node_score {
   double accuracy = 0;
   double loss = 0;
   std::uint64_t steps = 0;  ///< That a script has taken.
+  metrics figures;
 };
 
 /// A committed model, and what the run had spent when it was committed.
@@ -41,6 +43,7 @@ struct committed_model {
   std::vector<node_score> by_node;  ///< Empty where the coordinator scored it.
   std::vector<float> statistics;
   std::uint64_t file_bytes = 0;  ///< Of the model's file, summed over the workers that got it.
+  metrics figures;
 };
 
 struct saved_worker {
@@ -59,6 +62,8 @@ struct coordinator_checkpoint {
   std::uint64_t scored_step = 0;           ///< Of the last model that was due for a score.
   std::optional<committed_model> reached;  ///< The model that met the target.
   std::vector<saved_worker> workers;
+  std::optional<committed_model> best;  ///< Unset beside `reached`, which then stands for it.
+  std::uint64_t scores_since_best = 0;
 };
 
 /// Everything in a worker's state but its arrays.

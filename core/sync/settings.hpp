@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/compress/compressor.hpp"
+#include "core/metrics/metrics.hpp"
 #include "core/monitor/monitor.hpp"
 #include "core/optimize/optimizer.hpp"
 #include "core/schedule/planner.hpp"
@@ -85,6 +86,8 @@ struct stop_rules {
   std::optional<double> accuracy;
   std::optional<double> loss;
   std::uint64_t evaluate_every = 125;
+  std::optional<metric> best_by;  ///< Unset: the loss, and the last model is the exported one.
+  std::optional<std::uint64_t> patience;  ///< Scores in a row that are no better than the best.
 };
 
 }  // namespace covey

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/error.hpp"
+#include "core/formats/preprocessing.hpp"
 #include "core/graph/model.hpp"
 #include "core/maths/sha256.hpp"
 #include "core/unicode.hpp"
@@ -122,7 +124,83 @@ void use_spare_outputs(agreed_model& model) {
   terms.outputs = outputs;
 }
 
+/// Returns the warnings.
+std::vector<std::string> prepare_columns(std::span<const data_holder> holders,
+                                         data_options& options) {
+  auto& table = options.table;
+  table.dialect = {};  // Each site keeps its own.
+  if (!table.plan.empty() || options.columns.empty()) return {};
+  auto planned = plan_for(holders);
+  if (!planned) {
+    const bool was_prepared = std::exchange(table.is_prepared, false);
+    options.shape = options.shape.value_or(sample_shape{options.columns.size(), 1, 1});
+    if (!was_prepared) return {};
+    return {
+        "the columns are taken as they are, unscaled, since a node is of covey 0.1, has no table, "
+        "or has too many columns to describe"};
+  }
+  if (const auto& problems = planned->problems; !problems.empty()) {
+    constexpr std::size_t most_shown = 4;
+    throw input_error(
+        "{}{}", fmt::join(std::span(problems).first(std::min(problems.size(), most_shown)), ". "),
+        problems.size() > most_shown
+            ? fmt::format(". covey check lists all {} problems", problems.size())
+            : "");
+  }
+  table.plan = std::move(planned->plan);
+  options.shape = {table.plan.features(), 1, 1};
+  options.columns.clear();
+  for (const auto& column : table.plan.columns) {
+    if (column.type != column_type::ignore) options.columns.push_back(column.name);
+  }
+  return planned->warnings;
+}
+
+std::vector<float> class_weights_for(const class_weighting& wanted, const data_terms& terms,
+                                     std::span<const data_holder> holders) {
+  if (!wanted.is_balanced && wanted.by_name.empty()) return {};
+  if (terms.task() != task_kind::classification)
+    throw input_error("data.class_weights needs classes, but the task is {}",
+                      name_of(terms.task()));
+  const auto& classes = terms.options.classes;
+  std::vector<float> weights(classes.size(), 1);
+  for (const auto& [name, weight] : wanted.by_name) {
+    const auto found = std::ranges::find(classes, composed(name));
+    if (found == classes.end())
+      throw input_error("data.class_weights names {:?}, but the classes are {}", name,
+                        fmt::join(classes, ", "));
+    weights[found - classes.begin()] = weight;
+  }
+  if (!wanted.is_balanced) return weights;
+  std::vector<double> counts(classes.size());
+  for (const auto& [node, report] : holders) {
+    if (report.samples == 0 || report.is_share) continue;
+    const auto places = places_in(classes, report.terms.options.classes);
+    for (std::size_t at = 0; at < std::min(places.size(), report.class_counts.size()); ++at) {
+      if (places[at] >= 0) counts[places[at]] += static_cast<double>(report.class_counts[at]);
+    }
+  }
+  const auto mean = std::accumulate(counts.begin(), counts.end(), 0.0) /
+                    static_cast<double>(std::ssize(counts) - std::ranges::count(counts, 0));
+  std::ranges::transform(counts, weights.begin(), [&](double count) {
+    return count > 0 ? static_cast<float>(mean / count) : 1;
+  });
+  return weights;
+}
+
 }  // namespace
+
+std::optional<planned_table> plan_for(std::span<const data_holder> holders) {
+  std::vector<site_summary> sites;
+  for (const auto& [node, report] : holders) {
+    if (report.samples > 0 && report.table.empty()) return {};
+    if (report.samples > 0 && !report.is_share)
+      sites.push_back({fmt::format("node \"{}\"", node), &report.table});
+  }
+  if (sites.empty()) return {};
+  const auto& terms = leader_of(holders).report.terms;
+  return plan_table(sites, terms.options.table, terms.task() == task_kind::regression);
+}
 
 agreed_model agree(const model_spec& spec, std::uint64_t seed,
                    std::span<const data_holder> holders) {
@@ -137,7 +215,10 @@ agreed_model agree(const model_spec& spec, std::uint64_t seed,
     terms.options.classes = keeps_classes(spec, found) ? spec.classes : found;
     terms.outputs = terms.options.classes.size();
   }
+  auto warnings = prepare_columns(holders, terms.options);
+  terms.options.class_weights = class_weights_for(spec.weights, terms, holders);
   auto model = fit_model(spec, seed, std::move(terms));
+  std::ranges::move(warnings, std::back_inserter(model.start.warnings));
   require_room(model, holders);
   use_spare_outputs(model);
   collect_warnings(spec, holders, model);
@@ -167,6 +248,8 @@ std::string describe(const agreed_model& model) {
     structure += fmt::format("{} {} {} ", operand.name, static_cast<int>(operand.kept),
                              fmt::join(operand.dimensions, "x"));
   }
+  // covey 0.1 would resume the run without its preparation.
+  if (!model.assignment.terms.options.table.plan.empty()) structure += "prepared";
   const auto& file = model.assignment.file_sha256;
   return fmt::format("{} ({} parameters, structure {})",
                      file.empty() ? network.name : "file " + file.substr(0, 12),

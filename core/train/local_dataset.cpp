@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "core/data/table/parsed_table.hpp"
 #include "core/error.hpp"
 
 namespace covey {
@@ -17,8 +18,19 @@ void require_outputs(const dataset& samples, std::size_t outputs) {
 }
 
 /// A report travels in one message, of 2 MiB at most.
+constexpr std::size_t most_bytes = 1'900'000;
+
+/// With the columns' names, which the report has once more.
+bool fits_in_a_report(const table_summary& summary) {
+  std::size_t bytes = 0;
+  for (const auto& column : summary.columns) {
+    bytes += 144 + 2 * column.name.size() + column.problem.size() + column.warning.size();
+    for (const auto& each : column.spellings) bytes += 24 + each.spelling.size();
+  }
+  return bytes < most_bytes;
+}
+
 void require_few_names(const data_report& report) {
-  constexpr std::size_t most_bytes = 1'900'000;
   const auto& options = report.terms.options;
   auto bytes = 8 * report.class_counts.size();
   for (const auto* names : {&options.classes, &options.columns}) {
@@ -79,12 +91,18 @@ data_report local_dataset::report() const {
     if (part->samples)
       std::ranges::copy(part->samples->warnings(), std::back_inserter(found.warnings));
   }
+  const auto& table = samples.options().table;
+  if (samples.table() && table.is_prepared && table.plan.empty() && found.samples > 0) {
+    found.table = samples.table()->summary;
+    if (!fits_in_a_report(found.table)) found.table = {};
+  }
   require_few_names(found);
   return found;
 }
 
-void local_dataset::conform(const data_terms& agreed) {
+void local_dataset::conform(data_terms agreed) {
   auto own = any_samples().matching_options();
+  agreed.options.table.dialect = own.table.dialect;
   own.classes = agreed.options.classes;
   if (own != agreed.options) {
     data_.options = agreed.options;

@@ -14,7 +14,7 @@ public:
   data_report report() const;
 
   /// Applies the job's class list and preparation. Files are read again only if they must be.
-  void conform(const data_terms& agreed);
+  void conform(data_terms agreed);
 
   /// A part that the node does not have is empty.
   const data_source& parts() const { return parts_; }

@@ -8,6 +8,7 @@
 #include "core/compress/packed_block.hpp"
 #include "core/data/options.hpp"
 #include "core/data/split.hpp"
+#include "core/data/table/summary.hpp"
 #include "core/graph/request.hpp"
 
 // The messages with which nodes agree, before the first round, on the data and the model.
@@ -49,6 +50,8 @@ struct data_report {
   std::uint64_t free_memory = 0;            ///< Bytes; zero if unknown.
   bool has_bf16 = false;                    ///< Without it, the worker trains in fp32.
   std::vector<std::string> warnings;
+  table_summary table;    ///< Empty unless its samples are a table that still needs a plan.
+  bool is_share = false;  ///< Of the coordinator's data, as the coordinator itself notes.
 };
 
 /// Coordinator to worker. If the model has a file, the worker then fetches it.

@@ -36,6 +36,7 @@ trainer::trainer(const training_settings& settings, trainable_model start, const
       manifest_(manifest_of(start.model)),
       layout_(start.model.layout),
       samples_(data.train.indices.size()),
+      target_scale_(data.train.samples->options().table.plan.target_scale),
       tests_(data.test),
       batches_(data.train, settings.batch, settings.seed, rank),
       learner_(make_learner(start.model, settings.batch, static_cast<int>(threads))) {
@@ -131,7 +132,7 @@ void trainer::before_forward(std::size_t layer) {
 }
 
 void trainer::after_loss(float loss) {
-  if (session_ != nullptr) session_->after_forward(loss);
+  if (session_ != nullptr) session_->after_forward(loss * target_scale_ * target_scale_);
 }
 
 void trainer::after_backward(std::size_t layer) {
@@ -153,7 +154,9 @@ void trainer::roll_back() {
 }
 
 score trainer::evaluate() {
-  return score_on(*learner_, tests_, settings_.batch, [&] { return inbox_->closed(); });
+  return score_on(
+      *learner_, tests_, settings_.batch, [&] { return inbox_->closed(); },
+      rank_resolution::coarse);
 }
 
 state_arrays trainer::optimizer_arrays() {

@@ -63,6 +63,7 @@ private:
   model_manifest manifest_;
   model_layout layout_;
   std::uint64_t samples_;
+  float target_scale_;  ///< Brings a regression's loss to its targets' own units.
   data_part tests_;
   batch_source batches_;
   std::unique_ptr<learner> learner_;

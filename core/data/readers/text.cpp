@@ -20,7 +20,8 @@ stored_data read_characters(const part_files& files, const data_options& options
   std::unordered_map<char32_t, std::size_t> numbers;
   byte_spool spool;
   std::vector<float> tokens;
-  read_text(files.paths[0], [&](std::u32string_view text) {
+  read_text(files.paths[0], "", [&](std::string_view bytes) {
+    const auto text = take_characters(bytes);
     tokens.clear();
     for (const auto character : text) {
       const auto [known, is_new] = numbers.try_emplace(character, numbers.size());

@@ -1,7 +1,8 @@
 #include "core/data/readers/text_file.hpp"
 
 #include <algorithm>
-#include <string>
+#include <future>
+#include <optional>
 #include <utility>
 
 #include "core/data/input_file.hpp"
@@ -11,46 +12,68 @@
 namespace covey {
 namespace {
 
-constexpr std::size_t bytes_at_once = 1 << 16;
+constexpr std::size_t bytes_at_once = 1 << 18;
 constexpr std::size_t max_character_bytes = 4;
 
-void unify_line_ends(std::u32string& text, bool& after_return) {
-  std::size_t kept = 0;
-  for (const auto code : text) {
-    if (std::exchange(after_return, code == U'\r') && code == U'\n') continue;
-    text[kept++] = code == U'\r' ? U'\n' : code;
+class text_decoder {
+public:
+  text_decoder(const std::filesystem::path& file, std::string encoding)
+      : file_(file), input_(file), encoding_(encoding.empty() ? "UTF-8" : std::move(encoding)) {}
+
+  /// Unset at the end.
+  std::optional<std::string> next() {
+    const auto bytes = input_.read(bytes_at_once);
+    pending_.append(bytes.begin(), bytes.end());
+    std::string_view rest = pending_;
+    if (std::exchange(at_start_, false)) {
+      const auto* marked = take_byte_order_mark(rest);
+      if (rest.size() < pending_.size()) encoding_ = marked;
+    }
+    auto text = take_utf8(rest, encoding_);
+    pending_.erase(0, pending_.size() - rest.size());  // The next read may complete a character.
+    unify_line_ends(text);
+    const auto zero = text.find('\0');
+    line_ += std::ranges::count(std::string_view(text).substr(0, zero), '\n');
+    if (zero != text.npos || pending_.size() >= (bytes.empty() ? 1 : max_character_bytes)) {
+      throw input_error(
+          R"({}:{}: this is not {} text; save the file as UTF-8, or state a table's data.encoding, such as "windows-1252" for Excel's CSV)",
+          file_.string(), line_, encoding_);
+    }
+    if (!bytes.empty()) return text;
+    input_.skip_rest();
+    return {};
   }
-  text.resize(kept);
-}
+
+private:
+  void unify_line_ends(std::string& text) {
+    if (!after_return_ && text.find('\r') == text.npos) return;
+    std::size_t kept = 0;
+    for (const auto letter : text) {
+      if (std::exchange(after_return_, letter == '\r') && letter == '\n') continue;
+      text[kept++] = letter == '\r' ? '\n' : letter;
+    }
+    text.resize(kept);
+  }
+
+  std::filesystem::path file_;
+  input_file input_;
+  std::string encoding_;
+  std::string pending_;
+  std::uint64_t line_ = 1;
+  bool at_start_ = true;
+  bool after_return_ = false;
+};
 
 }  // namespace
 
-void read_text(const std::filesystem::path& file,
-               const std::function<bool(std::u32string_view)>& use) {
-  input_file input(file);
-  const char* encoding = nullptr;
-  std::string pending;
-  std::uint64_t line = 1;
-  bool after_return = false;
-  for (bool more = true; more;) {
-    const auto bytes = input.read(bytes_at_once);
-    more = !bytes.empty();
-    pending.append(bytes.begin(), bytes.end());
-    std::string_view rest = pending;
-    if (encoding == nullptr) encoding = take_byte_order_mark(rest);
-    auto text = take_characters(rest, encoding);
-    pending.erase(0, pending.size() - rest.size());  // The next read may complete a character.
-    unify_line_ends(text, after_return);
-
-    const auto zero = text.find(U'\0');
-    line += std::ranges::count(std::u32string_view(text).substr(0, zero), U'\n');
-    if (zero != text.npos || pending.size() >= (more ? max_character_bytes : 1)) {
-      throw input_error("{}:{}: this is not UTF-8 text; save the file as UTF-8", file.string(),
-                        line);
-    }
-    if (!use(text)) return;
+void read_text(const std::filesystem::path& file, const std::string& encoding,
+               const std::function<bool(std::string_view)>& use) {
+  text_decoder decoder(file, encoding);
+  for (auto text = decoder.next(); text;) {
+    auto ahead = std::async(std::launch::async, &text_decoder::next, &decoder);
+    if (!use(*text)) return;
+    text = ahead.get();
   }
-  input.skip_rest();
 }
 
 }  // namespace covey

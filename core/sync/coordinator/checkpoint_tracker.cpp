@@ -50,11 +50,11 @@ void checkpoint_tracker::on_worker(std::uint32_t rank, bool saved) {
 
 void checkpoint_tracker::advance(const evaluation_tracker& scores, action_list& out) {
   if (!open_ || writing_ || received_ < blocks_ || !unsaved_.empty()) return;
-  if (!scores.reached() && scores.asked() - scores.backlog() < scores_asked_) return;
+  if (!scores.is_decided() && scores.asked() - scores.backlog() < scores_asked_) return;
   writing_ = true;
   auto& traffic = open_->committed.traffic;
   traffic = std::accumulate(traffic_.begin(), traffic_.end(), traffic);
-  if (scores.reached()) open_->reached = scores.result();
+  scores.save(*open_);
   out.emplace_back(write_checkpoint{*open_});
 }
 

@@ -92,7 +92,7 @@ void coordinator_state::lose_shard(const std::string& name, const std::string& r
     actions_.emplace_back(notice{fmt::format("node \"{}\" has left again: {}", name, reason)});
     return;
   }
-  if (phase_ != phase::ended && !result_.cause && !scores_->reached()) {
+  if (phase_ != phase::ended && !result_.cause && !scores_->is_decided()) {
     result_.lost_shard = {change_of(name, reason)};
     result_.cause = {fmt::format("server \"{}\" is lost: {}", name, reason)};
     result_.end = run_end::failure;

@@ -39,7 +39,7 @@ void coordinator_state::set_model(model_setup model) {
   }
   scores_.emplace(settings_.stop, blocks, training.shards);
   if (resumed) {
-    scores_->resume(resumed->scored_step, resumed->reached);
+    scores_->resume(*resumed);
   } else {
     committed_.statistics = model.statistics;
   }
@@ -83,7 +83,7 @@ void coordinator_state::advance(const std::function<link_totals()>& links) {
     if (halted && checkpoints_->lacks(committed_)) checkpoints_->begin(save(), *scores_, actions_);
     checkpoints_->advance(*scores_, actions_);
   }
-  const bool scored = scores_->reached() || scores_->backlog() == 0;
+  const bool scored = scores_->is_decided() || scores_->backlog() == 0;
   if (phase_ == phase::scoring && scored && (result_.cause || !checkpoints_->busy())) end();
 }
 
@@ -250,7 +250,7 @@ void coordinator_state::on_shard(std::uint32_t shard, const snapshot_blocks& blo
   if (!model) return;
   if (scored_by(scorer::none)) return scores_->keep(std::move(*model));
   if (scored_by(scorer::workers)) return worker_scores_.on_model(std::move(*model));
-  if (!scores_->reached()) actions_.emplace_back(evaluate_model{std::move(*model)});
+  if (!scores_->is_decided()) actions_.emplace_back(evaluate_model{std::move(*model)});
 }
 
 void coordinator_state::on_worker(std::uint32_t rank, const worker_score& answer) {
@@ -258,20 +258,22 @@ void coordinator_state::on_worker(std::uint32_t rank, const worker_score& answer
 }
 
 void coordinator_state::on_evaluated(evaluated answer) {
-  if (phase_ == phase::ended || scores_->reached()) return;
+  if (phase_ == phase::ended || scores_->is_decided()) return;
   if (answer.result.samples == 0) return scores_->abandon();
   const auto model = scores_->record(std::move(answer.model), answer.result);
   actions_.emplace_back(model_scored{model});
   if (scores_->reached()) return stop_training(run_end::target);
   if (!std::isfinite(model.loss)) {
     abort(failure{fmt::format("the test loss is NaN at step {}", model.step)});
+  } else if (scores_->is_decided()) {
+    stop_training(phase_ == phase::training ? run_end::patience : result_.end);
   }
 }
 
 void coordinator_state::stop_training(run_end end) {
   phase_ = phase::scoring;
   if (!result_.cause || end == run_end::failure) result_.end = end;
-  if (scores_->reached() || (end == run_end::failure && committed_.syncs == 0)) return;
+  if (scores_->is_decided() || (end == run_end::failure && committed_.syncs == 0)) return;
   if (!expect_score()) return;
   actions_.emplace_back(to_shards{snapshot_request{}});
   if (scored_by(scorer::workers)) send_plans();
@@ -306,7 +308,10 @@ coordinator_checkpoint coordinator_state::save() const {
 
 run_result coordinator_state::result() const {
   auto whole = result_;
-  if (scores_) whole.result = scores_->result();
+  if (scores_) {
+    whole.result = scores_->result();
+    whole.best = scores_->best();
+  }
   if (whole.cause) whole.cause->reason += ruin_.suspicion();
   if (whole.result && !scores_->reached()) {
     if (auto ruin = ruin_.judge(*whole.result)) {

@@ -45,7 +45,7 @@ struct link_totals {
   bool loopback = false;  ///< No worker's link leaves this machine, and none is emulated.
 };
 
-enum class run_end : std::uint8_t { target, steps, time, interrupt, failure };
+enum class run_end : std::uint8_t { target, steps, time, interrupt, failure, patience };
 
 struct run_result {
   run_end end = run_end::steps;
@@ -54,6 +54,7 @@ struct run_result {
   time_split time;
   /// If that was the cause. The caller may then resume the run with another.
   std::optional<node_left> lost_shard;
+  std::optional<committed_model> best;
 };
 
 /// Every decision of a training run's coordinator, as one value: it refers to nothing outside

@@ -11,10 +11,17 @@ evaluation_tracker::evaluation_tracker(const stop_rules& stop, block_map blocks,
                                        std::uint32_t shards)
     : stop_(stop), blocks_(std::move(blocks)), shards_(shards) {}
 
-void evaluation_tracker::resume(std::uint64_t scored_step,
-                                const std::optional<committed_model>& reached) {
-  last_step_ = scored_step;
-  if (reached) check_target(*reached);
+void evaluation_tracker::resume(const coordinator_checkpoint& saved) {
+  last_step_ = saved.scored_step;
+  if (saved.reached) check_target(*saved.reached);
+  best_ = saved.reached ? saved.reached : saved.best;
+  // Whoever resumes a run that has run out of patience wants it to go on.
+  if (saved.scores_since_best < stop_.patience) since_best_ = saved.scores_since_best;
+}
+
+void evaluation_tracker::save(coordinator_checkpoint& state) const {
+  (reached_ ? state.reached : state.best) = reached_ ? result_ : best_;
+  state.scores_since_best = since_best_;
 }
 
 bool evaluation_tracker::expect(const committed_model& committed) {
@@ -55,8 +62,22 @@ committed_model evaluation_tracker::record(committed_model scored, const score& 
   scored.accuracy = static_cast<double>(result.correct) / samples;
   scored.loss = result.loss / samples;
   scored.by_class = result.by_class;
+  scored.figures = metrics_of(result);
   check_target(scored);
+  if (is_better(scored)) {
+    best_ = scored;
+    since_best_ = 0;
+  } else if (!best_ || scored.step > best_->step) {
+    ++since_best_;
+  }
   return scored;
+}
+
+bool evaluation_tracker::is_better(const committed_model& scored) const {
+  if (!std::isfinite(scored.loss) || !best_) return std::isfinite(scored.loss);
+  const auto by = stop_.best_by.value_or(metric::loss);
+  const auto gain = (scored.figures[by] - best_->figures[by]) * (is_error(by) ? -1 : 1);
+  return gain > 0 || (!(gain < 0) && scored.loss < best_->loss);
 }
 
 void evaluation_tracker::check_target(const committed_model& scored) {

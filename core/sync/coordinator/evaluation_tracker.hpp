@@ -23,8 +23,9 @@ class evaluation_tracker {
 public:
   evaluation_tracker(const stop_rules& stop, block_map blocks, std::uint32_t shards);
 
-  /// Resumes a run. `reached` counts only if it meets today's target.
-  void resume(std::uint64_t scored_step, const std::optional<committed_model>& reached);
+  /// A model that had met the target counts only if it meets today's.
+  void resume(const coordinator_checkpoint& saved);
+  void save(coordinator_checkpoint& state) const;
 
   bool due(std::uint64_t step) const { return step >= last_step_ + stop_.evaluate_every; }
 
@@ -54,6 +55,11 @@ public:
   std::uint64_t scored_step() const { return last_step_; }
 
   bool reached() const { return reached_; }
+  /// The target is met, or the patience is used up. Later scores are of no use.
+  bool is_decided() const { return reached_ || (stop_.patience && since_best_ >= *stop_.patience); }
+
+  /// By the job's metric, and where that is equal or not defined, by the loss.
+  const std::optional<committed_model>& best() const { return best_; }
 
   /// The first model to reach the target; until then, the latest with a finite loss.
   const std::optional<committed_model>& result() const { return result_; }
@@ -67,6 +73,7 @@ private:
   };
 
   void check_target(const committed_model& scored);
+  bool is_better(const committed_model& scored) const;
 
   stop_rules stop_;
   block_map blocks_;
@@ -78,6 +85,8 @@ private:
   std::size_t backlog_ = 0;
   bool reached_ = false;
   std::optional<committed_model> result_;
+  std::optional<committed_model> best_;
+  std::uint64_t since_best_ = 0;
 };
 
 }  // namespace covey

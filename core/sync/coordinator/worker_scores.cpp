@@ -41,8 +41,13 @@ std::optional<evaluated> worker_scores::next() {
     if (part.samples == 0) continue;
     const auto samples = static_cast<double>(part.samples);
     whole.model.by_node.push_back({each.node, part.samples,
-                                   static_cast<double>(part.correct) / samples,
-                                   part.loss / samples});
+                                   static_cast<double>(part.correct) / samples, part.loss / samples,
+                                   0, metrics_of(part)});
+    // Checkpoints and summaries list every node.
+    constexpr std::size_t most_counts = 50'000;
+    auto& figures = whole.model.by_node.back().figures;
+    figures.predicted.clear();
+    if (figures.confusion.size() * replies.size() > most_counts) figures.confusion.clear();
   }
   pending_.erase(pending_.begin());
   return whole;

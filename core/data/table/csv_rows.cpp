@@ -1,29 +1,16 @@
-#include "core/data/readers/csv_rows.hpp"
-
 #include <csv.h>
 
 #include <algorithm>
 #include <vector>
 
 #include "core/data/readers/text_file.hpp"
+#include "core/data/table/rows.hpp"
 #include "core/error.hpp"
-#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
 
 constexpr std::size_t longest_row = 1 << 24;
-
-std::string_view trimmed(std::string_view text) {
-  for (auto before = text.size() + 1; text.size() < before;) {
-    before = text.size();
-    for (const std::string_view space : {" ", "\t", "\u00a0"}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
 
 /// libcsv is fed a line at a time, so that each row's line is known and no exception crosses it.
 class row_parser {
@@ -49,21 +36,24 @@ public:
   std::uint64_t row_line() const { return row_line_; }
 
   /// Passes a row to `use` if one is complete. Returns false if `use` does.
-  bool deliver(const std::function<bool(const csv_row&)>& use) {
+  bool deliver(const row_sink& use) {
     if (!complete_) {
-      if (count_ == 0 && parser_.entry_pos == 0) start_row();
+      if (ends_.empty() && parser_.entry_pos == 0) start_row();
       return true;
     }
-    const csv_row row{std::span(cells_).first(count_), row_line_};
+    cells_.resize(ends_.size());
+    for (std::size_t at = 0, start = 0; at < ends_.size(); start = ends_[at++])
+      cells_[at].text = {text_.data() + start, ends_[at] - start};
+    const bool wants_more = use({cells_, row_line_});
     start_row();
-    return std::ranges::all_of(row.cells, &std::string::empty) || use(row);
+    return wants_more;
   }
 
 private:
   static void on_cell(void* text, std::size_t size, void* context) {
     auto& self = *static_cast<row_parser*>(context);
-    if (self.count_ == self.cells_.size()) self.cells_.emplace_back();
-    self.cells_[self.count_++] = trimmed({static_cast<const char*>(text), size});
+    self.text_.append(static_cast<const char*>(text), size);
+    self.ends_.push_back(self.text_.size());
   }
 
   static void on_row(int /*ending*/, void* context) {
@@ -72,13 +62,16 @@ private:
 
   void start_row() {
     complete_ = false;
-    count_ = row_bytes_ = 0;
+    text_.clear();
+    ends_.clear();
+    row_bytes_ = 0;
     row_line_ = line_;
   }
 
   csv_parser parser_{};
-  std::vector<std::string> cells_;
-  std::size_t count_ = 0;
+  std::string text_;  ///< The row's cells, end to end.
+  std::vector<std::size_t> ends_;
+  std::vector<source_cell> cells_;
   std::size_t row_bytes_ = 0;
   bool complete_ = false;
   std::uint64_t line_ = 1;
@@ -87,17 +80,15 @@ private:
 
 }  // namespace
 
-void read_rows(const std::filesystem::path& file, char separator, bool strict,
-               const std::function<bool(const csv_row&)>& use) {
-  row_parser parser(separator, strict);
+void read_csv_rows(const std::filesystem::path& file, const csv_form& form, const row_sink& use) {
+  row_parser parser(form.separator, form.is_strict);
   const auto bad_quote = [&] {
     return input_error("{}:{}: a quote is misplaced or never closed, or the row is over {} bytes",
                        file.string(), parser.row_line(), longest_row);
   };
   bool wanted = true;
-  read_text(file, [&](std::u32string_view characters) {
-    const auto utf8 = to_utf8(characters);
-    for (std::string_view text = utf8; wanted && !text.empty();) {
+  read_text(file, form.encoding, [&](std::string_view text) {
+    while (wanted && !text.empty()) {
       const auto piece = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
       text.remove_prefix(piece.size());
       if (!parser.feed(piece)) throw bad_quote();

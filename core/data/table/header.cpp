@@ -1,10 +1,9 @@
-#include "core/data/readers/table_header.hpp"
+#include "core/data/table/header.hpp"
 
 #include <algorithm>
 #include <functional>
 
-#include "core/data/readers/cell_numbers.hpp"
-#include "core/data/readers/csv_rows.hpp"
+#include "core/data/table/spelling.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
 #include "core/unicode.hpp"
@@ -35,36 +34,78 @@ std::size_t width_of(cell_span cells) {
 }
 
 bool has_number(cell_span cells) {
-  return std::ranges::any_of(
-      cells, [](const std::string& cell) { return cell_numbers().parse(cell, 0).has_value(); });
+  return std::ranges::any_of(cells,
+                             [](const std::string& cell) { return read_number(cell).has_value(); });
 }
 
 bool names_what_is_wanted(cell_span cells, const data_options& options) {
   if (!options.unlabelled)
     return width_of(cells) > 1 && !label_columns(cells, options.target).empty();
   if (options.columns.empty()) return !has_number(cells) || !label_columns(cells, "").empty();
-  return !columns_named(cells, options.columns.front()).empty();
+  const auto first_few =
+      std::span(options.columns).first(std::min(options.columns.size(), most_names_shown));
+  return std::ranges::any_of(first_few,
+                             [&](auto& name) { return !columns_named(cells, name).empty(); });
 }
 
-/// The first of the widest rows that name what is wanted, with the separator that shows it. A title
-/// may hold such a name too, but is narrower.
+bool is_parquet(const std::filesystem::path& file) { return extension_of(file) == ".parquet"; }
+
+/// Each sheet of a workbook, or each separator of a text.
+std::vector<row_source> sources_in(const std::filesystem::path& file,
+                                   const table_dialect& dialect) {
+  if (is_parquet(file)) return {{file}};
+  std::vector<row_source> sources;
+  if (!extension_of(file).starts_with(".xls")) {
+    for (const char separator : {',', ';', '\t', '|'})
+      sources.push_back({file, dialect.encoding, separator});
+    return sources;
+  }
+  const auto sheets = sheets_of(file);
+  for (const auto& sheet : sheets) {
+    if (dialect.sheet.empty() || folded(sheet) == folded(dialect.sheet))
+      sources.push_back({file, "", '\0', sheet});
+  }
+  if (sources.empty())
+    throw input_error("{}: it has no sheet \"{}\"; it has {}", file.string(), dialect.sheet,
+                      fmt::join(sheets, ", "));
+  return sources;
+}
+
+/// The first of the widest rows that name what is wanted. A title may hold such a name too, but is
+/// narrower.
+table_header header_in(const row_source& source, const data_options& options,
+                       std::vector<std::string>& widest) {
+  table_header best;
+  int rows = is_parquet(source.file) ? most_rows_above : 0;
+  std::size_t width_above = 0;
+  source.read(false, [&](const source_row& row) {
+    std::vector<std::string> cells;
+    for (const auto& cell : row.cells) cells.emplace_back(trimmed(cell.text));
+    const auto width = width_of(cells);
+    if (width > width_of(widest)) widest = cells;
+    // A sample's label may be "Y" or "class".
+    const bool is_sample = width <= width_above && has_number(cells);
+    if (!is_sample && width > width_of(best.names) && names_what_is_wanted(cells, options))
+      best = {source, row.line, cells};
+    width_above = std::max(width_above, width);
+    return ++rows <= most_rows_above;
+  });
+  return best;
+}
+
 table_header find_header(const std::filesystem::path& file, const data_options& options) {
   table_header best;
   std::vector<std::string> widest;
-  for (const char separator : {',', ';', '\t', '|'}) {
-    int rows = 0;
-    std::size_t width_above = 0;
-    read_rows(file, separator, false, [&](const csv_row& row) {
-      const auto width = width_of(row.cells);
-      if (width > width_of(widest)) widest.assign(row.cells.begin(), row.cells.end());
-      // A sample's label may be "Y" or "class".
-      const bool is_sample = width <= width_above && has_number(row.cells);
-      if (!is_sample && width > width_of(best.names) && names_what_is_wanted(row.cells, options)) {
-        best = {separator, row.line, {row.cells.begin(), row.cells.end()}};
-      }
-      width_above = std::max(width_above, width);
-      return ++rows <= most_rows_above;
-    });
+  for (const auto& source : sources_in(file, options.table.dialect)) {
+    auto found = header_in(source, options, widest);
+    if (!found.source.sheet.empty() && best.line > 0 &&
+        width_of(found.names) * 2 > width_of(best.names) &&
+        width_of(best.names) * 2 > width_of(found.names)) {
+      throw input_error(
+          R"({}: ambiguous: the sheets "{}" and "{}" both have such a table; set data.sheet)",
+          file.string(), best.source.sheet, source.sheet);
+    }
+    if (width_of(found.names) > width_of(best.names)) best = std::move(found);
   }
   if (widest.empty()) throw input_error("{}: the table is empty", file.string());
   if (best.line > 0) return best;
@@ -107,24 +148,39 @@ std::vector<bool> ignored_columns(const std::string& file, table_header& header,
   return ignored;
 }
 
-/// The model's columns, or if it names none, all but a label.
+/// The features are the model's columns, or if it names none, all but a label and the ignored.
 std::vector<bool> unused_columns(const std::string& file, table_header& header,
                                  const data_options& options) {
   const bool by_name = !options.columns.empty();
   std::vector<bool> unused(header.names.size(), by_name);
+  std::vector<std::string> lacking;
   for (const auto& name : options.columns) {
     const auto found = columns_named(header.names, name);
-    if (found.empty()) throw input_error("{}: it lacks the model's column \"{}\"", file, name);
+    if (found.empty()) lacking.push_back(name);
     for (const auto column : found) unused[column] = false;
   }
+  if (!lacking.empty())
+    throw input_error("{}: it lacks the model's column \"{}\"", file, fmt::join(lacking, "\", \""));
+  std::vector<bool> expected(unused.size());
+  for (const auto& name : options.ignore) {
+    for (const auto column : columns_named(header.names, name)) {
+      expected[column] = true;
+      if (!by_name) unused[column] = true;
+    }
+  }
+  const auto labels = label_columns(header.names, options.target);
   if (!by_name) {
-    for (const auto column : label_columns(header.names, "")) unused[column] = true;
+    for (const auto column : labels) unused[column] = true;
     header.warnings.push_back(
         file + ": the model does not name its columns, so they are taken in the file's order");
   }
   std::vector<std::string_view> names;
   for (std::size_t column = 0; column < unused.size(); ++column) {
-    if (unused[column] && !header.names[column].empty()) names.emplace_back(header.names[column]);
+    const bool is_named = !header.names[column].empty();
+    const bool is_label = std::ranges::count(labels, column) > 0;
+    if (is_named ? unused[column] && !is_label : column == 0) header.identifying.push_back(column);
+    if (is_named && unused[column] && !expected[column] && !(is_label && !options.target.empty()))
+      names.emplace_back(header.names[column]);
   }
   if (!names.empty())
     header.warnings.push_back(
@@ -133,6 +189,16 @@ std::vector<bool> unused_columns(const std::string& file, table_header& header,
 }
 
 }  // namespace
+
+void row_source::read(bool is_strict, const row_sink& use) const {
+  const auto unless_blank = [&](const source_row& row) {
+    return std::ranges::all_of(row.cells, [](auto& cell) { return trimmed(cell.text).empty(); }) ||
+           use(row);
+  };
+  if (is_parquet(file)) return read_parquet_rows(file, use);
+  if (!sheet.empty()) return read_sheet_rows(file, sheet, unless_blank);
+  read_csv_rows(file, {encoding, separator, is_strict}, unless_blank);
+}
 
 table_header read_header(const std::filesystem::path& file, const data_options& options) {
   auto header = find_header(file, options);
@@ -167,7 +233,7 @@ std::vector<std::size_t> columns_named(std::span<const std::string> names,
     return found;
   };
   if (std::ranges::count(names, name) > 0) return places(std::identity());
-  return places([](const std::string& text) { return lower_case(composed(text)); });
+  return places([](const std::string& text) { return folded(text); });
 }
 
 }  // namespace covey

@@ -1,0 +1,1 @@
+covey_library(metrics LAYER core SOURCES detail_collector.cpp metrics.cpp)
