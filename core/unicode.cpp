@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <memory>
 #include <system_error>
@@ -40,6 +41,16 @@ std::basic_string<Char> convert(std::string_view& bytes, const char* from, const
   return text;
 }
 
+bool is_ascii(std::string_view bytes) {
+  std::uint64_t all = 0;
+  for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    all |= word;
+  }
+  for (const auto byte : bytes) all |= static_cast<unsigned char>(byte);
+  return (all & 0x8080'8080'8080'8080) == 0;
+}
+
 std::string mapped(std::string_view text, int options) {
   utf8proc_uint8_t* bytes = nullptr;
   const auto size =
@@ -67,6 +78,8 @@ std::u32string take_characters(std::string_view& bytes, const char* encoding) {
 }
 
 std::string take_utf8(std::string_view& bytes, const std::string& encoding) {
+  // iconv would take longer over ASCII than parsing it does.
+  if (encoding == "UTF-8" && is_ascii(bytes)) return std::string(std::exchange(bytes, {}));
   return convert<char>(bytes, encoding.c_str(), "UTF-8");
 }
 

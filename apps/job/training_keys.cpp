@@ -24,7 +24,8 @@ constexpr auto default_source = "fashion-mnist";
 constexpr auto table_recipe = R"(
 model = {source = "mlp", hidden = [128, 64]}
 optimizer = {name = "adamw", weight_decay = 0.1}
-stop = {metric = "loss", patience = 20}
+strategy = {name = "sync"}
+stop = {metric = "loss", patience = 30, evaluate_every = 50}
 )";
 
 bool has_tables(const toml::table& job) {
@@ -39,12 +40,15 @@ bool has_tables(const toml::table& job) {
           }));
 }
 
-/// The job's own keys stay.
+/// The job's own keys stay, and so does its own choice of a method.
 void add_table_recipe(toml::table& job) {
   const bool has_optimizer = !!job["optimizer"]["name"];
+  const bool has_strategy = job.contains("strategy");
   for (const auto& [name, defaults] : toml::parse(table_recipe)) {
     auto* own = job.emplace<toml::table>(name).first->second.as_table();
-    if (own == nullptr || (name == "optimizer" && has_optimizer)) continue;
+    if (own == nullptr || (name == "optimizer" && has_optimizer) ||
+        (name == "strategy" && has_strategy))
+      continue;
     for (const auto& [key, value] : *defaults.as_table()) own->insert(key, value);
   }
 }

@@ -24,6 +24,7 @@ constexpr page_file page_files[]{
     {"/chart.min.js", "chart.min.js", "text/javascript; charset=utf-8"},
     {"/page.js", "page.js", "text/javascript; charset=utf-8"},
     {"/charts.js", "charts.js", "text/javascript; charset=utf-8"},
+    {"/scores.js", "scores.js", "text/javascript; charset=utf-8"},
     {"/figures.js", "figures.js", "text/javascript; charset=utf-8"},
     {"/cluster.js", "cluster.js", "text/javascript; charset=utf-8"},
     {"/dashboard.js", "dashboard.js", "text/javascript; charset=utf-8"},

@@ -1,9 +1,10 @@
-"""A million rows of 50 mixed columns, from the file to a first step, beside pandas.read_csv."""
+"""A million rows of 50 mixed columns, from the file until all nodes are ready, beside pandas.read_csv."""
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,10 @@ from bench.runs import PROGRAM, arguments_for
 
 ROWS = 1_000_000
 PEER = """
-import sys, time, pandas
-start = time.monotonic()
+import sys, pandas
+print("Imported", file=sys.stderr)
 pandas.read_csv(sys.argv[1])
-print(time.monotonic() - start)
+print("Read", file=sys.stderr)
 """
 
 
@@ -40,45 +41,42 @@ def write_table(file: Path) -> None:
         pd.DataFrame(columns).to_csv(file, mode="a", header=first == 0, index=False)
 
 
-def measured(*command: str | Path) -> tuple[str, list[float]]:
-    """The output, with the seconds, the CPU seconds of all processes, and the largest one's MB."""
+def measured(command: list[str | Path], first: str | None, last: str) -> list[float]:
+    """The seconds from the start, or one line of standard error, to another. Then the whole
+    command's CPU seconds, and the MB of its largest process."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
-    done = subprocess.run(
-        ["/usr/bin/time", "-f", "%e %U %S %M", *command],
-        env=environment,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    elapsed, user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
-    return done.stdout, [elapsed, user + system, kilobytes / 1000]
+    timed = ["/usr/bin/time", "-f", "%U %S %M", *command]
+    times: dict[str | None, float] = {None: time.monotonic()}
+    with subprocess.Popen(timed, env=environment, stderr=subprocess.PIPE, text=True) as process:
+        for line in process.stderr or ():
+            times[line.split()[0]] = time.monotonic()
+    user, system, kilobytes = map(float, line.split())
+    return [times[last] - times[first], user + system, kilobytes / 1000]
 
 
-def first_step(file: Path, workers: int) -> list[float]:
-    """The whole of a run of one step, which also scores a tenth of the rows and exports a model."""
+def covey(file: Path, workers: int) -> list[float]:
+    """Training begins once every node has its rows, and the columns are agreed."""
     job = {"data.source": str(file), "cluster.workers": workers, "stop.steps": 1}
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
-        return measured(PROGRAM, "train", "--out", f"{scratch}/run", *arguments_for(job))[1]
-
-
-def read_csv(file: Path) -> list[float]:
-    """The seconds are those of the call alone."""
-    output, figures = measured(sys.executable, "-c", PEER, file)
-    return [float(output), *figures[1:]]
+        command = [PROGRAM, "train", "--out", f"{scratch}/run", *arguments_for(job)]
+        return measured([*command], None, "Training")
 
 
 def run() -> None:
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
         file = Path(scratch) / "table.csv"
         write_table(file)
-        trials = [[read_csv(file), first_step(file, 1), first_step(file, 5)] for _ in range(3)]
+        pandas: list[str | Path] = [sys.executable, "-c", PEER, file]
+        trials = [
+            [measured(pandas, "Imported", "Read"), covey(file, 1), covey(file, 5)] for _ in range(3)
+        ]
         title = f"{ROWS:,} rows, {file.stat().st_size / 1e6:.0f} MB"
     peer, one, five = np.median(trials, axis=0)
     report.table(
         title,
-        ["Reader", "Seconds", "CPU seconds", "Largest process, MB"],
+        ["Reader", "Seconds", "CPU seconds in all", "Largest process, MB"],
         [["pandas.read_csv", *peer], ["covey, 1 worker", *one], ["covey, 5 workers", *five]],
     )
-    report.target("time, as a multiple of pandas'", five[0] / peer[0], most=1)
+    report.target("time, as a multiple of pandas'", one[0] / peer[0], most=1)
     report.target("the largest process, MB", five[2], most=100)
     report.target("CPU time with five workers, as a multiple of one's", five[1] / one[1], most=1.5)

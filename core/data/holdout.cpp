@@ -16,16 +16,19 @@ constexpr std::size_t one_in = 10;
 std::vector<bool> by_place(const dataset& samples, std::uint64_t seed) {
   const auto labels = samples.labels();
   std::vector<std::uint64_t> seen(labels.empty() ? 1 : samples.classes());
+  std::vector<std::uint64_t> chosen(seen.size());  // Among the class's present ten.
   std::vector<bool> held(samples.size());
   for (std::size_t index = 0; index < held.size(); ++index) {
     const std::size_t label = labels.empty() ? 0 : labels[index];
     const auto place = seen[label]++;
-    const auto name = labels.empty() ? 0 : hash_of_name(samples.class_names()[label]);
-    const bool is_first_ten = place < one_in && (labels.empty() || labels[index] == labels[0]);
-    const auto chosen =
-        is_first_ten ? 0
-                     : random_stream(seed, purpose::holdout, name, place / one_in).below(one_in);
-    held[index] = place % one_in == chosen;
+    if (place % one_in == 0) {
+      const auto name = labels.empty() ? 0 : hash_of_name(samples.class_names()[label]);
+      const bool is_first_ten = place == 0 && (labels.empty() || labels[index] == labels[0]);
+      chosen[label] =
+          is_first_ten ? 0
+                       : random_stream(seed, purpose::holdout, name, place / one_in).below(one_in);
+    }
+    held[index] = place % one_in == chosen[label];
   }
   return held;
 }

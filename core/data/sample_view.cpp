@@ -205,9 +205,11 @@ std::shared_ptr<const parsed_table> table_for_plan(const stored_data& stored, da
 /// Until there is a plan, the view has the table's columns and cannot be read.
 sample_view prepared_table(const stored_data& stored, const data_options& options) {
   sample_view view{.shape = stored.shape, .model_shape = stored.shape, .warnings = stored.warnings};
-  if (options.augment != augmentation{} || options.preparation != preprocessing{}) {
-    throw input_error("{}: only pictures can be resized, recoloured, flipped or cropped",
-                      stored.origin);
+  if (options.preparation.channels != channel_order::rgb || options.preparation.letterbox) {
+    view.warnings.push_back(stored.origin + " is a table, so it is not recoloured or letterboxed");
+  }
+  if (options.augment != augmentation{} || options.preparation.height > 0) {
+    throw input_error("{}: only pictures can be resized, flipped or cropped", stored.origin);
   }
   warn_of_unused_keys(stored, options, view);
   const auto& plan = options.table.plan;

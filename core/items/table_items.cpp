@@ -203,7 +203,7 @@ std::vector<tensor_value> inputs_from_columns(const std::vector<named_column>& c
     if (!found.empty() && is_read(column))
       wanted.push_back({found[0], column.name, column.type == column_type::category});
   }
-  table_parser parser("the request", wanted);
+  table_parser parser("the request", wanted, wanted.size(), false);
   std::vector<std::string> numbers(columns.size());
   std::vector<source_cell> cells(columns.size());
   for (std::uint64_t row = 0; row < rows; ++row) {
@@ -213,8 +213,7 @@ std::vector<tensor_value> inputs_from_columns(const std::vector<named_column>& c
     }
     parser.add({cells, row + 1});
   }
-  auto table = parser.finish(settings.table.dialect, ',');
-  table.features = wanted.size();
+  auto table = parser.finish(settings.table, ',');
   const table_feed feed(std::make_shared<parsed_table>(std::move(table)), settings.table, inputs);
   if (const auto wrong = feed.unreadable_cells(); !wrong.empty())
     throw input_error("{}", fmt::join(wrong, ". "));

@@ -76,6 +76,8 @@ def run_page(page: Path, stand_ins: Path, folder: Path) -> int:
     # Those that need PyTorch are left to tests/python/test_manual.py.
     commands = [words for words in commands if not {"--", "model.source=script"} & set(words)]
     shutil.copytree(stand_ins, folder)
+    if (example := ROOT / "examples" / page.stem).is_dir():
+        shutil.copytree(example, folder, dirs_exist_ok=True)
     (folder / "job.toml").write_text(next(iter(blocks(page, "toml")), ""))
     for words in commands:
         print(f"{page.name}: {shlex.join(words)}", flush=True)

@@ -45,9 +45,7 @@ def test_a_job_on_every_address_takes_nodes_of_both_families(covey, host):
         'node=[{launch="join"}]',
     ]
     job = covey.start("train", "--out", "run", keys=keys)
-    covey.start(
-        "node", "--join", f"{host}:{job.address.rsplit(':')[-1]}", "--insecure", "--data", "a.csv"
-    )
+    covey.start("node", "--join", f"{host}:{job.address.rsplit(':')[-1]}", "--data", "a.csv")
     job.wait()
 
 

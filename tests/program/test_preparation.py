@@ -120,7 +120,8 @@ def test_a_key_without_effect_earns_a_warning(covey, source, key, word):
 )
 def test_a_sites_cell_is_shown_only_there(covey, content, secret):
     Path("a.csv").write_text(content)
-    job = covey.start("train", "--out", "run", keys=[*MLP, 'node=[{name="a",launch="join"}]'])
+    keys = [*MLP, "data.mean=0", 'node=[{name="a",launch="join"}]']
+    job = covey.start("train", "--out", "run", keys=keys)
     node = covey.start("node", "--join", job.address, "--data", "a.csv")
     job.says("shown only on that node")
     node.says(secret)

@@ -68,7 +68,8 @@ def test_a_model_that_one_worker_ruins_fails_the_run(covey):
         write_table(f"{site}.csv", columns | {name: columns[name] * scale for name in "pqrs"})
     nodes = ",".join(f'{{name="n{site}",data="{site}.csv",launch="inline"}}' for site in range(3))
     keys = ("model.source=mlp", "data.test=a.csv", f"node=[{nodes}]", "optimizer.name=sgd")
-    done = covey.train(*keys, "optimizer.rate=0.1", "stop.steps=40", status=1)
+    assert "other units" in covey.train(*keys, status=2).errors
+    done = covey.train(*keys, "data.mean=0", "optimizer.rate=0.1", "stop.steps=40", status=1)
     assert '"n2"' in done.errors
 
 

@@ -268,7 +268,9 @@ def test_local_workers_take_over_the_coordinators_reading(covey):
 
     def tables_of(process):
         links = Path(f"/proc/{process}/fd").iterdir()
-        return {link.stat().st_ino for link in links if "/covey-" in os.readlink(link)}
+        return {
+            link.stat().st_ino for link in links if re.search(r"/covey-\w{6} ", os.readlink(link))
+        }
 
     assert len(tables_of(job.popen.pid)) == 1
     assert [tables_of(worker) for worker in workers] == [tables_of(job.popen.pid)] * 3

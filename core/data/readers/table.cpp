@@ -26,6 +26,9 @@ void check_words(const parsed_table& table, std::optional<task_kind> task,
                  const stored_data& data) {
   std::vector<std::optional<written_number>> numbers(data.class_names.size());
   std::ranges::transform(data.class_names, numbers.begin(), read_number);
+  if (task != task_kind::regression &&
+      std::ranges::none_of(numbers, [](auto& number) { return number.has_value(); }))
+    return;
   const auto is_word = [&](auto label) { return !numbers[label]; };
   const auto first = std::ranges::find_if(data.labels, is_word);
   std::vector<float> values;
@@ -42,16 +45,23 @@ void check_words(const parsed_table& table, std::optional<task_kind> task,
 
 void read_class_names(const parsed_table& table, std::optional<task_kind> task, stored_data& data) {
   std::map<std::string, std::int32_t> known;
-  table.for_each_row([&](std::span<const cell> row) {
+  std::vector<std::int32_t> by_word(table.columns.back().words.size(), -1);
+  const auto label_of = [&](cell name) {
     const auto [found, is_new] =
-        known.try_emplace(table.text_of(table.features, row[table.features]), known.size());
+        known.try_emplace(table.text_of(table.features, name), known.size());
     if (is_new) data.class_names.push_back(found->first);
-    data.labels.push_back(found->second);
-    if (known.size() <= most_classes) return;
+    if (name.kind() == cell_kind::word) by_word[name.integer()] = found->second;
+    return found->second;
+  };
+  data.labels.reserve(table.rows);
+  for (const auto name : table.all_labels()) {
+    const bool is_known = name.kind() == cell_kind::word && by_word[name.integer()] >= 0;
+    data.labels.push_back(is_known ? by_word[name.integer()] : label_of(name));
+    if (known.size() <= most_classes) continue;
     data.size = data.labels.size();
     check_words(table, task, data);
     throw input_error("{}: it has over {} different labels", table.origin, most_classes);
-  });
+  }
   check_words(table, task, data);
   if (const auto twins = confusable_pair(merge_classes({&data.class_names, 1}))) {
     const auto label = places_in(data.class_names, {twins->second}).front();
@@ -68,13 +78,12 @@ void read_labels(const parsed_table& table, std::optional<task_kind> task, store
   if (!column.problem.empty()) throw input_error("{}", column.problem);
   std::vector<float> numbers;
   numbers.reserve(table.rows);
-  table.for_each_row([&](std::span<const cell> row) {
-    const auto label = row[table.features];
+  for (const auto label : table.all_labels()) {
     if (label.kind() != cell_kind::number)
-      throw input_error("{}: the label {} is not a plain number", table.place_of(row),
+      throw input_error("{}: the label {} is not a plain number", place_of(table, numbers.size()),
                         private_cell(table.text_of(table.features, label)));
     numbers.push_back(static_cast<float>(label.number()));
-  });
+  }
   set_labels(
       std::move(numbers), task, [&](auto index) { return place_of(table, index); }, data);
 }

@@ -23,7 +23,7 @@ public:
   /// Unset at the end.
   std::optional<std::string> next() {
     const auto bytes = input_.read(bytes_at_once);
-    pending_.append(bytes.begin(), bytes.end());
+    pending_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     std::string_view rest = pending_;
     if (std::exchange(at_start_, false)) {
       const auto* marked = take_byte_order_mark(rest);
@@ -33,7 +33,7 @@ public:
     pending_.erase(0, pending_.size() - rest.size());  // The next read may complete a character.
     unify_line_ends(text);
     const auto zero = text.find('\0');
-    line_ += std::ranges::count(std::string_view(text).substr(0, zero), '\n');
+    for (auto end = text.find('\n'); end < zero; end = text.find('\n', end + 1)) ++line_;
     if (zero != text.npos || pending_.size() >= (bytes.empty() ? 1 : max_character_bytes)) {
       throw input_error(
           R"({}:{}: this is not {} text; save the file as UTF-8, or state a table's data.encoding, such as "windows-1252" for Excel's CSV)",

@@ -8,18 +8,19 @@
 namespace covey {
 namespace {
 
+cell settled(cell value, const table_column& column) {
+  const auto kind = value.kind();
+  if (kind < cell_kind::either_date || kind == cell_kind::number) return value;
+  if (kind == cell_kind::either_date) return value.as_date(column.is_day_first);
+  const bool is_decimal = column.decimal_mark == (kind == cell_kind::either_point ? '.' : ',');
+  return cell(static_cast<double>(value.integer()) / (is_decimal ? 1000 : 1));
+}
+
 void read_rows(const parsed_table& table, std::uint64_t first, std::span<cell> out) {
   const auto width = table.columns.size() + 1;
   table.cells->read(first * width * sizeof(cell), std::as_writable_bytes(out));
-  for (std::size_t at = 0; at < out.size(); ++at) {
-    auto& value = out[at];
-    const auto kind = value.kind();
-    if (kind < cell_kind::either_date || kind == cell_kind::number) continue;
-    const auto& column = table.columns[at % width];
-    const bool is_decimal = column.decimal_mark == (kind == cell_kind::either_point ? '.' : ',');
-    value = kind == cell_kind::either_date
-                ? value.as_date(column.is_day_first)
-                : cell(static_cast<double>(value.integer()) / (is_decimal ? 1000 : 1));
+  for (; !out.empty(); out = out.subspan(width)) {
+    for (std::size_t at = 0; at + 1 < width; ++at) out[at] = settled(out[at], table.columns[at]);
   }
 }
 
@@ -42,6 +43,13 @@ void parsed_table::for_each_row(const std::function<void(std::span<const cell>)>
     for (std::size_t at = 0; at < block.size(); at += width)
       use(std::span(block).subspan(at, width));
   }
+}
+
+std::vector<cell> parsed_table::all_labels() const {
+  std::vector<cell> all(rows);
+  labels->read(0, std::as_writable_bytes(std::span(all)));
+  for (auto& label : all) label = settled(label, columns.back());
+  return all;
 }
 
 std::string parsed_table::place_of(std::span<const cell> row) const {

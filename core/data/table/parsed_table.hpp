@@ -34,7 +34,8 @@ struct parsed_table {
   std::uint64_t rows = 0;
   std::vector<std::string> warnings;
   table_summary summary;
-  shared_store cells;  ///< For each row its cells, and its line as one more.
+  shared_store cells;   ///< For each row its cells, and its line as one more.
+  shared_store labels;  ///< The label's cells once more.
   shared_store texts;
 
   /// Valid until this thread reads another row. No cell is of an unsettled kind.
@@ -42,6 +43,8 @@ struct parsed_table {
 
   /// Far quicker than `row` for each.
   void for_each_row(const std::function<void(std::span<const cell>)>& use) const;
+
+  std::vector<cell> all_labels() const;
 
   /// "FILE:LINE".
   std::string place_of(std::span<const cell> row) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -20,13 +21,15 @@ struct wanted_column {
 /// Turns rows into a `parsed_table` in one pass, in bounded memory.
 class table_parser {
 public:
-  table_parser(std::string origin, std::vector<wanted_column> columns);
+  /// The first `features` columns are features, and with `has_label` the last is the label.
+  table_parser(std::string origin, std::vector<wanted_column> columns, std::size_t features,
+               bool has_label);
 
   /// Cells that the row lacks are missing.
   void add(const source_row& row);
 
-  /// Its `features`, `has_label` and `summary` are the caller's to fill in.
-  parsed_table finish(const table_dialect& dialect, char separator);
+  /// Only a table with labels is summarised.
+  parsed_table finish(const table_options& options, char separator);
 
 private:
   struct text_hash : std::hash<std::string_view> {
@@ -34,6 +37,8 @@ private:
   };
   using dictionary = std::unordered_map<std::string, cell, text_hash, std::equal_to<>>;
 
+  void store_block();
+  cell parse_other(std::size_t column, source_cell given, std::uint64_t line);
   cell parse(std::size_t column, source_cell given, std::uint64_t line);
   std::optional<cell> parse_value(std::size_t column, source_cell given, std::uint64_t line);
   cell keep_text(std::size_t column, std::string_view text);
@@ -42,11 +47,18 @@ private:
   parsed_table table_;
   std::vector<column_evidence> evidence_;
   std::vector<dictionary> known_;
-  std::vector<cell> row_;
+  std::vector<std::int16_t> recent_;  ///< For each column, words' indices by a quick hash, or -1.
+  std::vector<cell> block_;
+  std::size_t filled_ = 0;
+  std::vector<cell> stored_block_;
+  summariser summary_;
   byte_spool cells_;
+  byte_spool labels_;
   byte_spool texts_;
   std::int64_t text_bytes_ = 0;
   std::size_t word_bytes_ = 0;
+  std::future<void>
+      storing_;  ///< Writes and sums up `stored_block_`. It ends before the rest does.
 };
 
 }  // namespace covey

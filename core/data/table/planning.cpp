@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <set>
@@ -129,6 +130,7 @@ public:
       plan.flags_missing = missing > 0 || columns.size() < sites_.size();
       result_.plan.is_matrix = result_.plan.is_matrix && is_numeric;
       check(columns, stated.has_value());
+      if (plan.type == column_type::number && !stated) compare_units(columns);
     } else {
       const bool keeps_place = is_numeric && missing == 0 && columns.size() == sites_.size();
       plan = {
@@ -200,6 +202,27 @@ private:
         "column \"{}\" of {} is not at {}; rename it, or name it in data.ignore, or state its type "
         "in data.types to take it as missing there",
         columns.front().second->name, columns.front().first, fmt::join(lacking, " or ")));
+  }
+
+  /// Scaling would flatten the column at every site but the one with the largest unit.
+  void compare_units(site_columns columns) {
+    constexpr std::uint64_t fewest_rows = 20;
+    constexpr double unusual_ratio = 10;
+    constexpr double ruinous_ratio = 300;
+    const auto size = [](const auto& each) {
+      return std::hypot(each.second->values.mean, each.second->values.deviation());
+    };
+    std::erase_if(columns, [&](auto& each) {
+      return each.second->values.count < fewest_rows || each.second->is_binary;
+    });
+    if (columns.empty()) return;
+    const auto [least, most] = std::ranges::minmax(columns, {}, size);
+    if (size(most) <= unusual_ratio * size(least)) return;
+    (size(most) > ruinous_ratio * size(least) ? result_.problems : result_.warnings)
+        .push_back(
+            fmt::format("column \"{}\" is typically {:.3g} at {}, but {:.3g} at {}; if one has "
+                        "other units, convert it, and otherwise state its type in data.types",
+                        most.second->name, size(most), most.first, size(least), least.first));
   }
 
   std::span<const site_summary> sites_;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "core/data/table/header.hpp"
@@ -30,7 +32,6 @@ public:
   parsed_table read() {
     auto table = parse();
     if (options_.unlabelled) return table;
-    table.summary = summarise(table, options_.table);
     const auto has_words = [](const table_column& column) {
       return !std::ranges::all_of(column.words, is_missing);
     };
@@ -44,9 +45,7 @@ public:
               : has_words(table.columns[at]) || table.row(0)[at].kind() == cell_kind::date;
       if (is_text && table.columns[at].has_values) wanted_[at].is_text = is_mixed = true;
     }
-    if (!is_mixed) return table;
-    table = parse();
-    table.summary = summarise(table, options_.table);
+    if (is_mixed) table = parse();
     return table;
   }
 
@@ -57,7 +56,8 @@ private:
   std::string at(std::uint64_t line) const { return fmt::format("{}:{}", file_.string(), line); }
 
   parsed_table parse() const {
-    table_parser parser(file_.string(), wanted_);
+    table_parser parser(file_.string(), wanted_, header_.features.size(),
+                        header_.label_column.has_value());
     std::uint64_t unlabelled = 0;
     std::uint64_t first_unlabelled = 0;
     header_.source.read(true, [&](const source_row& row) {
@@ -70,12 +70,11 @@ private:
       }
       return true;
     });
-    auto table = parser.finish(options_.table.dialect, header_.source.separator);
+    auto table = parser.finish(options_.table, header_.source.separator);
     if (table.rows == 0)
       throw input_error("{}: no samples below its header{}", table.origin,
                         unlabelled > 0 ? " that have a label" : "");
-    table.features = header_.features.size();
-    table.has_label = header_.label_column.has_value();
+
     table.warnings = header_.warnings;
     if (unlabelled > 0) {
       table.warnings.push_back(
@@ -101,7 +100,8 @@ private:
     const auto text = [&](std::size_t place) {
       return place < row.cells.size() ? trimmed(row.cells[place].text) : "";
     };
-    for (std::size_t place = 0; place < std::max(row.cells.size(), names.size()); ++place) {
+    for (std::size_t place = row.cells.size() == names.size() ? first_unnamed_ : 0;
+         place < std::max(row.cells.size(), names.size()); ++place) {
       // A sheet leaves out a row's last empty cells, and pandas and R give the rows' own names no
       // heading.
       const bool is_named = place < names.size() && !names[place].empty();
@@ -127,6 +127,8 @@ private:
   const data_options& options_;
   table_header header_;
   std::vector<wanted_column> wanted_;
+  std::size_t first_unnamed_ =
+      std::find(header_.names.begin() + 1, header_.names.end(), "") - header_.names.begin();
 };
 
 }  // namespace
@@ -143,9 +145,16 @@ std::shared_ptr<const parsed_table> read_table(const fs::path& file, const data_
   const auto key = fmt::format("{:?} {} {} {}", file.string(), fs::file_size(file, unreadable),
                                fs::last_write_time(file, unreadable).time_since_epoch().count(),
                                reading_key(options));
-  if (auto table = offered_by_parent(key)) return std::make_shared<parsed_table>(std::move(*table));
-  auto table = std::make_shared<parsed_table>(table_reader(file, options).read());
-  offer_to_children(*table, key);
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<const parsed_table>> known;
+  const std::scoped_lock lock(mutex);
+  std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
+  if (auto table = known[key].lock()) return table;
+  auto offered = offered_by_parent(key);
+  const auto table = std::make_shared<const parsed_table>(
+      offered ? std::move(*offered) : table_reader(file, options).read());
+  if (!offered) offer_to_children(*table, key);
+  known[key] = table;
   return table;
 }
 

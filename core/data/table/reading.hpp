@@ -12,7 +12,8 @@ namespace covey {
 bool is_table_file(const std::filesystem::path& file);
 
 /// Of the options, it uses the target, the ignored columns, the dialect and the stated types, and
-/// without labels the model's columns. Throws `input_error`.
+/// without labels the model's columns. Callers share a labelled table while any of them holds it.
+/// Throws `input_error`.
 std::shared_ptr<const parsed_table> read_table(const std::filesystem::path& file,
                                                const data_options& options);
 

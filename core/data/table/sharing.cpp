@@ -24,11 +24,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(parsed_table, origin, columns, features, has_
 
 namespace {
 
-/// After its cells, the file has the rest of the table as CBOR, this, and the key.
-struct trailer {
-  std::uint64_t cell_bytes = 0;
-  std::int64_t text_descriptor = -1;  ///< Negative if the texts are in the CBOR.
-};
+// After its cells, the file has the rest of the table as CBOR, the size of the cells, and the key.
 
 std::string bytes_of(const byte_store& store, std::uint64_t offset, std::uint64_t size) {
   std::string bytes(size, '\0');
@@ -36,22 +32,30 @@ std::string bytes_of(const byte_store& store, std::uint64_t offset, std::uint64_
   return bytes;
 }
 
-std::optional<parsed_table> table_in(const std::filesystem::path& link, const std::string& key) {
+/// A file's descriptor, or else the bytes.
+nlohmann::json json_of(const byte_store& store) {
+  if (const auto* file = dynamic_cast<const file_store*>(&store)) return file->descriptor();
+  return bytes_of(store, 0, store.size());
+}
+
+std::optional<parsed_table> table_behind(const std::filesystem::path& link,
+                                         const std::string& key) {
   const auto file = std::make_shared<file_store>(link);
-  if (file->size() < sizeof(trailer) + key.size() ||
+  std::uint64_t cell_bytes = 0;
+  if (file->size() < sizeof cell_bytes + key.size() ||
       bytes_of(*file, file->size() - key.size(), key.size()) != key)
     return {};
-  const auto end = file->size() - key.size() - sizeof(trailer);
-  trailer last;
-  file->read(end, std::as_writable_bytes(std::span(&last, 1)));
-  const auto rest =
-      nlohmann::json::from_cbor(bytes_of(*file, last.cell_bytes, end - last.cell_bytes));
+  const auto end = file->size() - key.size() - sizeof cell_bytes;
+  file->read(end, std::as_writable_bytes(std::span(&cell_bytes, 1)));
+  const auto rest = nlohmann::json::from_cbor(bytes_of(*file, cell_bytes, end - cell_bytes));
+  const auto store_of = [&](const nlohmann::json& entry) -> shared_store {
+    return entry.is_string() ? bytes_in_memory(entry)
+                             : std::make_shared<file_store>(link.parent_path() / entry.dump());
+  };
   auto table = rest.at(0).get<parsed_table>();
   table.cells = file;
-  table.texts =
-      last.text_descriptor < 0
-          ? bytes_in_memory(rest.at(1))
-          : std::make_shared<file_store>(link.parent_path() / std::to_string(last.text_descriptor));
+  table.labels = store_of(rest.at(1));
+  table.texts = store_of(rest.at(2));
   return table;
 }
 
@@ -61,12 +65,11 @@ void offer_to_children(const parsed_table& table, const std::string& key) {
   const auto file =
       std::const_pointer_cast<file_store>(std::dynamic_pointer_cast<const file_store>(table.cells));
   if (!file) return;
-  const auto* texts = dynamic_cast<const file_store*>(table.texts.get());
-  const trailer last{file->size(), texts != nullptr ? texts->descriptor() : -1};
-  const auto rest = nlohmann::json::to_cbor(nlohmann::json::array(
-      {table, texts != nullptr ? "" : bytes_of(*table.texts, 0, table.texts->size())}));
+  const std::uint64_t cell_bytes = file->size();
+  const auto rest = nlohmann::json::to_cbor(
+      nlohmann::json::array({table, json_of(*table.labels), json_of(*table.texts)}));
   file->append(std::as_bytes(std::span(rest)));
-  file->append(std::as_bytes(std::span(&last, 1)));
+  file->append(std::as_bytes(std::span(&cell_bytes, 1)));
   file->append(std::as_bytes(std::span(key)));
 }
 
@@ -76,7 +79,7 @@ std::optional<parsed_table> offered_by_parent(const std::string& key) try {
     std::error_code closed;
     const auto name = read_symlink(link.path(), closed).filename().string();
     if (!name.starts_with("covey-") || !name.ends_with("(deleted)")) continue;
-    if (auto table = table_in(link.path(), key)) return table;
+    if (auto table = table_behind(link.path(), key)) return table;
   }
   return {};
 } catch (const std::runtime_error&) {

@@ -40,31 +40,6 @@ std::string_view take_while(std::string_view& text, auto belongs) {
   return run;
 }
 
-/// Digits with at most one mark, which is nearly every number. Up to 15 digits and their power of
-/// ten are exact doubles, so the quotient is rounded correctly.
-std::optional<written_number> short_number(std::string_view text) {
-  constexpr std::size_t most_digits = 15;
-  if (text.empty() || text.size() > most_digits) return {};
-  std::uint64_t digits = 0;
-  std::uint64_t divisor = 1;
-  char mark = 0;
-  for (const char letter : text) {
-    if (is_digit(letter)) {
-      digits = digits * 10 + (letter - '0');
-      if (mark != 0) divisor *= 10;
-    } else if (mark == 0 && (letter == '.' || letter == ',') && text.size() > 1) {
-      mark = letter;
-    } else {
-      return {};
-    }
-  }
-  const bool is_ambiguous =
-      divisor == 1000 && text.size() <= 7 && is_digit(text[0]) && text[0] != '0';
-  return written_number{
-      static_cast<double>(digits) / static_cast<double>(is_ambiguous ? 1 : divisor), mark,
-      is_ambiguous};
-}
-
 /// Removes the separators from groups such as 1,234,567, 1 234 or India's 12,34,567. Returns the
 /// decimal mark that they imply, or 0.
 char join_groups(std::string_view& text, std::string& digits) {
@@ -93,8 +68,8 @@ char join_groups(std::string_view& text, std::string& digits) {
 }
 
 std::optional<written_number> unsigned_number(std::string_view text) {
-  if (const auto number = short_number(text)) return number;
   if (text.empty() || !(is_digit(text[0]) || text[0] == '.' || text[0] == ',')) return {};
+  if (const auto number = short_number(text)) return number;
   thread_local std::string digits;
   written_number number{HUGE_VAL, join_groups(text, digits)};
   if (text.starts_with('.') || text.starts_with(',')) {
@@ -126,15 +101,6 @@ unsigned whole_number(std::string_view text) {
   unsigned number = 0;
   std::from_chars(text.begin(), text.end(), number);
   return number;
-}
-
-std::optional<std::int32_t> days_of(unsigned year, unsigned month, unsigned day) {
-  namespace chrono = std::chrono;
-  if (month > 12 || day > 31) return {};
-  const chrono::year_month_day date{chrono::year(static_cast<int>(year)), chrono::month(month),
-                                    chrono::day(day)};
-  if (!date.ok()) return {};
-  return static_cast<std::int32_t>(chrono::sys_days(date).time_since_epoch().count());
 }
 
 bool is_time_of_day(std::string_view text) {
@@ -181,18 +147,27 @@ std::optional<written_date> read_date(std::string_view text) {
   if (named == 0 && (separator == " " || separator.starts_with(','))) return {};
   written_date date{.has_points = separator.starts_with('.')};
   if (first.size() == 4 && is_digit(first[0])) {
-    date.day_first = date.month_first =
-        days_of(whole_number(first), named > 0 ? named : whole_number(second), whole_number(third));
+    date.day_first = date.month_first = days_since_1970(
+        whole_number(first), named > 0 ? named : whole_number(second), whole_number(third));
   } else if (third.size() == 2 || third.size() == 4) {
     auto year = whole_number(third);
     date.has_short_year = third.size() == 2;
     if (date.has_short_year) year += year < 50 ? 2000 : 1900;
     const auto a = whole_number(first);
     const auto b = whole_number(second);
-    date.day_first = named > 0 ? days_of(year, named, a + b) : days_of(year, b, a);
-    date.month_first = named > 0 ? date.day_first : days_of(year, a, b);
+    date.day_first = named > 0 ? days_since_1970(year, named, a + b) : days_since_1970(year, b, a);
+    date.month_first = named > 0 ? date.day_first : days_since_1970(year, a, b);
   }
   return date.day_first || date.month_first ? std::optional(date) : std::nullopt;
+}
+
+std::optional<std::int32_t> days_since_1970(unsigned year, unsigned month, unsigned day) {
+  namespace chrono = std::chrono;
+  if (month > 12 || day > 31) return {};
+  const chrono::year_month_day date{chrono::year(static_cast<int>(year)), chrono::month(month),
+                                    chrono::day(day)};
+  if (!date.ok()) return {};
+  return static_cast<std::int32_t>(chrono::sys_days(date).time_since_epoch().count());
 }
 
 std::string iso_date(std::int32_t days) {
@@ -223,9 +198,7 @@ std::string category_key(std::string_view text) {
   return folded(text);
 }
 
-std::string_view trimmed(std::string_view text) {
-  const auto is_visible = [](char letter) { return letter > ' ' && letter < '\x7f'; };
-  if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) return text;
+std::string_view without_spaces(std::string_view text) {
   const word_list spaces{" ", "\t", "\u00a0"};
   while (take_prefix(text, spaces) || take_suffix(text, spaces)) continue;
   return text;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,34 @@ struct written_number {
   /// `mark` may as well separate thousands, as in 1,234. `value` is then that whole number.
   bool is_ambiguous = false;
 };
+
+/// A minus and digits with at most one mark, which is nearly every number. Up to 15 digits and
+/// their power of ten are exact doubles, so the quotient is rounded correctly.
+[[gnu::always_inline]] inline std::optional<written_number> short_number(std::string_view text) {
+  static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  if (text.empty() || text.size() > powers.size()) return {};
+  const std::size_t first = text[0] == '-' ? 1 : 0;
+  std::int64_t digits = 0;
+  const auto take_digits = [&](std::size_t at) {
+    for (unsigned digit = 0; at < text.size() && (digit = text[at] - '0') < 10; ++at)
+      digits = digits * 10 + digit;
+    return at;
+  };
+  const auto point = take_digits(first);
+  const auto sign = 1 - 2 * static_cast<std::int64_t>(first);
+  if (point == text.size())
+    return point > first ? std::optional(written_number{static_cast<double>(sign * digits)})
+                         : std::nullopt;
+  if ((text[point] != '.' && text[point] != ',') || take_digits(point + 1) < text.size() ||
+      text.size() == first + 1)
+    return {};
+  const auto decimals = text.size() - point - 1;
+  const bool is_ambiguous =
+      decimals == 3 && point > first && point <= first + 3 && text[first] != '0';
+  return written_number{static_cast<double>(sign * digits) / powers[is_ambiguous ? 0 : decimals],
+                        text[point], is_ambiguous};
+}
 
 /// Takes either decimal mark, separators of thousands, a currency sign, and a per cent sign, which
 /// divides by 100. Empty for a number that a float32 cannot hold.
@@ -32,6 +61,9 @@ struct written_date {
 /// may follow, and is left out.
 std::optional<written_date> read_date(std::string_view text);
 
+/// Unset if there is no such day.
+std::optional<std::int32_t> days_since_1970(unsigned year, unsigned month, unsigned day);
+
 std::string iso_date(std::int32_t days);
 
 /// By `truth_spellings`.
@@ -47,6 +79,14 @@ bool is_placeholder(std::string_view text);
 std::string category_key(std::string_view text);
 
 /// Without spaces, tabs and no-break spaces at its ends.
-std::string_view trimmed(std::string_view text);
+std::string_view without_spaces(std::string_view text);
+
+/// The same, and quick where there are none.
+inline std::string_view trimmed(std::string_view text) {
+  const auto is_visible = [](char letter) { return letter > ' ' && letter < '\x7f'; };
+  return text.empty() || (is_visible(text.front()) && is_visible(text.back()))
+             ? text
+             : without_spaces(text);
+}
 
 }  // namespace covey

@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 #include <unordered_set>
+#include <utility>
 
 #include "core/data/table/parsed_table.hpp"
 #include "core/data/table/spelling.hpp"
@@ -44,6 +45,8 @@ std::optional<double> identifying_share(const std::string& name) {
   return std::ranges::count(possible, word) > 0 ? std::optional(0.95) : std::nullopt;
 }
 
+}  // namespace
+
 /// Sums about the first value, which spares each cell a division.
 struct running_moments {
   std::uint64_t count = 0;
@@ -63,37 +66,56 @@ struct running_moments {
   }
 };
 
-class column_tally {
+class summariser::tally {
 public:
-  explicit column_tally(const table_column& column)
-      : column_(column),
-        identifying_share_(identifying_share(column.name)),
-        words_(column.words.size()) {}
+  explicit tally(const std::string& name) : identifying_share_(identifying_share(name)) {}
 
-  void add(cell value, double line) {
+  [[gnu::always_inline]] void add(cell value, double line) {
     const auto kind = value.kind();
     if (kind == cell_kind::missing) return;
-    if (identifying_share_ && sampled_ < most_sampled) sample(value);
-    if (kind == cell_kind::number) {
-      numbers_.add(value.number());
-      is_binary_ = is_binary_ && (value.number() == 0 || value.number() == 1);
-      if (numbers_.count == 1) number_line_ = line;
-    } else if (kind == cell_kind::date) {
-      dates_.add(static_cast<double>(value.integer()));
-      if (dates_.count == 1) date_line_ = line;
-    } else if (auto& seen = kind == cell_kind::word ? words_[value.integer()] : texts_;
-               seen.rows++ == 0) {
-      seen.line = line;
+    if (sampled_ < most_sampled && identifying_share_) sample(value);
+    if (kind == cell_kind::word || kind == cell_kind::text) {
+      if (kind == cell_kind::word && std::cmp_greater_equal(value.integer(), words_.size()))
+        words_.resize(value.integer() + 1);
+      auto& seen = kind == cell_kind::word ? words_[value.integer()] : texts_;
+      if (seen.rows++ == 0) seen.line = line;
+    } else if (kind == cell_kind::date || kind == cell_kind::either_date) {
+      date_line_ = std::min(date_line_, line);
+      for (const bool day_first : {false, true})
+        days_[day_first ? 1 : 0].add(static_cast<double>(
+            (kind == cell_kind::date ? value : value.as_date(day_first)).integer()));
+    } else {
+      number_line_ = std::min(number_line_, line);
+      const auto number =
+          kind == cell_kind::number ? value.number() : static_cast<double>(value.integer()) * 1e-3;
+      as_decimals_[kind == cell_kind::number         ? 0
+                   : kind == cell_kind::either_point ? 1
+                                                     : 2]
+          .add(number);
+      if (is_binary_) is_binary_ = number == 0 || number == 1;
     }
   }
 
-  moments numbers() const { return numbers_.total(); }
+  void settle(const table_column& column) {
+    column_ = &column;
+    words_.resize(column.words.size());
+    dates_ = days_[column.is_day_first ? 1 : 0].total();
+    const std::size_t decimal = column.decimal_mark == '.' ? 1 : 2;
+    const auto thousands = as_decimals_[3 - decimal].total();
+    numbers_ = as_decimals_[0].total();
+    numbers_ += as_decimals_[decimal].total();
+    numbers_ += {thousands.count, thousands.mean * 1e3, thousands.squares * 1e6};
+    is_binary_ = is_binary_ && thousands.count == 0;
+    if (as_decimals_[decimal].count > 0) identifying_share_.reset();
+  }
+
+  moments numbers() const { return numbers_; }
 
   column_summary summary(const parsed_table& table, const table_options& options) const {
-    const auto stated = stated_type_of(column_.name, options);
-    column_summary found{column_.name, stated.value_or(own_type())};
+    const auto stated = stated_type_of(column_->name, options);
+    column_summary found{column_->name, stated.value_or(own_type())};
     if (found.type == column_type::ignore) return found;
-    found.problem = without_cells(column_.problem);
+    found.problem = without_cells(column_->problem);
     found.is_identifier = !stated && found.type != column_type::date && is_identifier();
     if (found.type == column_type::category) {
       found.filled = numbers_.count + dates_.count + count_words([](auto&) { return true; }).rows;
@@ -144,7 +166,7 @@ private:
     const std::string other;
     auto sum = counts(other) ? texts_ : occurrences{};
     for (std::size_t at = 0; at < words_.size(); ++at) {
-      if (words_[at].rows > 0 && counts(column_.words[at])) sum.add(words_[at]);
+      if (words_[at].rows > 0 && counts(column_->words[at])) sum.add(words_[at]);
     }
     return sum;
   }
@@ -177,7 +199,7 @@ private:
                  ? read_truth(word)
                  : std::nullopt;
     };
-    found.values = (is_date ? dates_ : numbers_).total();
+    found.values = is_date ? dates_ : numbers_;
     for (const bool truth : {false, true}) {
       found.values += {count_words([&](auto& word) { return value_of(word) == truth; }).rows,
                        truth ? 1.0 : 0.0};
@@ -200,7 +222,7 @@ private:
           fmt::format("{}:{:.0f}: in column \"{}\", this cell is no {}, and counts as missing{}",
                       origin, strays.line, found.name, name_of(found.type),
                       strays.rows > 1 ? fmt::format(", as do {} more", strays.rows - 1) : "");
-    } else if (is_date && column_.has_short_years) {
+    } else if (is_date && column_->has_short_years) {
       found.warning = fmt::format(
           "{}: column \"{}\" has years of two digits, which are taken to lie from 1950 to 2049",
           origin, found.name);
@@ -216,9 +238,9 @@ private:
     std::map<std::string, std::size_t> commonest;
     for (const auto at : order) {
       const auto [first, is_new] =
-          commonest.try_emplace(category_key(column_.words[at]), all.size());
+          commonest.try_emplace(category_key(column_->words[at]), all.size());
       if (is_new || words_[at].rows >= least) {
-        all.push_back({column_.words[at], words_[at].rows});
+        all.push_back({column_->words[at], words_[at].rows});
       } else {
         all[first->second].rows += words_[at].rows;
       }
@@ -228,33 +250,47 @@ private:
     return all;
   }
 
-  const table_column& column_;
+  const table_column* column_ = nullptr;
   std::optional<double> identifying_share_;
   std::unordered_set<std::uint64_t> distinct_;
   std::size_t sampled_ = 0;
-  running_moments numbers_;
-  running_moments dates_;
-  double number_line_ = 0;
-  double date_line_ = 0;
+  std::array<running_moments, 3>
+      as_decimals_;                      ///< Sure numbers, those like 1.234, and those like 1,234.
+  std::array<running_moments, 2> days_;  ///< With the month first, and with the day first.
+  moments numbers_;                      ///< Once settled, as is the next.
+  moments dates_;
+  double number_line_ = HUGE_VAL;
+  double date_line_ = HUGE_VAL;
   bool is_binary_ = true;
   std::vector<occurrences> words_;
   occurrences texts_;
 };
 
-}  // namespace
+summariser::summariser(const std::vector<table_column>& columns) {
+  for (const auto& column : columns) tallies_.emplace_back(column.name);
+}
 
-table_summary summarise(const parsed_table& table, const table_options& options) {
-  std::vector<column_tally> tallies(table.columns.begin(), table.columns.end());
-  table.for_each_row([&](std::span<const cell> row) {
-    for (std::size_t column = 0; column < tallies.size(); ++column)
-      tallies[column].add(row[column], row.back().number());
-  });
+summariser::~summariser() = default;
+
+void summariser::add(std::span<const cell> rows) {
+  // A column at a time, since its cells are alike and so take the same branches.
+  const auto width = tallies_.size() + 1;
+  for (std::size_t column = 0; column < tallies_.size(); ++column) {
+    auto& own = tallies_[column];
+    for (std::size_t row = 0; row < rows.size(); row += width)
+      own.add(rows[row + column], rows[row + width - 1].number());
+  }
+}
+
+table_summary summariser::finish(const parsed_table& table, const table_options& options) {
+  for (std::size_t column = 0; column < tallies_.size(); ++column)
+    tallies_[column].settle(table.columns[column]);
   table_summary summary;
   for (std::size_t column = 0; column < table.features; ++column)
-    summary.columns.push_back(tallies[column].summary(table, options));
+    summary.columns.push_back(tallies_[column].summary(table, options));
   if (!table.has_label) return summary;
   summary.target = table.columns.back().name;
-  if (table.rows >= options.min_category_rows) summary.targets = tallies.back().numbers();
+  if (table.rows >= options.min_category_rows) summary.targets = tallies_.back().numbers();
   return summary;
 }
 

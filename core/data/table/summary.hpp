@@ -2,15 +2,18 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "core/data/table/cell.hpp"
 #include "core/data/table/options.hpp"
 #include "core/moments.hpp"
 
 namespace covey {
 
 struct parsed_table;
+struct table_column;
 
 inline constexpr std::size_t most_categories = 100;
 
@@ -43,8 +46,21 @@ struct table_summary {
   bool empty() const { return columns.empty(); }
 };
 
-/// Goes through all rows.
-table_summary summarise(const parsed_table& table, const table_options& options);
+/// Sums up a table's cells while they are parsed, before its conventions are settled.
+class summariser {
+public:
+  explicit summariser(const std::vector<table_column>& columns);
+  ~summariser();
+
+  /// Whole rows, as `parsed_table::cells` has them.
+  void add(std::span<const cell> rows);
+
+  table_summary finish(const parsed_table& table, const table_options& options);
+
+private:
+  class tally;
+  std::vector<tally> tallies_;
+};
 
 /// The type that the options state for the column of that name.
 std::optional<column_type> stated_type_of(const std::string& column, const table_options& options);

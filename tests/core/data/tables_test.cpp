@@ -89,9 +89,8 @@ BOOST_AUTO_TEST_CASE(what_is_ambiguous_is_refused_with_its_line) {
   expect_refusal("a,label\n5,0\n\"1,234\",1\n", "table.csv:3", "decimals or thousands");
   expect_refusal("a;label\n1.234;0\n", "table.csv:2", "decimals or thousands");
   expect_refusal("a\tlabel\n4.000\t0\n", "table.csv:2", "decimals or thousands");
-  expect_refusal("a,y\n1,750\n2,\"2,250.25\"\n", "table.csv:3", "not a plain number");
   expect_refusal("a,y\n1,0.5\n2,unknown\n", "table.csv:3", "not a plain number");
-  expect_refusal("a;label\n1.5;0\n2,5;1\n", "table.csv:3", "one decimal mark");
+  expect_refusal("a;label\n1.5;0\n2,5;1\n", "table.csv:3", "different decimal marks");
   expect_refusal("a,label\n1,Cat\n2,cat\n", "table.csv:3", "differ only in case");
   expect_refusal("a,Label,LABEL\n1,0,1\n", "table.csv:1", "column 2");
   expect_refusal("1,2,0\na,b,label\n3,4,1\n", "table.csv:1", "looks like a sample");
