@@ -113,6 +113,7 @@ private:
     samples_ = load_test(source, options).samples;
     const table_feed feed(samples_->table(), options.table, model_.inputs());
     for (const auto& found : feed.unreadable_cells()) warn(found + ", which counts as missing");
+    std::ranges::for_each(feed.unfamiliar_cells(), warn);
     items_ = table_items(feed, batch_for(model_.inputs().front()), "");
   }
 

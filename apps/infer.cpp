@@ -11,6 +11,7 @@
 #include "apps/terminal.hpp"
 #include "core/data/source.hpp"
 #include "core/error.hpp"
+#include "core/formats/folder.hpp"
 
 namespace covey {
 namespace {
@@ -104,6 +105,11 @@ int infer(const infer_arguments& arguments) {
     throw input_error("--json and infer.output = \"-\" both want standard output; name a file");
   }
   if (request.output) refuse_model_as_output(*request.output, "infer.output");
+  if (const auto type = extension_of(request.output.value_or(""));
+      type == ".xlsx" || type == ".parquet") {
+    throw input_error("infer.output cannot be a {} file; name a .csv file, which spreadsheets open",
+                      type);
+  }
   for (const auto& source : job.input.sources) {
     if (std::error_code absent;
         request.output && std::filesystem::equivalent(source, *request.output, absent)) {

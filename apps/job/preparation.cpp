@@ -56,6 +56,7 @@ void open_model_file(training_job& job, const std::string& file) {
   if (!notes.table.empty()) {
     options.table.is_prepared = true;
     options.columns = notes.columns;
+    if (!options.task && notes.class_names.empty()) options.task = task_kind::regression;
     if (options.target.empty()) options.target = notes.table.target;
     options.table.plan = std::move(notes.table);
   }

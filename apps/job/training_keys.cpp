@@ -13,7 +13,9 @@
 #include "apps/job/strategy_keys.hpp"
 #include "core/data/source.hpp"
 #include "core/error.hpp"
+#include "core/formats/folder.hpp"
 #include "core/graph/builtin.hpp"
+#include "core/inference/onnx_model.hpp"
 
 namespace covey {
 namespace {
@@ -46,11 +48,22 @@ void add_table_recipe(toml::table& job) {
   const bool has_strategy = job.contains("strategy");
   for (const auto& [name, defaults] : toml::parse(table_recipe)) {
     auto* own = job.emplace<toml::table>(name).first->second.as_table();
-    if (own == nullptr || (name == "optimizer" && has_optimizer) ||
-        (name == "strategy" && has_strategy))
+    if (own == nullptr || (name == "model" && own->contains("source")) ||
+        (name == "optimizer" && has_optimizer) || (name == "strategy" && has_strategy))
       continue;
     for (const auto& [key, value] : *defaults.as_table()) own->insert(key, value);
   }
+}
+
+/// Whether covey has trained the job's model on tables that it prepared.
+bool continues_table_model(const toml::table& job) try {
+  const auto* source = job["model"]["source"].node();
+  if (source == nullptr || !source->is_string()) return false;
+  std::filesystem::path file = absolute_path(*source, source->value_or(std::string()));
+  if (std::error_code unreadable; is_directory(file, unreadable)) file /= "model.onnx";
+  return extension_of(file) == ".onnx" && !notes_in(onnx_model(file).metadata()).table.empty();
+} catch (const input_error&) {
+  return false;  // Opening the model will say why.
 }
 
 bool names_a_file(const section& keys) {
@@ -181,7 +194,8 @@ stop_rules read_stop(const section& job, const training_job& training) {
 job_request read_training_job(const std::string& file, const std::vector<std::string>& overrides,
                               bool has_command) {
   auto document = read_job_document(file, overrides);
-  if (!has_command && !document["model"]["source"] && has_tables(document))
+  if (!has_command && has_tables(document) &&
+      (!document["model"]["source"] || continues_table_model(document)))
     add_table_recipe(document);
   toml::table resolved;
   job_request request;

@@ -126,9 +126,11 @@ std::vector<std::string> score_lines(task_kind task, const committed_model& mode
           : fmt::format("Always answering {} has accuracy {:.4f}.", answer, figures.baseline));
   if (is_regression ? figures[metric::rmse] >= figures.baseline
                     : figures[metric::accuracy] <= figures.baseline) {
-    lines.push_back(
-        fmt::format("warning: by its {}, the model is no better than always answering {}",
-                    is_regression ? "RMSE" : "accuracy", answer));
+    lines.push_back(fmt::format(
+        "warning: by its {}, the model is no better than always answering {}{}",
+        is_regression ? "RMSE" : "accuracy", answer,
+        figures[metric::auc] > 0.6 ? fmt::format(", though its AUC is {:.3f}", figures[metric::auc])
+                                   : ""));
   }
   return lines;
 }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <optional>
 #include <set>
 
+#include "core/data/table/spelling.hpp"
 #include "core/error.hpp"
 #include "core/unicode.hpp"
 
@@ -24,6 +26,24 @@ bool only_words(const class_list& names) {
   return !names.empty() && std::ranges::none_of(names, is_number);
 }
 
+/// Such as "no" and "yes", or "True" alone.
+bool are_answers(const class_list& names) {
+  if (names.empty() || names.size() > 2 || !read_truth(names.front()) || !read_truth(names.back()))
+    return false;
+  return names.size() == 1 || read_truth(names[0]) != read_truth(names[1]);
+}
+
+/// One spelling of yes and no, if every list has nothing else. Words go before numbers.
+std::optional<class_list> common_answers(std::span<const class_list> lists) {
+  if (!std::ranges::all_of(lists, are_answers)) return {};
+  std::optional<class_list> chosen;
+  for (auto list : lists) {
+    std::ranges::sort(list);
+    if (list.size() == 2 && (!chosen || list > chosen)) chosen = std::move(list);
+  }
+  return chosen;
+}
+
 }  // namespace
 
 bool only_numbers(const class_list& names) {
@@ -31,6 +51,7 @@ bool only_numbers(const class_list& names) {
 }
 
 class_list merge_classes(std::span<const class_list> lists) {
+  if (auto answers = common_answers(lists)) return std::move(*answers);
   const auto words = std::ranges::find_if(lists, only_words);
   if (words != lists.end() && std::ranges::any_of(lists, only_numbers)) {
     throw input_error(
@@ -54,6 +75,13 @@ class_list numbered_classes(std::size_t count) {
 }
 
 std::vector<std::int32_t> places_in(const class_list& agreed, const class_list& own) {
+  if (agreed.size() == 2 && only_words(agreed) && are_answers(agreed) && are_answers(own)) {
+    std::vector<std::int32_t> places(own.size());
+    std::ranges::transform(own, places.begin(), [&](auto& name) {
+      return read_truth(name) == read_truth(agreed[0]) ? 0 : 1;
+    });
+    return places;
+  }
   const bool by_number = only_numbers(own) && only_words(agreed);
   std::map<std::string, std::int32_t> known;
   for (std::size_t i = 0; i < agreed.size(); ++i) {

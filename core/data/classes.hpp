@@ -17,8 +17,8 @@ bool only_numbers(const class_list& names);
 
 /// The union of the lists, in Unicode's composed form and independent of their order. If all names
 /// are numbers, each keeps its number as its label, and gaps are filled. Other names are sorted by
-/// their bytes, as torchvision sorts them. Throws `input_error` if one list has only numbers and
-/// another only words.
+/// their bytes, as torchvision sorts them. Lists that are all spellings of yes and no become one of
+/// them. Otherwise it throws `input_error` if one list has only numbers and another only words.
 class_list merge_classes(std::span<const class_list> lists);
 
 class_list numbered_classes(std::size_t count);

@@ -50,15 +50,16 @@ std::vector<std::uint64_t> counts_in(const stored_data& stored) {
 }
 
 input_error unknown_class(const stored_data& stored, std::size_t label, const std::string& name,
-                          std::size_t classes) {
+                          const class_list& classes) {
   if (stored.task == task_kind::next_token) {
     return input_error("{}: its character {} is not among the model's {}", stored.origin,
-                       private_cell(name), classes);
+                       private_cell(name), classes.size());
   }
   const auto first = std::ranges::find(stored.labels, static_cast<std::int32_t>(label));
   return input_error(
-      "{}: sample {}: label {} is out of range: it is not among the model's {} classes",
-      stored.origin, first - stored.labels.begin(), private_cell(name), classes);
+      "{}: sample {}: label {} is out of range: it is not among the model's {} classes ({})",
+      stored.origin, first - stored.labels.begin(), private_cell(name), classes.size(),
+      elided(fmt::to_string(fmt::join(classes, ", ")), 200));
 }
 
 }  // namespace
@@ -78,7 +79,7 @@ void dataset::number_classes() {
   bool renumbered = false;
   for (std::size_t label = 0; label < own.size(); ++label) {
     if (counts[label] == 0) continue;
-    if (class_indices_[label] < 0) throw unknown_class(*stored_, label, own[label], names_.size());
+    if (class_indices_[label] < 0) throw unknown_class(*stored_, label, own[label], names_);
     counts_[class_indices_[label]] += counts[label];
     renumbered |= std::cmp_not_equal(class_indices_[label], label);
   }

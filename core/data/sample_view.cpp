@@ -190,15 +190,18 @@ std::shared_ptr<const parsed_table> table_for_plan(const stored_data& stored, da
   for (const auto& column : options.table.plan.columns) planned[folded(column.name)] = column.type;
   auto& types = options.table.types;
   const auto stated = types.size();
+  std::vector<std::string> unused;
   for (const auto& column : std::span(stored.table->columns).first(stored.table->features)) {
     const auto found = planned.find(folded(column.name));
     if (found == planned.end()) {
-      view.warnings.push_back(
-          fmt::format("{}: the model does not take {}", stored.origin, column.name));
+      unused.push_back(column.name);
     } else if (found->second == column_type::category && column.has_values) {
       types.insert(types.begin(), {column.name, column_type::category});
     }
   }
+  if (!unused.empty())
+    view.warnings.push_back(shortened(
+        fmt::format("{}: the model does not take {}", stored.origin, fmt::join(unused, ", "))));
   return types.size() == stated ? stored.table : read_table(stored.origin, options);
 }
 

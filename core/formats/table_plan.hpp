@@ -21,8 +21,9 @@ inline std::string_view name_of(column_type type) {
 inline constexpr std::array<std::string_view, 7> missing_spellings{"",     "?",   "na",  "n/a",
                                                                    "#n/a", "nan", "null"};
 /// False and true in turn, in any letter case.
-inline constexpr std::array<std::string_view, 12> truth_spellings{
-    "false", "true", "no", "yes", "n", "y", "f", "t", "0", "1", "0.0", "1.0"};
+inline constexpr std::array<std::string_view, 22> truth_spellings{
+    "false", "true", "no",  "yes",  "n",    "y",    "f",  "t",      "0",    "1",     "0.0",
+    "1.0",   "non",  "oui", "faux", "vrai", "nein", "ja", "falsch", "wahr", "falso", "verdadero"};
 
 /// How one column of a table becomes features.
 struct column_plan {

@@ -153,6 +153,11 @@ std::vector<std::string> table_feed::unfamiliar_cells() const {
     const auto& plan = column.plan();
     if (column.is_missing(row))
       return plan.flags_missing ? nullptr : "a gap, which the model has not met";
+    constexpr double most_deviations = 30;
+    const bool is_scaled = plan.mean != 0 || plan.factor != 1;
+    if (plan.has_value() && is_scaled &&
+        std::abs(column.value(row) - plan.mean) * plan.factor > most_deviations)
+      return "a value far beyond those of training, perhaps in other units";
     return plan.categories.empty() || column.category(row)
                ? nullptr
                : "a category that the model does not know";

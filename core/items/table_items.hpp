@@ -28,7 +28,8 @@ public:
   /// For each column, its first cell that is of the wrong type, and so counts as missing.
   std::vector<std::string> unreadable_cells() const;
 
-  /// For each column, its first category that the model lacks, or its first gap if it had none.
+  /// For each column, its first category that the model lacks, gap where it had none, or value far
+  /// out of range.
   std::vector<std::string> unfamiliar_cells() const;
 
   const std::shared_ptr<const parsed_table>& table() const { return table_; }

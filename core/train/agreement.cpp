@@ -61,6 +61,35 @@ std::vector<std::int32_t> head_rows_for(const model_spec& spec, const class_list
   return rows;
 }
 
+/// In a table, these are more likely slips than classes.
+void warn_of_odd_labels(const data_options& options, std::span<const data_holder> holders,
+                        std::vector<std::string>& warnings) {
+  if (options.columns.empty() || options.task != task_kind::classification ||
+      only_numbers(options.classes))
+    return;
+  std::vector<std::uint64_t> rows(options.classes.size());
+  for (const auto& [node, report] : holders) {
+    const auto places = places_in(options.classes, report.terms.options.classes);
+    const bool is_first = std::ranges::all_of(rows, [](auto count) { return count == 0; });
+    if (!is_first && places.size() > 1 &&
+        std::ranges::all_of(places, [&](auto at) { return at < 0 || rows[at] == 0; })) {
+      warnings.push_back(
+          fmt::format("node \"{}\" shares no class with the nodes before it; if its labels are "
+                      "other words for theirs, spell them alike",
+                      node));
+    }
+    for (std::size_t at = 0; at < std::min(places.size(), report.class_counts.size()); ++at) {
+      if (places[at] >= 0 && !report.is_share) rows[places[at]] += report.class_counts[at];
+    }
+  }
+  const auto rarest = std::ranges::min_element(rows);
+  if (rows.size() > 2 && *rarest < options.table.min_category_rows) {
+    warnings.push_back(
+        fmt::format("the class {:?} has too few rows to learn; if it is a slip, correct it",
+                    options.classes[rarest - rows.begin()]));
+  }
+}
+
 void collect_warnings(const model_spec& spec, std::span<const data_holder> holders,
                       agreed_model& model) {
   auto& warnings = model.start.warnings;
@@ -71,6 +100,7 @@ void collect_warnings(const model_spec& spec, std::span<const data_holder> holde
         "the data's classes are not those that the model was trained on, whose outputs they take "
         "over in order");
   }
+  warn_of_odd_labels(model.assignment.terms.options, holders, warnings);
   for (const auto& [node, report] : holders) {
     for (const auto& warning : report.warnings) {
       if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
@@ -148,6 +178,10 @@ std::vector<std::string> prepare_columns(std::span<const data_holder> holders,
             : "");
   }
   table.plan = std::move(planned->plan);
+  // Inputs go by name, so the order of a file need not change the model.
+  if (!table.plan.is_matrix)
+    std::ranges::stable_sort(table.plan.columns, {},
+                             [](auto& column) { return folded(column.name); });
   options.shape = {table.plan.features(), 1, 1};
   options.columns.clear();
   for (const auto& column : table.plan.columns) {

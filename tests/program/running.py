@@ -52,7 +52,7 @@ class Process:
 
     @property
     def address(self):
-        return self.says(r"(?:--join|covey inspect) (\S+)")[1]
+        return self.says(r"(?:--join|covey inspect) (\S+)")[1].strip("'")
 
     def kill(self):
         if self.popen.poll() is None:

@@ -153,3 +153,15 @@ def test_an_array_overrides_an_inputs_default_and_a_spare_one_is_named(covey):
     np.savez("d.npz", x=np.ones((1, 2), "f"), k=np.ones((1, 2), "f"), spare=1)
     covey.infer("model.source=m.onnx", "infer.input=d.npz").says("warning: .*spare")
     assert np.load("results/y.npy").tolist() == [[2, 2]]
+
+
+def test_rows_of_pixels_are_not_resized_as_one_picture(covey):
+    pixels = np.random.default_rng(0).integers(256, size=(20, 8, 8), dtype="u1")
+    np.savez("d.npz", x=pixels, y=np.arange(20) % 2)
+    covey.train("model.source=mlp", "data.source=d.npz")
+    np.save("flat.npy", pixels.reshape(20, 64))
+    assert (
+        "uint8 [20, 64]" in covey.infer("model.source=run", "infer.input=flat.npy", status=2).errors
+    )
+    np.save("wide.npy", pixels.astype("i8"))
+    assert "is not scaled" in covey.infer("model.source=run", "infer.input=wide.npy").errors

@@ -16,6 +16,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 import tritonclient.http as triton
+from making import write_model
 
 ROOT = Path(__file__).parents[2]
 SITES = (
@@ -286,3 +287,62 @@ def test_a_refused_resume_leaves_the_job_alone(covey):
     assert Path("run/job.toml").read_text() == before
     covey.start("train", "--resume", "--out", "run", "--set=stop.steps=9").wait()
     assert "steps = 9" in Path("run/job.toml").read_text()
+
+
+def test_the_order_of_a_files_columns_does_not_change_the_model(covey):
+    rows = hospitals.patients(80, 1)
+    rows.to_csv("a.csv", index=False)
+    rows.iloc[:, ::-1].to_excel("b.xlsx", index=False)
+    runs = [covey.train(*JOB, f"data.source={file}", out=file[0]) for file in ("a.csv", "b.xlsx")]
+    assert runs[0].summary["model_sha256"] == runs[1].summary["model_sha256"]
+
+
+def test_a_model_from_elsewhere_gets_the_columns_that_its_inputs_name(covey):
+    write_model(
+        "(float[N,1] dose, string[N,1] drug) => (float[N,1] y) { "
+        'code = ai.onnx.ml.LabelEncoder<keys_strings=["é"], values_floats=[100.0]>(drug) '
+        "y = Add(dose, code) }"
+    )
+    Path("t.csv").write_text("id;drug;dose;y\n007;é;1,5;101,5\n008;x;2;3\n", encoding="cp1252")
+    keys = ["model.source=m.onnx", "data.encoding=cp1252"]
+    covey.infer(*keys, "infer.input=t.csv", "infer.output=p.csv")
+    assert Path("p.csv").read_text() == '"id","prediction"\n007,101.5\n008,2\n'
+    scores = covey.start("evaluate", "--json", keys=[*keys, "data.source=t.csv"]).wait().summary
+    assert scores["mae"] == 0.5
+
+
+def test_labels_that_say_yes_and_no_match_in_any_spelling(covey):
+    x = np.arange(200) % 20
+    for name, words in {
+        "a": ["no", "yes"],
+        "b": ["FAUX", "VRAI"],
+        "c": [0, 1],
+        "d": ["ill", "well"],
+    }.items():
+        pd.DataFrame({"x": x, "y": np.take(words, x > 9)}).to_csv(f"{name}.csv", index=False)
+    nodes = [f'{{name="{name}",data="{name}.csv"}}' for name in "abcd"]
+    summary = covey.train(f"node=[{','.join(nodes[:3])}]", "stop.steps=200").summary
+    assert summary["classes"] == ["no", "yes"]
+    assert summary["auc"] == 1
+    assert 'node "d" shares no class' in checked(covey, f"node=[{nodes[0]},{nodes[3]}]")[1].errors
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "samples"),
+    [
+        ("part", "Total:,9,9", 30),
+        ("part", "(30 rows affected)", 30),
+        ("Total", "Total,1,1", 31),
+        ("part", ",1,435", None),
+    ],
+)
+def test_totals_and_notes_below_a_table_are_no_samples(covey, first, last, samples):
+    rows = [f"{first if index == 3 else 'part'},{index % 7},{index}" for index in range(30)]
+    Path("t.csv").write_text("\n".join(["kind,x,y", *rows, last]))
+    write_model("(float[N,1] x, string[N,1] kind) => (float[N,1] y) { y = Identity(x) }")
+    done = covey.start("evaluate", "--json", keys=["model.source=m.onnx", "data.source=t.csv"])
+    if samples is None:
+        assert "t.csv:32: this row's label is the sum" in done.wait(2).errors
+    else:
+        assert done.wait().summary["samples"] == samples
+        assert ("t.csv:32: what follows" in done.errors) == (samples == 30)

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "core/data/classes.hpp"
 #include "core/data/format.hpp"
@@ -83,6 +84,14 @@ void read_labels(const parsed_table& table, std::optional<task_kind> task, store
       throw input_error("{}: the label {} is not a plain number", place_of(table, numbers.size()),
                         private_cell(table.text_of(table.features, label)));
     numbers.push_back(static_cast<float>(label.number()));
+  }
+  constexpr std::size_t fewest_summed = 20;
+  const auto others = std::span(numbers).first(numbers.size() - 1);
+  if (const auto sum = std::accumulate(others.begin(), others.end(), 0.0);
+      others.size() >= fewest_summed && sum > 3 * std::abs(std::ranges::max(others)) &&
+      std::abs(numbers.back() - sum) < 1e-5 * sum) {
+    throw input_error("{}: this row's label is the sum of all others; remove the row of totals",
+                      place_of(table, others.size()));
   }
   set_labels(
       std::move(numbers), task, [&](auto index) { return place_of(table, index); }, data);

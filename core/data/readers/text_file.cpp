@@ -34,9 +34,12 @@ public:
     unify_line_ends(text);
     const auto zero = text.find('\0');
     for (auto end = text.find('\n'); end < zero; end = text.find('\n', end + 1)) ++line_;
-    if (zero != text.npos || pending_.size() >= (bytes.empty() ? 1 : max_character_bytes)) {
+    if (zero != text.npos)
+      throw input_error("{}:{}: it has a zero byte, so it is not {} text; save the file as UTF-8",
+                        file_.string(), line_, encoding_);
+    if (pending_.size() >= (bytes.empty() ? 1 : max_character_bytes)) {
       throw input_error(
-          R"({}:{}: this is not {} text; save the file as UTF-8, or state a table's data.encoding, such as "windows-1252" for Excel's CSV)",
+          R"({}:{}: this is not {} text; save the file as UTF-8, or state a table's data.encoding, or its node's --encoding, such as "windows-1252" for Excel's CSV)",
           file_.string(), line_, encoding_);
     }
     if (!bytes.empty()) return text;

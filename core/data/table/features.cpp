@@ -15,7 +15,7 @@ namespace {
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 
 double true_or_false(const std::string& text) {
-  const auto truth = text.size() > 3 ? read_truth(text) : std::nullopt;
+  const auto truth = read_true_or_false(text);
   return !truth ? no_value : *truth ? 1 : 0;
 }
 

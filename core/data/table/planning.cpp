@@ -131,6 +131,7 @@ public:
       result_.plan.is_matrix = result_.plan.is_matrix && is_numeric;
       check(columns, stated.has_value());
       if (plan.type == column_type::number && !stated) compare_units(columns);
+      if (plan.type == column_type::category && !stated) compare_categories(columns);
     } else {
       const bool keeps_place = is_numeric && missing == 0 && columns.size() == sites_.size();
       plan = {
@@ -202,6 +203,21 @@ private:
         "column \"{}\" of {} is not at {}; rename it, or name it in data.ignore, or state its type "
         "in data.types to take it as missing there",
         columns.front().second->name, columns.front().first, fmt::join(lacking, " or ")));
+  }
+
+  void compare_categories(const site_columns& columns) {
+    std::set<std::string> seen;
+    for (const auto& [site, column] : columns) {
+      const auto is_new = [&](auto& each) { return !seen.contains(category_key(each.spelling)); };
+      if (!seen.empty() && column->spellings.size() > 1 &&
+          std::ranges::all_of(column->spellings, is_new)) {
+        result_.warnings.push_back(
+            fmt::format("in column \"{}\", {} shares no category with the nodes before it; if it "
+                        "has other words for theirs, spell them alike",
+                        column->name, site));
+      }
+      for (const auto& each : column->spellings) seen.insert(category_key(each.spelling));
+    }
   }
 
   /// Scaling would flatten the column at every site but the one with the largest unit.

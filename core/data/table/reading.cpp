@@ -12,11 +12,32 @@
 #include "core/data/table/sharing.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
+#include "core/unicode.hpp"
 
 namespace covey {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t most_footers = 20;
+
+/// Whether the row's first filled cell is a word such as "Total".
+bool has_total(const source_row& row) {
+  constexpr std::array words{"total",  "totals", "grandtotal",    "totalgénéral",
+                             "totale", "totaal", "sum",           "summe",
+                             "somme",  "gesamt", "gesamtergebnis"};
+  const auto first = std::ranges::find_if(row.cells, [](auto& cell) { return !cell.text.empty(); });
+  if (first == row.cells.end() || first->text.size() > 16 ||
+      std::string_view("TtSsGg").find(first->text[0]) == std::string_view::npos)
+    return false;
+  return std::ranges::count(words, folded(first->text.substr(0, first->text.find(':')))) > 0;
+}
+
+/// A row that is no sample if only such rows follow it.
+struct possible_footer {
+  std::uint64_t line = 0;
+  std::vector<std::pair<std::string, bool>> cells;
+};
 
 class table_reader {
 public:
@@ -60,13 +81,29 @@ private:
                         header_.label_column.has_value());
     std::uint64_t unlabelled = 0;
     std::uint64_t first_unlabelled = 0;
+    const auto add = [&](const source_row& row) {
+      if (is_sample(row)) return parser.add(row);
+      if (unlabelled++ == 0) first_unlabelled = row.line;
+    };
+    std::vector<possible_footer> footers;
+    bool has_had_total = options_.unlabelled;  // A second one shows that the word is a category.
     header_.source.read(true, [&](const source_row& row) {
       if (row.line <= header_.line) {
         check_title(row);
-      } else if (is_sample(row)) {
-        parser.add(row);
-      } else if (unlabelled++ == 0) {
-        first_unlabelled = row.line;
+      } else if (is_note(row) || (!has_had_total && (has_had_total = has_total(row)))) {
+        footers.push_back({row.line});
+        for (const auto& cell : row.cells)
+          footers.back().cells.emplace_back(cell.text, cell.is_typed);
+        if (footers.size() > most_footers) is_sample(row);
+      } else {
+        for (const auto& [line, kept] : std::exchange(footers, {})) {
+          std::vector<source_cell> cells(kept.size());
+          std::ranges::transform(kept, cells.begin(), [](auto& cell) {
+            return source_cell{cell.first, cell.second};
+          });
+          add({cells, line});
+        }
+        add(row);
       }
       return true;
     });
@@ -76,12 +113,23 @@ private:
                         unlabelled > 0 ? " that have a label" : "");
 
     table.warnings = header_.warnings;
+    if (!footers.empty())
+      table.warnings.push_back(
+          at(footers.front().line) +
+          ": what follows from here is taken for a total or a note, and left out");
     if (unlabelled > 0) {
       table.warnings.push_back(
           fmt::format("{}: this row has no label, and is left out{}", at(first_unlabelled),
                       unlabelled > 1 ? fmt::format(", as are {} more", unlabelled - 1) : ""));
     }
     return table;
+  }
+
+  /// A line of text in a file of several columns. One that is too short for a sample is refused if
+  /// a sample follows.
+  bool is_note(const source_row& row) const {
+    return row.cells.size() == 1 && header_.names.size() > 2 && header_.source.sheet.empty() &&
+           row.cells[0].text.find_first_of(" `") != std::string_view::npos;
   }
 
   void check_title(const source_row& row) const {

@@ -112,9 +112,18 @@ bool is_time_of_day(std::string_view text) {
 
 std::optional<written_number> read_number(std::string_view text) {
   if (const auto number = short_number(text)) return number;
+  // The digits and signs of East Asian keyboards.
+  if (const auto narrow = text.find("\xef\xbc") != text.npos ? folded(text) : "";
+      !narrow.empty() && narrow != text)
+    return read_number(narrow);
   const word_list minus{"-", "\u2212"};
   bool is_negative = take_prefix(text, minus);
   if (!is_negative) take_prefix(text, {"+"});
+  if (!is_negative && text.size() > 2 && text.front() == '(' &&
+      text.back() == ')') {  // As accountants write it.
+    is_negative = true;
+    text = text.substr(1, text.size() - 2);
+  }
   bool is_share = false;
   if (!text.empty() && !(is_digit(text.front()) && is_digit(text.back()))) {
     const word_list currencies{"$", "€", "£", "¥"};
@@ -180,6 +189,11 @@ std::optional<bool> read_truth(std::string_view text) {
   const auto* found = std::ranges::find(truth_spellings, lower_case(text));
   if (found == truth_spellings.end()) return {};
   return (found - truth_spellings.begin()) % 2 == 1;
+}
+
+std::optional<bool> read_true_or_false(std::string_view text) {
+  const auto word = lower_case(text);
+  return word == "true" || word == "false" ? std::optional(word == "true") : std::nullopt;
 }
 
 bool is_missing(std::string_view text) {

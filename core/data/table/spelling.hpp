@@ -69,6 +69,9 @@ std::string iso_date(std::int32_t days);
 /// By `truth_spellings`.
 std::optional<bool> read_truth(std::string_view text);
 
+/// Only those two words, which count as numbers too.
+std::optional<bool> read_true_or_false(std::string_view text);
+
 /// By `missing_spellings`.
 bool is_missing(std::string_view text);
 

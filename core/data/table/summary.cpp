@@ -172,7 +172,7 @@ private:
   }
 
   static bool is_true_or_false(const std::string& word) {
-    return word.size() > 3 && read_truth(word);
+    return read_true_or_false(word).has_value();
   }
 
   column_type own_type() const {

@@ -14,6 +14,7 @@ constexpr double outlying_loss = 20;
 
 /// For a regression, in place of chance: this many times the others' loss.
 constexpr double ruined_ratio = 3;
+constexpr double useful_r2 = 0.2;
 
 }  // namespace
 
@@ -35,7 +36,7 @@ std::optional<failure> ruin_check::judge(const committed_model& last) const {
   if (!suspect_) return std::nullopt;
   const auto classes = static_cast<double>(last.by_class.size());
   const auto bound = classes > 1 ? 0.9 * std::log(classes) : ruined_ratio * suspect_->others;
-  if (last.loss < bound) return std::nullopt;
+  if (last.loss < bound || last.figures[metric::r2] > useful_r2) return std::nullopt;
   return failure{
       fmt::format("the model is ruined, with a test loss of {:.3g}{}{}", last.loss, suspicion(),
                   sound_ ? fmt::format(". The model of step {} is kept", sound_->step) : "")};
