@@ -78,7 +78,7 @@ class FragileCluster:
         disk = self.folder / "disk"
         disk.mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "none", disk], check=True)
-        self.cleanup.callback(subprocess.run, ["umount", disk], check=True)
+        self.cleanup.callback(lambda: subprocess.run(["umount", disk], check=True))
         self.out = disk / "run"
         return disk
 

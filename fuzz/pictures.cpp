@@ -27,8 +27,9 @@ std::vector<std::string> seeds() {
 }
 
 void consume(bytes input) {
-  const auto [height, width, rgb] = decode_picture(input, "picture");
+  const auto [height, width, rgb, rgb16] = decode_picture(input, "picture");
   require(!rgb.empty() && rgb.size() == 3 * height * width, "a picture has all its pixels");
+  require(rgb16.empty() || rgb16.size() == rgb.size(), "a deep picture has them twice");
 }
 
 }  // namespace covey::fuzz

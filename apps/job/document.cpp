@@ -26,7 +26,8 @@ void refuse_deep_keys(std::string_view text, std::string_view origin) {
   char quote = 0;
   for (const char letter : text) {
     if (letter == '\n' || (quote == 0 && (letter == ',' || letter == '='))) {
-      parts = quote = 0;
+      parts = 0;
+      quote = 0;
     } else if (letter == quote) {
       quote = 0;
     } else if (quote == 0 && (letter == '"' || letter == '\'' || letter == '#')) {

@@ -46,7 +46,7 @@ void add_answers(const predictions& found, std::size_t row, std::vector<std::str
 }
 
 /// Any other file is more likely the user's data.
-const std::filesystem::path& without_earlier_predictions(const std::filesystem::path& file) {
+std::filesystem::path without_earlier_predictions(const std::filesystem::path& file) {
   std::string header;
   if (std::error_code absent;
       !is_regular_file(file, absent) || !std::getline(std::ifstream(file), header))

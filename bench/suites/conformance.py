@@ -18,11 +18,11 @@ from onnx.backend.test.case.node import collect_testcases
 from bench import report
 from bench.runs import PROGRAM, Job, arguments_for
 
-ONE_NODE: Job = {"cluster.workers": 1, "cluster.launch": "inline"}
+ONE_NODE: dict[str, Any] = {"cluster.workers": 1, "cluster.launch": "inline"}
 
 
 def covey(command: str, job: Job, out: Path) -> subprocess.CompletedProcess[str]:
-    line = [str(PROGRAM), command, "--json", "--out", str(out), *arguments_for(ONE_NODE | job)]
+    line = [str(PROGRAM), command, "--json", "--out", str(out), *arguments_for({**ONE_NODE, **job})]
     return subprocess.run(line, capture_output=True, text=True, errors="replace", timeout=120)
 
 
@@ -84,7 +84,9 @@ def through_infer(case: Any, folder: Path) -> str:
         file.write_bytes(encoded(value, port).SerializeToString())
     job: Job = {"model.source": str(folder / "model.onnx")}
     done = covey(
-        "infer", job | ({"infer.input": list(map(str, files))} if files else {}), folder / "out"
+        "infer",
+        dict(job) | ({"infer.input": list(map(str, files))} if files else {}),
+        folder / "out",
     )
     if done.returncode != 0 or json.loads(done.stdout)["failed"]:
         return done.stderr.strip().splitlines()[-1]
@@ -102,7 +104,7 @@ def through_infer(case: Any, folder: Path) -> str:
 
 
 def trainable(case: Any) -> tuple[Any, Any] | None:
-    """The test with its first input as a batch, the others as weights, and a dense layer after it."""
+    """The test with its first input as a batch, the others as weights, and then a dense layer."""
     inputs, outputs = ([plain(value) for value in side] for side in case.data_sets[0])
     if not inputs or not all(isinstance(v, np.ndarray | np.generic) for v in (*inputs, outputs[0])):
         return None
@@ -181,7 +183,8 @@ def run() -> None:
     with ThreadPoolExecutor(4) as pool:
         for case, (passes, fault, verdict) in zip(cases, pool.map(attempt, cases), strict=True):
             inferred[
-                f"ONNX Runtime {'passes' if passes else 'fails'}, covey {'fails' if fault else 'passes'}"
+                f"ONNX Runtime {'passes' if passes else 'fails'}, "
+                f"covey {'fails' if fault else 'passes'}"
             ] += 1
             imported[verdict] += 1
             if passes and fault:

@@ -30,7 +30,6 @@ from bench.fragile_cluster import (
 )
 from bench.runs import Job
 
-
 TRAINING: Job = {
     "model.source": "mlp",
     "model.hidden": [16],

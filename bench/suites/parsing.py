@@ -1,4 +1,4 @@
-"""A million rows of 50 mixed columns, from the file until all nodes are ready, beside pandas.read_csv."""
+"""A million rows of 50 mixed columns, until all nodes are ready, beside pandas.read_csv."""
 
 import os
 import subprocess
@@ -29,7 +29,9 @@ def write_table(file: Path) -> None:
     words = np.array([f"kind {index}" for index in range(12)])
     days = np.datetime_as_string(np.datetime64("2015-01-01") + np.arange(3000))
     for first in range(0, ROWS, count):
-        columns = {"id": np.char.add("P", np.arange(first, first + count).astype(str))}
+        columns: dict[str, object] = {
+            "id": np.char.add("P", np.arange(first, first + count).astype(str))
+        }
         for index in range(23):
             values = (random.normal(size=count) * 10.0 ** (index % 4)).round(3)
             columns[f"real {index}"] = np.where(random.random(count) < 0.03, np.nan, values)
@@ -58,8 +60,14 @@ def covey(file: Path, workers: int) -> list[float]:
     """Training begins once every node has its rows, and the columns are agreed."""
     job = {"data.source": str(file), "cluster.workers": workers, "stop.steps": 1}
     with tempfile.TemporaryDirectory(prefix="covey-bench-") as scratch:
-        command = [PROGRAM, "train", "--out", f"{scratch}/run", *arguments_for(job)]
-        return measured([*command], None, "Training")
+        command: list[str | Path] = [
+            PROGRAM,
+            "train",
+            "--out",
+            f"{scratch}/run",
+            *arguments_for(job),
+        ]
+        return measured(command, None, "Training")
 
 
 def run() -> None:

@@ -193,11 +193,11 @@ std::string onnx_model::last_operator(std::size_t output) const {
                                     "Flatten",  "Squeeze", "Unsqueeze"};
   const auto& nodes = parts_->graph.model().graph().node();
   auto tensor = outputs().at(output).name;
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (std::ranges::count(node->output(), tensor) == 0) continue;
-    if (std::ranges::count(only_arrange, node->op_type()) == 0 || node->input().empty())
-      return node->op_type();
-    tensor = node->input(0);
+  for (auto at = nodes.size(); at-- > 0;) {
+    if (std::ranges::count(nodes[at].output(), tensor) == 0) continue;
+    if (std::ranges::count(only_arrange, nodes[at].op_type()) == 0 || nodes[at].input().empty())
+      return nodes[at].op_type();
+    tensor = nodes[at].input(0);
   }
   return "";
 }

@@ -21,7 +21,8 @@ def test_video_is_read_by_an_ffmpeg_that_lacks_either_option(covey, monkeypatch,
     )
     refusal = f"[error] Unrecognized option '{lacking}'."
     Path("ffmpeg").write_text(
-        f'#!/bin/sh\ncase "$*" in *-{lacking}*) echo "{refusal}" >&2; exit 8;; esac\nexec {real} "$@"\n'
+        f'#!/bin/sh\ncase "$*" in *-{lacking}*) echo "{refusal}" >&2; exit 8;; esac\n'
+        f'exec {real} "$@"\n'
     )
     Path("ffmpeg").chmod(0o755)
     monkeypatch.setenv("PATH", os.getcwd(), prepend=os.pathsep)

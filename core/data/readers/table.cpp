@@ -33,6 +33,7 @@ void check_words(const parsed_table& table, std::optional<task_kind> task,
   const auto is_word = [&](auto label) { return !numbers[label]; };
   const auto first = std::ranges::find_if(data.labels, is_word);
   std::vector<float> values;
+  values.reserve(data.labels.size());
   for (const auto label : data.labels)
     values.push_back(static_cast<float>(numbers[label].value_or(written_number{}).value));
   const bool is_typo = std::ranges::count_if(data.labels, is_word) * rarest_words < data.size ||

@@ -21,7 +21,7 @@ class cell {
 public:
   cell() = default;
   explicit cell(double number) : bits_(std::bit_cast<std::uint64_t>(number)) {}
-  cell(cell_kind kind, std::int64_t integer)
+  constexpr cell(cell_kind kind, std::int64_t integer)
       : bits_((quiet_nan + static_cast<std::uint64_t>(kind)) << integer_bits |
               (static_cast<std::uint64_t>(integer) & ((std::uint64_t{1} << integer_bits) - 1))) {}
 

@@ -226,7 +226,7 @@ std::vector<std::size_t> columns_named(std::span<const std::string> names,
                                        const std::string& name) {
   const auto places = [&](const auto& spelling) {
     std::vector<std::size_t> found;
-    const auto wanted = spelling(name);
+    const auto& wanted = spelling(name);
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (spelling(names[i]) == wanted) found.push_back(i);
     }

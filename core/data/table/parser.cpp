@@ -11,7 +11,7 @@ constexpr std::size_t longest_word = 256;
 constexpr std::size_t most_word_bytes = 24 << 20;
 constexpr std::size_t bytes_beside_a_word = 128;
 
-const cell empty_cell(cell_kind::missing, -1);
+constexpr cell empty_cell(cell_kind::missing, -1);
 
 constexpr std::size_t cells_in_a_block = 1 << 16;
 constexpr std::size_t recent_words = 256;

@@ -90,7 +90,8 @@ private:
     header_.source.read(true, [&](const source_row& row) {
       if (row.line <= header_.line) {
         check_title(row);
-      } else if (is_note(row) || (!has_had_total && (has_had_total = has_total(row)))) {
+      } else if (is_note(row) || (!has_had_total && has_total(row))) {
+        has_had_total = has_had_total || !is_note(row);
         footers.push_back({row.line});
         for (const auto& cell : row.cells)
           footers.back().cells.emplace_back(cell.text, cell.is_typed);

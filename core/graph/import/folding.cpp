@@ -66,6 +66,7 @@ bool is_mask(const constant& given) {
 constant evaluated(const node& op, const std::vector<constant>& inputs) try {
   const bool is_logic = op.type == "And" || op.type == "Or" || op.type == "Xor" || op.type == "Not";
   std::vector<tensor_value> given;
+  given.reserve(inputs.size());
   for (const auto& input : inputs)
     given.push_back(tensor_of(input, is_logic || (op.type == "Where" && given.empty())));
   auto made = constant_of(from_runtime(evaluate_node(proto_of(op), given)));
