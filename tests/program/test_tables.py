@@ -113,7 +113,10 @@ def test_onnx_runtime_infer_and_serve_agree_on_raw_rows(covey):
     new.to_parquet("new.parquet")
     hospitals.as_workbook(new, "new.xlsx")
     hospitals.as_american_csv(new, "american.csv")
-    for file in ("plain.csv", "new.parquet", "new.xlsx", "american.csv"):
+    new.assign(admitted=(new.admitted - pd.Timestamp("1899-12-30")).dt.days).to_csv(
+        "serial.csv", index=False
+    )
+    for file in ("plain.csv", "new.parquet", "new.xlsx", "american.csv", "serial.csv"):
         made = predictions(covey, file, out=f"of-{file}")
         np.testing.assert_allclose(made.probability_yes, expected, atol=1e-5)
         assert list(made.iloc[:, 0]) == list(new.patient_id)
@@ -346,3 +349,10 @@ def test_totals_and_notes_below_a_table_are_no_samples(covey, first, last, sampl
     else:
         assert done.wait().summary["samples"] == samples
         assert ("t.csv:32: what follows" in done.errors) == (samples == 30)
+
+
+def test_a_spreadsheets_serial_numbers_are_dates_where_the_job_says_so(covey):
+    nodes = two_sites({"day": ["2020-04-01"] * 20}, {"day": [43926] * 20})
+    assert "a date at" in checked(covey, nodes, status=2)[1].errors
+    columns, _ = checked(covey, nodes, "data.types.day=date")
+    assert "mean 2020-04-03, deviation 2" in columns["day"]["treatment"]

@@ -55,6 +55,8 @@ double column_reader::meaning_of(cell text) const {
 double column_reader::value(std::span<const cell> row) const {
   if (!place_) return no_value;
   const auto given = row[*place_];
+  if (plan_->type == column_type::date && is_serial_date(given.number()))
+    return std::floor(given.number()) - serial_of_1970;
   if (plan_->type == column_type::date)
     return given.kind() == cell_kind::date ? static_cast<double>(given.integer()) : no_value;
   if (given.kind() != cell_kind::number) return meaning_of(given);

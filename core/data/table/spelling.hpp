@@ -64,6 +64,12 @@ std::optional<written_date> read_date(std::string_view text);
 /// Unset if there is no such day.
 std::optional<std::int32_t> days_since_1970(unsigned year, unsigned month, unsigned day);
 
+/// A spreadsheet's number for 1970-01-01. A date that has lost its format shows as such a number.
+inline constexpr double serial_of_1970 = 25'569;
+
+/// From 1927 to 2119. Other numbers, such as years, are not taken for dates.
+inline bool is_serial_date(double number) { return number >= 10'000 && number <= 80'000; }
+
 std::string iso_date(std::int32_t days);
 
 /// By `truth_spellings`.

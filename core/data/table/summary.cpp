@@ -92,6 +92,7 @@ public:
                    : kind == cell_kind::either_point ? 1
                                                      : 2]
           .add(number);
+      if (has_only_serials_) has_only_serials_ = is_serial_date(number);
       if (is_binary_) is_binary_ = number == 0 || number == 1;
     }
   }
@@ -200,6 +201,9 @@ private:
                  : std::nullopt;
     };
     found.values = is_date ? dates_ : numbers_;
+    const bool has_serials = is_date && has_only_serials_;
+    if (has_serials)
+      found.values += {numbers_.count, numbers_.mean - serial_of_1970, numbers_.squares};
     for (const bool truth : {false, true}) {
       found.values += {count_words([&](auto& word) { return value_of(word) == truth; }).rows,
                        truth ? 1.0 : 0.0};
@@ -211,8 +215,9 @@ private:
                                    }).rows == 0;
 
     auto strays = count_words([&](auto& word) { return !value_of(word) && !is_placeholder(word); });
-    strays.add(is_date ? occurrences{numbers_.count, number_line_}
-                       : occurrences{dates_.count, date_line_});
+    if (!has_serials)
+      strays.add(is_date ? occurrences{numbers_.count, number_line_}
+                         : occurrences{dates_.count, date_line_});
     if (found.type == column_type::boolean && !is_binary_) {
       found.problem =
           fmt::format("{}: column \"{}\" is to be boolean, but has other numbers than 0 and 1",
@@ -262,6 +267,7 @@ private:
   double number_line_ = HUGE_VAL;
   double date_line_ = HUGE_VAL;
   bool is_binary_ = true;
+  bool has_only_serials_ = true;
   std::vector<occurrences> words_;
   occurrences texts_;
 };
