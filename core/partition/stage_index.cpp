@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/error.hpp"
+#include "core/partition/resource_usage.hpp"
 
 namespace covey {
 namespace {
@@ -73,6 +74,17 @@ void index_needs(stage_index& index) {
     }
   }
   for (auto& needs : index.needs) std::ranges::sort(needs, {}, &tensor_need::layer);
+}
+
+void index_edges(stage_index& index) {
+  index.edges.resize(index.layers);
+  for (const auto& tensor : index.problem.tensors) {
+    if (!tensor.from) continue;
+    for (const auto consumer : tensor.to) {
+      index.edges[*tensor.from].push_back({consumer, tensor.bytes});
+      index.edges[consumer].push_back({*tensor.from, tensor.bytes});
+    }
+  }
 }
 
 void index_narrow_cuts(stage_index& index) {
@@ -151,6 +163,7 @@ stage_index::stage_index(const partition_problem& whole)
   index_times(*this);
   index_memory(*this);
   index_needs(*this);
+  index_edges(*this);
   index_narrow_cuts(*this);
   const auto nodes = problem.nodes.size();
   route_rate.resize(nodes);
@@ -159,6 +172,11 @@ stage_index::stage_index(const partition_problem& whole)
     for (std::size_t peer = 0; peer < nodes; ++peer) {
       route_rate[node].push_back(rate_of_route(problem, node, peer));
       if (peer < node && interchangeable(*this, peer, node)) identical[node] = peer;
+    }
+  }
+  for (const auto node : hosts) {
+    for (const auto peer : hosts) {
+      if (peer != node) fastest_route = std::max(fastest_route, route_rate[node][peer]);
     }
   }
   longest_period = period_upper_bound(*this);
@@ -178,6 +196,22 @@ std::size_t stage_index::longest_stage(std::size_t node, std::size_t begin, doub
   shorten(time_before[node], time);
   if (memory_binds) shorten(memory_before, memory);
   return end;
+}
+
+double valid_period(const stage_index& index, const placement& nodes) {
+  const auto stages = placed_stages(nodes);
+  if (stages.size() - 1 > index.problem.max_splits) return no_limit;
+  auto free_memory = index.memory_limit;
+  for (const auto& [node, first, last] : stages) {
+    free_memory[node] -= index.memory(first, last + 1);
+    if (index.next_forbidden[node][first] <= last) return no_limit;
+    if (index.memory_binds && free_memory[node] < 0) return no_limit;
+  }
+  return resource_usage(index.problem, nodes).period();
+}
+
+double period_between(double low, double high) {
+  return low > 0 ? std::sqrt(low) * std::sqrt(high) : high / 2;
 }
 
 }  // namespace covey

@@ -1,8 +1,9 @@
 #include "core/partition/suffix_bound.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
+
+#include "core/partition/layer_groups.hpp"
 
 namespace covey {
 namespace {
@@ -113,21 +114,11 @@ void suffix_bound::find_colocations(std::size_t node) {
     if (peer == node) continue;
     fastest = std::max({fastest, index_.route_rate[node][peer], index_.route_rate[peer][node]});
   }
-  std::vector<std::size_t> parent(index_.layers);
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root_of = [&](std::size_t layer) {
-    while (parent[layer] != layer) layer = parent[layer] = parent[parent[layer]];
-    return layer;
-  };
-  for (const auto& tensor : index_.problem.tensors) {
-    if (!tensor.from || !too_large(tensor.bytes, fastest)) continue;
-    const auto root = root_of(*tensor.from);
-    for (const auto consumer : tensor.to) parent[root_of(consumer)] = root;
-  }
+  const auto first_joined = first_joined_layers(index_, fastest * period_);
   colocations_[node].resize(index_.layers + 1);
   std::vector<std::size_t> latest(index_.layers, index_.layers);
   for (std::size_t layer = 0; layer < index_.layers; ++layer) {
-    const auto before = std::exchange(latest[root_of(layer)], layer);
+    const auto before = std::exchange(latest[first_joined[layer]], layer);
     for (auto cut = before + 1; cut <= layer; ++cut)
       colocations_[node][cut].push_back({before, layer});
   }
