@@ -25,7 +25,7 @@ covey_sources(sources . pipeline training)
 list(REMOVE_ITEM sources runtime.cpp)
 covey_library(actors LAYER actors
   SOURCES ${sources}
-  PUBLIC covey_cluster covey_pipeline covey_resources covey_train
+  PUBLIC covey_cluster covey_generate covey_resources covey_train
   PRIVATE caf covey_maths)
 
 # CAF's headers bind a reference to an empty tuple through a null pointer at every spawn, and cast a

@@ -23,6 +23,7 @@ struct option {
       target;
   bool required = false;
   std::uint32_t most = 1024;  ///< A whole number is from 1 to this; any other is above 0.
+  bool may_be_zero = false;
 };
 
 struct command {

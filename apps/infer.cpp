@@ -3,8 +3,10 @@
 #include <iostream>
 #include <set>
 
+#include <fstream>
 #include "apps/json.hpp"
 #include "apps/pipeline/plan_report.hpp"
+#include "apps/pipeline/progress_file.hpp"
 #include "apps/pipeline/result_files.hpp"
 #include "apps/pipeline/running.hpp"
 #include "apps/run/run_folder.hpp"
@@ -19,35 +21,67 @@ namespace {
 struct infer_arguments : run_arguments {
   std::string out;
   bool json = false;
+  bool resume = false;
 };
+
+/// A run that is killed repeats at most this much.
+constexpr seconds progress_interval{0.25};
 
 class inference_logger : public pipeline_logger {
 public:
-  inference_logger(const inference_job& request, run_folder& folder, run_history& history)
-      : pipeline_logger(request, history), folder_(folder), results_(request, folder.path()) {}
-
-  void finished(item_result&& result) override {
-    if (const auto& text = result.facts.warning; !text.empty() && warned_.insert(text).second)
-      warn(text);
-    if (!result.facts.error.empty()) {
-      say(fmt::format("warning: item {}: {}", result.facts.number, result.facts.error));
-    }
-    results_.add(result);
-    count(result, true);
+  inference_logger(const inference_job& request, run_folder& folder, progress_file& progress,
+                   run_history& history)
+      : pipeline_logger(request, history),
+        folder_(folder),
+        progress_(progress),
+        results_(request, folder.path(), progress.result_state()),
+        started_(exists(folder.path() / "metrics.jsonl")) {
+    resume(progress.counts());
   }
 
-  result_files& results() { return results_; }
+  void finished(std::vector<item_result>&& results) override {
+    for (const auto& [facts, outputs, latency] : results) {
+      if (!facts.warning.empty() && warned_.insert(facts.warning).second) warn(facts.warning);
+      if (!facts.error.empty()) say(fmt::format("warning: item {}: {}", facts.number, facts.error));
+    }
+    if (last_stored_ == instant()) store_progress(false);
+    is_whole_ = false;
+    results_.add(results);
+    count(results, true);
+    is_whole_ = true;
+    if (now() > last_stored_ + progress_interval) store_progress(false);
+  }
+
+  /// Returns the files that hold results.
+  std::vector<std::filesystem::path> finish(bool is_complete) {
+    if (is_whole_ && last_stored_ != instant()) store_progress(false);
+    auto files = results_.finish();
+    if (is_complete) store_progress(true);
+    return files;
+  }
 
 private:
+  /// An earlier record stays valid, so a run goes on without this one.
+  void store_progress(bool is_complete) try {
+    last_stored_ = now();
+    progress_.store(results_, statistics().counts(), is_complete);
+  } catch (const std::system_error& error) {
+    if (warned_.insert(error.what()).second)
+      warn(fmt::format("{}; --resume would repeat more items", error.what()));
+  }
+
   void log(const json& event) override {
     if (!std::exchange(started_, true)) folder_.log({{"event", "start"}, {"format", run_format}});
     folder_.log(event);
   }
 
   run_folder& folder_;
+  progress_file& progress_;
   result_files results_;
   std::set<std::string> warned_;
-  bool started_ = false;
+  bool started_;
+  instant last_stored_;
+  bool is_whole_ = true;  ///< Else the files have only a part of some results.
 };
 
 json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const pipeline_plan& plan,
@@ -72,9 +106,7 @@ json summarise(const pipeline_job& job, const pipeline_outcome& outcome, const p
   summary.update({{"plans", outcome.plans},
                   {"left", outcome.left},
                   {"bytes", {{"wire", outcome.wire_bytes}}}});
-  for (std::uint32_t node = 1; node < outcome.peak_memory.size(); ++node) {
-    summary["peak_memory"][job.name_of(node)] = outcome.peak_memory[node];
-  }
+  summary["peak_memory"] = outcome.peak_memory;
   return summary;
 }
 
@@ -93,10 +125,44 @@ void say_summary(const pipeline_job& job, const item_statistics& statistics) {
   say(line + ".");
 }
 
-int infer(const infer_arguments& arguments) {
-  set_verbosity(arguments.quiet, arguments.verbose);
-  auto request = read_inference_job(arguments);
-  auto& job = request.job;
+/// Without a job of its own, `--resume` takes the folder's.
+inference_job job_to_run(infer_arguments arguments) {
+  if (arguments.resume && arguments.out.empty())
+    throw input_error("--resume needs --out, the run's folder");
+  const auto stored = std::filesystem::path(arguments.out) / "job.toml";
+  if (arguments.resume && arguments.file.empty() && exists(stored)) arguments.file = stored;
+  if (arguments.resume && arguments.file.empty() && arguments.overrides.empty())
+    throw input_error("cannot resume: {} holds no job.toml; check --out, or name the job's file",
+                      arguments.out);
+  return read_inference_job(arguments);
+}
+
+/// False if the folder's run has stored no result yet.
+bool load_progress(progress_file& progress, const inference_job& request,
+                   const std::filesystem::path& folder) {
+  if (request.live()) throw input_error("a live source cannot be resumed");
+  require_idle(folder);
+  if (progress.load()) return true;
+  if (std::error_code absent; !exists(folder, absent)) return false;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const auto name = entry.path().filename();
+    if (name != "job.toml" && name != "metrics.jsonl" && name != "summary.json" && !is_empty(entry))
+      throw input_error("cannot resume: {} holds {}, but no progress.json of covey infer",
+                        folder.string(), name.string());
+  }
+  return false;
+}
+
+int report_complete(const infer_arguments& arguments, const item_counts& counts) {
+  say(fmt::format("The run is complete, with {}.", format_count(counts.items, "item")));
+  if (std::ifstream summary(std::filesystem::path(arguments.out) / "summary.json");
+      summary && arguments.json)
+    std::cout << summary.rdbuf() << std::flush;
+  return 0;
+}
+
+void check_outputs(const inference_job& request, const infer_arguments& arguments) {
+  const auto& job = request.job;
   if (job.input.sources.empty() && job.source == hub && !job.model->only_item()) {
     throw input_error(
         "infer.input is missing: it names the table, arrays, pictures or video to run");
@@ -116,10 +182,27 @@ int infer(const infer_arguments& arguments) {
       throw input_error("infer.output would write into the input {}; name another file", source);
     }
   }
+}
+
+int infer(const infer_arguments& arguments) {
+  set_verbosity(arguments.quiet, arguments.verbose);
+  auto request = job_to_run(arguments);
+  auto& job = request.job;
+  check_outputs(request, arguments);
+  progress_file earlier(request, arguments.out);
+  const bool resumes = arguments.resume && load_progress(earlier, request, arguments.out);
+  if (earlier.is_complete()) return report_complete(arguments, earlier.counts());
+  job.input.skip = earlier.counts().runs;
   open_local_input(job);
   observability watchers(request.dashboard, arguments.trace);
   launcher nodes(job.cluster);
-  run_folder folder(arguments.out, request.resolved);
+  run_folder folder(arguments.out, request.resolved, arguments.resume);
+  auto progress = resumes ? earlier : progress_file(request, folder.path());
+  if (resumes) {
+    progress.cut_back_results();
+    say(fmt::format("Resuming after {}.",
+                    format_count(progress.counts().items + progress.counts().failed, "item")));
+  }
   if (!request.output && (request.live() || request.top > 0)) {
     request.output = arguments.json ? (folder.path() / "results.jsonl").string() : "-";
   }
@@ -129,11 +212,11 @@ int infer(const infer_arguments& arguments) {
                           [](auto& source) { return table_in(source).has_value(); })) {
     request.output = folder.path() / "predictions.csv";
   }
-  inference_logger logger(request, folder, watchers.history());
+  inference_logger logger(request, folder, progress, watchers.history());
   const auto outcome = run_pipeline(request, nodes, logger, watchers, [] {
     say("Finishing the items that are under way. Ctrl-C again gives them up.");
   });
-  const auto arrays = logger.results().finish();
+  const auto arrays = logger.finish(!outcome.cause && !outcome.interrupted);
   const auto busy = busy_json(watchers.finish(), logger.statistics().elapsed());
   if (outcome.plan) {
     auto fields = summarise(job, outcome, *outcome.plan, logger.statistics());
@@ -156,7 +239,9 @@ command infer_command() {
       "infer", "Run an ONNX model as a pipeline across nodes",
       "covey infer --set model.source=model.onnx --set infer.input=photos --set infer.top=3",
       to->around({{"--out", "DIR", "Where results go (default: the next free runs/NNN)", &to->out},
-                  {"--json", "", "Print the summary as JSON", &to->json}}),
+                  {"--json", "", "Print the summary as JSON", &to->json},
+                  {"--resume", "", "Continue the run in --out after its last stored result",
+                   &to->resume}}),
       [to] { return infer(*to); }};
 }
 

@@ -14,6 +14,8 @@ namespace covey {
 command train_command();
 command infer_command();
 command evaluate_command();
+command generate_command();
+command convert_command();
 command serve_command();
 command check_command();
 command node_command();
@@ -30,9 +32,9 @@ CLI::Option* add_option(CLI::App& app, const option& wanted, Value& value) {
   auto* added = app.add_option(wanted.name, value, wanted.help);
   if (!wanted.value.empty()) added->type_name(wanted.value);
   if constexpr (std::is_same_v<Value, std::optional<std::uint32_t>>) {
-    added->check(CLI::Range(1U, wanted.most).description(""));
+    added->check(CLI::Range(wanted.may_be_zero ? 0U : 1U, wanted.most).description(""));
   } else if constexpr (std::is_same_v<Value, std::optional<double>>) {
-    added->check(CLI::Range(1e-6, 1e9).description(""));
+    added->check(CLI::Range(wanted.may_be_zero ? 0 : 1e-6, 1e9).description(""));
   }
   return wanted.name.starts_with('-') ? added->allow_extra_args(false) : added;
 }
@@ -82,10 +84,10 @@ int run(int count, char** arguments) {
   app.footer("Example:\n  covey train --set stop.accuracy=0.88");
   app.require_subcommand(0, 1);
   int status = 0;
-  const std::vector commands{train_command(),   infer_command(),  evaluate_command(),
-                             serve_command(),   check_command(),  node_command(),
-                             inspect_command(), report_command(), profile_command(),
-                             plan_command(),    certs_command()};
+  const std::vector commands{
+      train_command(),   infer_command(), evaluate_command(), generate_command(), convert_command(),
+      serve_command(),   check_command(), node_command(),     inspect_command(),  report_command(),
+      profile_command(), plan_command(),  certs_command()};
   std::vector<std::string> names;
   for (const auto& each : commands) {
     add_command(app, each, status);

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.runs import ROOT
 
-NAMES = ("resnet50", "mobilenet_v2", "densenet121", "vit_tiny")
+NAMES = ("resnet50", "resnext50_32x4d", "mobilenet_v2", "densenet121", "vit_tiny")
 EXPORTERS = ("dynamo", "legacy")
 ITEM_SHAPE = (3, 224, 224)
 

@@ -22,3 +22,9 @@ endif()
 target_include_directories(covey_onnxruntime SYSTEM INTERFACE ${COVEY_ONNXRUNTIME_HEADERS})
 target_link_libraries(covey_onnxruntime INTERFACE covey_runtime)
 covey_bring(${COVEY_ONNXRUNTIME_LIBRARY})
+
+# Only language models need it, for their tokenizers.
+cmake_path(REPLACE_FILENAME COVEY_ONNXRUNTIME_LIBRARY libonnxruntime-genai.so.0 OUTPUT_VARIABLE genai)
+if(EXISTS ${genai})
+  covey_bring(${genai})
+endif()

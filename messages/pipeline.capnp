@@ -31,6 +31,8 @@ struct PipelineMessage {
     tensorPart @19 :TensorPart;
     itemFailure @20 :ItemFailure;
     paceReport @21 :PaceReport;
+    linkUsage @22 :LinkUsage;  # Protocol 2, as is the next.
+    decoderTimings @23 :DecoderTimings;
   }
 }
 
@@ -49,6 +51,7 @@ struct InputSettings {
   length @11 :UInt64;
   table @12 :import "data.capnp".TableOptions;
   ignore @13 :List(Text);
+  skip @14 :UInt64;
 }
 
 struct TensorSpec {
@@ -107,6 +110,14 @@ struct FileId {
 struct ProbeOrder {
   probe @0 :FileId;
   memory @1 :UInt64;
+  isDecoder @2 :Bool;  # Protocol 2.
+}
+
+struct DecoderTimings {
+  layerSeconds @0 :List(Float64);
+  rowShares @1 :List(Float64);
+  promptShares @2 :List(Float64);
+  freeMemory @3 :UInt64;
 }
 
 struct FilePart {
@@ -132,6 +143,10 @@ struct StationOrder {
   stages @1 :List(StageTask);
   direct @2 :List(UInt32);
   lanes @3 :List(List(Route));
+  slots @4 :UInt32;  # Protocol 2, as are the rest.
+  context @5 :UInt32;
+  inPlace @6 :Bool;
+  bundles @7 :Bool;
 }
 
 struct Admission {
@@ -139,6 +154,7 @@ struct Admission {
   item @1 :UInt64;
   lane @2 :UInt32;
   oldest @3 :UInt64;
+  more @4 :UInt32;  # Protocol 2.
 }
 
 struct ItemNotice {
@@ -182,4 +198,11 @@ struct PaceReport {
   generation @0 :UInt32;
   busy @1 :Float64;
   peakMemory @2 :UInt64;
+  moreRows @3 :Float64;  # Protocol 2.
+}
+
+struct LinkUsage {
+  peer @0 :UInt32;
+  rate @1 :Float64;
+  busy @2 :Float64;
 }

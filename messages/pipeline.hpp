@@ -80,12 +80,11 @@ struct link_figure {
 struct probe_order {
   file_id probe;
   std::uint64_t memory = 0;  ///< Zero is no limit.
+  bool is_decoder = false;   ///< The probe is a language model's.
 };
 
-/// As measured, before any emulated slowdown.
-struct layer_timings {
-  std::vector<double> layer_seconds;
-};
+/// The answer to a language model's probe.
+struct decoder_timings : layer_timings {};
 
 /// Asks for the part that begins at `offset`.
 struct file_request {
@@ -103,6 +102,7 @@ using pipeline_message =
     std::variant<station_assignment, station_ready, dial_order, peer_greeting, peers_reached,
                  peer_lost, gauge_order, gauge_part, gauge_reading, link_figure, probe_order,
                  layer_timings, file_request, file_part, station_order, stages_loaded, admission,
-                 item_notice, input_end, tensor_part, item_failure, pace_report>;
+                 item_notice, input_end, tensor_part, item_failure, pace_report, link_usage,
+                 decoder_timings>;
 
 }  // namespace covey

@@ -24,6 +24,7 @@ void describe(auto wire, is<input_settings> auto& m) {
   FIELD(Length, m.length);
   NULLABLE(Table, m.table);
   NULLABLE(Ignore, m.ignore);
+  FIELD(Skip, m.skip);
 }
 
 void describe(auto wire, is<tensor_spec> auto& m) {
@@ -86,6 +87,14 @@ void describe(auto wire, is<file_id> auto& m) {
 void describe(auto wire, is<probe_order> auto& m) {
   FIELD(Probe, m.probe);
   FIELD(Memory, m.memory);
+  FIELD(IsDecoder, m.is_decoder);
+}
+
+void describe(auto wire, is<decoder_timings> auto& m) {
+  FIELD(LayerSeconds, m.layer_seconds);
+  FIELD(RowShares, m.row_shares);
+  FIELD(PromptShares, m.prompt_shares);
+  FIELD(FreeMemory, m.free_memory);
 }
 
 void describe(auto wire, is<file_request> auto& m) {
@@ -119,6 +128,10 @@ void describe(auto wire, is<station_order> auto& m) {
   FIELD(Stages, m.stages);
   FIELD(Direct, m.direct);
   FIELD(Lanes, m.lanes);
+  FIELD(Slots, m.cache.slots);
+  FIELD(Context, m.cache.context);
+  FIELD(InPlace, m.cache.in_place);
+  FIELD(Bundles, m.bundles);
 }
 
 void describe(auto wire, is<admission> auto& m) {
@@ -126,6 +139,7 @@ void describe(auto wire, is<admission> auto& m) {
   FIELD(Item, m.item);
   FIELD(Lane, m.lane);
   FIELD(Oldest, m.oldest);
+  FIELD(More, m.more);
 }
 
 void describe(auto wire, is<item_notice> auto& m) {
@@ -171,6 +185,13 @@ void describe(auto wire, is<pace_report> auto& m) {
   FIELD(Generation, m.generation);
   FIELD(Busy, m.busy);
   FIELD(PeakMemory, m.peak_memory);
+  FIELD(MoreRows, m.more_rows);
+}
+
+void describe(auto wire, is<link_usage> auto& m) {
+  FIELD(Peer, m.peer);
+  FIELD(Rate, m.bytes_per_second);
+  FIELD(Busy, m.busy);
 }
 
 void describe(auto wire, is<pipeline_message> auto& m) {
@@ -196,6 +217,8 @@ void describe(auto wire, is<pipeline_message> auto& m) {
   ALTERNATIVE(TensorPart, tensor_part);
   ALTERNATIVE(ItemFailure, item_failure);
   ALTERNATIVE(PaceReport, pace_report);
+  ALTERNATIVE(LinkUsage, link_usage);
+  ALTERNATIVE(DecoderTimings, decoder_timings);
   throw unknown_type(static_cast<unsigned>(wire.which()));
 }
 

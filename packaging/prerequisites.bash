@@ -34,9 +34,9 @@ array_wheels=(numpy==2.4.6 onnx==1.24.0 onnxruntime==1.32.0 pillow==13.0.0)
 table_wheels=(openpyxl==3.1.5 pandas==3.1.2 pyarrow==25.0.1 scikit-learn==1.9.1)
 test_wheels=(
   "${array_wheels[@]}" 'tritonclient[http]==2.75.0' playwright==1.66.1 tensorboard==2.22.0
-  pytest==9.2.0 "${table_wheels[@]}"
+  pytest==9.2.0 openai==3.76.1 "${table_wheels[@]}"
 )
-bench_wheels=("${array_wheels[@]}" "${table_wheels[@]}" matplotlib==3.11.2)
+bench_wheels=("${array_wheels[@]}" "${table_wheels[@]}" matplotlib==3.11.2 openai==3.76.1)
 # mypy reads the types of what the scripts import.
 lint_wheels=("${test_wheels[@]}" "${bench_wheels[@]}" mypy==2.5.0 ruff==0.17.8)
 module_wheels=(nanobind==3.1.0)
@@ -48,13 +48,14 @@ torch_wheels=("${model_wheels[@]}" onnxscript==0.7.2 keras==3.15.1)
 script_wheels=(
   "${model_wheels[@]}" transformers==5.23.0 peft==0.21.2 accelerate==1.15.0 lightning==2.6.6
   numpy==2.4.6 tensorboard==2.22.0 pytest==9.2.0 nanobind-backend==1.0.0
+  onnxruntime-genai==0.18.0 onnx==1.24.0 onnx-ir==1.2.0 onnxruntime==1.32.0
 )
 torch_suites=(
   step splits pipeline placement footprint fidelity engine finetune text overlap
   peers resnet launch
 )
 # These run scripts as workers, in build/torch.
-script_suites=(agreement overhead peers quality rivals)
+script_suites=(agreement overhead peers quality rivals generation tokens llama)
 
 say() { echo "dev: $*" >&2; }
 
@@ -139,7 +140,7 @@ install_arrow() {
 install_onnxruntime() {
   local version package='onnxruntime-cpp * *cpu' tool
   install_arrow
-  version=$(pinned ONNXRUNTIME)
+  version=$(pinned ONNXRUNTIME)+genai-$(pinned GENAI)
   [[ -f $onnxruntime/version-$version ]] && return
   say "installing into build/onnxruntime: ONNX Runtime $version, and headers from conda-forge"
   install_packages "${python_tools[@]}"

@@ -1,4 +1,4 @@
-"""The makers' own builds of ONNX Runtime and Apache Arrow, which their Python wheels carry."""
+"""The makers' own builds of ONNX Runtime, GenAI and Apache Arrow, from their wheels."""
 
 import platform
 import subprocess
@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 ONNXRUNTIME = "1.32.0"
+GENAI = "0.18.0"
 ARROW = "25.0.1"
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 BUILD = Path(__file__).resolve().parent.parent / "build"
@@ -41,6 +42,13 @@ def unpack_onnxruntime(architecture: str, libraries: Path, licences: Path) -> No
         "onnxruntime/ThirdPartyNotices.txt": licences / "onnxruntime-third-parties",
     }
     extract("onnxruntime", ONNXRUNTIME, architecture, wanted)
+    # For its tokenizers and chat templates.
+    wanted = {
+        "onnxruntime_genai/libonnxruntime-genai.so": libraries / "libonnxruntime-genai.so.0",
+        "onnxruntime_genai/LICENSE": licences / "onnxruntime-genai",
+        "onnxruntime_genai/ThirdPartyNotices.txt": licences / "onnxruntime-genai-third-parties",
+    }
+    extract("onnxruntime-genai", GENAI, architecture, wanted)
 
 
 def unpack_arrow(

@@ -65,7 +65,7 @@ def describe_processors() -> None:
 def main(headers: str, packages: list[str]) -> None:
     """`headers` is a folder with ONNX Runtime's, which are the same for every processor."""
     stamp = SYSROOT / "packages"
-    wanted = " ".join([runtimes.ONNXRUNTIME, runtimes.ARROW, *packages])
+    wanted = " ".join([runtimes.ONNXRUNTIME, runtimes.GENAI, runtimes.ARROW, *packages])
     if stamp.exists() and stamp.read_text() == wanted:
         return
     shutil.rmtree(SYSROOT, ignore_errors=True)

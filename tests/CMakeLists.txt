@@ -15,7 +15,7 @@ covey_library(test_support LAYER tests
   PUBLIC Boost::unit_test_framework rapidcheck)
 
 foreach(part maths formats graph engine optimize monitor data compress schedule watch sync script train
-        partition inference pipeline)
+        partition inference pipeline generate)
   add_subdirectory(core/${part})
 endforeach()
 add_subdirectory(messages)

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include <atomic>
+#include <memory>
 #include "actors/net/socket.hpp"
 #include "core/error.hpp"
 
@@ -33,6 +35,8 @@ struct job_control {
   /// Ends the job in order: as an interrupt, or with a cause as a failure.
   std::function<void(std::optional<failure>)> abort;
   std::function<void(process_exit)> report_exit;
+  /// The job sets it to have its dead processes started again, and the launcher clears it.
+  std::shared_ptr<std::atomic<bool>> wants_restarts = std::make_shared<std::atomic<bool>>();
 };
 
 template <class Outcome>

@@ -99,8 +99,9 @@ std::variant<cluster_node*, refusal> membership::admit(const link& from, const h
   const bool known = name == coordinator_name || std::ranges::any_of(all(), [&](auto* each) {
                        return each->spec.name == name;
                      });
-  const bool newcomer =
-      rules.takes_newcomers && introduction.has_data && !known && workers_.size() < max_workers;
+  const bool newcomer = rules.takes_newcomers &&
+                        (introduction.has_data || !rules.newcomers_need_data) && !known &&
+                        workers_.size() < max_workers;
   if (listed == nullptr && !newcomer) return choice;
   if (rules.check) {
     const auto objection = rules.check(listed != nullptr ? **listed : cluster_node{}, introduction);

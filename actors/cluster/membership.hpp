@@ -49,8 +49,9 @@ struct join_rules {
   std::uint32_t protocol = oldest_protocol;
   std::string protocol_reason;  ///< Why the job needs more than the oldest.
   bool scripts = false;         ///< The workers are scripts, and no others.
-  /// A worker with data of its own may get a place that the job does not list.
+  /// A worker may get a place that the job does not list.
   bool takes_newcomers = false;
+  bool newcomers_need_data = true;
   /// Returns why the node may not have that place. A newcomer's is blank. May be empty.
   std::function<std::optional<std::string>(const cluster_node&, const hello&)> check;
 };

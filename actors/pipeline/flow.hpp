@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <set>
+#include <vector>
 
 #include "actors/cluster/membership.hpp"
 #include "actors/pipeline/planner.hpp"
@@ -8,70 +10,75 @@
 
 namespace covey {
 
-/// The hub's side of the traffic: it hands out a generation's orders and files, admits items,
-/// passes tensors on, and gathers results. Generation 0 has no stages: it brings one item to the
-/// hub.
+/// The hub's side of the traffic: it hands out a generation's orders and files, and passes tensors
+/// on. What goes in and what becomes of the results is up to a subclass.
 class flow {
 public:
-  /// The references must outlive the flow. The hub's own source speaks to `parent` and `here`.
-  flow(const pipeline_job& job, membership& nodes, pipeline_observer& observer, parent_actor parent,
-       tensor_receiver here);
+  flow(const flow&) = delete;
+  flow& operator=(const flow&) = delete;
+  virtual ~flow() = default;
 
-  void offer(const offered_file& file) { files_.offer(file); }
+  /// It stays on offer, for the nodes that come later.
+  void offer_probe(const offered_file& file) { files_.offer(probe_.emplace(file)); }
 
-  /// `take_sample` then has the source's first readable item, once that is in.
-  void request_sample();
-  std::optional<std::vector<tensor_value>> take_sample();
-  void refuse_sample(std::string reason) { items_.refuse_sample(std::move(reason)); }
+  /// Work flows again once each of `stations` has loaded its part.
+  void deploy(const pipeline_plan& plan, const plan_answer& answer,
+              const std::set<std::uint32_t>& stations);
+  void pause();
 
-  /// Items flow again once every station has loaded its part.
-  void deploy(const pipeline_plan& plan, const std::vector<station_order>& orders,
-              const std::vector<offered_file>& files, const model_outline& model);
-  void pause() {
-    items_.pause();
-    loading_.clear();
-  }
-
-  /// Reads no more, but finishes what was read.
-  void close() { items_.close(); }
-  void stop() { feeder_.reset(); }
+  /// The station has loaded its part, or has left and had none.
+  void stop_awaiting(std::uint32_t station);
 
   void on(cluster_node& from, const file_request& request) {
     files_.serve(from.connection, request);
   }
   void on(cluster_node& from, stages_loaded loaded);
   void on(cluster_node& from, tensor_part& part);
-  void on(const labelled_tensor& tensor, instant time);
-  void on(item_notice notice);
-  void on(const input_end& end);
-  void on(const item_failure& failure) { items_.on(failure); }
 
-  /// Hands out the results that are due, and admits items in their place.
-  void advance();
-
-  bool finished() const { return items_.finished(); }
   const std::set<std::uint32_t>& loading() const { return loading_; }
-  std::uint64_t oldest() const { return items_.oldest(); }
-  bool awaits_result() const { return items_.oldest_is_read(); }
-  std::uint32_t generation() const { return rules_.generation; }
+  std::uint32_t generation() const { return generation_; }
+  bool is_running() const { return running_; }
 
-  /// Why the input ended early, if it did.
-  const std::string& input_failure() const { return input_failure_; }
+  virtual void on_output(const labelled_tensor& tensor, instant time) = 0;
+  virtual void on_refusal(const item_failure& refused) = 0;
 
-private:
-  void order(std::uint32_t node, const station_order& part);
+  /// Hands out the results that are due. If it `admits`, it sends more work in their place.
+  virtual void advance(bool admits) = 0;
 
-  const pipeline_job& job_;
+  /// Takes on no more, but finishes what it has.
+  virtual void close() = 0;
+  virtual void stop(const std::optional<failure>& cause) = 0;
+  virtual bool finished() const = 0;
+
+  /// It grows with each result.
+  virtual std::uint64_t progress() const = 0;
+
+  /// The result that it waits for. Empty while it waits only for its source.
+  virtual std::string awaited() const = 0;
+
+protected:
+  /// The references must outlive the flow. `here` is the pipeline's own actor.
+  flow(membership& nodes, pipeline_observer& observer, tensor_receiver here)
+      : nodes_(nodes), observer_(observer), here_(std::move(here)) {}
+
+  tensor_sender sender_from_hub() const;
+
   membership& nodes_;
   pipeline_observer& observer_;
+
+private:
+  /// The hub's own part in a generation that is being loaded.
+  virtual void prepare(const pipeline_plan& plan, const station_order& part) = 0;
+  virtual void begin() = 0;
+  virtual void on_pause() {}
+
   tensor_receiver here_;
   file_server files_;
-  reorder_buffer items_;
-  admission_rules rules_;
+  std::optional<offered_file> probe_;
   tensor_assembler tensors_;
   std::set<std::uint32_t> loading_;
-  std::string input_failure_;
-  std::unique_ptr<feeder> feeder_;
+  std::uint32_t generation_ = 0;
+  bool running_ = false;
 };
 
 }  // namespace covey

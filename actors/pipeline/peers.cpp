@@ -1,5 +1,6 @@
 #include "actors/pipeline/peers.hpp"
 
+#include <fmt/core.h>
 #include "core/pipeline/node_memory.hpp"
 
 namespace covey {
@@ -18,7 +19,7 @@ void peers::dialled(std::uint32_t peer, const link& connection) {
 bool peers::greet(const link& from, const peer_greeting& greeting) {
   const auto peer = greeting.index;
   const auto asked = greeted_.find(from);
-  const bool ours = greeting.run == task_.run && peer != hub && peer < task_.limits.size();
+  const bool ours = greeting.run == task_.run && peer != hub && peer <= max_workers;
   if (!ours || (asked != greeted_.end() && asked->second != peer)) {
     lose(from);
     return false;
@@ -53,7 +54,10 @@ link peers::to(std::uint32_t node) const {
 std::vector<link> peers::table(const std::vector<std::uint32_t>& direct) const {
   std::vector<link> links(task_.limits.size(), coordinator_);
   for (const auto node : direct) {
-    if (const auto connection = to(node)) links[node] = connection;
+    const auto connection = to(node);
+    if (!connection) continue;
+    links.resize(std::max<std::size_t>(links.size(), node + 1), coordinator_);
+    links[node] = connection;
   }
   return links;
 }
@@ -65,7 +69,10 @@ std::uint64_t peers::bytes() const {
 }
 
 void peers::configure(std::uint32_t peer, const link& connection) const {
-  connection.configure(task_.limits[peer], registry_, pipeline_link_window);
+  // The job says nothing of a newcomer.
+  auto limits = task_.limits[peer < task_.limits.size() ? peer : hub];
+  if (peer >= task_.limits.size()) limits.peer = fmt::format("station {}", peer);
+  connection.configure(limits, registry_, pipeline_link_window);
 }
 
 void peers::answered() {

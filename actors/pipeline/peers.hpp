@@ -16,7 +16,10 @@ public:
   peers(const station_assignment& task, registry_ptr registry, link coordinator);
 
   /// So many dials are under way.
-  void expect(std::size_t dials) { unanswered_ = dials; }
+  void expect(std::size_t dials) {
+    unanswered_ = dials;
+    reached_ = {};
+  }
 
   /// The outcome of one of them: an empty link if it failed.
   void dialled(std::uint32_t peer, const link& connection);
@@ -27,6 +30,11 @@ public:
   void lose(const link& connection);
 
   bool knows(const link& from) const { return known_.contains(from); }
+
+  /// For the coordinator's link, or one that it knows.
+  std::uint32_t index_of(const link& from) const {
+    return from == coordinator_ ? hub : known_.at(from);
+  }
 
   /// Empty if there is no link to that node.
   link to(std::uint32_t node) const;

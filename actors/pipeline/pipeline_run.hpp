@@ -2,10 +2,14 @@
 
 #include <optional>
 
+#include <map>
 #include "actors/cluster/job_handle.hpp"
 #include "actors/cluster/topology.hpp"
 #include "actors/inspection/inspection_client.hpp"
 #include "actors/runtime.hpp"
+#include "core/generate/decoder_model.hpp"
+#include "core/generate/generation_rules.hpp"
+#include "core/generate/sequence.hpp"
 #include "core/inference/onnx_model.hpp"
 #include "core/pipeline/plan.hpp"
 #include "core/pipeline/reorder_buffer.hpp"
@@ -14,11 +18,21 @@
 
 namespace covey {
 
+/// What a pipeline needs to run its model as a language model, whose stages have state.
+struct generation_job {
+  std::shared_ptr<const decoder_model> model;
+  generation_rules rules;
+  std::shared_ptr<sequence_queue> sequences = std::make_shared<sequence_queue>();
+};
+
 struct pipeline_job {
   topology cluster;  ///< Station n is `nodes[n - 1]`.
   std::shared_ptr<onnx_model> model;
+  std::optional<generation_job> generation;
   placement_rules rules;
-  bool replans = true;  ///< When a node's speed changes. One that leaves always brings a new plan.
+  std::string identity;  ///< Equal when the same job is started again.
+  bool replans =
+      true;  ///< When a node's or a link's speed changes. One that leaves always brings a new plan.
 
   std::uint32_t source = hub;
   input_settings input;                ///< For a source that is a station.
@@ -30,8 +44,9 @@ struct pipeline_job {
   /// Ends with the plan. Nodes that have `flops_per_second` are then only described, not awaited.
   bool plans_only = false;
 
-  const std::string& name_of(std::uint32_t station) const {
-    return cluster.nodes[station - 1].name;
+  /// Once the model has been surveyed.
+  const model_outline& outline() const {
+    return generation ? generation->model->outline().chain : model->outline();
   }
   bool describes(const node_spec& node) const { return plans_only && node.flops_per_second; }
 };
@@ -49,8 +64,12 @@ public:
   virtual void awaits_first_item(const std::string& /*reason*/) {}
   /// The plan's stages are loaded, and items flow.
   virtual void running() {}
-  /// Once for each item, in the order of the input.
-  virtual void finished(item_result&& /*result*/) {}
+  /// The nodes that are left cannot run the model, for that reason. The job waits for more.
+  virtual void stranded(const std::string& /*reason*/) {}
+  /// Each item once, in the order of the input.
+  virtual void finished(std::vector<item_result>&& /*results*/) {}
+  /// A step of a language model has given so many tokens.
+  virtual void generated(std::size_t /*tokens*/) {}
 };
 
 struct pipeline_outcome {
@@ -59,7 +78,7 @@ struct pipeline_outcome {
   std::optional<pipeline_plan> plan;  ///< The last.
   std::uint32_t plans = 0;
   std::vector<std::string> left;
-  std::vector<std::uint64_t> peak_memory;  ///< By node; zero where it is not known.
+  std::map<std::string, std::uint64_t> peak_memory;  ///< By node; zero where it is not known.
   std::uint64_t wire_bytes = 0;
 };
 

@@ -19,7 +19,9 @@ struct survey_answer {
 struct plan_request {
   std::uint32_t generation = 0;
   cluster_figures figures;
-  std::optional<stage_lane> to_beat;  ///< Stages that still work, and stay unless they are beaten.
+  /// The nodes have these stages, which stay if they can run and are not clearly beaten.
+  std::vector<stage_lane> earlier;
+  bool is_running = false;  ///< Then they need no new plan to stay.
 };
 
 struct plan_answer {
@@ -27,6 +29,7 @@ struct plan_answer {
   std::optional<pipeline_plan> plan;  ///< Unset if the stages stay.
   std::vector<station_order> orders;
   std::vector<offered_file> files;
+  std::string refusal;  ///< Why the nodes cannot run the model. There is no plan then.
 };
 
 using planner_request = std::variant<survey_request, plan_request>;

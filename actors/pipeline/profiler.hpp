@@ -1,54 +1,72 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <set>
 
 #include "actors/cluster/bandwidth_probe.hpp"
 #include "actors/cluster/membership.hpp"
 #include "actors/pipeline/pipeline_run.hpp"
+#include "core/pipeline/link_survey.hpp"
 
 namespace covey {
 
-/// The hub's side of measuring a cluster: first who reaches whom and how fast, then every layer on
-/// every node. Each `on` is true when it ends one of these two parts.
+/// The hub's side of measuring a cluster: who reaches whom and how fast, and every layer on every
+/// node. Stations may come and go at any time.
 class cluster_profiler {
 public:
-  /// The references must outlive the profiler, which fills in `figures`.
+  /// The references must outlive the profiler, which keeps `figures`.
   cluster_profiler(const pipeline_job& job, membership& nodes, cluster_figures& figures);
 
-  /// Both are true if there was nothing to wait for.
-  bool measure_links(const registry_ptr& registry);  ///< Begins with the assignments.
-  bool measure_layers(const model_outline& model, const file_id& probe);
+  /// Begins with its assignment.
+  void add(const cluster_node& station, const registry_ptr& registry);
+  void remove(const cluster_node& station, const link& connection);
 
-  bool on(cluster_node& from, station_ready ready);
-  bool on(cluster_node& from, const peers_reached& reached);
-  bool on(cluster_node& from, const link_figure& figure);
-  bool on(cluster_node& from, const gauge_reading& reading);
-  bool on(cluster_node& from, const layer_timings& timings);
+  /// From now on, stations time the layers too.
+  void measure_layers(const model_outline& model, const file_id& probe);
 
-  const std::set<std::uint32_t>& awaited() const { return awaited_; }
+  /// Starts what can be measured now. True when the last measurement that was wanted has come in.
+  bool advance();
+
+  void on(cluster_node& from, station_ready ready);
+  void on(cluster_node& from, const peers_reached& reached);
+  void on(cluster_node& from, const link_figure& figure) { note(from.index, figure); }
+  void on(cluster_node& from, const gauge_reading& reading);
+  void on(cluster_node& from, const layer_timings& timings);
+
+  link_survey& links() { return links_; }
+
+  /// The stations that are measured, and take orders.
+  std::set<std::uint32_t> ready() const { return stations_at(step::ready); }
+  std::set<std::uint32_t> awaited() const;
 
 private:
-  enum class answer : std::uint8_t { port, peers, link, layers };
+  enum class step : std::uint8_t { assigned, listening, dialling, probing, linked, timing, ready };
 
+  std::set<std::uint32_t> stations_at(step reached) const;
+  void grow_figures();
   station_assignment assignment_for(const cluster_node& station) const;
-  dial_order dial_order_for(const cluster_node& station) const;
-  void await_all(answer kind);
-  /// True for the last that was awaited. Throws `protocol_error` for one that was not.
-  bool note_answer(std::uint32_t node, answer kind);
-  bool note(std::uint32_t from, const link_figure& figure);
-  bool next_round();
-  const cluster_node& timer_of(const cluster_node& station) const;
+  void start_dialling();
+  void start_probing();
+  void start_timing();
+  void expect(const cluster_node& station, step reached) const;
+  void note(std::uint32_t from, const link_figure& figure);
+  void adopt(const cluster_node& station, const layer_timings& timings);
 
   const pipeline_job& job_;
   std::uint64_t run_ = random_id();
   membership& nodes_;
   cluster_figures& figures_;
+  link_survey links_{figures_};
   bandwidth_probe probe_;
-  answer awaited_kind_ = answer::port;
-  std::set<std::uint32_t> awaited_;
-  std::set<std::pair<std::uint32_t, std::uint32_t>> linked_;
-  std::uint32_t round_ = 0;
+  std::map<std::uint32_t, step> steps_;
+  std::set<std::uint32_t> dialers_;  ///< The stations whose dials are under way.
+  std::optional<file_id> layer_probe_;
   std::size_t layers_ = 0;
+  /// Nodes on this machine would only disturb each other, so one times the layers for all that have
+  /// as many threads.
+  std::map<std::uint32_t, layer_timings> local_timings_;
+  bool is_measuring_ = true;
 };
 
 }  // namespace covey

@@ -16,26 +16,33 @@ public:
   cluster_figures& figures() { return figures_; }
   const std::optional<pipeline_plan>& plan() const { return plan_; }
   bool waits() const { return waits_; }
+  bool is_latest(const plan_answer& answer) const { return answer.generation == asked_; }
 
   void ask_for_survey(std::vector<tensor_value> sample) const;
 
-  /// Without stages to beat, the answer always has a plan.
-  void ask_for_plan(std::optional<stage_lane> to_beat = std::nullopt);
+  /// The stages have stopped, so the answer has a plan or a refusal.
+  void ask_for_plan() { ask(false); }
 
-  /// The answer's plan, if that is now in force. Else null.
+  /// The stages go on running unless the answer has a plan.
+  void ask_for_better_plan() { ask(!needs_plan_); }
+
+  /// Whether changes of speed may bring a new plan.
+  bool adapts() const;
+
+  /// Whether the node has a part in the plan, or may get one in the plan that is being made.
+  bool relies_on(std::uint32_t node) const;
+
+  /// For the latest answer: its plan, which is now in force. Null if it has none.
   const pipeline_plan* adopt(const plan_answer& answer);
 
   /// Asks for a better plan if the station's pace calls for one.
-  void note_pace(std::uint32_t station, seconds busy);
-
-  void forget_station(std::uint32_t station);
-
-  /// True if the link was there, and a plan may rest on it.
-  bool forget_link(std::uint32_t station, std::uint32_t peer);
+  void note_pace(std::uint32_t station, const pace_report& report);
 
   void stop() const;
 
 private:
+  void ask(bool is_running);
+
   const pipeline_job& job_;
   planner_actor planner_;
   cluster_figures figures_;
@@ -43,6 +50,7 @@ private:
   std::optional<pipeline_plan> plan_;
   std::uint32_t asked_ = 0;  ///< The generation of the latest request.
   bool waits_ = false;
+  bool needs_plan_ = true;
 };
 
 }  // namespace covey

@@ -9,10 +9,13 @@
 
 #include "core/inference/heap.hpp"
 #include "core/inference/probe.hpp"
-#include "core/inference/runtime.hpp"
+
+#include "actors/pipeline/loaded_stage.hpp"
+#include "core/generate/decoder_probe.hpp"
 #include "core/pipeline/node_memory.hpp"
 #include "core/pipeline/stage_inputs.hpp"
 #include "core/pipeline/stage_timer.hpp"
+#include "core/resources.hpp"
 
 namespace covey {
 namespace {
@@ -38,6 +41,11 @@ public:
   void on(const probe_task& task) {
     std::vector<char> probe(std::filesystem::file_size(task.probe));
     std::ifstream(task.probe, std::ios::binary).read(probe.data(), std::ssize(probe));
+    if (task.is_decoder) {
+      decoder_timings timings{time_decoder(std::as_bytes(std::span(probe)), threads_, task.memory)};
+      timings.free_memory = free_memory();
+      return send(coordinator_, std::move(timings));
+    }
     layer_timings timings;
     for (const auto time : time_probe(std::as_bytes(std::span(probe)), threads_, task.memory)) {
       timings.layer_seconds.push_back(time.count());
@@ -56,7 +64,11 @@ public:
     std::erase_if(sessions_,
                   [&](auto& old) { return std::ranges::count(packages_, old.first) == 0; });
     release_free_memory();
-    for (const auto& package : packages_) sessions_.try_emplace(package, package, threads_);
+    bundles_ = setup.order.bundles;
+    for (const auto& package : packages_) {
+      if (!sessions_.contains(package))
+        sessions_[package] = load_stage(package, threads_, setup.order.cache);
+    }
     show_layers();
     send(coordinator_, stages_loaded{generation_});
   }
@@ -65,15 +77,14 @@ public:
   void on(const tensor_arrival& arrival, std::size_t queued) {
     if (arrival.tensor.label.generation != generation_ || outdated()) return;
     for (auto& ready : inputs_.put(arrival.tensor)) {
-      try {
-        pass_on(ready, compute(ready, arrival.time));
-      } catch (const input_error& error) {
-        send(coordinator_, item_failure{generation_, ready.item, error.what()});
-      }
+      auto outcome = compute(ready, arrival.time);
+      if (!outcome.outputs.empty()) pass_on(ready, outcome.outputs);
+      for (auto& refused : outcome.refused)
+        send(coordinator_, item_failure{generation_, refused.item, std::move(refused.reason)});
     }
     gauge_->set("queue", static_cast<double>(inputs_.waiting() + queued));
-    if (const auto pace = timer_.take_mean_time(now())) {
-      send(coordinator_, pace_report{generation_, *pace, peak_memory()});
+    if (const auto pace = timer_.take_pace(now())) {
+      send(coordinator_, pace_report{generation_, pace->busy, peak_memory(), pace->more_rows});
     }
   }
 
@@ -89,17 +100,20 @@ private:
     gauge_->show("", runs.empty() ? "a plan" : "a tensor");
   }
 
-  std::vector<tensor_value> compute(const stage_run& ready, instant since) {
+  stage_outcome compute(const stage_run& ready, instant since) {
     stage_timer::run timed{.stage = ready.stage, .ready = since, .began = now()};
     for (const auto& input : ready.inputs) timed.input_bytes += input.bytes.size();
     timed.cpu = seconds::max();
-    std::vector<tensor_value> outputs;
+    stage_outcome outcome;
     for (auto runs = timer_.runs_wanted(ready.stage); runs > 0; --runs) {
       const auto cpu_before = thread_cpu_time();
-      outputs = sessions_.at(packages_[ready.stage]).run(ready.inputs);
+      outcome = sessions_.at(packages_[ready.stage])->run(ready.item, ready.inputs, bundles_);
       timed.cpu = std::min(timed.cpu, thread_cpu_time() - cpu_before);
     }
+    if (outcome.outputs.empty()) return outcome;
     timed.ended = now();
+    timed.items = outcome.items;
+    timed.more_rows = outcome.more_rows;
     for (const auto due = timer_.note(timed); now() < due && !outdated();) {
       std::this_thread::sleep_for(std::min(longest_sleep, due - now()));
     }
@@ -109,7 +123,7 @@ private:
         {span_kind::stage, timed.began, ended, 0, ready.item, task.first_layer, task.last_layer});
     gauge_->set("runs", static_cast<double>(++runs_));
     gauge_->set("compute_seconds", (computed_ += ended - timed.began).count());
-    return outputs;
+    return outcome;
   }
 
   void pass_on(const stage_run& done, const std::vector<tensor_value>& outputs) const {
@@ -133,7 +147,8 @@ private:
   std::uint32_t generation_ = 0;
   stage_inputs inputs_;
   std::vector<std::filesystem::path> packages_;
-  std::map<std::filesystem::path, stage_session> sessions_;
+  std::map<std::filesystem::path, std::unique_ptr<loaded_stage>> sessions_;
+  bool bundles_ = false;
   tensor_sender send_;
   stage_timer timer_{0, 1};
 };

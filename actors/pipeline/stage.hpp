@@ -17,6 +17,7 @@ struct stage_setup {
 struct probe_task {
   std::filesystem::path probe;
   std::optional<std::uint64_t> memory;
+  bool is_decoder = false;
 };
 
 }  // namespace covey

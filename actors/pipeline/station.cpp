@@ -6,6 +6,7 @@
 #include "actors/cluster/file_transfer.hpp"
 #include "actors/pipeline/peers.hpp"
 #include "actors/pipeline/stage.hpp"
+#include "actors/pipeline/usage_gauge.hpp"
 #include "core/items/item_source.hpp"
 #include "core/pipeline/file_cache.hpp"
 #include "core/pipeline/node_memory.hpp"
@@ -75,6 +76,7 @@ public:
   }
 
   void on(const link&, const dial_order& order) {
+    dialers_.clear();  // The last order's have all answered.
     peers_.expect(order.peers.size());
     if (order.peers.empty()) send(coordinator_, peers_reached{});
     for (const auto& peer : order.peers) {
@@ -94,8 +96,8 @@ public:
 
   void on(const link&, const probe_order& order) {
     const auto memory = order.memory > 0 ? std::optional(order.memory) : std::nullopt;
-    fetch_missing({order.probe}, [this, memory](auto paths) {
-      caf::anon_send(stages_, probe_task{paths.front(), memory});
+    fetch_missing({order.probe}, [this, memory, order](auto paths) {
+      caf::anon_send(stages_, probe_task{paths.front(), memory, order.is_decoder});
     });
   }
 
@@ -118,8 +120,10 @@ public:
     if (feeder_) feeder_->admit(item);
   }
 
-  void on(const link&, const tensor_part& part) {
+  void on(const link& from, const tensor_part& part) {
     if (auto whole = tensors_.add(part)) caf::anon_send(stages_, tensor_arrival{*whole, now()});
+    const auto usage = usage_.note(peers_.index_of(from), from);
+    if (usage && coordinator_.protocol() > 1) send(coordinator_, *usage);
   }
 
   void on(const link&, stop) {
@@ -183,8 +187,11 @@ private:
   void start_feeder() {
     if (task_.input.sources.empty()) throw input_error("it has no input: give it --data");
     const auto say = [this](pipeline_message news) { send(coordinator_, std::move(news)); };
-    feeder_ = std::make_unique<feeder>(
-        feeder::hooks{[this] { return open_items(task_.input, task_.model_inputs); }, say, say});
+    const auto say_each = [say](std::vector<item_notice> notices) {
+      for (auto& notice : notices) say(std::move(notice));
+    };
+    feeder_ = std::make_unique<feeder>(feeder::hooks{
+        [this] { return open_items(task_.input, task_.model_inputs); }, say_each, say});
   }
 
   station_actor::pointer self_;
@@ -195,6 +202,7 @@ private:
   file_cache cache_{usual_cache_folder()};
   file_fetcher files_;
   bandwidth_probe probe_;
+  usage_gauge usage_;
   tensor_assembler tensors_;
   std::shared_ptr<std::atomic<std::uint32_t>> generation_ =
       std::make_shared<std::atomic<std::uint32_t>>(0);

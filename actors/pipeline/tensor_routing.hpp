@@ -32,8 +32,8 @@ inline tensor_sender make_tensor_sender(std::uint32_t self, std::vector<link> li
   return [self, links = std::move(links), here = std::move(here)](std::uint32_t node,
                                                                   const labelled_tensor& tensor) {
     if (node == self) return caf::anon_send(here, tensor_arrival{tensor, now()});
-    if (node >= links.size()) return;
-    for (auto& part : cut_into_parts(node, tensor)) send(links[node], std::move(part));
+    const auto& next = links[node < links.size() ? node : hub];
+    for (auto& part : cut_into_parts(node, tensor)) send(next, std::move(part));
   };
 }
 

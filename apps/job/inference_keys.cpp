@@ -6,6 +6,7 @@
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/data_keys.hpp"
 #include "apps/job/document.hpp"
+#include "apps/job/generation_keys.hpp"
 #include "apps/job/preprocessing_keys.hpp"
 #include "core/data/source.hpp"
 #include "core/error.hpp"
@@ -17,8 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-placement_rules read_rules(const section& keys) {
+placement_rules read_rules(const section& keys, bool generates) {
   placement_rules rules;
+  // A language model may need every node that it is given.
+  if (generates) rules.max_splits = 64;
   if (keys.has("placement") && !keys.has_text("placement")) {
     rules.kind = placement_kind::cuts;
     rules.cuts = keys.counts("placement", {1});
@@ -26,8 +29,8 @@ placement_rules read_rules(const section& keys) {
       keys.refuse("placement", "must list its cuts in increasing order");
     }
   } else {
-    rules.kind =
-        keys.choice("placement", {"optimal", "single", "even", "memory", "replicate"}, rules.kind);
+    rules.kind = keys.choice(
+        "placement", {"optimal", "single", "even", "memory", "replicate", "pipeline"}, rules.kind);
   }
   rules.max_splits = keys.count("max_splits", {0, 64}, rules.max_splits);
   rules.search_time = seconds(keys.number("plan_seconds", positive, rules.search_time.count()));
@@ -102,22 +105,25 @@ std::string read_model_source(const section& job) {
 
 bool inference_job::live() const { return std::ranges::any_of(job.input.sources, is_live); }
 
-inference_job read_inference_job(const job_arguments& arguments) {
-  const auto document = read_job_document(arguments.file, arguments.overrides);
+inference_job read_inference_job(const job_arguments& arguments, model_use use) {
+  auto document = read_job_document(arguments.file, arguments.overrides);
   toml::table resolved;
   inference_job request;
+  open_language_model(document, use, request);
   const section keys(&document, resolved, "", request.warnings);
   check_version(keys);
   const auto infer = keys.table("infer");
   auto& job = request.job;
   job.cluster = read_topology(keys, 1, job_kind::inference);
   request.dashboard = read_dashboard(keys);
-  job.rules = read_rules(infer);
+  job.rules = read_rules(infer, job.generation.has_value());
   job.replans = infer.flag("replan", true);
-  infer.only_if(job.rules.kind == placement_kind::optimal, {"max_splits", "plan_seconds", "replan"},
-                "placement = \"optimal\"");
+  infer.only_if(
+      job.rules.kind == placement_kind::optimal || job.rules.kind == placement_kind::pipeline,
+      {"max_splits", "plan_seconds", "replan"}, "placement = \"optimal\"");
 
   request.model_file = read_model_source(keys);
+  if (job.generation) request.model_file = job.generation->model->folder().model_file;
   read_input(infer, job);
   const bool is_local = job.source == hub || !job.cluster.nodes[job.source - 1].is_remote();
   job.model = std::make_shared<onnx_model>(
@@ -134,14 +140,16 @@ inference_job read_inference_job(const job_arguments& arguments) {
   request.output = infer.text("output") == "-" ? "-" : infer.path("output");
   request.top = infer.count("top", {1, 1 << 20}).value_or(0);
   read_server(keys.table("serve"), request);
+  read_generation(keys, use, request);
   if (!keys.has("serve")) resolved.erase("serve");
-  request.resolved = job_text(resolved);
+  job.identity = request.resolved = job_text(resolved);
   return request;
 }
 
 bool is_inference_job(const job_arguments& arguments) {
   const auto document = read_job_document(arguments.file, arguments.overrides);
-  return document.contains("infer") || document.contains("serve");
+  return document.contains("infer") || document.contains("serve") ||
+         document.contains("generate") || (!document.contains("data") && language_folder(document));
 }
 
 }  // namespace covey

@@ -13,7 +13,7 @@ inline const std::map<std::string_view, name_list>& job_keys() {
   static const std::map<std::string_view, name_list> keys{
       {"",
        {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "checkpoint",
-        "cluster", "network", "node", "link", "infer", "serve"}},
+        "cluster", "network", "node", "link", "infer", "generate", "serve"}},
       {"model",
        {"source", "classes", "hidden", "freeze", "initialise", "freeze_statistics", "precision"}},
       {"data", {"source",        "test",     "batch",   "split",     "split_seed",
@@ -53,6 +53,7 @@ inline const std::map<std::string_view, name_list>& job_keys() {
        {"input",     "output",   "top",      "repeat", "source_node", "drop_stale", "resize",
         "letterbox", "channels", "mean",     "std",    "placement",   "max_splits", "plan_seconds",
         "replan",    "ignore",   "encoding", "sheet",  "decimal",     "date_order"}},
+      {"generate", {"context", "concurrency", "batch", "objective"}},
       {"serve", {"listen", "name", "queue", "queue_bytes", "max_body", "certificate", "key"}},
       {"cluster",
        {"workers", "launch", "threads", "listen", "quorum", "timeout", "max_wait", "tls",

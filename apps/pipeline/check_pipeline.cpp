@@ -18,7 +18,7 @@ struct logger_without_plan : pipeline_logger {
 json report_of(const pipeline_job& job, const pipeline_plan& plan) {
   auto report = plan_json(job, plan);
   report["break_even_bytes_per_second"] = or_null(plan.break_even_bytes_per_second);
-  for (const auto& layer : job.model->outline().layers) {
+  for (const auto& layer : job.outline().layers) {
     report["layers"].push_back({{"name", layer.name},
                                 {"type", layer.type},
                                 {"flops", layer.flops},
@@ -30,7 +30,7 @@ json report_of(const pipeline_job& job, const pipeline_plan& plan) {
 }  // namespace
 
 int check_pipeline(const check_arguments& arguments) {
-  auto request = read_inference_job(arguments);
+  auto request = read_inference_job(arguments, model_use::texts_if_possible);
   auto& job = request.job;
   job.plans_only = job.rules.finds_break_even = true;
   const bool has_input = job.source == hub ? !job.input.sources.empty()

@@ -13,11 +13,10 @@ void item_statistics::add(const item_result& result, instant time) {
     failed_ += rows;
     return;
   }
-  if (items_ == 0) {
-    first_ = time;
-    first_rows_ = rows;
-  }
   items_ += rows;
+  if (first_ == instant()) first_ = time;
+  // Results that came with the first were made before the clock started.
+  if (time == first_) first_rows_ = items_;
   last_ = time;
   if (result.latency <= seconds::zero()) return;
   ++latencies_[std::lround(100 * std::log(result.latency.count()))];

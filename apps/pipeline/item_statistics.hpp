@@ -8,10 +8,21 @@
 
 namespace covey {
 
+struct item_counts {
+  std::uint64_t items = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t runs = 0;  ///< Of the model, each on a batch of items.
+};
+
 /// Counts and times a run's results, in bounded memory.
 class item_statistics {
 public:
+  item_statistics() = default;
+  explicit item_statistics(const item_counts& earlier)
+      : items_(earlier.items), failed_(earlier.failed), next_number_(earlier.runs) {}
+
   void add(const item_result& result, instant time);
+  item_counts counts() const { return {items_, failed_, next_number_}; }
 
   std::uint64_t items() const { return items_; }
   std::uint64_t failed() const { return failed_; }

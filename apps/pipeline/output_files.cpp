@@ -5,6 +5,7 @@
 #include "apps/terminal.hpp"
 #include "core/error.hpp"
 #include "core/formats/append_file.hpp"
+#include "core/onnx/encoded_value.hpp"
 
 namespace covey {
 namespace {
@@ -15,8 +16,42 @@ void require_new(const std::filesystem::path& file) {
 
 }  // namespace
 
-output_files::output_files(std::filesystem::path stem) : stem_(std::move(stem)) {
-  require_new(path_for(".npy"));
+output_files::output_files(std::filesystem::path stem, const json& state) : stem_(std::move(stem)) {
+  if (state.is_null()) {
+    require_new(path_for(".npy"));
+    return;
+  }
+  lines_ = state.at("lines");
+  for (const auto& array : state.at("arrays")) {
+    const auto type = array.at("type").get<element_type>();
+    const auto shape = array.at("shape").get<tensor_shape>();
+    const auto file =
+        stem_.parent_path() / std::filesystem::path(array.at("file").get<std::string>()).filename();
+    if (shape.empty() || !is_plain(static_cast<int>(type)) ||
+        byte_count(type, shape) > file_size(file))
+      throw input_error("cannot resume: {} is not as the run left it", file.string());
+    arrays_.try_emplace({type, {shape.begin() + 1, shape.end()}}, file, type, shape);
+  }
+}
+
+json output_files::state() const {
+  auto arrays = json::array();
+  for (const auto& [row, array] : arrays_)
+    arrays.push_back({{"file", array.file().filename().string()},
+                      {"type", array.type()},
+                      {"shape", array.shape()}});
+  return {{"stem", stem_.filename().string()}, {"arrays", arrays}, {"lines", lines_}};
+}
+
+void output_files::flush() {
+  for (auto& [row, array] : arrays_) array.flush();
+}
+
+std::vector<std::filesystem::path> output_files::all_files() const {
+  std::vector<std::filesystem::path> written;
+  for (const auto& [row, array] : arrays_) written.push_back(array.file());
+  if (lines_ > 0) written.push_back(path_for(".jsonl"));
+  return written;
 }
 
 output_files::place output_files::add_array(const tensor_value& value) {

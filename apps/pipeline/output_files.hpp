@@ -12,8 +12,8 @@ namespace covey {
 /// another array for each other shape, and STEM.jsonl for what is no array of numbers.
 class output_files {
 public:
-  /// Throws `input_error` if the files exist.
-  explicit output_files(std::filesystem::path stem);
+  /// Goes on from an earlier `state`, or if that is null, throws `input_error` if the files exist.
+  output_files(std::filesystem::path stem, const json& state);
 
   struct place {
     std::filesystem::path file;
@@ -25,6 +25,14 @@ public:
   place add_array(const tensor_value& value);
   /// Writes a line for each of `rows`.
   place add_lines(const std::vector<json>& rows);
+
+  /// Until then, arrays may be only in memory.
+  void flush();
+
+  json state() const;
+
+  /// Every file that it has written.
+  std::vector<std::filesystem::path> all_files() const;
 
   /// The first array and the lines, if there are any.
   std::vector<std::filesystem::path> files() const;

@@ -12,9 +12,14 @@ namespace covey {
 
 pipeline_logger::pipeline_logger(const inference_job& request, run_history& history)
     : job_(request.job), history_(history), total_(job_.items ? job_.items->size() : std::nullopt) {
-  const auto title = std::filesystem::path(request.model_file).filename().string() + " · pipeline";
-  history_.set("job",
-               {{"kind", "pipeline"}, {"title", title}, {"emulated", job_.cluster.emulated()}});
+  const auto title =
+      (request.language ? request.language_name
+                        : std::filesystem::path(request.model_file).filename().string()) +
+      " · pipeline";
+  history_.set("job", {{"kind", "pipeline"},
+                       {"unit", request.language ? "Tokens" : "Items"},
+                       {"title", title},
+                       {"emulated", job_.cluster.emulated()}});
 }
 
 void pipeline_logger::noted(const std::string& text) { say(text); }
@@ -28,14 +33,23 @@ void pipeline_logger::left(const std::string& node, const std::string& reason) {
   record_event("left", {{"node", node}, {"reason", reason}});
 }
 
+void pipeline_logger::stranded(const std::string& reason) {
+  warn(reason + "; waiting for a node to come back");
+}
+
+void pipeline_logger::generated(std::size_t tokens) {
+  const item_result step{{.number = steps_++, .rows = static_cast<std::uint32_t>(tokens)}};
+  count({&step, 1}, false);
+}
+
 void pipeline_logger::planned(const pipeline_plan& plan) {
   auto view = plan_json(job_, plan);
   record_event("placement", view);
   view["limiting"] = json::array();
   for (const auto node : plan.limiting_nodes) {
-    view["limiting"].push_back(node == hub ? std::string(coordinator_name) : job_.name_of(node));
+    view["limiting"].push_back(plan.node_names[node]);
   }
-  for (const auto& layer : job_.model->outline().layers)
+  for (const auto& layer : job_.outline().layers)
     view["layers"].push_back({layer.name, layer.flops});
   view["reasons"] = plan_reasons(job_, plan);
   history_.set("plan", std::move(view));
@@ -55,17 +69,19 @@ void pipeline_logger::record_event(const char* kind, const json& fields) {
   log(event);
 }
 
-void pipeline_logger::count(const item_result& result, bool shows_progress) {
+void pipeline_logger::count(std::span<const item_result> results, bool shows_progress) {
   const auto time = now();
-  statistics_.add(result, time);
-  recent_.add(result, time);
+  for (const auto& result : results) {
+    statistics_.add(result, time);
+    recent_.add(result, time);
+  }
   if (recent_.elapsed() >= seconds(1)) {
     rate_ = recent_.throughput();
     history_.add({{"event", "throughput"},
                   {"seconds", (time - began_).count()},
                   {"throughput", rate_.value_or(0)}});
     recent_ = {};
-    recent_.add(result, time);
+    recent_.add(results.back(), time);
   }
   // Only a progress bar is throttled: a server may become idle after any item.
   if (shows_progress && time < last_shown_ + seconds(0.1)) return;

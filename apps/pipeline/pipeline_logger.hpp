@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include "apps/job/inference_keys.hpp"
 #include "apps/pipeline/item_statistics.hpp"
 #include "apps/watch/history.hpp"
@@ -15,13 +16,18 @@ public:
   void noted(const std::string& text) override;
   void joined(const std::string& node) override;
   void left(const std::string& node, const std::string& reason) override;
+  void stranded(const std::string& reason) override;
   void planned(const pipeline_plan& plan) override;
+  void generated(std::size_t tokens) override;
 
   const item_statistics& statistics() const { return statistics_; }
 
 protected:
-  /// Records a result. A subclass calls it from `finished`.
-  void count(const item_result& result, bool shows_progress);
+  /// A subclass calls it from `finished`.
+  void count(std::span<const item_result> results, bool shows_progress);
+
+  /// Counts what an earlier run has done, too.
+  void resume(const item_counts& earlier) { statistics_ = item_statistics(earlier); }
 
   /// Called with each event, for a subclass that writes a log.
   virtual void log(const json& /*event*/) {}
@@ -36,6 +42,7 @@ private:
   item_statistics statistics_;
   item_statistics recent_;  ///< Since the last point of the curve.
   std::optional<double> rate_;
+  std::uint64_t steps_ = 0;
   instant began_ = now();
   instant last_shown_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <span>
 #include "apps/terminal.hpp"
 
 namespace covey {
@@ -15,13 +16,28 @@ std::string rate_text(double rate) {
   return fmt::format("{:.{}f}", rate, rate < 100 ? (rate < 10 ? 2 : 1) : 0);
 }
 
+std::vector<std::string> generation_reasons(const pipeline_job& job, const pipeline_plan& plan,
+                                            const generation_rates& rates,
+                                            const generation_rules& rules) {
+  std::vector lines{fmt::format(
+      "Predicted{}: {:.1f} ms for a token of one sequence, and prompts at {} tokens a second.",
+      job.cluster.emulated() ? " (emulated)" : "", milliseconds(rates.token_time),
+      rate_text(rates.prompt_tokens_per_second))};
+  if (rules.concurrency > 1) {
+    lines.push_back(fmt::format("{} sequences together get {} tokens a second, limited by {}.",
+                                rules.concurrency, rate_text(plan.throughput), plan.bottleneck));
+  }
+  if (!plan.single_throughput) lines.emplace_back("No single node can hold the model.");
+  return lines;
+}
+
 }  // namespace
 
 json plan_json(const pipeline_job& job, const pipeline_plan& plan) {
   auto stages = json::array();
   for (const auto& lane : plan.lanes) {
     for (const auto& stage : lane) {
-      stages.push_back({{"node", job.name_of(stage.node)},
+      stages.push_back({{"node", plan.node_names[stage.node]},
                         {"first", stage.layers.first},
                         {"last", stage.layers.last},
                         {"predicted_ms", milliseconds(stage.time)}});
@@ -29,28 +45,35 @@ json plan_json(const pipeline_job& job, const pipeline_plan& plan) {
   }
   auto memory = json::object();
   for (std::uint32_t node = 1; node < plan.node_memory.size(); ++node) {
-    memory[job.name_of(node)] = plan.node_memory[node];
+    memory[plan.node_names[node]] = plan.node_memory[node];
   }
-  return {{"predicted_throughput", plan.throughput},
-          {"stages", stages},
-          {"bottleneck", plan.bottleneck},
-          {"bound", or_null(plan.bound)},
-          {"single_throughput", or_null(plan.single_throughput)},
-          {"replicate_throughput", or_null(plan.replica_throughput)},
-          {"predicted_memory", memory},
-          {"emulated", job.cluster.emulated()}};
+  json fields{{"predicted_throughput", plan.throughput},
+              {"stages", stages},
+              {"bottleneck", plan.bottleneck},
+              {"bound", or_null(plan.bound)},
+              {"single_throughput", or_null(plan.single_throughput)},
+              {"replicate_throughput", or_null(plan.replica_throughput)},
+              {"predicted_memory", memory},
+              {"emulated", job.cluster.emulated()}};
+  if (plan.generation) {
+    fields["predicted_token_ms"] = milliseconds(plan.generation->token_time);
+    fields["predicted_prompt_tokens_per_second"] = plan.generation->prompt_tokens_per_second;
+  }
+  return fields;
 }
 
 std::vector<std::string> plan_lines(const pipeline_job& job, const pipeline_plan& plan) {
   std::size_t width = 4;
-  for (const auto& node : job.cluster.nodes) width = std::max(width, node.name.size());
+  for (const auto& name : std::span(plan.node_names).subspan(1))
+    width = std::max(width, name.size());
   const auto row = [&](auto&& node, auto&& layers, auto&& time, auto&& memory) {
     return fmt::format("  {:<{}}  {:<12} {:>10} {:>12}", node, width, layers, time, memory);
   };
-  std::vector lines{row("node", "layers", "ms an item", "node memory")};
+  std::vector lines{
+      row("node", "layers", plan.generation ? "ms a token" : "ms an item", "node memory")};
   for (const auto& lane : plan.lanes) {
     for (const auto& [node, layers, time] : lane) {
-      lines.push_back(row(job.name_of(node), fmt::format("{} to {}", layers.first, layers.last),
+      lines.push_back(row(plan.node_names[node], fmt::format("{} to {}", layers.first, layers.last),
                           fmt::format("{:.2f}", milliseconds(time)),
                           format_bytes(plan.node_memory[node])));
     }
@@ -60,6 +83,8 @@ std::vector<std::string> plan_lines(const pipeline_job& job, const pipeline_plan
 }
 
 std::vector<std::string> plan_reasons(const pipeline_job& job, const pipeline_plan& plan) {
+  if (plan.generation && job.generation)
+    return generation_reasons(job, plan, *plan.generation, job.generation->rules);
   std::vector<std::string> lines;
   lines.push_back(fmt::format("Predicted: {} items a second{}, limited by {}.",
                               rate_text(plan.throughput),

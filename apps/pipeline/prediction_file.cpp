@@ -60,8 +60,20 @@ std::filesystem::path without_earlier_predictions(const std::filesystem::path& f
 
 }  // namespace
 
-prediction_file::prediction_file(const inference_job& request, const std::filesystem::path& file)
-    : reader_(*request.job.model, request.notes), file_(without_earlier_predictions(file)) {}
+prediction_file::prediction_file(const inference_job& request, const std::filesystem::path& file,
+                                 const json& state)
+    : reader_(*request.job.model, request.notes),
+      file_(state.is_null() ? without_earlier_predictions(file) : file) {
+  if (state.is_null()) return;
+  if (!state.at("identifying").is_null())
+    identifying_ = state.at("identifying").get<std::vector<std::string>>();
+  state.at("answers").get_to(answers_);
+  state.at("waiting").get_to(waiting_);
+}
+
+json prediction_file::state() const {
+  return {{"identifying", or_null(identifying_)}, {"answers", answers_}, {"waiting", waiting_}};
+}
 
 std::vector<std::string> prediction_file::identity_of(const input_item& facts,
                                                       std::uint32_t row) const {

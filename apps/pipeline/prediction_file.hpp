@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "apps/job/inference_keys.hpp"
+#include "apps/json.hpp"
 #include "apps/pipeline/predictions.hpp"
 #include "core/formats/append_file.hpp"
 
@@ -15,7 +16,11 @@ namespace covey {
 class prediction_file {
 public:
   /// Throws `input_error` if the model gives no scores, and `std::system_error`.
-  prediction_file(const inference_job& request, const std::filesystem::path& file);
+  prediction_file(const inference_job& request, const std::filesystem::path& file,
+                  const json& state);
+
+  /// To go on from, in place of null.
+  json state() const;
 
   void add(const item_result& result);
 

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include <utility>
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
 #include "core/onnx/value_json.hpp"
@@ -71,8 +72,11 @@ json identity_of(const input_item& facts, std::uint64_t number) {
 
 }  // namespace
 
-result_files::result_files(const inference_job& request, std::filesystem::path folder)
+result_files::result_files(const inference_job& request, std::filesystem::path folder,
+                           const json& state)
     : request_(request), folder_(std::move(folder)) {
+  const bool resumes = !state.is_null();
+  if (resumes) is_regular_ = state.at("regular");
   std::set<std::string> taken;
   for (const auto& output :
        request.live() ? std::vector<tensor_spec>() : request.job.model->outputs()) {
@@ -81,11 +85,12 @@ result_files::result_files(const inference_job& request, std::filesystem::path f
     if (output.type == element_type::encoded) taken.insert({"items", "metrics", "results"});
     auto stem = name;
     for (int copy = 2; !taken.insert(stem).second; ++copy) stem = fmt::format("{}-{}", name, copy);
-    outputs_.emplace_back(folder_ / stem);
+    outputs_.emplace_back(folder_ / stem,
+                          resumes ? state.at("outputs").at(outputs_.size()) : json());
   }
   try {
     if (request.output && extension_of(*request.output) == ".csv") {
-      predictions_.emplace(request, *request.output);
+      predictions_.emplace(request, *request.output, resumes ? state.at("predictions") : json());
     } else if (request.output && request.output != "-") {
       lines_.emplace(*request.output);
     }
@@ -94,9 +99,31 @@ result_files::result_files(const inference_job& request, std::filesystem::path f
   }
 }
 
-void result_files::add(const item_result& result) {
-  if (!outputs_.empty()) add_to_folder(result);
-  if (request_.output) predictions_ ? predictions_->add(result) : add_lines(result);
+void result_files::add(std::span<const item_result> results) {
+  if (!outputs_.empty()) {
+    for (const auto& result : results) add_to_folder(result);
+    for (auto& output : outputs_) output.flush();
+    if (!item_lines_.empty())
+      append_file(folder_ / "items.jsonl").append(std::exchange(item_lines_, {}));
+  }
+  if (!request_.output) return;
+  for (const auto& result : results) predictions_ ? predictions_->add(result) : add_lines(result);
+}
+
+json result_files::state() const {
+  auto outputs = json::array();
+  for (const auto& output : outputs_) outputs.push_back(output.state());
+  return {{"outputs", outputs},
+          {"regular", is_regular_},
+          {"predictions", predictions_ ? predictions_->state() : json()}};
+}
+
+std::vector<std::filesystem::path> result_files::all_files() const {
+  std::vector<std::filesystem::path> all{folder_ / "items.jsonl"};
+  if (request_.output && request_.output != "-") all.emplace_back(*request_.output);
+  for (const auto& output : outputs_)
+    std::ranges::copy(output.all_files(), std::back_inserter(all));
+  return all;
 }
 
 void result_files::add_to_folder(const item_result& result) {
@@ -123,7 +150,7 @@ void result_files::add_to_folder(const item_result& result) {
         {"row", places[at].row},
         {"rows", places[at].rows}};
   }
-  append_file(folder_ / "items.jsonl").append(json_text(line) + '\n');
+  item_lines_ += json_text(line) + '\n';
 }
 
 void result_files::add_lines(const item_result& result) {

@@ -22,7 +22,8 @@ pipeline_outcome run_pipeline(const inference_job& request, launcher& nodes,
                               pipeline_observer& observer, observability& watchers,
                               const std::function<void()>& interrupted) {
   for (const auto& warning : request.warnings) warn(warning);
-  say(fmt::format("Planning {} for {}.", request.model_file,
+  say(fmt::format("Planning {} for {}.",
+                  request.language ? request.language_name : request.model_file,
                   format_count(request.job.cluster.nodes.size(), "node")));
   auto run = start_pipeline(nodes.system(), request.job, nodes.take_listener(), observer,
                             watchers.inspection());

@@ -90,6 +90,7 @@ void launcher::supervise(const job_control& job, const std::function<void()>& in
       job.abort(std::nullopt);
     }
     if (const auto death = nodes_.next_exit()) job.report_exit(*death);
+    if (*job.wants_restarts && nodes_.revive()) *job.wants_restarts = false;
     abort_on_error([&] { nodes_.restart_due(); });
   }
   clear_progress();

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <thread>
 
+#include <utility>
 #include "actors/node.hpp"
 #include "apps/command.hpp"
 
@@ -156,8 +157,11 @@ std::optional<process_exit> local_nodes::next_exit() {
     const bool restarted = dead.pause > seconds::zero();
     const bool disconnected = WIFSIGNALED(status) || WEXITSTATUS(status) == ssh_failed;
     // A restarted node is refused until the coordinator has noticed that the old one is gone.
-    if (dead.errors && (disconnected || (restarted && death.cause.bad_input)))
+    if (dead.errors && (disconnected || (restarted && death.cause.bad_input))) {
       schedule_restart(std::move(dead));
+    } else if (WIFSIGNALED(status)) {
+      killed_.push_back(std::move(dead));
+    }
     if (!restarted) return death;
   }
   return std::nullopt;
@@ -167,6 +171,12 @@ void local_nodes::restart_due() {
   while (!restarts_.empty() && restarts_.begin()->first <= now()) {
     start(std::move(restarts_.extract(restarts_.begin()).mapped()));
   }
+}
+
+bool local_nodes::revive() {
+  if (killed_.empty()) return false;
+  for (auto& each : std::exchange(killed_, {})) restarts_.emplace(now(), std::move(each));
+  return true;
 }
 
 void local_nodes::start(child next) {

@@ -41,6 +41,9 @@ public:
   /// over.
   void restart_due();
 
+  /// Makes the local processes that have been killed due too. False if there are none.
+  bool revive();
+
 private:
   struct child {
     node_spec node;
@@ -57,6 +60,7 @@ private:
 
   std::map<pid_t, child> processes_;
   std::multimap<instant, child> restarts_;
+  std::vector<child> killed_;
   /// Every node's standard input. Nothing is written to it, and the nodes exit when it is closed.
   std::array<int, 2> input_pipe_{};
 };

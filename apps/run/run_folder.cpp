@@ -133,13 +133,13 @@ void run_folder::store(std::string_view name, std::string_view content) {
   }
 }
 
-void store_whole(const fs::path& target, std::string_view content) {
+void store_whole(const fs::path& target, std::string_view content, bool syncs) {
   const auto partial =
       target.parent_path() / fmt::format(".{}.partial", target.filename().string());
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(partial.c_str(), "wbe"),
                                                              std::fclose);
   if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) {
+      std::fflush(file.get()) != 0 || (syncs && fsync(fileno(file.get())) != 0)) {
     const int cause = errno;
     std::remove(partial.c_str());
     throw fmt::system_error(cause, "cannot write {}", target.string());

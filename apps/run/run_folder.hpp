@@ -18,8 +18,9 @@ inline constexpr int run_format = 1;
 
 inline constexpr auto checkpoint_folder = "checkpoints";
 
-/// The file appears whole or not at all. Throws `std::system_error`.
-void store_whole(const std::filesystem::path& target, std::string_view content);
+/// The file appears whole or not at all, and with `syncs` even after a loss of power. Throws
+/// `std::system_error`.
+void store_whole(const std::filesystem::path& target, std::string_view content, bool syncs = true);
 
 /// Throws `input_error` if `file`, which `option` names for writing, is a model.
 void refuse_model_as_output(const std::filesystem::path& file, std::string_view option);

@@ -12,7 +12,8 @@ target_compile_definitions(covey_http PRIVATE
 target_compile_options(covey_http PRIVATE -O1)
 
 covey_library(serve LAYER apps
-  SOURCES inference_protocol.cpp inference_server.cpp json_tensor.cpp request_json.cpp
+  SOURCES inference_protocol.cpp inference_server.cpp json_tensor.cpp openai_request.cpp
+          openai_routes.cpp request_json.cpp
   PUBLIC covey_http covey_tensors
-  PRIVATE covey_onnx nlohmann_json::nlohmann_json)
+  PRIVATE covey_generate nlohmann_json::nlohmann_json)
 target_compile_definitions(covey_serve PRIVATE COVEY_VERSION="${PROJECT_VERSION}")

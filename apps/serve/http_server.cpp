@@ -200,6 +200,8 @@ public:
         429, fmt::format("other requests take up the limit of {} bytes; try again", budget_));
   }
 
+  bool hung_up() override { return caller_.hung_up(); }
+
   void read_head(instant deadline) try {
     for (std::size_t taken = 0; !parser_.is_header_done();) {
       // The parser's own limit does not add up fields that arrive one by one.
@@ -412,15 +414,23 @@ struct http_server::state {
     if (authenticated) remove_unauthenticated(socket);
     if (authenticated || std::ranges::count(settings.open_paths, request.path()) > 0)
       return answer(request);
-    auto refusal = error_reply(401, "send the server's token as \"Authorization: Bearer TOKEN\"");
+    auto refusal =
+        refusal_of(request, 401, "send the server's token as \"Authorization: Bearer TOKEN\"");
     refusal.headers.emplace_back("WWW-Authenticate", "Bearer");
     return refusal;
   } catch (const http_error& error) {
-    return error_reply(error.status, error.what());
+    return refusal_of(request, error.status, error.what());
   } catch (const input_error& error) {
-    return error_reply(400, error.what());
+    return refusal_of(request, 400, error.what());
   } catch (const std::exception& error) {
-    return error_reply(500, error.what());
+    return refusal_of(request, 500, error.what());
+  }
+
+  http_reply refusal_of(const http_request& request, int status, const std::string& message) const {
+    auto reply = error_reply(status, message);
+    if (settings.error_body)
+      reply.body = settings.error_body(request.path(), status, message).value_or(reply.body);
+    return reply;
   }
 
   void add_unauthenticated(int socket) {

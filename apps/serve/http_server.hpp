@@ -26,6 +26,10 @@ struct http_settings {
   std::vector<std::string> open_paths;  ///< These need no token.
   std::filesystem::path certificate;    ///< With `key`, PEM files that turn on HTTPS.
   std::filesystem::path key;
+  /// If set, it may give an error another body than `error_reply`'s.
+  std::function<std::optional<std::string>(const std::string& path, int status,
+                                           const std::string& message)>
+      error_body;
 };
 
 class http_request {
@@ -44,6 +48,9 @@ public:
   /// Counts memory against the server's budget until the reply is sent, as is done for the body.
   /// Throws `http_error` if the other requests leave no room.
   virtual void hold(std::size_t bytes) = 0;
+
+  /// The caller has closed the connection, so no reply will reach it.
+  virtual bool hung_up() = 0;
 };
 
 /// Sends one piece of a streamed body at once. Returns false, from then on, if the caller has hung

@@ -5,12 +5,15 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "apps/serve/http_server.hpp"
 #include "core/formats/tensor_value.hpp"
 
 // The bodies of the Open Inference Protocol (KServe v2), with its binary tensor extension.
 
 namespace covey {
+
+struct language_model;
 
 /// What the HTTP server offers. Many threads call the functions at once.
 struct served_model {
@@ -29,6 +32,8 @@ struct served_model {
   std::function<std::vector<tensor_value>(const std::vector<std::pair<std::string, tensor_value>>&)>
       from_columns;
   bool prefers_columns = false;  ///< Also for inputs that have the model's own names.
+  std::shared_ptr<const language_model> language;  ///< If set, OpenAI's routes are offered too.
+  std::string language_name;  ///< What they call the model. They accept `name` as well.
 };
 
 struct wanted_output {

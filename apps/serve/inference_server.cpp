@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <utility>
+#include "apps/serve/openai_routes.hpp"
+#include "apps/serve/queue_slot.hpp"
 
 namespace covey {
 namespace {
@@ -9,24 +11,6 @@ namespace {
 constexpr auto live_path = "/v2/health/live";
 constexpr auto ready_path = "/v2/health/ready";
 constexpr std::string_view models_path = "/v2/models/";
-
-/// Holds one slot of the request queue until it is destroyed.
-class queue_slot {
-public:
-  queue_slot(std::atomic<std::size_t>& taken, std::size_t limit) : taken_(taken) {
-    auto count = taken.load();
-    do {
-      if (count >= limit)
-        throw http_error(429, fmt::format("the queue of {} requests is full; try again", limit));
-    } while (!taken.compare_exchange_weak(count, count + 1));
-  }
-  queue_slot(const queue_slot&) = delete;
-  queue_slot& operator=(const queue_slot&) = delete;
-  ~queue_slot() { --taken_; }
-
-private:
-  std::atomic<std::size_t>& taken_;
-};
 
 /// Removes `steps` from the front of the path, if they are whole segments of it.
 bool consume(std::string_view& path, std::string_view steps) {
@@ -45,8 +29,9 @@ http_reply require_method(const std::string& method, const http_request& request
   return refusal;
 }
 
-http_settings with_open_paths(http_settings settings, const std::string& model) {
-  const auto base = std::string(models_path) + model;
+http_settings settings_for(http_settings settings, const served_model& model) {
+  if (model.language) settings.error_body = openai_error_body;
+  const auto base = std::string(models_path) + model.name;
   settings.open_paths = {live_path, ready_path, base + "/ready", base + "/versions/1/ready"};
   return settings;
 }
@@ -56,7 +41,7 @@ http_settings with_open_paths(http_settings settings, const std::string& model) 
 inference_server::inference_server(const server_settings& settings, served_model model)
     : model_(std::move(model)),
       queue_(settings.queue),
-      http_(with_open_paths(settings.http, model_.name),
+      http_(settings_for(settings.http, model_),
             [this](auto& request) { return answer(request); }) {}
 
 void inference_server::require_ready() const {
@@ -85,6 +70,12 @@ http_reply inference_server::answer(http_request& request) {
     return http_reply{R"({"ready":true})"};
   };
   const auto path = request.path();
+  if (model_.language && is_openai_path(path)) {
+    return answer_openai(request, model_, [this] {
+      require_ready();
+      return std::make_shared<queue_slot>(under_way_, queue_);
+    });
+  }
   if (path == "/v2" || path == "/v2/") return require_method("GET", request, server_metadata);
   if (path == live_path)
     return require_method("GET", request, [] { return http_reply{R"({"live":true})"}; });

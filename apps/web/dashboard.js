@@ -29,8 +29,8 @@ function trainingTiles({ progress = {}, cluster, job }) {
 
 function pipelineTiles({ progress = {}, cluster, plan }) {
   return [
-    ["Items a second", format.number(progress.throughput), `${format.number(plan?.predicted_throughput)} predicted`],
-    ["Items", format.count(progress.items), progress.total_items ? `of ${format.count(progress.total_items)}` : ""],
+    [`${state.job?.unit ?? "Items"} a second`, format.number(progress.throughput), `${format.number(plan?.predicted_throughput)} predicted`],
+    [state.job?.unit ?? "Items", format.count(progress.items), progress.total_items ? `of ${format.count(progress.total_items)}` : ""],
     ["Latency", format.ms(progress.latency_ms), "median"],
     ["Sent", format.bytes(cluster.bytes.wire), "on the wire"],
     ["Time", format.time(progress.seconds), progress.failed ? `${format.count(progress.failed)} items failed` : ""],
@@ -43,7 +43,7 @@ const eventTexts = {
   pause: ({ workers, quorum }) => `Paused with ${workers} workers, below the quorum of ${quorum}`,
   resume: ({ step }) => `Resumed from step ${format.count(step)}`,
   plan: ({ worker, forward, backward }) => `${worker} plans transfers: ${forward} down, ${backward} up`,
-  placement: ({ bottleneck, predicted_throughput: rate }) => `New placement for ${format.number(rate)} items a second, limited by ${bottleneck}`,
+  placement: ({ bottleneck, predicted_throughput: rate }) => `New placement for ${format.number(rate)} a second, limited by ${bottleneck}`,
 };
 
 function drawEvents(events) {

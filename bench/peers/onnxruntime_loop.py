@@ -11,7 +11,11 @@ def main(model: str, items: str, seconds: str) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
-    feed = {session.get_inputs()[0].name: np.load(items)[:1]}
+    arrays = np.load(items)
+    feed = {
+        port.name: (arrays[port.name] if items.endswith(".npz") else arrays)[:1]
+        for port in session.get_inputs()
+    }
     for _ in range(3):
         session.run(None, feed)
     print("warm", flush=True)

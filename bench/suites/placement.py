@@ -1,4 +1,4 @@
-"""The optimal placement and its rivals on four unequal nodes, over bandwidths (emulated)."""
+"""The best cuts and their rivals on four unequal nodes, over bandwidths (emulated)."""
 
 from collections.abc import Sequence
 from statistics import median
@@ -20,7 +20,7 @@ NODES = [
 ]
 
 
-def job(mbit: float, placement: str | list[int] = "optimal") -> Job:
+def job(mbit: float, placement: str | list[int] = "pipeline") -> Job:
     return {
         "model.source": str(zoo.model("mobilenet_v2")),
         "infer.input": str(random_items(zoo.ITEM_SHAPE)),
@@ -50,7 +50,7 @@ def sweep() -> None:
     errors, leads = [], []
     for mbit in MBITS:
         turns = [
-            [stream(job(mbit, p), SECONDS) for p in ("optimal", *RIVALS)] for _ in range(TURNS)
+            [stream(job(mbit, p), SECONDS) for p in ("pipeline", *RIVALS)] for _ in range(TURNS)
         ]
         best, *rivals = kinds = list(zip(*turns, strict=True))
         rates = [middle(runs, "throughput") for runs in kinds]
@@ -62,7 +62,7 @@ def sweep() -> None:
         leads += [rates[0] / middle(runs, "throughput") for runs in others]
     report.table(
         f"MobileNetV2, slowdowns 4, 4, 8 and 16: items a second, median of {TURNS} turns",
-        ["Mbit", "Stages", "predicted", "optimal", *RIVALS],
+        ["Mbit", "Stages", "predicted", "pipeline", *RIVALS],
         rows,
     )
     report.target("least times a rival that places otherwise", min(leads), least=1)

@@ -49,7 +49,7 @@ def compare(model: Path) -> tuple[str, int, int, float, float]:
                 errors.append(np.abs(ours - right).max() / np.abs(right).max())
             return float(np.max(errors)), summary["stages"]
 
-    optimal, stages = error("optimal")
+    optimal, stages = error("pipeline")
     layers = stages[-1]["last"] + 1
     draw = random.Random(model.name)
     cuts = [sorted(draw.sample(range(1, layers), CUTS)) for _ in range(RANDOM_PLACEMENTS)]

@@ -4,10 +4,21 @@
 
 #include <fstream>
 
+#include <utility>
 #include "core/formats/append_file.hpp"
 #include "core/formats/stored_array.hpp"
 
 namespace covey {
+
+npy_writer::npy_writer(std::filesystem::path file, element_type type, tensor_shape shape)
+    : file_(std::move(file)),
+      type_(type),
+      shape_(std::move(shape)),
+      is_flushed_(false),
+      has_file_(true) {
+  flush();
+  resize_file(file_, npy_header_for(type_, shape_).size() + byte_count(type_, shape_));
+}
 
 void npy_writer::append(const tensor_value& value) {
   auto shape = value.shape.empty() ? tensor_shape{1} : value.shape;
@@ -19,11 +30,19 @@ void npy_writer::append(const tensor_value& value) {
                                             file_.string(), describe(value.type, value.shape),
                                             describe(type_, shape_)));
   }
-  const auto header = npy_header_for(value.type, shape);
-  const std::string_view bytes(value.as<char>().data(), value.bytes.size());
-  if (shape_.empty()) {
+  unwritten_.append(value.as<char>().begin(), value.as<char>().end());
+  is_flushed_ = false;
+  type_ = value.type;
+  shape_ = std::move(shape);
+}
+
+void npy_writer::flush() {
+  if (std::exchange(is_flushed_, true)) return;
+  const auto header = npy_header_for(type_, shape_);
+  const auto bytes = std::exchange(unwritten_, {});
+  if (!std::exchange(has_file_, true)) {
     try {
-      append_file(file_).append(header + std::string(bytes));
+      append_file(file_).append(header + bytes);
     } catch (const std::system_error&) {
       std::error_code ignored;
       std::filesystem::remove(file_, ignored);
@@ -36,8 +55,6 @@ void npy_writer::append(const tensor_value& value) {
       throw fmt::system_error(errno, "cannot write {}", file_.string());
     }
   }
-  type_ = value.type;
-  shape_ = std::move(shape);
 }
 
 }  // namespace covey

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include <numeric>
 #include "core/onnx/stored_tensors.hpp"
 
 namespace covey {
@@ -47,6 +48,22 @@ typename Map::mapped_type find_or_null(const Map& map, const std::string& name) 
 }
 
 }  // namespace
+
+onnx::ModelProto with_constants_as_initializers(onnx::ModelProto model) {
+  auto& graph = *model.mutable_graph();
+  google::protobuf::RepeatedPtrField<onnx::NodeProto> kept;
+  for (auto& node : *graph.mutable_node()) {
+    if (node.op_type() == "Constant" && node.domain().empty() && node.output_size() == 1 &&
+        node.attribute_size() == 1 && node.attribute(0).has_t()) {
+      auto& tensor = *graph.add_initializer() = node.attribute(0).t();
+      tensor.set_name(node.output(0));
+    } else {
+      kept.Add(std::move(node));
+    }
+  }
+  graph.mutable_node()->Swap(&kept);
+  return model;
+}
 
 layer_graph::layer_graph(onnx::ModelProto model) : model_(std::move(model)) {
   index_values();
@@ -244,6 +261,12 @@ const onnx::TypeProto* layer_graph::declared_type(const std::string& name) const
 }
 
 onnx::ModelProto layer_graph::body(layer_run run) const {
+  std::vector<std::size_t> layers(run.last - run.first + 1);
+  std::iota(layers.begin(), layers.end(), run.first);
+  return body_of(layers);
+}
+
+onnx::ModelProto layer_graph::body_of(const std::vector<std::size_t>& layers) const {
   onnx::ModelProto result;
   result.set_ir_version(std::max(model_.ir_version(), oldest_ir_version));
   *result.mutable_opset_import() = model_.opset_import();
@@ -251,7 +274,7 @@ onnx::ModelProto layer_graph::body(layer_run run) const {
   graph.set_name("stage");
 
   std::vector<std::string> wanted;
-  for (auto layer = run.first; layer <= run.last; ++layer)
+  for (const auto layer : layers)
     std::ranges::move(constants_of(layer), std::back_inserter(wanted));
   std::unordered_set<std::string> seen;
   std::map<std::size_t, const onnx::NodeProto*> constant_nodes;
@@ -269,7 +292,7 @@ onnx::ModelProto layer_graph::body(layer_run run) const {
     }
   }
   for (const auto& [rank, proto] : constant_nodes) *graph.add_node() = *proto;
-  for (auto layer = run.first; layer <= run.last; ++layer) *graph.add_node() = node(layer);
+  for (const auto layer : layers) *graph.add_node() = node(layer);
 
   std::set<int> called;
   for (const auto& proto : graph.node()) nodes_within(proto, called);

@@ -13,6 +13,9 @@
 
 namespace covey {
 
+/// Turns the main graph's `Constant` nodes into weights.
+onnx::ModelProto with_constants_as_initializers(onnx::ModelProto model);
+
 /// A model's nodes, sorted into layers and the constants that they read. Nodes that no output needs
 /// are left out.
 class layer_graph {
@@ -45,6 +48,8 @@ public:
   /// A model with no inputs or outputs, whose last nodes are the layers. Before them come the
   /// constants that they need.
   onnx::ModelProto body(layer_run run) const;
+  /// The same for any layers, in increasing order.
+  onnx::ModelProto body_of(const std::vector<std::size_t>& layers) const;
 
 private:
   struct graph_node {

@@ -91,22 +91,6 @@ onnx::ModelProto with_inputs(onnx::ModelProto model, const std::set<std::string>
   return model;
 }
 
-onnx::ModelProto with_constants_as_initializers(onnx::ModelProto model) {
-  auto& graph = *model.mutable_graph();
-  google::protobuf::RepeatedPtrField<onnx::NodeProto> kept;
-  for (auto& node : *graph.mutable_node()) {
-    if (node.op_type() == "Constant" && node.domain().empty() && node.output_size() == 1 &&
-        node.attribute_size() == 1 && node.attribute(0).has_t()) {
-      auto& tensor = *graph.add_initializer() = node.attribute(0).t();
-      tensor.set_name(node.output(0));
-    } else {
-      kept.Add(std::move(node));
-    }
-  }
-  graph.mutable_node()->Swap(&kept);
-  return model;
-}
-
 }  // namespace
 
 struct onnx_model::parts {

@@ -25,14 +25,6 @@ constexpr double nominal_rate = 1e10;
 
 constexpr std::string_view layer_mark = "covey layer ";
 
-void synthetic_weights(const onnx::TensorProto& tensor, std::uint64_t offset,
-                       std::span<std::byte> out) {
-  double fan_in = 1;
-  for (int axis = 1; axis < tensor.dims_size(); ++axis)
-    fan_in *= static_cast<double>(tensor.dims(axis));
-  fill_synthetic(tensor.data_type(), 1 / fan_in, offset, out);
-}
-
 /// At least 1, so that every layer gets some time.
 double work_of(const outline_layer& layer) { return layer.flops + 1; }
 

@@ -74,6 +74,7 @@ std::shared_ptr<OrtSessionOptions> options_for(const std::filesystem::path& fold
     check(api().DisableCpuMemArena(options));
     set("session.disable_prepacking", "1");
   }
+  if (!settings.shapes_repeat) check(api().DisableMemPattern(options));
   if (!settings.profile.empty()) check(api().EnableProfiling(options, settings.profile.c_str()));
   return owner;
 }
@@ -130,7 +131,8 @@ runtime_session::runtime_session(std::string_view model, const std::filesystem::
     outputs_[index] = get_string(api().SessionGetOutputName, session, index);
 }
 
-std::vector<runtime_value> runtime_session::run(const std::vector<runtime_value>& inputs) {
+std::vector<runtime_value> runtime_session::run(const std::vector<runtime_value>& inputs,
+                                                std::vector<runtime_value> into) {
   if (inputs.size() != inputs_.size()) {
     throw onnxruntime_error(
         fmt::format("it takes {} inputs, not {}", inputs_.size(), inputs.size()));
@@ -143,7 +145,9 @@ std::vector<runtime_value> runtime_session::run(const std::vector<runtime_value>
     given.push_back(inputs[index].get());
   }
   const auto wanted = pointers_to(outputs_);
-  std::vector<OrtValue*> made(outputs_.size());
+  into.resize(outputs_.size());
+  std::vector<OrtValue*> made(into.size());
+  std::ranges::transform(into, made.begin(), [](const auto& value) { return value.get(); });
   OrtStatus* status = nullptr;
   const auto crash = guard_->run([&] {
     status = api().Run(session_.get(), nullptr, names.data(), given.data(), given.size(),
@@ -151,12 +155,12 @@ std::vector<runtime_value> runtime_session::run(const std::vector<runtime_value>
   });
   if (crash) throw onnxruntime_crash("ONNX Runtime crashed on it: " + *crash);
   check(status);
-  std::vector<runtime_value> outputs(made.size());
-  std::ranges::transform(made, outputs.begin(), [](auto* value) {
-    const auto owner = own(value, api().ReleaseValue);
-    return value != nullptr && get<int>(api().HasValue, value) != 0 ? owner : nullptr;
-  });
-  return outputs;
+  for (std::size_t index = 0; index < made.size(); ++index) {
+    if (into[index] || made[index] == nullptr) continue;
+    const auto owner = own(made[index], api().ReleaseValue);
+    if (get<int>(api().HasValue, made[index]) != 0) into[index] = owner;
+  }
+  return into;
 }
 
 onnx::TypeProto runtime_session::input_type(std::size_t input) const {

@@ -51,6 +51,7 @@ struct session_settings {
   int threads = 1;
   optimisation optimise = optimisation::full;
   std::filesystem::path profile;  ///< If set, the start of the name of a file for the nodes' times.
+  bool shapes_repeat = true;      ///< Else it does not pay to plan the buffers for each shape.
 };
 
 /// A node of the graph as ONNX Runtime optimised it.
@@ -68,8 +69,13 @@ public:
   runtime_session(std::string_view model, const std::filesystem::path& folder,
                   const session_settings& settings);
 
-  /// Both lists are in the graph's order.
-  std::vector<runtime_value> run(const std::vector<runtime_value>& inputs);
+  /// All lists are in the graph's order. An output is written into its entry of `into`, if that is
+  /// set.
+  std::vector<runtime_value> run(const std::vector<runtime_value>& inputs,
+                                 std::vector<runtime_value> into = {});
+
+  const std::vector<std::string>& input_names() const { return inputs_; }
+  const std::vector<std::string>& output_names() const { return outputs_; }
 
   /// The part of the output's type that is the same for every input.
   onnx::TypeProto output_type(std::size_t output) const;

@@ -1,5 +1,6 @@
 #include "core/inference/synthetic.hpp"
 
+#include <onnx/onnx_pb.h>
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -38,6 +39,14 @@ void fill_synthetic(int onnx_type, double scale, std::uint64_t offset, std::span
     std::memcpy(out.data(), &bytes[start], count);
     out = out.subspan(count);
   }
+}
+
+void synthetic_weights(const onnx::TensorProto& tensor, std::uint64_t offset,
+                       std::span<std::byte> out) {
+  double fan_in = 1;
+  for (int axis = 1; axis < tensor.dims_size(); ++axis)
+    fan_in *= static_cast<double>(tensor.dims(axis));
+  fill_synthetic(tensor.data_type(), 1 / fan_in, offset, out);
 }
 
 tensor_value synthetic_tensor(element_type type, const tensor_shape& shape) {

@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include <atomic>
 #include "core/data/source.hpp"
 #include "core/error.hpp"
 #include "core/formats/folder.hpp"
@@ -251,6 +252,27 @@ private:
   bool has_video_ = false;
 };
 
+class later_items : public item_source {
+public:
+  later_items(std::unique_ptr<item_source> all, std::uint64_t skip)
+      : all_(std::move(all)), skip_(skip) {}
+
+  std::optional<input_item> next() override {
+    while (skip_ > 0 && !closed_ && all_->next()) --skip_;
+    return skip_ > 0 ? std::nullopt : all_->next();
+  }
+  std::optional<std::uint64_t> size() const override { return all_->size(); }
+  void close() override {
+    closed_ = true;
+    all_->close();
+  }
+
+private:
+  std::unique_ptr<item_source> all_;
+  std::uint64_t skip_;
+  std::atomic<bool> closed_ = false;
+};
+
 }  // namespace
 
 std::unique_ptr<item_source> one_item(input_item item) {
@@ -274,7 +296,8 @@ std::unique_ptr<item_source> open_items(const input_settings& settings,
     }
     sources.add(source);
   }
-  return sources.finish();
+  if (settings.skip == 0) return sources.finish();
+  return std::make_unique<later_items>(sources.finish(), settings.skip);
 }
 
 }  // namespace covey

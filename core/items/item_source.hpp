@@ -25,6 +25,7 @@ struct input_settings {
   std::uint64_t length = 0;             ///< ...of this length. Zero if unknown.
   table_options table;  ///< The dialect, and the plan of a model that prepares a table itself.
   std::vector<std::string> ignore;  ///< A table's columns that are no features.
+  std::uint64_t skip = 0;  ///< Items at the start, whose results an earlier run has stored.
 };
 
 /// The inputs for one run of a model.

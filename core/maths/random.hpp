@@ -17,6 +17,7 @@ enum class purpose : std::uint8_t {
   sampling = 7,
   holdout = 8,
   augmentation = 9,
+  token = 10,
 };
 
 /// SplitMix64. The standard library's distributions differ between implementations, and every

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/pipeline/bundle.hpp"
 
 namespace covey {
 
@@ -18,6 +19,11 @@ feeder::feeder(hooks to)
           read_all(*source);
         } catch (const std::exception& error) {
           end.error = error.what();
+        }
+        {
+          const std::scoped_lock lock(mutex_);
+          ended_ = true;
+          send_admitted();
         }
         end.items = read_;
         hooks_.ended(std::move(end));
@@ -60,22 +66,35 @@ void feeder::read_all(item_source& source) {
     lock.lock();
     if (!item) return;
     held_[read_] = std::exchange(item->inputs, {});
-    hooks_.noticed({read_++, std::move(*item)});
+    unnoticed_.push_back({read_++, std::move(*item)});
     send_admitted();
   }
 }
 
 void feeder::send_admitted() {
-  for (; !admitted_.empty() && admitted_.front().item < read_; admitted_.pop_front()) {
-    const auto [generation, item, lane, oldest] = admitted_.front();
-    const auto held = held_.find(item);
-    if (held == held_.end()) continue;
-    const auto& routes = order_.lanes[lane];
-    for (std::size_t at = 0; at < std::min(routes.size(), held->second.size()); ++at) {
-      const labelled_tensor input{{generation, item, oldest, routes[at].tensor}, held->second[at]};
-      for (const auto node : routes[at].nodes) send_(node, input);
-    }
+  const auto is_due = [&] {
+    return !admitted_.empty() &&
+           admitted_.front().item + (ended_ ? 0 : admitted_.front().more) < read_;
+  };
+  if (!unnoticed_.empty() && (ended_ || admitted_.empty() || is_due()))
+    hooks_.noticed(std::exchange(unnoticed_, {}));
+  for (; is_due(); admitted_.pop_front()) {
+    const auto& routes = order_.lanes[admitted_.front().lane];
+    for (std::size_t input = 0; input < routes.size(); ++input)
+      send(admitted_.front(), input, routes[input]);
   }
+}
+
+void feeder::send(const admission& admitted, std::size_t input, const route& to) const {
+  bundle items;
+  for (auto held = held_.lower_bound(admitted.item);
+       held != held_.upper_bound(admitted.item + admitted.more); ++held) {
+    if (input < held->second.size()) items[held->first] = held->second[input];
+  }
+  if (items.empty()) return;
+  const labelled_tensor tensor{{admitted.generation, admitted.item, admitted.oldest, to.tensor},
+                               order_.bundles ? pack_bundle(items) : items.begin()->second};
+  for (const auto node : to.nodes) send_(node, tensor);
 }
 
 }  // namespace covey

@@ -22,7 +22,7 @@ public:
   /// All are called on the feeder's thread, and only `open` may block.
   struct hooks {
     std::function<std::shared_ptr<item_source>()> open;
-    std::function<void(item_notice)> noticed;
+    std::function<void(std::vector<item_notice>)> noticed;
     std::function<void(input_end)> ended;
   };
 
@@ -37,6 +37,7 @@ public:
 private:
   void read_all(item_source& source);
   void send_admitted();
+  void send(const admission& admitted, std::size_t input, const route& to) const;
 
   hooks hooks_;
   std::mutex mutex_;
@@ -47,7 +48,9 @@ private:
   tensor_sender send_;
   std::deque<admission> admitted_;  ///< Admitted, but not yet sent.
   std::map<std::uint64_t, std::vector<tensor_value>> held_;
+  std::vector<item_notice> unnoticed_;  ///< Of a bundle that is still being read.
   std::uint64_t read_ = 0;
+  bool ended_ = false;
   std::jthread thread_;
 };
 

@@ -33,7 +33,8 @@ std::vector<route> routes_of(const model_outline& model, const stage_lane& stage
 std::vector<station_order> orders_for(const model_outline& model, const cluster_figures& figures,
                                       const pipeline_plan& plan, std::uint32_t generation,
                                       const std::function<file_id(layer_run)>& package_of) {
-  std::vector<station_order> orders(figures.nodes.size(), {generation});
+  std::vector<station_order> orders(figures.nodes.size(),
+                                    {.generation = generation, .bundles = plan.bundle > 1});
   for (const auto& stages : plan.lanes) {
     orders[figures.source].lanes.push_back(routes_of(model, stages, model.inputs));
     for (const auto& stage : stages) {

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/partition/partition.hpp"
 #include "core/pipeline/node_memory.hpp"
+#include "core/pipeline/rate_model.hpp"
 
 namespace covey {
 namespace {
@@ -22,11 +23,9 @@ constexpr int memory_tries = 8;
 /// A tensor's envelope and chunk header.
 constexpr double framing_bytes = 120;
 
-/// The copies into and out of a message and a socket, on a typical core.
-constexpr double copy_seconds_per_byte = 4e-10;
-
-/// What a stage, or the hub, spends on an item besides its layers: messages, and waking threads.
-constexpr double handling_seconds = 1e-4;
+bool searches(const placement_rules& rules) {
+  return rules.kind == placement_kind::optimal || rules.kind == placement_kind::pipeline;
+}
 
 std::size_t layer_named(const model_outline& model, const std::string& pin) {
   const auto named = std::ranges::find(model.layers, pin, &outline_layer::name);
@@ -164,29 +163,6 @@ void exclude_small_nodes(partition_problem& problem, bool respects_memory) {
     refuse_for_memory(deficit + memory_shortfall(problem).value_or(0), problem.max_splits);
 }
 
-/// Items a second, counting what the search does not: handling, and cores that nodes share.
-struct real_rate {
-  double by_nodes = 0;
-  double by_cores = no_limit;
-
-  real_rate(const partition_problem& problem, const cluster_figures& figures,
-            const placement& nodes)
-      : by_nodes(cost_of(problem, nodes).throughput) {
-    std::vector<double> busy(figures.nodes.size());
-    double shared = handling_seconds;
-    for (const auto& stage : stages_of(problem, nodes)) {
-      busy[stage.node] += stage.time.count() + handling_seconds;
-      const auto threads =
-          std::min<double>(figures.nodes[stage.node].hub_threads, figures.hub_cores);
-      if (threads > 0) shared += threads * stage.time.count() + handling_seconds;
-    }
-    by_nodes = std::min(by_nodes, 1 / std::ranges::max(busy));
-    by_cores = figures.hub_cores / shared;
-  }
-
-  double value() const { return std::min(by_nodes, by_cores); }
-};
-
 /// Of the best placements with ever fewer stages, each further stage must pay.
 placement search(partition_problem problem, const cluster_figures& figures, seconds limit,
                  pipeline_plan& plan) {
@@ -194,7 +170,7 @@ placement search(partition_problem problem, const cluster_figures& figures, seco
     refuse_for_memory(*shortfall, problem.max_splits);
   }
   const auto rate = [&](const placement& nodes) {
-    return real_rate(problem, figures, nodes).value();
+    return rate_model(problem, figures).of(nodes).value();
   };
   auto found = best_partition(problem, limit);
   plan.bound = found.bound;
@@ -215,8 +191,7 @@ placement search(partition_problem problem, const cluster_figures& figures, seco
 
 placement choose(const partition_problem& problem, const cluster_figures& figures,
                  const placement_rules& rules, pipeline_plan& plan) {
-  if (rules.kind == placement_kind::optimal)
-    return search(problem, figures, rules.search_time, plan);
+  if (searches(rules)) return search(problem, figures, rules.search_time, plan);
   if (rules.kind == placement_kind::even) return even_placement(problem);
   if (rules.kind == placement_kind::memory) return memory_placement(problem);
   if (rules.kind == placement_kind::cuts) return cut_placement(problem, rules.cuts);
@@ -225,9 +200,8 @@ placement choose(const partition_problem& problem, const cluster_figures& figure
 }
 
 pipeline_plan plan_stages(const partition_problem& problem, const cluster_figures& figures,
-                          const placement_rules& rules) {
-  pipeline_plan plan;
-  const auto nodes = choose(problem, figures, rules, plan);
+                          const placement_rules& rules, const placement& nodes,
+                          pipeline_plan plan = {}) {
   const auto cost = cost_of(problem, nodes);
   if (cost.throughput == 0) {
     throw input_error("the placement cuts where a sequence, a map or a string would have to cross");
@@ -235,7 +209,7 @@ pipeline_plan plan_stages(const partition_problem& problem, const cluster_figure
   std::vector<std::string> names(figures.nodes.size());
   std::ranges::transform(figures.nodes, names.begin(), &node_figures::name);
   plan.lanes = {stages_of(problem, nodes)};
-  const real_rate rate(problem, figures, nodes);
+  const auto rate = rate_model(problem, figures).of(nodes);
   plan.lane_rates = {rate.value()};
   plan.bottleneck =
       rate.by_cores < rate.by_nodes ? "this machine's cores" : describe(cost.bottleneck, names);
@@ -248,24 +222,9 @@ pipeline_plan plan_stages(const partition_problem& problem, const cluster_figure
   return plan;
 }
 
-std::vector<double> real_replica_rates(const partition_problem& problem,
-                                       const cluster_figures& figures) {
-  auto rates = replica_rates(problem);
-  double share_of_cores = 0;
-  for (std::size_t node = 0; node < rates.size(); ++node) {
-    if (rates[node] <= 0) continue;
-    const real_rate alone(problem, figures, placement(problem.layers.size(), node));
-    rates[node] = std::min(rates[node], alone.by_nodes);
-    share_of_cores += rates[node] / alone.by_cores;
-  }
-  for (auto& rate : rates) rate /= std::max(share_of_cores, 1.0);
-  return rates;
-}
-
-pipeline_plan plan_replicas(const partition_problem& problem, const cluster_figures& figures,
-                            const placement_rules& rules) {
+pipeline_plan plan_replicas(const partition_problem& problem, const placement_rules& rules,
+                            const std::vector<double>& rates) {
   pipeline_plan plan{.window = 0, .bottleneck = "the replicas together"};
-  const auto rates = real_replica_rates(problem, figures);
   for (std::size_t node = 0; node < rates.size(); ++node) {
     if (rates[node] <= 0) continue;
     plan.lanes.push_back(stages_of(problem, placement(problem.layers.size(), node)));
@@ -281,12 +240,41 @@ pipeline_plan plan_replicas(const partition_problem& problem, const cluster_figu
   return plan;
 }
 
-void add_totals(pipeline_plan& plan, const model_outline& model, const cluster_figures& figures) {
+pipeline_plan plan_by_rules(const partition_problem& problem, const cluster_figures& figures,
+                            const placement_rules& rules) {
+  const rate_model rates(problem, figures);
+  if (rules.kind == placement_kind::replicate)
+    return plan_replicas(problem, rules, rates.of_copies(false));
+  pipeline_plan searched;
+  const auto nodes = choose(problem, figures, rules, searched);
+  auto plan = plan_stages(problem, figures, rules, nodes, searched);
+  if (rules.kind != placement_kind::optimal) return plan;
+
+  // Copies wait for no other stage, so they win a tie with cuts.
+  const auto copies = rates.of_copies(true);
+  const auto to_beat =
+      plan.lane_rates.front() * (plan.lanes.front().size() > 1 ? 1 : least_gain_from_splitting);
+  if (std::ranges::count_if(copies, [](double rate) { return rate > 0; }) < 2 ||
+      std::reduce(copies.begin(), copies.end()) < to_beat) {
+    return plan;
+  }
+  return plan_replicas(problem, rules, copies);
+}
+
+void add_totals(pipeline_plan& plan, const model_outline& model, const partition_problem& problem,
+                const cluster_figures& figures) {
   constexpr double most_in_flight = 256;
-  plan.throughput = std::accumulate(plan.lane_rates.begin(), plan.lane_rates.end(), 0.0);
+  plan.merit = plan.throughput =
+      std::accumulate(plan.lane_rates.begin(), plan.lane_rates.end(), 0.0);
+  plan.bundle = rate_model(problem, figures).bundle();
+  seconds round_trip{};
+  for (const auto& row : figures.round_trips)
+    round_trip = std::max(round_trip, std::ranges::max(row));
   const auto hops = static_cast<double>(plan.lanes.front().size() + 2);
-  plan.window += static_cast<std::size_t>(
-      std::min(most_in_flight, plan.throughput * hops * figures.round_trip.count() / 2));
+  const auto messages = plan.throughput / static_cast<double>(plan.bundle);
+  plan.window +=
+      static_cast<std::size_t>(std::min(most_in_flight, messages * hops * round_trip.count() / 2));
+  plan.window *= plan.bundle;
   plan.node_memory = node_memory(model, plan, figures);
 }
 
@@ -294,8 +282,9 @@ void add_baselines(pipeline_plan& plan, const partition_problem& problem,
                    const cluster_figures& figures, const placement_rules& rules) {
   const auto single = single_placement(problem);
   if (!single) return;
-  plan.single_throughput = real_rate(problem, figures, *single).value();
-  const auto rates = real_replica_rates(problem, figures);
+  const rate_model predicted(problem, figures);
+  plan.single_throughput = predicted.of(*single).value();
+  const auto rates = predicted.of_copies(false);
   plan.replica_throughput = std::accumulate(rates.begin(), rates.end(), 0.0);
   if (!rules.finds_break_even) return;
   std::vector<double> links;
@@ -313,15 +302,13 @@ pipeline_plan plan_within_memory(const model_outline& model, const cluster_figur
                                  const placement_rules& rules) {
   auto problem = problem_of(model, figures);
   problem.max_splits = rules.max_splits;
-  if (rules.kind == placement_kind::optimal) keep_fusions(problem, model);
-  const bool respects_memory = rules.kind == placement_kind::optimal ||
-                               rules.kind == placement_kind::single ||
+  if (searches(rules)) keep_fusions(problem, model);
+  const bool respects_memory = searches(rules) || rules.kind == placement_kind::single ||
                                rules.kind == placement_kind::replicate;
   exclude_small_nodes(problem, respects_memory);
   for (int tries = 1;; ++tries) {
-    auto plan = rules.kind == placement_kind::replicate ? plan_replicas(problem, figures, rules)
-                                                        : plan_stages(problem, figures, rules);
-    add_totals(plan, model, figures);
+    auto plan = plan_by_rules(problem, figures, rules);
+    add_totals(plan, model, problem, figures);
     bool fits = true;
     for (std::size_t node = 0; node < figures.nodes.size(); ++node) {
       const auto needed = static_cast<double>(plan.node_memory[node]);
@@ -346,11 +333,13 @@ pipeline_plan plan_within_memory(const model_outline& model, const cluster_figur
 
 pipeline_plan make_plan(const model_outline& model, const cluster_figures& figures,
                         const placement_rules& rules) {
+  if (std::ranges::all_of(figures.nodes, [](auto& node) { return node.layer_seconds.empty(); }))
+    throw input_error("no node takes layers");
   // Every stage brings queues and activations, so fewer may fit where the fastest placements do
   // not.
-  const bool may_shrink =
-      rules.kind == placement_kind::optimal &&
-      std::ranges::any_of(figures.nodes, [](auto& node) { return !!node.memory; });
+  const bool may_shrink = searches(rules) && std::ranges::any_of(figures.nodes, [](auto& node) {
+                            return !!node.memory;
+                          });
   std::exception_ptr refusal;
   for (auto fewer = rules;; --fewer.max_splits) {
     try {
@@ -362,11 +351,45 @@ pipeline_plan make_plan(const model_outline& model, const cluster_figures& figur
   }
 }
 
-double throughput_of(const model_outline& model, const cluster_figures& figures,
-                     const stage_lane& stages) {
-  placement nodes;
-  for (const auto& stage : stages) nodes.resize(stage.layers.last + 1, stage.node);
-  return real_rate(problem_of(model, figures), figures, nodes).value();
+bool is_runnable(const model_outline& model, const cluster_figures& figures,
+                 const stage_lane& stages) {
+  std::size_t next = 0;
+  for (const auto& [node, layers, time] : stages) {
+    if (node >= figures.nodes.size() || figures.nodes[node].layer_seconds.empty() ||
+        layers.last < layers.first || std::exchange(next, layers.last + 1) != layers.first) {
+      return false;
+    }
+  }
+  return next == model.layers.size();
+}
+
+std::optional<pipeline_plan> plan_with_lanes(const model_outline& model,
+                                             const cluster_figures& figures,
+                                             const placement_rules& rules,
+                                             const std::vector<stage_lane>& lanes) try {
+  if (lanes.empty() ||
+      !std::ranges::all_of(lanes, [&](auto& lane) { return is_runnable(model, figures, lane); }))
+    return {};
+  auto problem = problem_of(model, figures);
+  for (auto& node : problem.nodes) node.memory = no_limit;
+  pipeline_plan plan;
+  if (lanes.size() == 1) {
+    placement nodes;
+    for (const auto& stage : lanes.front()) nodes.resize(stage.layers.last + 1, stage.node);
+    plan = plan_stages(problem, figures, rules, nodes);
+  } else {
+    auto copies = problem;
+    for (auto& node : copies.nodes) node.rate = 0;
+    for (const auto& lane : lanes) copies.nodes[lane.front().node].rate = 1;
+    plan = plan_replicas(copies, rules, rate_model(copies, figures).of_copies(false));
+  }
+  add_totals(plan, model, problem, figures);
+  for (std::size_t node = 0; node < figures.nodes.size(); ++node) {
+    if (plan.node_memory[node] > figures.nodes[node].memory.value_or(UINT64_MAX)) return {};
+  }
+  return plan;
+} catch (const input_error&) {
+  return std::nullopt;
 }
 
 }  // namespace covey

@@ -40,6 +40,24 @@ struct route {
   std::vector<std::uint32_t> nodes;
 };
 
+/// The keys and values that a language model's stage keeps.
+struct cache_settings {
+  std::uint32_t slots = 0;    ///< One for each sequence. Zero for any other model.
+  std::uint32_t context = 0;  ///< Tokens in a slot.
+  bool in_place = false;      ///< The model appends to it. Else it returns a longer copy.
+
+  bool operator==(const cache_settings&) const = default;
+};
+
+/// As measured, before any emulated slowdown.
+struct layer_timings {
+  std::vector<double> layer_seconds;  ///< For a language model: one token of one sequence.
+  // For a language model alone. The shares are of `layer_seconds`.
+  std::vector<double> row_shares;     ///< For each further sequence in a step.
+  std::vector<double> prompt_shares;  ///< For each token of a prompt.
+  std::uint64_t free_memory = 0;      ///< Of the node's machine. Zero if unknown.
+};
+
 struct stage_task {
   file_id package;
   std::vector<std::uint32_t> inputs;  ///< Tensors. Both lists are in the order of the ports.
@@ -55,6 +73,10 @@ struct station_order {
   std::vector<std::uint32_t> direct;  ///< The stations to which it sends without the hub.
   /// For the source: where each of the model's inputs goes. Replicas make several such lanes.
   std::vector<std::vector<route>> lanes;
+  cache_settings cache;
+  /// Small items travel several at a time. Each tensor is then a list of `pack_values`, whose names
+  /// are the items' numbers, under the label of the first item.
+  bool bundles = false;
 };
 
 /// Station to pipeline: the generation's stages are ready to run.
@@ -68,6 +90,7 @@ struct admission {
   std::uint64_t item = 0;
   std::uint32_t lane = 0;
   std::uint64_t oldest = 0;  ///< Every item before this one is finished, and may be forgotten.
+  std::uint32_t more = 0;    ///< So many items after it go in the same bundle.
 };
 
 /// Source to pipeline: an item was read.
@@ -111,6 +134,14 @@ struct pace_report {
   std::uint32_t generation = 0;
   seconds busy{};
   std::uint64_t peak_memory = 0;  ///< Resident bytes of its process.
+  double more_rows = 0;           ///< `busy` is for a step with so many sequences beyond the first.
+};
+
+/// Station to pipeline: how tensors have lately come in from a peer.
+struct link_usage {
+  std::uint32_t peer = 0;
+  double bytes_per_second = 0;  ///< While they were under way.
+  double busy = 0;              ///< The share of the time for which they were.
 };
 
 }  // namespace covey

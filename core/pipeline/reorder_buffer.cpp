@@ -20,16 +20,26 @@ void reorder_buffer::close() {
 
 std::vector<admission> reorder_buffer::admit() {
   std::vector<admission> admitted;
-  const auto limit = std::min(oldest_ + rules_.window, end_.value_or(UINT64_MAX));
-  for (next_ = std::max(next_, oldest_); open_ && next_ < limit; ++next_) {
+  const auto end = end_.value_or(UINT64_MAX);
+  std::size_t room = 0;  // In the last admission's bundle.
+  for (next_ = std::max(next_, oldest_); open_ && next_ < end; ++next_) {
+    if (room == 0 && next_ + rules_.bundle > oldest_ + rules_.window) break;
     if (next_ == oldest_ + entries_.size()) entries_.emplace_back();
     auto& item = entries_[next_ - oldest_];
-    if (item.done) continue;
-    const auto lane = least_loaded_lane();
+    if (item.done) {
+      room = 0;
+      continue;
+    }
+    if (room == 0) {
+      admitted.push_back({rules_.generation, next_, least_loaded_lane(), oldest_});
+      room = rules_.bundle;
+    } else {
+      ++admitted.back().more;
+    }
+    --room;
     item.outputs.assign(rules_.outputs.size(), std::nullopt);
-    item.lane = lane;
-    ++loads_[lane];
-    admitted.push_back({rules_.generation, next_, lane, oldest_});
+    item.lane = admitted.back().lane;
+    ++loads_[admitted.back().lane];
   }
   return admitted;
 }

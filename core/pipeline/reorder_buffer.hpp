@@ -20,6 +20,8 @@ struct admission_rules {
   std::size_t window = 1;              ///< Items that may be admitted and not yet handed out.
   std::vector<double> lane_rates{1};   ///< The lanes get items in these proportions.
   std::vector<std::uint32_t> outputs;  ///< The tensors that make up a result.
+  std::size_t bundle =
+      1;  ///< Items that are admitted together. The window holds that many at least.
 };
 
 /// Admits items, collects their results, and returns each once, in the order of the input. The

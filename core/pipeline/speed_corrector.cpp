@@ -25,13 +25,16 @@ void speed_corrector::follow(const pipeline_plan& plan) {
   }
 }
 
-bool speed_corrector::correct(cluster_figures& figures, std::uint32_t node, seconds busy) {
+bool speed_corrector::correct(cluster_figures& figures, std::uint32_t node, seconds busy,
+                              double more_rows) {
   const auto found = stations_.find(node);
   const auto& times = figures.nodes[node].layer_seconds;
   if (found == stations_.end() || times.empty()) return false;
+  const auto& shares = figures.nodes[node].row_shares;
   double expected = 0;
   for (const auto run : found->second.stages) {
-    for (auto layer = run.first; layer <= run.last; ++layer) expected += times[layer];
+    for (auto layer = run.first; layer <= run.last; ++layer)
+      expected += times[layer] * (1 + (shares.empty() ? 0 : more_rows * shares[layer]));
   }
   const auto ratio = busy.count() / expected;
   if (!std::isnormal(ratio) || ratio < 0) return false;

@@ -17,7 +17,7 @@ public:
 
   /// Takes a station's time for one item. True if that changed the layer times in `figures`, so
   /// that a new plan may be better.
-  bool correct(cluster_figures& figures, std::uint32_t node, seconds busy);
+  bool correct(cluster_figures& figures, std::uint32_t node, seconds busy, double more_rows = 0);
 
 private:
   struct station {

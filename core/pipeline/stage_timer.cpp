@@ -24,20 +24,25 @@ instant stage_timer::note(const run& done) {
     due_ = std::max(std::max(due_, done.ready) + slowed, done.ended);
     took = std::max(took, slowed);
   }
-  stage.sum += took;
+  if (done.items == 0) return due_;
+  stage.sum += took / done.items;
+  stage.more_rows += done.more_rows;
   ++stage.runs;
   if (!since_) since_ = done.began;
   return due_;
 }
 
-std::optional<seconds> stage_timer::take_mean_time(instant time) {
+std::optional<pace_report> stage_timer::take_pace(instant time) {
   const auto enough = [](const record& stage) { return stage.runs >= 2; };
   if (!since_ || time < *since_ + report_interval || !std::ranges::all_of(stages_, enough)) {
     return std::nullopt;
   }
   since_.reset();
-  seconds pace{};
-  for (auto& stage : stages_) pace += std::exchange(stage.sum, {}) / std::exchange(stage.runs, 0);
+  pace_report pace;
+  for (auto& stage : stages_) {
+    pace.more_rows = std::exchange(stage.more_rows, 0) / stage.runs;
+    pace.busy += std::exchange(stage.sum, {}) / std::exchange(stage.runs, 0);
+  }
   return pace;
 }
 

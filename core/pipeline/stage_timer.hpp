@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/units.hpp"
+#include "core/pipeline/protocol.hpp"
 
 namespace covey {
 
@@ -21,6 +21,9 @@ public:
     instant began;
     instant ended;
     seconds cpu{};
+    std::uint32_t items =
+        1;  ///< In its bundle. Zero for a run that says nothing of the usual time.
+    std::uint32_t more_rows = 0;  ///< As in `pace_report`.
   };
 
   /// How many times to run the next item. A core that sleeps between items has cold caches, unlike
@@ -32,7 +35,7 @@ public:
   instant note(const run& done);
 
   /// An item's mean time in all stages, if enough have run since the last answer.
-  std::optional<seconds> take_mean_time(instant time);
+  std::optional<pace_report> take_pace(instant time);
 
 private:
   struct record {
@@ -41,6 +44,7 @@ private:
     bool warm = false;
     seconds sum{};
     std::uint32_t runs = 0;
+    double more_rows = 0;
   };
 
   double slowdown_;

@@ -6,8 +6,12 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from covey import _convert
+
 
 def main() -> NoReturn:
+    if sys.argv[1:2] == ["convert"]:
+        sys.exit(_convert.main(sys.argv[2:]))
     # Python ignores these, and a program inherits that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -220,8 +220,10 @@ BOOST_AUTO_TEST_CASE(bad_input_is_refused_with_its_cause) {
 }
 
 BOOST_AUTO_TEST_CASE(check_plans_for_devices_that_are_only_described) {
-  const auto plan = json::parse(output_of(
-      command("check", {"node=[{count=2, launch='join', gflops=0.001}]"}) + words{"--json"}));
+  const auto plan =
+      json::parse(output_of(command("check", {"node=[{count=2, launch='join', gflops=0.001}]",
+                                              "infer.placement=pipeline"}) +
+                            words{"--json"}));
   // The middle convolution has 2 * 64 * 64 * 9 * 64 FLOPs, and gets a node to itself.
   BOOST_TEST(plan.at("predicted_throughput").get<double>() == 1e6 / 4'718'592,
              boost::test_tools::tolerance(0.01));

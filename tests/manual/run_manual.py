@@ -36,6 +36,8 @@ def write_stand_ins(folder: Path) -> None:
         shutil.copytree(folder / node / "train", folder / name)
     run("ffmpeg", "-f", "lavfi", "-i", "testsrc=d=0.2:s=32x32", folder / "clip.mp4")
     shutil.copytree(ROOT / "apps/jobs", folder / "apps/jobs")
+    write = f"import decoders; decoders.write_decoder({str(folder / 'smollm')!r})"
+    run(sys.executable, "-B", "-c", write, folder=ROOT / "tests/program")
 
 
 @contextmanager
@@ -67,14 +69,18 @@ def obey(words: list[str], folder: Path) -> None:
     if "job.toml" in words and '"ssh"' in (folder / "job.toml").read_text():
         settings += ["node=[{name='desk'}, {name='shed'}]", "cluster.listen=127.0.0.1:0"]
     here = [re.sub(r"127\.0\.0\.1:\d+", "127.0.0.1:0", word) for word in words]
+    if verb == "serve":
+        with started(here, folder, "Serving"):
+            return
     run(PROGRAM, *here, *(f"--set={setting}" for setting in settings), folder=folder)
 
 
 def run_page(page: Path, stand_ins: Path, folder: Path) -> int:
     lines = "".join(blocks(page, "sh")).splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("covey ")]
-    # Those that need PyTorch are left to tests/python/test_manual.py.
-    commands = [words for words in commands if not {"--", "model.source=script"} & set(words)]
+    # Those that need PyTorch are left to tests/python.
+    needs_torch = {"--", "model.source=script", "convert"}
+    commands = [words for words in commands if not needs_torch & set(words)]
     shutil.copytree(stand_ins, folder)
     if (example := ROOT / "examples" / page.stem).is_dir():
         shutil.copytree(example, folder, dirs_exist_ok=True)

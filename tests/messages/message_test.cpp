@@ -152,6 +152,8 @@ std::vector<pipeline_message> pipeline_examples() {
       link_figure{1, 2, seconds(3)},
       probe_order{file, 1},
       layer_timings{{1, 2}},
+      decoder_timings{{{1, 2}, {3, 4}, {5, 6}, 7}},
+      link_usage{1, 2, 3},
       file_request{file.sha256, 1},
       file_part{file.sha256, 1, {bytes}},
       station_order{1, {{file, {4, 5}, routes, 7, 8}}, {6}, {routes}},

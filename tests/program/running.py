@@ -37,8 +37,16 @@ class Process:
         return self._err.read_text()
 
     @property
+    def output(self):
+        return self._out.read_text()
+
+    @property
     def summary(self):
-        return json.loads(self._out.read_text())
+        return json.loads(self.output)
+
+    def children(self):
+        lists = Path(f"/proc/{self.popen.pid}/task").glob("*/children")
+        return sorted(int(child) for file in lists for child in file.read_text().split())
 
     def wait(self, status=0):
         assert self.popen.wait(DEADLINE) == status, self.errors

@@ -179,6 +179,8 @@ BOOST_AUTO_TEST_CASE(numpy_reads_what_was_appended_while_the_writer_still_lives)
   }
   BOOST_CHECK_THROW(rows.append(owning<float>(element_type::float32, {1, 1}, {0})),
                     std::invalid_argument);
+  rows.flush();
+  scalars.flush();
   const auto* script =
       "import sys, numpy\nfor a in map(numpy.load, sys.argv[1:]): print(a.shape, a.dtype, a.sum())";
   BOOST_TEST(testing::python({"-c", script, file("rows.npy"), file("scalars.npy")}) ==

@@ -26,17 +26,18 @@ BOOST_AUTO_TEST_CASE(each_item_has_one_result_in_order_whatever_is_late_or_lost)
   for (unsigned seed = 0; seed < 50; ++seed) {
     std::mt19937 random(seed);
     reorder_buffer buffer;
-    admission_rules rules{1, 5, {1, 3}, {7, 8}};
+    admission_rules rules{1, 5, {1, 3}, {7, 8}, 1 + seed % 4};
     buffer.begin(rules);
     buffer.on(input_end{items});
     std::vector<labelled_tensor> in_flight;
     std::uint64_t next = 0;
     while (!buffer.finished()) {
-      for (const auto& [generation, item, lane, oldest] : buffer.admit()) {
-        BOOST_TEST_REQUIRE(item < next + rules.window);
-        buffer.on(item_notice{item, {.number = item}}, {});
-        for (const auto tensor : rules.outputs) {
-          in_flight.push_back({{generation, item, oldest, tensor}, scalar(item * tensor)});
+      for (const auto& [generation, first, lane, oldest, more] : buffer.admit()) {
+        BOOST_TEST_REQUIRE((more < rules.bundle && first + more < next + rules.window));
+        for (auto item = first; item <= first + more; ++item) {
+          buffer.on(item_notice{item, {.number = item}}, {});
+          for (const auto tensor : rules.outputs)
+            in_flight.push_back({{generation, item, oldest, tensor}, scalar(item * tensor)});
         }
       }
       std::ranges::shuffle(in_flight, random);

@@ -29,7 +29,9 @@ struct chain {
   void set_links(double rate) {
     figures.bytes_per_second = {{0, rate, rate}, {rate, 0, rate}, {rate, rate, 0}};
   }
-  pipeline_plan plan() const { return make_plan(model, figures, {.finds_break_even = true}); }
+  pipeline_plan plan(placement_kind kind = placement_kind::pipeline) const {
+    return make_plan(model, figures, {.kind = kind, .finds_break_even = true});
+  }
 
   model_outline model;
   cluster_figures figures{{{"hub"}, {"a", std::vector(6, 0.01)}, {"b", std::vector(6, 0.01)}}};
@@ -73,6 +75,43 @@ BOOST_FIXTURE_TEST_CASE(nodes_that_share_one_core_gain_nothing_from_a_split, cha
   BOOST_TEST(plan().lanes.at(0).size() == 1U);
   figures.hub_cores = 2;
   BOOST_TEST(plan().lanes.at(0).size() == 2U);
+}
+
+BOOST_FIXTURE_TEST_CASE(copies_are_chosen_where_they_beat_cuts_and_only_as_many_as_pay, chain) {
+  set_links(1e6);
+  BOOST_TEST(plan(placement_kind::optimal).lanes.size() == 2U);
+  BOOST_TEST(plan(placement_kind::optimal).throughput == 2 / 0.06, roughly());
+  figures.nodes[1].hub_threads = figures.nodes[2].hub_threads = 1;
+  BOOST_TEST(plan(placement_kind::optimal).lanes.size() == 1U);
+}
+
+BOOST_FIXTURE_TEST_CASE(cuts_beat_copies_that_would_each_need_the_large_input, chain) {
+  model.tensors[0].bytes = 50'000;
+  figures.bytes_per_second = {{0, 2e6, 1e3}, {2e6, 0, 1e9}, {2e6, 1e9, 0}};
+  BOOST_TEST(plan(placement_kind::optimal).lanes.size() == 1U);
+  BOOST_TEST(plan(placement_kind::optimal).throughput == 1 / 0.03, roughly());
+}
+
+BOOST_FIXTURE_TEST_CASE(only_items_that_cost_little_beside_a_message_are_bundled, chain) {
+  figures.may_bundle = true;
+  BOOST_TEST(plan().bundle == 1U);
+  figures.nodes[1].layer_seconds = figures.nodes[2].layer_seconds = std::vector(6, 5e-6);
+  const auto bundled = plan();
+  BOOST_TEST((bundled.bundle > 16U && bundled.window >= 2 * bundled.bundle));
+  figures.may_bundle = false;
+  BOOST_TEST(bundled.throughput > 2 * plan().throughput);
+}
+
+BOOST_FIXTURE_TEST_CASE(earlier_stages_are_kept_only_while_their_nodes_can_run_them, chain) {
+  const std::vector<stage_lane> lanes{{{1, {0, 1}}, {2, {2, 5}}}};
+  BOOST_TEST(
+      plan_with_lanes(model, figures, {}, lanes).value_or(pipeline_plan()).throughput == 25.0,
+      roughly());
+  BOOST_TEST(!plan_with_lanes(model, figures, {}, {{{1, {0, 1}}, {2, {3, 5}}}}));
+  figures.nodes[2].memory = 300'000'000;
+  BOOST_TEST(!plan_with_lanes(model, figures, {}, lanes));
+  figures.nodes[2] = {"b"};
+  BOOST_TEST(!plan_with_lanes(model, figures, {}, lanes));
 }
 
 BOOST_FIXTURE_TEST_CASE(a_node_too_small_for_the_runtime_is_left_out, chain) {
