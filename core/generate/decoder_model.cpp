@@ -19,7 +19,7 @@ constexpr std::uint64_t step_bytes = 256;
 constexpr std::uint64_t operator_memory = 12 << 10;
 
 /// Enough that a probe's weights do not stay in the processor's caches.
-constexpr std::uint64_t probe_weights = 48 << 20;
+constexpr std::uint64_t probe_weights = 128 << 20;
 
 /// Of the products with weights, for one token.
 double product_flops(const onnx::GraphProto& graph) {

@@ -16,6 +16,8 @@ namespace {
 /// For latency, a further node must gain this much, since predictions are no more precise.
 constexpr double least_gain_from_a_node = 1.02;
 
+constexpr std::size_t most_hosts_to_permute = 5;
+
 /// The nodes of the stages, in order.
 using chain = std::vector<std::uint32_t>;
 
@@ -177,7 +179,7 @@ private:
     return stages_with(nodes, lengths);
   }
 
-  /// With a node dropped, added, replaced or moved.
+  /// With a node dropped, added, replaced or moved, or with a run of them reversed.
   std::vector<chain> neighbours_of(const chain& nodes, std::size_t most_stages) const {
     std::vector<chain> bases{nodes};
     for (std::size_t at = 0; at < nodes.size(); ++at) {
@@ -185,6 +187,12 @@ private:
       fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(at));
     }
     std::vector<chain> found;
+    for (std::ptrdiff_t first = 0; first < std::ssize(nodes); ++first) {
+      for (auto end = first + 3; end <= std::ssize(nodes); ++end) {
+        auto& turned = found.emplace_back(nodes);
+        std::reverse(turned.begin() + first, turned.begin() + end);
+      }
+    }
     for (const auto& base : bases) {
       if (!base.empty()) found.push_back(base);
       for (const auto node : hosts_) {
@@ -222,6 +230,12 @@ private:
          ++count) {
       try_chain({fastest.begin(), fastest.begin() + count});
       try_chain({largest.begin(), largest.begin() + count});
+    }
+    // Slow links can leave the best order of a few nodes with no good neighbour.
+    for (auto order = hosts_; order.size() <= most_hosts_to_permute && now() < deadline;) {
+      for (auto count = std::min(most_stages, order.size()); count > 0; --count)
+        try_chain({order.begin(), order.begin() + static_cast<std::ptrdiff_t>(count)});
+      if (!std::ranges::next_permutation(order).found) break;
     }
     for (bool improved = true; std::exchange(improved, false);) {
       for (const auto& candidate : neighbours_of(nodes, most_stages)) {
