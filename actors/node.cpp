@@ -28,7 +28,7 @@ struct native_roles {
     if (!options.is_coordinators_own) task.state_folder = options.state;
     if (!task.data.test.empty()) task.data.test = allowed(task.data.test);
     task.threads = options.threads.value_or(task.threads);
-    return {task.name, spawn_native_worker(node, task, options.offline),
+    return {task.name, spawn_native_worker(node, task, options.rules, options.offline),
             !options.is_coordinators_own};
   }
 
@@ -49,6 +49,8 @@ struct native_roles {
   }
 
   node_role_actor start(const node_context& node, station_assignment& task) const {
+    if (options.rules.requires_any())
+      throw input_error("this site requires privacy, which a pipeline does not offer");
     announce("station", task.name);
     if (options.data.empty()) {
       for (auto& source : task.input.sources) source = allowed(source);

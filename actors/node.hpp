@@ -12,6 +12,7 @@
 #include "actors/net/endpoint.hpp"
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
+#include "actors/worker/site_rules.hpp"
 #include "core/data/table/options.hpp"
 #include "messages/cluster.hpp"
 
@@ -31,6 +32,7 @@ struct node_options {
   bool is_coordinators_own = false;
   std::function<void(const std::string&)> announce;  ///< Told the place that the node was given.
   std::shared_ptr<offline_trainer> offline;          ///< Null: its work ends with its connection.
+  site_rules rules;
 };
 
 /// Starts a node actor on a connection to its coordinator. It runs whatever actor the job asks of

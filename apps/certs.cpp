@@ -4,6 +4,7 @@
 #include "actors/net/credentials.hpp"
 #include "apps/command.hpp"
 #include "apps/terminal.hpp"
+#include "core/error.hpp"
 
 namespace covey {
 namespace {
@@ -14,12 +15,24 @@ constexpr std::uint32_t most_days = 10'000;
 struct certs_arguments {
   std::string folder;
   std::vector<std::string> names;
+  std::vector<std::string> revoked;
   std::optional<std::uint32_t> days;
 };
 
 int make_certificates(const certs_arguments& arguments) {
   for (const auto& name : arguments.names) require_certifiable(name);
+  for (const auto& name : arguments.revoked) {
+    if (!exists(std::filesystem::path(arguments.folder) / name / certificate_file))
+      throw input_error("cannot revoke \"{}\": {} has no certificate of that name", name,
+                        arguments.folder);
+  }
   const authority issuer(arguments.folder);
+  for (const auto& name : arguments.revoked) {
+    issuer.revoke(name);
+    say(fmt::format("Revoked the certificate of \"{}\". Copy the new {} into each node's folder.",
+                    name, (issuer.home() / revoked_file).string()));
+  }
+  if (!arguments.revoked.empty() && arguments.names.empty()) return 0;
   if (issuer.is_new()) {
     say(fmt::format("Made {}. Whoever has its key can certify nodes, so give it to none of them.",
                     issuer.home().string()));
@@ -53,6 +66,7 @@ command certs_command() {
           "covey certs certs shed gate",
           {{"DIR", "", "Where the authority and each node get a folder", &to->folder, true},
            {"NAME", "", "The nodes, as the job names them", &to->names},
+           {"--revoke", "NAME", "Refuse this node's certificate from now on", &to->revoked},
            {"--days", "N", "How long new certificates last (default: 3650)", &to->days, false,
             most_days}},
           [to] { return make_certificates(*to); }};

@@ -2,13 +2,13 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <future>
 #include <iostream>
-#include <iterator>
 #include <random>
 
 #include "apps/json.hpp"
 #include "apps/pipeline/plan_report.hpp"
 #include "apps/pipeline/running.hpp"
 #include "apps/terminal.hpp"
+#include "apps/text_file.hpp"
 #include "core/unicode.hpp"
 
 namespace covey {
@@ -54,7 +54,7 @@ std::vector<token_id> prompt_of(const generate_arguments& arguments, const langu
   if (text == "-") {
     if (isatty(STDIN_FILENO) != 0)
       throw input_error("give a --prompt, or send one to standard input");
-    text.assign(std::istreambuf_iterator(std::cin), {});
+    text = read_text_stream(std::cin, "standard input", "plain");
   }
   if (text.empty()) throw input_error("the prompt is empty");
   check_prompt_bytes(model, as_utf8(text, "the prompt").size());

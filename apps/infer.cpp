@@ -196,6 +196,8 @@ int infer(const infer_arguments& arguments) {
   open_local_input(job);
   observability watchers(request.dashboard, arguments.trace);
   launcher nodes(job.cluster);
+  if (arguments.resume && !resumes)
+    warn(fmt::format("{} holds no result, so the run starts from the start", arguments.out));
   run_folder folder(arguments.out, request.resolved, arguments.resume);
   auto progress = resumes ? earlier : progress_file(request, folder.path());
   if (resumes) {

@@ -4,6 +4,8 @@
 
 #include <type_traits>
 
+#include <cmath>
+#include <cstdlib>
 #include "apps/command.hpp"
 #include "apps/process.hpp"
 #include "apps/terminal.hpp"
@@ -35,6 +37,9 @@ CLI::Option* add_option(CLI::App& app, const option& wanted, Value& value) {
     added->check(CLI::Range(wanted.may_be_zero ? 0U : 1U, wanted.most).description(""));
   } else if constexpr (std::is_same_v<Value, std::optional<double>>) {
     added->check(CLI::Range(wanted.may_be_zero ? 0 : 1e-6, 1e9).description(""));
+    added->check([](const std::string& text) {
+      return std::isnan(std::strtod(text.c_str(), nullptr)) ? text + " is not a number" : "";
+    });
   }
   return wanted.name.starts_with('-') ? added->allow_extra_args(false) : added;
 }

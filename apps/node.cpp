@@ -46,6 +46,8 @@ struct node_arguments {
   std::optional<double> max_wait;
   std::string tls;
   std::string state;
+  std::vector<std::string> required;
+  std::string sent_log;
   command_line script;
   bool stay = false;
   bool launched = false;  ///< Started by a coordinator on this machine, which prints for it.
@@ -69,12 +71,24 @@ void end_with_the_input() {
   }).detach();
 }
 
-std::string default_state_folder() {
+std::string state_folder_of(const node_arguments& arguments) {
+  if (!arguments.state.empty()) return arguments.state;
   if (const auto base = environment_variable("XDG_STATE_HOME"); base.starts_with('/')) {
     return base + "/covey";
   }
   const auto home = environment_variable("HOME");
   return home.empty() ? "" : home + "/.local/state/covey";
+}
+
+site_rules checked_rules(const node_arguments& arguments) {
+  auto rules = rules_for(arguments.required, arguments.sent_log, state_folder_of(arguments));
+  if (rules.secure && arguments.tls.empty())
+    warn(
+        "without --tls nothing vouches for the other sites' keys, so a coordinator that forges "
+        "them could read this site's updates");
+  if (rules.requires_any() && !rules.sent_log.empty())
+    say(fmt::format("What is sent is logged in {}.", rules.sent_log));
+  return rules;
 }
 
 /// A job that listens on every interface is dialled at the address from which its ssh came.
@@ -98,11 +112,12 @@ public:
                  .dialect = checked_dialect(arguments.dialect),
                  .allowed = arguments.allowed,
                  .threads = arguments.threads,
-                 .state = arguments.state.empty() ? default_state_folder() : arguments.state,
+                 .state = state_folder_of(arguments),
                  .is_coordinators_own = arguments.launched} {
     if (!arguments.tls.empty())
       links_.tls = std::make_shared<credentials>(arguments.tls, arguments.name);
     links_.warn = warn;
+    options_.rules = checked_rules(arguments);
     if (!arguments.belongs_to_a_job()) options_.offline = std::make_shared<offline_trainer>(say);
     options_.announce = [this](const std::string& place) {
       print_once(fmt::format("Joined {} as {}.", to_string(coordinator_), place));
@@ -220,11 +235,15 @@ int run_script(const node_arguments& arguments) {
       arguments.tls.empty() ? "" : std::filesystem::absolute(arguments.tls).string();
   const std::string state =
       arguments.state.empty() ? "" : std::filesystem::absolute(arguments.state).string();
-  return run_script_node(arguments.script, {.address = arguments.join,
-                                            .name = arguments.name,
-                                            .tls = tls,
-                                            .state = state,
-                                            .threads = arguments.threads});
+  const auto log = checked_rules(arguments).sent_log;
+  return run_script_node(arguments.script,
+                         {.address = arguments.join,
+                          .name = arguments.name,
+                          .tls = tls,
+                          .state = state,
+                          .threads = arguments.threads,
+                          .required = arguments.required,
+                          .sent_log = log.empty() ? "" : std::filesystem::absolute(log).string()});
 }
 
 int run_node(const node_arguments& arguments) {
@@ -255,6 +274,10 @@ command node_command() {
         &to->dialect.date_order},
        {"--allow", "PATH", "A file, folder or stream that the job may ask it to read",
         &to->allowed},
+       {"--require", "WHAT", "Refuse a job without it: secure, epsilon=NUMBER or delta=NUMBER",
+        &to->required},
+       {"--sent-log", "FILE", "Add a line to it for each message that the worker sends",
+        &to->sent_log},
        {"--threads", "N", "Threads for compute (default: as the job says)", &to->threads},
        {"--state", "DIR", "For what it needs to resume (default: ~/.local/state/covey)",
         &to->state},

@@ -20,6 +20,11 @@ std::string read_text_file(const std::string& file, std::string_view kind, std::
   if (!stream) {
     throw input_error("cannot read {}: {}", file, std::generic_category().message(errno));
   }
+  return read_text_stream(stream, file, kind, limit);
+}
+
+std::string read_text_stream(std::istream& stream, const std::string& file, std::string_view kind,
+                             std::size_t limit) {
   std::string buffer;
   for (std::array<char, 1 << 16> piece{}; stream.read(piece.data(), piece.size()).gcount() > 0;) {
     buffer.append(piece.data(), stream.gcount());

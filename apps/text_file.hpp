@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 
@@ -12,5 +13,8 @@ namespace covey {
 /// for a file of more than `limit` bytes.
 std::string read_text_file(const std::string& file, std::string_view kind,
                            std::size_t limit = SIZE_MAX);
+/// The same for an open one, which messages call `file`.
+std::string read_text_stream(std::istream& stream, const std::string& file, std::string_view kind,
+                             std::size_t limit = SIZE_MAX);
 
 }  // namespace covey

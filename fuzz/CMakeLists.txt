@@ -16,7 +16,7 @@ add_compile_options(-include ${root}/messages/capnp_for_clang.hpp)
 # to the instrumented one, and may need any library.
 add_link_options(${checks} LINKER:--allow-multiple-definition,--as-needed)
 set(system_libraries
-  caf_io caf_core capnp kj ssl crypto csv expat utf8proc exif jpeg png stb zip z onnx_proto protobuf dnnl -l:libgomp.so.1 fmt)
+  caf_io caf_core capnp kj ssl crypto sodium csv expat utf8proc exif jpeg png stb zip z onnx_proto protobuf dnnl -l:libgomp.so.1 fmt)
 include_directories(${root} SYSTEM ${built}/messages)
 add_compile_definitions(COVEY_VERSION="0")
 

@@ -8,7 +8,7 @@ target_compile_options(covey_capnp
 
 covey_layer(messages)
 capnp_generate_cpp(schema_sources schema_headers checkpoint.capnp covey.capnp data.capnp
-  enums.capnp inspection.capnp limits.capnp manifest.capnp pipeline.capnp)
+  enums.capnp inspection.capnp limits.capnp manifest.capnp pipeline.capnp privacy.capnp)
 covey_sources(sources .)
 covey_library(messages LAYER messages
   SOURCES ${sources} ${schema_sources}

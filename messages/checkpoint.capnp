@@ -80,6 +80,7 @@ struct RunCheckpoint {
   manifest @9 :List(ManifestTensor);  # Null in a checkpoint of covey 0.1.
   best @10 :CommittedModel;  # Only without `reached`, whose pieces then hold its weights.
   scoresSinceBest @11 :UInt64;
+  privacySpending @12 :Float64;
 }
 
 struct WorkerCheckpoint {

@@ -100,6 +100,7 @@ void describe(auto wire, is<run_checkpoint> auto& m) {
   NULLABLE(Reached, m.reached);
   NULLABLE(Best, m.best);
   FIELD(ScoresSinceBest, m.scores_since_best);
+  FIELD(PrivacySpending, m.privacy_spending);
   std::vector<setting> identity(m.identity.begin(), m.identity.end());
   FIELD(Identity, identity);
   if constexpr (reader<decltype(wire)>) m.identity = {identity.begin(), identity.end()};

@@ -2,6 +2,7 @@
 
 #include "messages/cluster.hpp"
 #include "messages/data_codec.hpp"
+#include "messages/privacy_codec.hpp"
 
 // The structs of covey.capnp with which a node joins a run, sets up and leaves.
 
@@ -55,6 +56,8 @@ void describe(auto wire, is<training_settings> auto& m) {
   FIELD(SentShare, m.compression.share);
   FIELD(AveragesGradients, m.averages_gradients);
   FIELD(Offline, m.offline);
+  if (reader<decltype(wire)> || m.privacy.protects()) FIELD(Privacy, m.privacy);
+  FIELD(OutlierRatio, m.outlier_ratio);
   check(wire, m.shards > 0, "a job needs a server");
 }
 
@@ -133,6 +136,7 @@ void describe(auto wire, is<worker_ready> auto& m) {
   FIELD(Step, m.step);
   FIELD(Restored, m.restored);
   FIELD(TrainedOffline, m.trained_offline);
+  NULLABLE(Key, m.key);
 }
 
 void describe(auto wire, is<shard_address> auto& m) {

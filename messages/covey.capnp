@@ -11,6 +11,7 @@ using Inspection = import "inspection.capnp";
 using import "limits.capnp".LinkLimits;
 using import "pipeline.capnp".FileId;
 using import "pipeline.capnp".PipelineMessage;
+using Privacy = import "privacy.capnp";
 
 struct Envelope {
   union {
@@ -70,6 +71,10 @@ struct Envelope {
     scriptLog @41 :ScriptLog;
 
     standBy @42 :Void;  # Protocol 2.
+
+    # Secure aggregation, since protocol 2.
+    unmaskRequest @43 :Privacy.SeedShares;
+    unmaskReply @44 :Privacy.SeedShares;
   }
 
   # Since protocol 2: a receiver that does not know this type of message skips it.
@@ -146,6 +151,8 @@ struct TrainingSettings {
   sentShare @12 :Float64;
   averagesGradients @13 :Bool;
   offline @14 :Float64;
+  privacy @15 :Privacy.PrivacySettings;  # Null without protection.
+  outlierRatio @16 :Float64;
 }
 
 struct DataAssignment {
@@ -195,6 +202,7 @@ struct WorkerReady {
   step @2 :Float64;
   restored @3 :Bool;
   trainedOffline @4 :Bool;
+  key @5 :Privacy.MaskingKey;
 }
 
 struct RunStart {
@@ -240,6 +248,8 @@ struct RoundPlan {
   kind @10 :UInt8;  # RoundKind
   overflow @11 :Bool;
   async @12 :AsyncPlan;  # Null unless the strategy is auto.
+  noise @13 :Float64;
+  masking @14 :Privacy.MaskingPlan;
 }
 
 struct AsyncPlan {
@@ -269,6 +279,7 @@ struct MonitorStates {
   firstStep @2 :UInt64;
   values @3 :List(Float32);
   finished @4 :Bool;  # Protocol 2.
+  masked @5 :List(UInt64);
 }
 
 struct Verdict {
@@ -293,6 +304,8 @@ struct RoundReport {
   overflow @10 :Bool;
   steps @11 :UInt64;
   async @12 :AsyncReport;
+  masked @13 :List(UInt64);
+  sealedShares @14 :List(UInt8);
 }
 
 struct AsyncReport {
@@ -339,6 +352,7 @@ struct BlockRun {
   queued @4 :Float64;
   receivedBytes @5 :Float64;
   receivedTime @6 :Float64;
+  steps @7 :UInt32;  # Protocol 2. Updates only.
 }
 
 struct ShardPlan {
@@ -361,14 +375,17 @@ struct ShardPlan {
   kind @4 :UInt8;  # RoundKind
   overflow @5 :Bool;
   step @6 :ServerStep;  # Null unless the strategy is auto.
+  code @7 :Privacy.SumCode;
+  unmasks @8 :Privacy.Unmasking;
 }
 
 struct ShardFolded {
   round @0 :UInt64;
   epoch @1 :UInt32;
   traffic @2 :List(Traffic);
-  rank @3 :UInt32;  # Protocol 2, as is the next.
+  rank @3 :UInt32;  # Protocol 2, as are the rest.
   incarnation @4 :UInt32;
+  leftOut @5 :List(UInt32);
 }
 
 struct Rejection {

@@ -38,7 +38,8 @@ inline constexpr std::uint8_t no_enumerator = 255;
 #pragma GCC diagnostic error "-Wswitch"
 // clang-format off
 WIRE_ENUM(block_format, BlockFormat,
-  AS(dense, DENSE) AS(patch, PATCH) AS(signs, SIGNS) AS(grid, GRID))
+  AS(dense, DENSE) AS(patch, PATCH) AS(signs, SIGNS) AS(grid, GRID) AS(masked, MASKED)
+  AS(strided, STRIDED))
 WIRE_ENUM(channel_order, ChannelOrder,
   AS(rgb, RGB) AS(bgr, BGR) AS(grey, GREY))
 WIRE_ENUM(column_type, ColumnType,

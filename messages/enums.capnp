@@ -5,7 +5,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("covey::schema");
 
-enum BlockFormat { dense @0; patch @1; signs @2; grid @3; }
+enum BlockFormat { dense @0; patch @1; signs @2; grid @3; masked @4; strided @5; }
 enum ChannelOrder { rgb @0; bgr @1; grey @2; }
 enum ColumnType { number @0; category @1; boolean @2; date @3; ignore @4; }
 enum CompressorKind { none @0; adacomp @1; localSelection @2; dryden @3; ternary @4; }

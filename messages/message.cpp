@@ -60,6 +60,8 @@ void describe(auto wire, is<message> auto& m) {
   ALTERNATIVE(ScriptReport, script_report);
   ALTERNATIVE(ScriptLog, script_log);
   ALTERNATIVE(StandBy, stand_by);
+  ALTERNATIVE(UnmaskRequest, unmask_request);
+  ALTERNATIVE(UnmaskReply, unmask_reply);
   throw unknown_type(static_cast<unsigned>(wire.which()));
 }
 

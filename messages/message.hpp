@@ -36,7 +36,7 @@ using message =
                  shard_lost, rejection, save_request, state_blocks, shard_ready, state_saved,
                  retained_checkpoints, data_report, model_assignment, file_run, worker_score,
                  pipeline_message, inspection_request, node_report, script_report, script_log,
-                 stand_by>;
+                 stand_by, unmask_request, unmask_reply>;
 
 /// Control messages are small, and overtake bulk. Bulk carries blocks, and needs credit.
 enum class lane : std::uint8_t { control, bulk };

@@ -5,6 +5,7 @@
 #include "core/compress/grid_format.hpp"
 #include "core/sync/protocol.hpp"
 #include "messages/data_codec.hpp"
+#include "messages/privacy_codec.hpp"
 
 // The structs of covey.capnp for rounds, blocks and checkpoints.
 
@@ -58,6 +59,7 @@ void describe(auto wire, is<packed_block> auto& m) {
 
 void describe(auto wire, is<update_blocks> auto& m) {
   describe(wire, m.round);
+  FIELD(Steps, m.steps);
   FIELD(Blocks, m.blocks);
   describe(wire, m.stamp);
 }
@@ -112,6 +114,8 @@ void describe(auto wire, is<round_plan> auto& m) {
   FIELD(Kind, m.kind);
   FIELD(Overflow, m.overflow);
   NULLABLE(Async, m.async);
+  FIELD(Noise, m.noise);
+  NULLABLE(Masking, m.masking);
 }
 
 void describe(auto wire, is<worker_score> auto& m) {
@@ -127,6 +131,7 @@ void describe(auto wire, is<monitor_states> auto& m) {
   describe(wire, m.round);
   FIELD(FirstStep, m.first_step);
   FIELD(Values, m.values);
+  NULLABLE(Masked, m.masked);
   FIELD(Finished, m.finished);
 }
 
@@ -162,6 +167,15 @@ void describe(auto wire, is<round_report> auto& m) {
   FIELD(Overflow, m.overflow);
   FIELD(Steps, m.steps);
   NULLABLE(Async, m.async);
+  NULLABLE(Masked, m.masked);
+  NULLABLE(SealedShares, m.sealed_shares);
+}
+
+template <class Shares>
+requires is<Shares, unmask_request> || is<Shares, unmask_reply>
+void describe(auto wire, Shares& m) {
+  describe(wire, m.round);
+  FIELD(Shares, m.shares);
 }
 
 void describe(auto wire, is<schedule_change> auto& m) {
@@ -196,11 +210,14 @@ void describe(auto wire, is<shard_plan> auto& m) {
   FIELD(Kind, m.kind);
   FIELD(Overflow, m.overflow);
   NULLABLE(Step, m.step);
+  NULLABLE(Code, m.code);
+  NULLABLE(Unmasks, m.unmasks);
 }
 
 void describe(auto wire, is<shard_folded> auto& m) {
   FIELD(Rank, m.rank);
   FIELD(Incarnation, m.incarnation);
+  NULLABLE(LeftOut, m.left_out);
   describe(wire, m.round);
   describe(wire, m.traffic);
 }

@@ -10,7 +10,7 @@ program_libraries=(
   libcaf-dev libcapnp-dev libxtensor-dev libxsimd-dev libdnnl-dev libonnx-dev libprotobuf-dev
   libfmt-dev libssl-dev zlib1g-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev
   libboost-dev libjpeg62-turbo-dev libpng-dev libexif-dev libzip-dev libcsv-dev
-  prometheus-cpp-dev libjs-chart.js libutf8proc-dev rapidjson-dev libexpat1-dev
+  prometheus-cpp-dev libjs-chart.js libutf8proc-dev rapidjson-dev libexpat1-dev libsodium-dev
 )
 build_packages=(g++ binutils cmake ninja-build pkgconf capnproto "${program_libraries[@]}")
 program_packages=("${build_packages[@]}" dataset-fashion-mnist)
@@ -48,14 +48,14 @@ torch_wheels=("${model_wheels[@]}" onnxscript==0.7.2 keras==3.15.1)
 script_wheels=(
   "${model_wheels[@]}" transformers==5.23.0 peft==0.21.2 accelerate==1.15.0 lightning==2.6.6
   numpy==2.4.6 tensorboard==2.22.0 pytest==9.2.0 nanobind-backend==1.0.0
-  onnxruntime-genai==0.18.0 onnx==1.24.0 onnx-ir==1.2.0 onnxruntime==1.32.0
+  onnxruntime-genai==0.18.0 onnx==1.24.0 onnx-ir==1.2.0 onnxruntime==1.32.0 opacus==1.6.0
 )
 torch_suites=(
   step splits pipeline placement footprint fidelity engine finetune text overlap
-  peers resnet launch
+  peers resnet launch secagg
 )
 # These run scripts as workers, in build/torch.
-script_suites=(agreement overhead peers quality rivals generation tokens llama)
+script_suites=(agreement overhead peers quality rivals generation tokens llama secagg outliers)
 
 say() { echo "dev: $*" >&2; }
 

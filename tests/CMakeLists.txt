@@ -14,8 +14,8 @@ covey_library(test_support LAYER tests
   SOURCES support/main.cpp support/process.cpp support/scratch_folder.cpp
   PUBLIC Boost::unit_test_framework rapidcheck)
 
-foreach(part maths formats graph engine optimize monitor data compress schedule watch sync script train
-        partition inference pipeline generate)
+foreach(part maths formats graph engine optimize monitor data compress privacy schedule watch sync script
+        train partition inference pipeline generate)
   add_subdirectory(core/${part})
 endforeach()
 add_subdirectory(messages)

@@ -12,6 +12,7 @@
 #include <system_error>
 #include <vector>
 
+#include <fstream>
 #include "actors/net/credentials.hpp"
 #include "actors/net/openssl.hpp"
 #include "core/error.hpp"
@@ -190,7 +191,22 @@ bool authority::certify(const std::string& name, std::chrono::days lifetime) con
   publish(folder_ / name,
           {public_file(authority_file, own_->certificate),
            public_file(certificate_file, node.certificate), secret_file(key_file, node.key)});
+  if (path_exists(home() / revoked_file))
+    fs::copy_file(home() / revoked_file, folder_ / name / revoked_file);
   return true;
+}
+
+void authority::revoke(const std::string& name) const {
+  require_certifiable(name);
+  const auto certificate = read_certificate(folder_ / name / certificate_file);
+  for (const auto& entry : fs::directory_iterator(folder_)) {
+    if (!entry.is_directory() || !path_exists(entry.path() / authority_file)) continue;
+    std::ofstream list(entry.path() / revoked_file, std::ios::app);
+    if (!(list << serial_of(certificate.get()) << ' ' << name << '\n' << std::flush))
+      throw input_error("cannot write {}", (entry.path() / revoked_file).string());
+  }
+
+  fs::rename(folder_ / name, folder_ / fmt::format(".revoked-{}", serial_of(certificate.get())));
 }
 
 }  // namespace covey

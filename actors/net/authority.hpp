@@ -11,7 +11,8 @@ namespace covey {
 void require_certifiable(const std::string& name);
 
 /// A folder that holds a certificate authority, and a folder for each node that it has certified.
-/// Each of those appears whole or not at all, and none is ever changed. Failures are `input_error`.
+/// Each of those appears whole or not at all, and only its list of revoked certificates ever
+/// changes. Failures are `input_error`.
 class authority {
 public:
   /// Makes the folder and the authority if they are not there.
@@ -24,6 +25,9 @@ public:
 
   /// False if the node has a folder already.
   bool certify(const std::string& name, std::chrono::days lifetime) const;
+  /// Lists the node's certificate in every folder, and moves its own aside, so that it can get a
+  /// new one.
+  void revoke(const std::string& name) const;
 
 private:
   struct identity;

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include <fmt/format.h>
+#include <span>
 #include "core/error.hpp"
 
 namespace covey {
@@ -42,6 +44,13 @@ owned_certificate read_certificate(const std::filesystem::path& file) {
 
 owned_key read_key(const std::filesystem::path& file) {
   return read_pem<owned_key>(file, "an unencrypted private key", PEM_read_bio_PrivateKey);
+}
+
+std::string serial_of(const X509* certificate) {
+  const auto* serial = X509_get0_serialNumber(certificate);
+  return fmt::format(
+      "{:02x}",
+      fmt::join(std::span(ASN1_STRING_get0_data(serial), ASN1_STRING_length(serial)), ""));
 }
 
 std::string common_name(const X509* certificate) {

@@ -32,5 +32,7 @@ owned_key read_key(const std::filesystem::path& file);
 
 /// Empty if it has none.
 std::string common_name(const X509* certificate);
+/// In hex.
+std::string serial_of(const X509* certificate);
 
 }  // namespace covey

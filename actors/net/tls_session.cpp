@@ -86,6 +86,8 @@ std::string tls_session::explain_failure() const {
       return "it trusts another authority";
     case SSL_R_SSLV3_ALERT_CERTIFICATE_EXPIRED:
       return "it says that this end's certificate has expired";
+    case SSL_R_SSLV3_ALERT_CERTIFICATE_REVOKED:
+      return "it says that this end's certificate has been revoked";
     case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
       return "it says that this end's certificate is not valid; check both clocks";
     case SSL_R_UNSUPPORTED_PROTOCOL:

@@ -14,10 +14,12 @@ coordinator_state first_state(const training_job& job) {
     workers.entries.push_back({{}, node.name, node.launch != launch_kind::join});
   }
   workers.quorum = job.cluster.quorum.value_or(job.script ? 1 : workers.entries.size() / 2 + 1);
+  workers.quorum = std::max(workers.quorum, job.settings.privacy.min_workers);
   coordinator_settings settings{job.settings, job.rounds, job.stop, job.checkpoints.every,
                                 job.cluster.timeout};
   if (job.script) settings.time_to_return = seconds(120);  // It loads PyTorch and its data first.
   settings.time_to_launch = job.script ? job.cluster.max_wait / 2 : job.cluster.time_to_launch();
+  settings.privacy_spending = job.privacy_spending;
   if (job.resumed) settings.resumed = job.resumed->state;
   return {std::move(settings), std::move(workers), now()};
 }

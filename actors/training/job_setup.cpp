@@ -27,6 +27,10 @@ job_setup::job_setup(const training_job& job, membership& nodes, join_rules& rul
     rules.protocol = std::max(job.protocol, 2U);
     rules.protocol_reason = R"(its strategy is "auto")";
   }
+  if (job.settings.privacy.protects()) {
+    rules.protocol = std::max(job.protocol, 2U);
+    rules.protocol_reason = "it has [privacy]";
+  }
   if (!job.resumed) return;
   const auto& saved = job.resumed->state.workers;
   for (std::uint32_t rank = 0; rank < saved.size(); ++rank) {

@@ -1,6 +1,8 @@
 #include "actors/training/training_run.hpp"
 
 #include <algorithm>
+#include "core/sync/protection.hpp"
+#include "core/train/graph_manifest.hpp"
 
 namespace covey {
 namespace {
@@ -78,6 +80,7 @@ agreed_model training_job::model_for(std::span<const data_holder> holders) const
         "model.freeze_statistics",
         network.name, network.statistics, max_statistics);
   }
+  if (settings.privacy.protects()) require_protectable(settings, manifest_of(network));
   return agreed;
 }
 

@@ -55,8 +55,8 @@ void train(worker_client& client, offline_trainer* offline) {
 }  // namespace
 
 link_owner spawn_native_worker(const node_context& node, worker_assignment task,
-                               std::shared_ptr<offline_trainer> offline) {
-  const auto client = std::make_shared<worker_client>(node, std::move(task));
+                               const site_rules& rules, std::shared_ptr<offline_trainer> offline) {
+  const auto client = std::make_shared<worker_client>(node, std::move(task), rules);
   // The actor owns the thread, which replies to `stop` once it has ended.
   const auto thread = std::make_shared<std::jthread>();
   auto actor = worker_client::spawn(client, [thread] {});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/cluster/node_actor.hpp"
+#include "actors/worker/site_rules.hpp"
 
 namespace covey {
 
@@ -9,6 +10,6 @@ class offline_trainer;
 /// Starts a worker that trains with covey's engine, on a thread of its own. Unless `offline` is
 /// null, it takes up the work that is kept there, and leaves its own there if it is cut off.
 link_owner spawn_native_worker(const node_context& node, worker_assignment task,
-                               std::shared_ptr<offline_trainer> offline);
+                               const site_rules& rules, std::shared_ptr<offline_trainer> offline);
 
 }  // namespace covey

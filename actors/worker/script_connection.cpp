@@ -19,18 +19,20 @@ script_connection::script_connection(runtime& actors, socket_handle socket,
     : lingers_(options.lingers) {
   const auto assigned = std::make_shared<std::promise<std::shared_ptr<worker_client>>>();
   auto client = assigned->get_future();
-  const auto start_role = [assigned, state = options.state, lingers = options.lingers](
-                              const node_context& node, message& content) {
-    auto* task = std::get_if<worker_assignment>(&content);
-    if (task == nullptr) throw input_error("the job does not train a script");
-    task->state_folder = state.value_or(task->state_folder);
-    const auto made = std::make_shared<worker_client>(node, *task);
-    const auto actor = worker_client::spawn(made, [&own = *made, lingers] {
-      if (!lingers || !own.ended_well()) own.leave(own.reply());
-    });
-    assigned->set_value(made);
-    return node_role_actor{task->name, actor};
-  };
+  const auto start_role =
+      [assigned, state = options.state, lingers = options.lingers,
+       rules = rules_for(options.required, options.sent_log, options.state.value_or(""))](
+          const node_context& node, message& content) {
+        auto* task = std::get_if<worker_assignment>(&content);
+        if (task == nullptr) throw input_error("the job does not train a script");
+        task->state_folder = state.value_or(task->state_folder);
+        const auto made = std::make_shared<worker_client>(node, *task, rules);
+        const auto actor = worker_client::spawn(made, [&own = *made, lingers] {
+          if (!lingers || !own.ended_well()) own.leave(own.reply());
+        });
+        assigned->set_value(made);
+        return node_role_actor{task->name, actor};
+      };
   const hello introduction{.name = options.name,
                            .has_data = true,
                            .runs_script = true,

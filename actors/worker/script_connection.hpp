@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include <vector>
 #include "actors/cluster/node_exit.hpp"
 #include "actors/net/socket.hpp"
 #include "actors/runtime.hpp"
@@ -24,6 +25,8 @@ struct join_options {
   std::string tls;                    ///< The node's folder. Empty: plain text.
   /// Where it saves its state. Unset for a script that the coordinator started.
   std::optional<std::string> state;
+  std::vector<std::string> required;  ///< With `sent_log`, as `rules_for` takes them.
+  std::string sent_log;
   bool only_asks = false;  ///< For the place that it would get, without taking it.
   /// Its process ends with its script, so the job may wait for that, and for its last figures.
   bool lingers = false;

@@ -1,5 +1,6 @@
 #include "actors/worker/worker_client.hpp"
 
+#include "actors/net/link_policy.hpp"
 #include "messages/checkpoint_file.hpp"
 
 namespace covey {
@@ -17,9 +18,11 @@ struct client_actor {
 
 }  // namespace
 
-worker_client::worker_client(const node_context& node, worker_assignment task)
+worker_client::worker_client(const node_context& node, worker_assignment task,
+                             const site_rules& rules)
     : node_(node),
       task_(std::move(task)),
+      guard_(std::make_unique<site_guard>(rules, task_, policy_of(node.system).tls)),
       gauge_(node.registry->add_actor("worker")),
       states_(task_.state_folder, task_.run, task_.rank),
       fetcher_(node.coordinator),
@@ -78,6 +81,7 @@ void worker_client::withdraw_files() {
 
 void worker_client::on(const link& from, const file_request& request) {
   const std::scoped_lock lock(mutex_);
+  guard_->log(pipeline_message(request));
   files_.serve(from, request);
 }
 
@@ -104,7 +108,8 @@ std::optional<worker_state> worker_client::load_state() const {
 }
 
 std::optional<std::uint64_t> worker_client::join_rounds(const model_manifest& model,
-                                                        const worker_ready& ready) {
+                                                        worker_ready ready) {
+  ready.key = guard_->key();
   // A worker is sent one model at a time, so room for that much never holds a shard up.
   const auto window = 2 * model.size(tensor_role::trained) * sizeof(float);
   node_.coordinator.configure(task_.to_coordinator, node_.registry, window);
@@ -144,7 +149,9 @@ void worker_client::connect(const shard_address& address, std::uint32_t incarnat
 }
 
 session_options worker_client::options() const {
-  return {.slowdown = task_.slowdown, .recorder = step_recorder(gauge_, node_.registry->spans)};
+  return {.slowdown = task_.slowdown,
+          .recorder = step_recorder(gauge_, node_.registry->spans),
+          .protection = guard_->protection()};
 }
 
 void worker_client::note_pace(seconds median_step, seconds profiling, std::uint64_t steps) {
@@ -161,8 +168,13 @@ stop_reply worker_client::reply() const {
   return reply;
 }
 
+void worker_client::send_on(const link& to, message content) const {
+  guard_->log(content);
+  to.send(std::move(content));
+}
+
 void worker_client::send(std::uint32_t shard, update_blocks update) {
-  shards_.at(shard).send(std::move(update));
+  send_on(shards_.at(shard), std::move(update));
 }
 
 void worker_client::send(const schedule_change& change) {

@@ -5,6 +5,7 @@
 #include "actors/cluster/file_transfer.hpp"
 #include "actors/cluster/node_actor.hpp"
 #include "actors/worker/planning.hpp"
+#include "actors/worker/site_guard.hpp"
 #include "core/sync/worker/session.hpp"
 #include "messages/checkpoint_folder.hpp"
 
@@ -14,7 +15,8 @@ namespace covey {
 /// from the links, and the training thread makes the blocking calls, in the order given here.
 class worker_client : public session_outbox {
 public:
-  worker_client(const node_context& node, worker_assignment task);
+  /// Throws `input_error` if the job offers less than the site's `rules` require.
+  worker_client(const node_context& node, worker_assignment task, const site_rules& rules);
 
   const worker_assignment& task() const { return task_; }
   actor_gauge& gauge() const { return *gauge_; }
@@ -33,7 +35,7 @@ public:
 
   /// Reports that it is ready, waits for the start, and connects to the shards. Returns the run's
   /// length in steps, or nothing if the run ends first.
-  std::optional<std::uint64_t> join_rounds(const model_manifest& model, const worker_ready& ready);
+  std::optional<std::uint64_t> join_rounds(const model_manifest& model, worker_ready ready);
 
   session_options options() const;
 
@@ -49,13 +51,14 @@ public:
   void note_pace(seconds median_step, seconds profiling, std::uint64_t steps);
   stop_reply reply() const;
 
-  void send(message content) const { node_.coordinator.send(std::move(content)); }
+  void send(message content) const { send_on(node_.coordinator, std::move(content)); }
   /// A `stop_reply` or a `failure`.
   void leave(message last) const { caf::anon_send(node_.parent, upward{std::move(last)}); }
 
   void send(monitor_states states) override { send(message(std::move(states))); }
   void send(const round_report& report) override { send(message(report)); }
   void send(const worker_score& answer) override { send(message(answer)); }
+  void send(const unmask_reply& answer) override { send(message(answer)); }
   void send(std::uint32_t shard, update_blocks update) override;
   void send(const schedule_change& change) override;
   void send(step_profile profile) override { caf::anon_send(profiler_, std::move(profile)); }
@@ -73,6 +76,7 @@ public:
   void on(const link&, const verdict& latest) { inbox_->put(latest); }
   void on(const link&, model_blocks& blocks) { inbox_->put(std::move(blocks)); }
   void on(const link&, const save_request& request) { inbox_->put(request); }
+  void on(const link&, const unmask_request& request) { inbox_->put(request); }
   void on(const link&, const retained_checkpoints& request) { states_.keep(request.stamps); }
 
   /// Starts the actor. When it is told to stop, it closes the inbox and calls `on_stop`. It holds
@@ -81,10 +85,12 @@ public:
                           std::function<void()> on_stop);
 
 private:
+  void send_on(const link& to, message content) const;
   void connect(const shard_address& address, std::uint32_t incarnation, std::size_t window);
 
   node_context node_;
   worker_assignment task_;
+  std::unique_ptr<site_guard> guard_;
   std::shared_ptr<actor_gauge> gauge_;
   std::shared_ptr<session_inbox> inbox_ = std::make_shared<session_inbox>();
   state_folder states_;

@@ -4,6 +4,7 @@
 
 #include "apps/job/document.hpp"
 #include "apps/job/section.hpp"
+#include "core/formats/folder.hpp"
 #include "core/resources.hpp"
 
 namespace covey {
@@ -48,6 +49,15 @@ std::optional<std::filesystem::path> source_in(const toml::table& document) {
   return source != nullptr ? std::optional(absolute_path(*source, source->get())) : std::nullopt;
 }
 
+/// A name like OWNER/MODEL, or a download that has not been converted. Either is told of covey
+/// convert.
+bool resembles_hub_model(const std::optional<std::filesystem::path>& source) {
+  std::error_code absent;
+  if (!source || extension_of(*source) == ".onnx" || exists(*source / "model.onnx", absent))
+    return false;
+  return exists(*source / "config.json", absent) || !exists(source->parent_path(), absent);
+}
+
 }  // namespace
 
 std::optional<std::filesystem::path> language_folder(const toml::table& document) {
@@ -57,7 +67,8 @@ std::optional<std::filesystem::path> language_folder(const toml::table& document
 
 void open_language_model(toml::table& document, model_use use, inference_job& request) {
   if (use == model_use::tensors) return;
-  const bool is_required = use == model_use::one_text || document.contains("generate");
+  const bool is_required = use == model_use::one_text || document.contains("generate") ||
+                           resembles_hub_model(source_in(document));
   const auto folder = is_required ? source_in(document) : language_folder(document);
   if (!folder && is_required)
     throw input_error("model.source is missing: it names a language model's folder");

@@ -19,11 +19,11 @@ namespace {
 /// A checkpoint's arrays would mean something else if one of these changed. Keys may be added: a
 /// checkpoint is compared only on those that it, or the job beside it, has a value for.
 constexpr std::array lasting_keys{
-    "seed",          "data.task",         "data.target",       "data.ignore",
-    "data.length",   "data.resize",       "data.letterbox",    "data.channels",
-    "data.mean",     "data.std",          "model.initialise",  "optimizer.name",
-    "strategy.name", "strategy.monitor",  "strategy.compress", "strategy.compress_download",
-    "data.types",    "data.class_weights"};
+    "seed",          "data.task",          "data.target",       "data.ignore",
+    "data.length",   "data.resize",        "data.letterbox",    "data.channels",
+    "data.mean",     "data.std",           "model.initialise",  "optimizer.name",
+    "strategy.name", "strategy.monitor",   "strategy.compress", "strategy.compress_download",
+    "data.types",    "data.class_weights", "privacy.secure",    "privacy.clip"};
 
 /// With the model's source, these decide its manifest.
 constexpr std::array manifest_keys{"model.classes", "model.hidden", "model.freeze",

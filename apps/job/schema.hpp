@@ -12,8 +12,8 @@ using name_list = std::vector<std::string_view>;
 inline const std::map<std::string_view, name_list>& job_keys() {
   static const std::map<std::string_view, name_list> keys{
       {"",
-       {"version", "seed", "model", "data", "optimizer", "strategy", "stop", "checkpoint",
-        "cluster", "network", "node", "link", "infer", "generate", "serve"}},
+       {"version", "seed", "model", "data", "optimizer", "strategy", "privacy", "stop",
+        "checkpoint", "cluster", "network", "node", "link", "infer", "generate", "serve"}},
       {"model",
        {"source", "classes", "hidden", "freeze", "initialise", "freeze_statistics", "precision"}},
       {"data", {"source",        "test",     "batch",   "split",     "split_seed",
@@ -45,7 +45,9 @@ inline const std::map<std::string_view, name_list>& job_keys() {
         "bits_download",
         "server_momentum",
         "correction",
-        "offline_seconds"}},
+        "offline_seconds",
+        "outlier_ratio"}},
+      {"privacy", {"secure", "min_workers", "epsilon", "delta", "clip", "noise"}},
       {"stop",
        {"steps", "epochs", "seconds", "accuracy", "loss", "evaluate_every", "metric", "patience"}},
       {"checkpoint", {"every"}},

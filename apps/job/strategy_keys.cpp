@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "apps/job/privacy_keys.hpp"
 #include "core/compress/grid_format.hpp"
 #include "core/sync/coordinator/lag.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 /// A script's epoch is not known, and a round that is too long is lost with a worker.
 constexpr std::uint64_t usual_script_round = 100;
 
+/// Honest sites with unlike data or speeds differ by a few times.
+constexpr double usual_outlier_ratio = 20;
 /// Long enough to restart a machine.
 constexpr seconds usual_offline_time{300};
 
@@ -79,7 +82,23 @@ void read_rounds(const section& keys, training_job& job) {
   keys.only_if(strategy == strategy_kind::fda, {"lag"}, "fda");
 }
 
-void read_transfers(const section& keys, training_settings& s) {
+/// Under masks, in place of a compressor.
+bool reads_shared_code(const section& keys, const training_settings& s, bool is_auto) {
+  const auto name = keys.text("compress", is_auto && !s.privacy.clips() ? "shared" : "none");
+  if (name != "none" && name != "shared") {
+    keys.refuse(
+        "compress",
+        R"(must be "shared" or "none" with privacy.secure, since positions that each worker picks cannot be summed under masks)");
+  }
+  if (name == "none") return false;
+  if (s.strategy != strategy_kind::fda && s.strategy != strategy_kind::fedavg)
+    keys.refuse("compress", R"("shared" needs the strategy auto, fda or fedavg)");
+  if (keys.text("compress_download", "none") != "none")
+    keys.refuse("compress_download", R"(must be "none": the shared code serves both directions)");
+  return true;
+}
+
+void read_transfers(const section& keys, training_settings& s, bool is_auto) {
   const name_list compressors{"none", "adacomp", "local-selection", "dryden", "ternary"};
   s.schedule = keys.choice("schedule", {schedule_names.begin(), schedule_names.end()}, s.schedule);
   keys.only_if(!s.is_auto(), {"schedule"}, "a strategy in lockstep");
@@ -90,7 +109,13 @@ void read_transfers(const section& keys, training_settings& s) {
                                          : keys.choice(key, compressors, usual);
   };
   auto& c = s.compression;
-  c.kind = compressor("compress", c.kind);
+  if (s.privacy.secure) {
+    s.privacy.shared_code = reads_shared_code(keys, s, is_auto);
+  } else if (keys.has_text("compress") && keys.text("compress", "") == "shared") {
+    keys.refuse("compress", R"("shared" is for privacy.secure)");
+  } else {
+    c.kind = compressor("compress", c.kind);
+  }
   // The mean of many sparse updates is far denser than one, which suits ternary better than bins.
   s.download = compressor("compress_download",
                           c.kind == compressor_kind::none ? c.kind : compressor_kind::ternary);
@@ -150,18 +175,24 @@ double usual_server_rate(strategy_kind strategy) {
 void read_strategy(const section& job, job_request& request, job_kind kind) {
   const auto keys = job.table("strategy");
   auto& s = request.job.settings;
-  s.strategy = keys.choice("name", {strategy_names.begin(), strategy_names.end()},
-                           request.job.script ? strategy_kind::automatic : s.strategy);
+  const auto named =
+      keys.choice("name", {strategy_names.begin(), strategy_names.end()},
+                  request.job.script || s.privacy.clips() ? strategy_kind::automatic : s.strategy);
+  s.strategy = protected_strategy(keys, named, request.job);
+  s.outlier_ratio = keys.number("outlier_ratio", non_negative).value_or(usual_outlier_ratio);
+  if (s.outlier_ratio > 0 && s.outlier_ratio < 2)
+    keys.refuse("outlier_ratio", "must be at least 2, or 0 to leave nobody out");
+  keys.only_if(!s.privacy.secure, {"outlier_ratio"}, "a job without privacy.secure");
   s.monitor = keys.choice("monitor", {"linear", "sketch"}, s.monitor);
   if (!s.is_auto())
     s.server_rate = keys.number("server_rate", positive, usual_server_rate(s.strategy));
   read_theta(keys, request.job);
-  read_transfers(keys, s);
+  read_transfers(keys, s, named == strategy_kind::automatic);
   read_rounds(keys, request.job);
   if (s.is_auto()) read_fixed_choices(keys, request.job);
   keys.only_if(s.is_auto(),
                {"bits", "bits_download", "server_momentum", "correction", "offline_seconds"},
-               R"(name = "auto")");
+               s.privacy.protects() ? R"(name = "auto" without [privacy])" : R"(name = "auto")");
   s.averages_gradients = request.job.script && s.strategy == strategy_kind::sync;
 
   const auto shards = keys.count("servers", {1, 64});

@@ -7,6 +7,7 @@
 #include "apps/job/cluster_keys.hpp"
 #include "apps/job/data_keys.hpp"
 #include "apps/job/document.hpp"
+#include "apps/job/privacy_keys.hpp"
 #include "apps/job/resume.hpp"
 #include "apps/job/script_keys.hpp"
 #include "apps/job/section.hpp"
@@ -45,7 +46,9 @@ bool has_tables(const toml::table& job) {
 /// The job's own keys stay, and so does its own choice of a method.
 void add_table_recipe(toml::table& job) {
   const bool has_optimizer = !!job["optimizer"]["name"];
-  const bool has_strategy = job.contains("strategy");
+  // Where every round spends privacy, one for each step would need too much noise.
+  const bool has_strategy =
+      job.contains("strategy") || job["privacy"]["epsilon"] || job["privacy"]["noise"];
   for (const auto& [name, defaults] : toml::parse(table_recipe)) {
     auto* own = job.emplace<toml::table>(name).first->second.as_table();
     if (own == nullptr || (name == "model" && own->contains("source")) ||
@@ -204,6 +207,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
 
   auto& settings = request.job.settings;
   settings.seed = job.count("seed", non_negative, 0);
+  settings.privacy = read_privacy(job);
   request.job.script = has_command || document["model"]["source"] == script_source;
   if (request.job.script) {
     read_script_model(job);
@@ -217,6 +221,7 @@ job_request read_training_job(const std::string& file, const std::vector<std::st
   }
   request.dashboard = read_dashboard(job);
   request.job.stop = read_stop(job, request.job);
+  check_privacy(job, request);
   auto& every = request.job.checkpoints.every;
   every = job.table("checkpoint").count("every", at_least_one, every);
 

@@ -27,6 +27,12 @@ std::vector<std::string> environment_for(const script_place& place) {
                                          {"COVEY_STATE", place.state.value_or("")},
                                          {"COVEY_LAUNCHED", place.state ? "" : "1"}};
   if (place.threads) own["OMP_NUM_THREADS"] = std::to_string(*place.threads);
+  // What the environment requires is never dropped.
+  auto required = place.required;
+  if (const auto inherited = environment_variable("COVEY_REQUIRE"); !inherited.empty())
+    required.push_back(inherited);
+  own["COVEY_REQUIRE"] = fmt::to_string(fmt::join(required, ","));
+  if (!place.sent_log.empty()) own["COVEY_SENT_LOG"] = place.sent_log;
   std::vector<std::string> all;
   for (char** each = environ; *each != nullptr; ++each) {
     const std::string entry = *each;

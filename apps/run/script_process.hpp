@@ -27,6 +27,8 @@ struct script_place {
   std::string tls;
   std::optional<std::string> state;      ///< Unset for one of the coordinator's own workers.
   std::optional<std::uint32_t> threads;  ///< For OpenMP. Unset: as the environment has it.
+  std::vector<std::string> required;
+  std::string sent_log;
 };
 
 /// The coordinator's own workers get a process group each and no input, so that Ctrl-C reaches only

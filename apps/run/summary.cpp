@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "apps/run/privacy_record.hpp"
 #include "apps/run/run_folder.hpp"
 #include "apps/run/scores.hpp"
 #include "apps/terminal.hpp"
@@ -116,7 +117,7 @@ std::vector<named_delay> delays_of(const run_outcome& outcome) {
 
 std::string less_traffic(const training_job& job) {
   const auto& settings = job.settings;
-  if (settings.is_auto()) return "";
+  if (settings.is_auto() || settings.privacy.protects()) return "";
   if (settings.strategy == strategy_kind::sync) {
     return settings.schedule == schedule_kind::sequential
                ? R"(strategy.schedule = "dynacomm" would hide them behind compute)"
@@ -218,6 +219,7 @@ std::string headline(const training_job& job, run_end end) {
   if (end == run_end::target) return "Reached";
   if (end == run_end::interrupt) return "Interrupted at";
   if (end == run_end::patience) return "Stopped improving, at";
+  if (end == run_end::privacy) return "Spent the privacy budget, at";
   if (end == run_end::failure) return "The last sound model has";
   return job.stop.accuracy || job.stop.loss ? "Ended short of the target, at" : "Ended at";
 }
@@ -285,7 +287,8 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
   auto joined = json::array();
   for (const auto& change : changes.left) left.push_back(fields_of(change));
   for (const auto& change : changes.joined) joined.push_back(fields_of(change));
-  constexpr std::array ends{"target", "steps", "time", "interrupt", "failure", "patience"};
+  constexpr std::array ends{"target",  "steps",    "time",   "interrupt",
+                            "failure", "patience", "privacy"};
   const bool fda = monitors_variance(job.settings.strategy);
   json summary{{"format", run_format},
                {"task", job.script ? json() : json(name_of(outcome.model.task))},
@@ -304,6 +307,8 @@ json summarise(const training_job& job, const run_outcome& outcome, const commit
                {"workers", job.cluster.count(node_role::worker)},
                {"left", left},
                {"joined", joined},
+               {"outliers", outcome.left_out},
+               {"privacy", privacy_fields(job.settings.privacy, outcome.privacy)},
                {"parameters", outcome.manifest.size(tensor_role::trained)},
                {"bytes", bytes_of(model, outcome.links.wire_bytes)},
                {"compression", compression_of(model.traffic)},
@@ -330,11 +335,14 @@ void say_summary(const training_job& job, const run_outcome& outcome,
   const auto ending =
       scored ? headline(job, outcome.end) + ' ' + score_text(task, model.accuracy, model.loss)
       : outcome.end == run_end::interrupt ? "Interrupted"
+      : outcome.end == run_end::privacy   ? "Spent the privacy budget"
                                           : "Ended";
   say(fmt::format("{} after {} and {}, in {}{}.", ending, format_count(model.step, "step"),
                   format_count(model.syncs, "synchronisation"), format_time(model.elapsed),
                   job.cluster.emulated() ? " (emulated)" : ""));
   if (!job.script) say_scores(job, outcome, model);
+  if (const auto line = privacy_line(job.settings.privacy, outcome.privacy); !line.empty())
+    say(line);
   const auto packed = [](const packed_bytes& bytes) { return bytes.packed < bytes.plain; };
   if (job.settings.compression.kind != compressor_kind::none ||
       job.settings.download != compressor_kind::none ||

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "apps/json.hpp"
+#include "apps/run/privacy_record.hpp"
 #include "apps/run/scores.hpp"
 #include "apps/terminal.hpp"
 
@@ -21,7 +22,11 @@ json event_of(const char* kind, const json& fields) {
 }  // namespace
 
 training_logger::training_logger(const training_job& job, run_folder& folder, run_history& history)
-    : job_(job), history_(history), events_(folder, history) {
+    : job_(job),
+      folder_(folder),
+      history_(history),
+      events_(folder, history),
+      privacy_(privacy_fields(job.settings.privacy, {job.privacy_spending})) {
   describe("Waiting for the nodes", 0);
 }
 
@@ -144,6 +149,9 @@ void training_logger::on_progress(const run_progress& progress) {
     line += fmt::format("  H {:.2f}/Θ {:.3g}", progress.round.variance, progress.round.theta);
     figures.update({{"variance", progress.round.variance}, {"theta", progress.round.theta}});
   }
+  if (!privacy_.is_null()) figures["privacy"] = privacy_;
+  if (const auto spent = figures.value("/privacy/epsilon"_json_pointer, json()); spent.is_number())
+    line += fmt::format("  ε {:.3g}", spent.get<double>());
   history_.set("progress", std::move(figures));
   show_progress(line, share);
 }
@@ -170,7 +178,8 @@ void training_logger::on(const round_record& round) {
              {"round", round.number + 1},
              {"train_loss", round.loss},
              {"step_ms", milliseconds(round.pace)}};
-  if (job_.script) event.erase("train_loss");  // Only the script knows it.
+  if (job_.script || job_.settings.privacy.clips()) event.erase("train_loss");  // It is not sent.
+
   if (monitors_variance(job_.settings.strategy)) {
     event.update({{"variance", round.variance}, {"theta", round.theta}, {"lag", round.lag}});
   }
@@ -199,6 +208,11 @@ void training_logger::on_schedule(const std::string& worker, const schedule_chan
                {"predicted_step_ms", milliseconds(change.predicted_step)}});
 }
 
+void training_logger::on(const privacy_spent& spent) {
+  privacy_ = privacy_fields(job_.settings.privacy, spent);
+  folder_.store(privacy_file, json_text(privacy_, 2) + '\n');
+}
+
 void training_logger::on(const model_scored& scored) {
   const auto& model = scored.model;
   const auto task = task_.value_or(task_kind::classification);
@@ -222,7 +236,7 @@ void training_logger::on(const model_scored& scored) {
     event["by_node"].push_back(std::move(node));
   }
   history_.set("scores", std::move(scores));
-  if (loss_steps_ > 0) {
+  if (loss_steps_ > 0 && !job_.settings.privacy.clips()) {
     event["train_loss"] = std::exchange(loss_sum_, 0) / std::exchange(loss_steps_, 0);
   }
   events_.log(event);

@@ -39,12 +39,14 @@ private:
   void on(const round_status& round) { history_.measure(round.step, round.variance, round.theta); }
   void on(const round_record& round);
   void on(const model_scored& scored);
+  void on(const privacy_spent& spent);
 
   bool keep_earlier(const json& event, std::uint64_t step);
   void describe(const std::string& title, std::size_t parameters);
   std::optional<seconds> time_left(const run_progress& progress) const;
 
   const training_job& job_;
+  run_folder& folder_;
   run_history& history_;
   event_log events_;
   membership_changes changes_;
@@ -52,6 +54,7 @@ private:
   std::optional<task_kind> task_;
   class_list classes_;
   std::string last_score_;
+  json privacy_;
   double loss_sum_ = 0;  ///< Over the steps since the last evaluation.
   double loss_steps_ = 0;
 };

@@ -45,7 +45,9 @@ inference_server::inference_server(const server_settings& settings, served_model
             [this](auto& request) { return answer(request); }) {}
 
 void inference_server::require_ready() const {
-  if (!model_.ready()) throw http_error(503, fmt::format("model \"{}\" is not ready", model_.name));
+  if (!model_.ready())
+    throw http_error(
+        503, "the model is not ready: the server waits for its nodes, or they are loading it");
 }
 
 /// The slot is taken once the body is in, so that slow callers do not fill the queue.

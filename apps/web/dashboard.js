@@ -15,6 +15,13 @@ function scoreTiles({ curve, figures, job }) {
     : ["Accuracy", format.percent(score.accuracy), `loss ${format.number(score.loss)}`]];
 }
 
+function privacyTiles(privacy) {
+  if (!privacy) return [];
+  if (privacy.epsilon === null) return privacy.secure ? [["Privacy", "Masked", "only sums are seen"]] : [];
+  const budget = privacy.budget ? `of ${format.number(privacy.budget)}, ` : "";
+  return [["Privacy spent", `ε ${format.number(privacy.epsilon)}`, `${budget}at δ ${privacy.delta}`]];
+}
+
 function trainingTiles({ progress = {}, cluster, job }) {
   const { up, down, monitor, wire } = cluster.bytes;
   const saving = job.bytes_per_step * progress.step / (up + down + monitor);
@@ -24,6 +31,7 @@ function trainingTiles({ progress = {}, cluster, job }) {
     ["Synchronisations", format.count(progress.syncs), progress.syncs ? `every ${format.number(progress.step / progress.syncs)} steps` : ""],
     ["Sent", format.bytes(wire), saving >= 1.5 && progress.syncs ? `${format.number(saving)} times less than sync` : "on the wire"],
     ["Time", format.time(progress.seconds), progress.seconds_left ? `at most ${format.time(progress.seconds_left)} left` : ""],
+    ...privacyTiles(progress.privacy),
   ];
 }
 

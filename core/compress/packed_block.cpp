@@ -9,6 +9,7 @@
 #include "core/compress/grid_format.hpp"
 #include "core/compress/selector.hpp"
 #include "core/compress/sparse_format.hpp"
+#include "core/compress/sum_code.hpp"
 #include "core/error.hpp"
 #include "core/maths/kernels.hpp"
 #include "core/maths/vector.hpp"
@@ -67,6 +68,13 @@ void add_update(const packed_block& block, float weight, std::span<float> sum) {
   }
 }
 
+double update_norm_squared(const packed_block& block, std::size_t size) {
+  if (block.format == block_format::dense) return norm_squared(dense_values(block, size));
+  double square = 0;
+  for (const auto entry : sparse_entries(block, size)) square += double{entry.value} * entry.value;
+  return square;
+}
+
 void apply_download(const packed_block& block, std::span<float> model) {
   if (block.format == block_format::dense) {
     std::ranges::copy(dense_values(block, model.size()), model.begin());
@@ -74,6 +82,8 @@ void apply_download(const packed_block& block, std::span<float> model) {
     for (const auto [at, value] : sparse_entries(block, model.size())) model[at] = value;
   } else if (block.format == block_format::signs) {
     add_update(block, 1, model);
+  } else if (block.format == block_format::strided) {
+    add_strided(block, model);
   } else {
     throw protocol_error("block {} has the wrong format for a download: {}", block.index,
                          static_cast<int>(block.format));

@@ -8,10 +8,12 @@
 namespace covey {
 
 enum class block_format : std::uint8_t {
-  dense,  ///< Every value, as a float.
-  patch,  ///< Some positions, each with its exact value.
-  signs,  ///< Some positions, each with a sign; the magnitudes are shared.
-  grid,   ///< Every value, in one to eight bits.
+  dense,    ///< Every value, as a float.
+  patch,    ///< Some positions, each with its exact value.
+  signs,    ///< Some positions, each with a sign; the magnitudes are shared.
+  grid,     ///< Every value, in one to eight bits.
+  masked,   ///< A worker's part of a secure sum.
+  strided,  ///< Positions at even distances, in up to 16 bits.
 };
 
 /// One block of an update or of the model, as it travels. Copies share the bytes.
@@ -39,7 +41,9 @@ packed_block pack_exact(std::uint32_t index, std::span<const float> before,
 /// Adds `weight` times the update that the block holds. It refuses a patch.
 void add_update(const packed_block& block, float weight, std::span<float> sum);
 
-/// Brings a copy of the global model up to date: exact values replace, signs add.
+/// The squared norm of the update that a dense block or one of signs holds.
+double update_norm_squared(const packed_block& block, std::size_t size);
+/// Brings a copy of the global model up to date: exact values replace, and the others add.
 void apply_download(const packed_block& block, std::span<float> model);
 
 }  // namespace covey

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fstream>
 
+#include <nlohmann/json.hpp>
 #include "core/error.hpp"
 #include "core/inference/ort_api.hpp"
 #include "core/onnx/package.hpp"
@@ -45,6 +46,11 @@ std::shared_ptr<void> make_genai(std::string_view what, const char* create, cons
   return {object, [destroy](void* done) { call_genai<void>(destroy, done); }};
 }
 
+void refuse_nul(const std::string& text) {
+  if (text.find('\0') != std::string::npos)
+    throw input_error("the tokenizer refuses the prompt: it has a NUL character");
+}
+
 }  // namespace
 
 tokenizer::tokenizer(const fs::path& folder) {
@@ -66,7 +72,7 @@ tokenizer::tokenizer(const fs::path& folder) {
 
 std::vector<token_id> tokenizer::encode(const std::string& text, bool adds_special_tokens) const {
   constexpr auto what = "the tokenizer refuses the prompt";
-  if (text.find('\0') != std::string::npos) throw input_error("{}: it has a NUL character", what);
+  refuse_nul(text);
   const std::scoped_lock lock(mutex_);
   const char* key = "add_special_tokens";
   const char* value = adds_special_tokens ? "true" : "false";
@@ -80,6 +86,10 @@ std::vector<token_id> tokenizer::encode(const std::string& text, bool adds_speci
 }
 
 std::vector<token_id> tokenizer::encode_chat(const std::string& messages) const {
+  // The template's result would end there.
+  for (const auto& value : nlohmann::json::parse(messages).flatten()) {
+    if (value.is_string()) refuse_nul(value.get_ref<const std::string&>());
+  }
   std::unique_lock lock(mutex_);
   const char* none = nullptr;
   const char* made = nullptr;

@@ -64,6 +64,7 @@ struct coordinator_checkpoint {
   std::vector<saved_worker> workers;
   std::optional<committed_model> best;  ///< Unset beside `reached`, which then stands for it.
   std::uint64_t scores_since_best = 0;
+  double privacy_spending = 0;
 };
 
 /// Everything in a worker's state but its arrays.

@@ -15,8 +15,9 @@ public:
   local_cluster(const coordinator_settings& settings, const model_setup& model,
                 std::vector<float> initial, const std::vector<in_process_worker>& workers)
       : inboxes(workers.size()),
+        masks(workers.size()),
         training(settings.training),
-        state(settings, {}, now()),
+        state(settings, {.quorum = std::max(settings.training.privacy.min_workers, 1U)}, now()),
         blocks_(model.manifest.layout(), training.shards),
         initial_(std::make_shared<const std::vector<float>>(std::move(initial))) {
     if (initial_->size() != blocks_.parameters() || workers.empty()) {
@@ -29,7 +30,12 @@ public:
       for (std::uint32_t shard = 1; shard < training.shards; ++shard) state.connect_shard();
       for (std::uint32_t rank = 0; rank < workers.size(); ++rank) {
         state.connect_worker(rank, fmt::format("worker-{}", rank + 1), true);
-        state.on_worker(rank, worker_ready{workers[rank].options.samples});
+        worker_ready ready{workers[rank].options.samples};
+        if (training.privacy.secure) {
+          masks[rank] = std::make_shared<masking_client>(rank, training.privacy.min_workers);
+          ready.key = {masks[rank]->public_key()};
+        }
+        state.on_worker(rank, ready);
       }
     });
   }
@@ -49,6 +55,7 @@ public:
   }
 
   std::deque<session_inbox> inboxes;
+  std::vector<std::shared_ptr<masking_client>> masks;
   std::deque<shard_model> shards;
   training_settings training;
   coordinator_state state;
@@ -73,7 +80,10 @@ private:
     auto& inbox = inboxes[action.rank];
     if (const auto* plan = std::get_if<round_plan>(&action.content)) inbox.put(*plan);
     if (const auto* latest = std::get_if<verdict>(&action.content)) inbox.put(*latest);
+    if (const auto* request = std::get_if<unmask_request>(&action.content)) inbox.put(*request);
   }
+
+  void perform(disconnect_worker action) { inboxes[action.rank].close(); }
 
   void perform(const to_shards& action) {
     for (std::uint32_t index = 0; index < shards.size(); ++index) {
@@ -99,12 +109,15 @@ private:
 
 class local_outbox : public session_outbox {
 public:
-  local_outbox(local_cluster& cluster, std::uint32_t rank) : cluster_(cluster), rank_(rank) {}
+  local_outbox(local_cluster& cluster, std::uint32_t rank, const in_process_worker& worker)
+      : cluster_(cluster), rank_(rank), worker_(worker) {}
 
   void send(monitor_states states) override { to_coordinator(states); }
   void send(const round_report& report) override { to_coordinator(report); }
   void send(const worker_score& answer) override { to_coordinator(answer); }
+  void send(const unmask_reply& answer) override { to_coordinator(answer); }
   void send(std::uint32_t shard, update_blocks update) override {
+    if (!passes(update)) return;
     cluster_.run([&] {
       const auto folded = cluster_.shards[shard].fold(rank_, std::move(update));
       if (folded) cluster_.state.on_shard(shard, *folded);
@@ -117,12 +130,22 @@ public:
   void save(const worker_checkpoint& /*header*/, const state_arrays& /*arrays*/) override {}
 
 private:
+  bool passes(const auto& content) {
+    if (lost_ || !worker_.on_send || worker_.on_send(content)) return !lost_;
+    lost_ = true;
+    cluster_.run([&] { cluster_.state.lose_worker(rank_, "its link is gone"); });
+    return false;
+  }
+
   void to_coordinator(const auto& content) {
+    if (!passes(content)) return;
     cluster_.run([&] { cluster_.state.on_worker(rank_, content); });
   }
 
   local_cluster& cluster_;
   std::uint32_t rank_;
+  const in_process_worker& worker_;
+  bool lost_ = false;
 };
 
 }  // namespace
@@ -136,9 +159,11 @@ committed_model train_in_process(const coordinator_settings& settings, const mod
   local_cluster cluster(settings, model, std::move(initial), workers);
   const auto work = [&](std::uint32_t rank) {
     try {
-      local_outbox outbox(cluster, rank);
+      local_outbox outbox(cluster, rank, workers[rank]);
+      auto options = workers[rank].options;
+      options.protection.masks = cluster.masks[rank];
       const auto sync = make_session(cluster.training, model.manifest, *workers[rank].store,
-                                     cluster.inboxes[rank], outbox, workers[rank].options);
+                                     cluster.inboxes[rank], outbox, std::move(options));
       workers[rank].train(*sync);
       sync->finish();
     } catch (const std::exception& error) {

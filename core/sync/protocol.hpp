@@ -10,6 +10,7 @@
 
 #include "core/compress/packed_block.hpp"
 #include "core/layout.hpp"
+#include "core/privacy/protocol.hpp"
 #include "core/schedule/problem.hpp"
 #include "core/score.hpp"
 #include "core/sync/timing/profile.hpp"
@@ -38,6 +39,7 @@ struct worker_ready {
   seconds step{};
   bool restored = false;  ///< It has loaded its part of the checkpoint that the run resumes from.
   bool trained_offline = false;  ///< It has kept its model since it lost the coordinator.
+  std::optional<masking_key> key;
 };
 
 /// Worker to coordinator: it cannot reach a shard.
@@ -89,6 +91,8 @@ struct round_plan {
   round_kind kind = round_kind::steps;
   bool overflow = false;  ///< A gradient of the round before was not finite, so no mean is sent.
   std::optional<async_plan> async;  ///< Under `auto`, in place of the limit and the lag.
+  double noise = 0;                 ///< Its deviation over the clipping norm.
+  std::optional<masking_plan> masking;
 };
 
 /// Statistics travel in one control message.
@@ -107,6 +111,7 @@ struct monitor_states {
   std::uint64_t first_step = 0;
   std::vector<float> values;
   bool finished = false;  ///< The worker takes no more steps, so the round should end soon.
+  std::vector<std::uint64_t> masked;  ///< In place of the values, and weighted.
 };
 
 /// Coordinator to worker: whether the variance passed Θ at `step`. At all steps before, it did not.
@@ -149,6 +154,21 @@ struct round_report {
   bool overflow = false;    ///< Its gradient was not finite.
   std::uint64_t steps = 0;  ///< In which it trained.
   std::optional<async_report> async;
+  /// In place of the loss, the residue and the statistics. `masked_figures` has their order.
+  std::vector<std::uint64_t> masked;
+  byte_string sealed_shares;
+};
+
+/// Coordinator to worker, once a masked round is all in: what each member has sealed for it.
+struct unmask_request {
+  round_id round;
+  byte_string shares;
+};
+
+/// Worker to coordinator: the same, opened.
+struct unmask_reply {
+  round_id round;
+  byte_string shares;
 };
 
 /// Worker to every shard: the plan that it follows from now on, and the figures behind it.
@@ -175,6 +195,7 @@ struct update_blocks {
   round_id round;
   std::vector<packed_block> blocks;
   transfer_stamp stamp;
+  std::uint32_t steps = 0;  ///< Under `auto`: those that led to the update.
 };
 
 /// Shard to worker: the model that the round starts from, from the first block to the last.
@@ -208,6 +229,8 @@ struct shard_plan {
   round_kind kind = round_kind::steps;
   bool overflow = false;  ///< As in a `round_plan`.
   std::optional<server_step> step;
+  std::optional<sum_code> code;      ///< Of a masked round.
+  std::optional<unmasking> unmasks;  ///< For the masked round that this plan commits.
 };
 
 /// Payload bytes, and what they would have been as plain floats.
@@ -251,6 +274,7 @@ struct shard_folded {
   payload traffic;
   std::uint32_t rank = 0;
   std::uint32_t incarnation = 0;
+  std::vector<std::uint32_t> left_out;  ///< The ranks whose updates are outliers.
 };
 
 /// Shard to coordinator: this worker has sent an update that cannot be used.

@@ -10,6 +10,7 @@
 #include "core/metrics/metrics.hpp"
 #include "core/monitor/monitor.hpp"
 #include "core/optimize/optimizer.hpp"
+#include "core/privacy/settings.hpp"
 #include "core/schedule/planner.hpp"
 #include "core/units.hpp"
 
@@ -41,6 +42,9 @@ struct training_settings {
   bool averages_gradients = false;
   /// Under `auto`, how long a worker that has lost the coordinator trains on.
   seconds offline{};
+  privacy_settings privacy;
+  /// An update that is this many times as long as the others is left out. Zero: none is.
+  double outlier_ratio = 0;
 
   bool is_auto() const { return strategy == strategy_kind::automatic; }
 };

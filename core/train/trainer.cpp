@@ -6,6 +6,7 @@
 #include "core/engine/executor.hpp"
 #include "core/maths/random.hpp"
 #include "core/maths/sha256.hpp"
+#include "core/privacy/secret_random.hpp"
 #include "core/sync/timing/running_median.hpp"
 #include "core/sync/timing/step_timer.hpp"
 #include "core/train/graph_manifest.hpp"
@@ -90,6 +91,7 @@ training_times trainer::run(std::uint64_t total_steps, session_inbox& inbox, ses
   session_ = sync.get();
   inbox_ = &inbox;
   if (saved) {
+    resumed_ = true;
     committed_.updates = saved->updates;
     sync->restore(*std::exchange(saved, std::nullopt));
     roll_back();
@@ -123,8 +125,11 @@ float trainer::take_step(std::uint64_t job_step) {
   if (optimizer_) optimizer_->begin_step(job_step);
   const auto step = settings_.is_auto() ? optimizer_->state().updates : job_step;
   const auto noise = random_stream(settings_.seed, purpose::dropout, rank_, step).next();
-  ++steps_;
-  return learner_->step(batches_.at(step - 1), noise, *this);
+  // After a resume, the same batches would give the same updates, and their sum with one worker
+  // fewer would give that one away.
+  if (steps_++ == 0 && settings_.privacy.secure && (job_step > 1 || resumed_))
+    first_batch_ = secret_random()() % UINT32_MAX;
+  return learner_->step(batches_.at(first_batch_ + step - 1), noise, *this);
 }
 
 void trainer::before_forward(std::size_t layer) {

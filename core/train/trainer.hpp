@@ -73,6 +73,8 @@ private:
   std::optional<offline_position> offline_;
   double slowdown_ = 1;
   std::uint64_t steps_ = 0;
+  bool resumed_ = false;
+  std::uint64_t first_batch_ = 0;
 
   // During `run`.
   session* session_ = nullptr;

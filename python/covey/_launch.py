@@ -31,6 +31,10 @@ def options(
     chosen.tls = os.fspath(tls or inherited.get("COVEY_TLS", ""))
     chosen.rank = number("COVEY_RANK") if inherited else None
     chosen.lingers = bool(inherited)
+    # The site's own rules hold for whichever job the script joins.
+    required = os.environ.get("COVEY_REQUIRE")
+    chosen.required = [required] if required else []
+    chosen.sent_log = os.environ.get("COVEY_SENT_LOG", "")
     # The coordinator's own workers save their state in the run's folder.
     if not inherited.get("COVEY_LAUNCHED"):
         chosen.state = inherited.get("COVEY_STATE") or _state_folder()

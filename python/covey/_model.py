@@ -85,8 +85,8 @@ class Model:
         )
         found = []
         for optimizer in listed:
-            while isinstance(getattr(optimizer, "optimizer", None), torch.optim.Optimizer):
-                optimizer = optimizer.optimizer
+            while isinstance(inner := _wrapped_by(optimizer), torch.optim.Optimizer):
+                optimizer = inner
             if not isinstance(optimizer, torch.optim.Optimizer):
                 raise InputError(
                     f"optimizer must be a torch.optim.Optimizer, not a {type(optimizer).__name__}; "
@@ -155,3 +155,8 @@ def _role_of(name: str, tensor: torch.Tensor) -> Role:
         return Role.STATISTIC if is_small and tensor.isfinite().all() else Role.CONSTANT
     is_counter = tensor.ndim == 0 and tensor.dtype in (torch.int32, torch.int64)
     return Role.STATISTIC if is_counter and tensor.abs() < 2**24 else Role.CONSTANT
+
+
+def _wrapped_by(optimizer: object) -> object:
+    """The first name is Opacus's, and the second that of Accelerate and Lightning."""
+    return getattr(optimizer, "original_optimizer", None) or getattr(optimizer, "optimizer", None)

@@ -57,6 +57,8 @@ class Options:
     rank: int | None
     tls: str
     state: str | None
+    required: list[str]
+    sent_log: str
     lingers: bool
     warn: Callable[[str], None]
 

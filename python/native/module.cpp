@@ -176,6 +176,8 @@ void define_connection(nb::module_& module) {
       .def_rw("rank", &join_options::rank)
       .def_rw("tls", &join_options::tls)
       .def_rw("state", &join_options::state)
+      .def_rw("required", &join_options::required)
+      .def_rw("sent_log", &join_options::sent_log)
       .def_rw("lingers", &join_options::lingers)
       .def_rw("warn", &join_options::warn);
   nb::enum_<gradient_outcome>(module, "Gradients")

@@ -130,6 +130,8 @@ std::vector<message> examples() {
                         4},
           script_log{1, {{"loss", 2}}},
           stand_by{},
+          unmask_request{{3, 1}, {1, 2, 3}},
+          unmask_reply{{3, 1}, {4, 5}},
           pipeline_message(input_end{1})};
 }
 

@@ -114,6 +114,7 @@ def test_check_predicts_for_the_objective_that_the_job_states(covey):
         (["--prompt=a"], ["generate.context=513"], "generate.context"),
         (["--prompt", ""], [], "the prompt is empty"),
         (["--prompt", os.fsdecode(b"caf\xe9")], [], "not UTF-8, at byte 3"),
+        (["--prompt=a", "--temperature=nan"], [], "nan is not a number"),
         (["--prompt=a", "--system=b"], [], "--system needs --chat"),
         (["--prompt=a"], ["infer.placement=[6]"], "the layers are 0 to 5"),
         (["--prompt=a"], ["infer.placement=replicate"], "cannot be replicated"),
@@ -141,3 +142,17 @@ def test_a_damaged_folder_is_refused_with_its_cause(covey, file, content, cause)
     write_decoder("m")
     Path("m", file).write_text(content) if content else Path("m", file).unlink()
     assert cause in generate(covey, "--prompt=a", status=2).errors
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_is_no_part_of_the_prompt(covey, encoding):
+    write_decoder("m")
+    Path("prompt").write_text("café", encoding)
+    keys, words = ["model.source=m"], ["generate", "--json", "--max-tokens=1"]
+    piped = covey.start(*words, keys=keys, before=["sh", "-c", 'exec "$@" < prompt', "sh"])
+    given = covey.start(*words, "--prompt=café", keys=keys)
+    assert piped.wait().summary["prompt_tokens"] == given.wait().summary["prompt_tokens"]
+
+
+def test_serve_tells_a_hub_name_of_convert(covey):
+    assert "covey convert" in covey.start("serve", keys=["model.source=some/name"]).wait(2).errors

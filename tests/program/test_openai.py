@@ -140,6 +140,8 @@ def test_errors_have_openais_shape(covey, monkeypatch):
             param,
             code,
         )
+    with pytest.raises(openai.BadRequestError, match="NUL"):
+        chat(client, [{"role": "user", "content": "a\0b"}])
     with pytest.raises(openai.BadRequestError, match="role"):
         chat(client, [{"role": "robot", "content": "a"}])
     assert complete(client, "a", presence_penalty=0, user="me", logprobs=None).choices[0].text

@@ -11,7 +11,7 @@ namespace covey {
 
 struct to_worker {
   std::uint32_t rank = 0;
-  std::variant<round_plan, verdict, save_request, retained_checkpoints> content;
+  std::variant<round_plan, verdict, save_request, retained_checkpoints, unmask_request> content;
 };
 
 struct to_shards {
@@ -90,13 +90,20 @@ struct checkpoint_taken {
   std::uint64_t step = 0;
 };
 
+/// Comes before the plans of the round that it pays for, and must outlast the run.
+struct privacy_spent {
+  double spending = 0;
+  double noise = 0;
+};
+
 struct model_scored {
   committed_model model;
 };
 
 /// A `round_status` follows each verdict, and a `round_record` each commit.
-using run_event = std::variant<notice, run_started, node_joined, node_left, run_paused,
-                               checkpoint_taken, round_status, round_record, model_scored>;
+using run_event =
+    std::variant<notice, run_started, node_joined, node_left, run_paused, checkpoint_taken,
+                 round_status, round_record, model_scored, privacy_spent>;
 
 using coordinator_action =
     std::variant<to_worker, to_shards, start_shards, start_worker, disconnect_worker,

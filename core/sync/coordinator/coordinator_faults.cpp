@@ -17,6 +17,8 @@ void coordinator_state::on_worker(std::uint32_t rank, const worker_ready& ready)
   auto& worker = workers_.entries.at(rank);
   if (!model_ || worker.ready) throw protocol_error("it was ready out of turn");
   if (ready.samples == 0) throw protocol_error("it has no samples");
+  if (settings_.training.privacy.secure && !ready.key)
+    throw protocol_error("it has no key for masks");
   worker.ready = ready;
   worker.samples = ready.samples;
   worker.failed = false;
@@ -25,11 +27,24 @@ void coordinator_state::on_worker(std::uint32_t rank, const worker_ready& ready)
         "warning: worker \"{}\" has lost its state, and joins as a new one", worker.name)});
   }
   if (phase_ != phase::training) return;
-  worker.training = true;
+  rounds_->is_unmasking() ? arrivals_.push_back(rank) : admit(rank);
+}
+
+void coordinator_state::admit(std::uint32_t rank) {
+  auto& worker = workers_.entries[rank];
+  if (!worker.ready || std::exchange(worker.training, true)) return;
   actions_.emplace_back(start_worker{rank});
   actions_.emplace_back(node_joined{change_of(worker.name)});
-  follow(rounds_->join(
-      rank, {.samples = ready.samples, .step = ready.step, .incarnation = worker.incarnation}));
+  follow(rounds_->join(rank, {.samples = worker.samples,
+                              .step = worker.ready->step,
+                              .incarnation = worker.incarnation,
+                              .key = worker.ready->key}));
+}
+
+/// A sum that is being unmasked keeps its members: a second one without a member would expose that.
+void coordinator_state::follow_deferred_changes() {
+  for (const auto rank : std::exchange(departures_, {})) follow(rounds_->leave(rank));
+  for (const auto rank : std::exchange(arrivals_, {})) admit(rank);
 }
 
 void coordinator_state::lose_worker(std::uint32_t rank, const std::string& reason) {
@@ -39,7 +54,9 @@ void coordinator_state::lose_worker(std::uint32_t rank, const std::string& reaso
   if (phase_ > phase::training) return;
   if (took_part) {
     actions_.emplace_back(node_left{change_of(worker.name, reason)});
-    return follow(rounds_->leave(rank));
+    if (!rounds_->is_unmasking()) return follow(rounds_->leave(rank));
+    departures_.push_back(rank);
+    return rounds_->on_unmask_reply(rank, nullptr);
   }
   actions_.emplace_back(notice{fmt::format("node \"{}\" has left again: {}", worker.name, reason)});
 }

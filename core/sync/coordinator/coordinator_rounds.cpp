@@ -20,6 +20,7 @@ constexpr std::size_t max_backlog = 2;
 coordinator_state::coordinator_state(coordinator_settings settings, worker_table workers,
                                      instant time)
     : settings_(std::move(settings)), workers_(std::move(workers)), now_(time), started_(time) {
+  result_.privacy.spending = settings_.privacy_spending;
   if (!settings_.resumed) return;
   committed_ = settings_.resumed->committed;
   workers_.resume(settings_.resumed->workers);
@@ -33,9 +34,12 @@ void coordinator_state::set_time(instant time) {
 void coordinator_state::set_model(model_setup model) {
   const auto& training = settings_.training;
   const auto& resumed = settings_.resumed;
+  require_protectable(training, model.manifest);
   const block_map blocks(model.manifest.layout(), training.shards);
   if (const auto preset = settings_.rounds.theta_per_parameter) {
-    settings_.rounds.theta = *preset * static_cast<double>(blocks.parameters());
+    // The shared code leaves several rounds' drift in the workers' models.
+    const auto rounds = (code_for(training.privacy, workers_.entries.size()).stride + 1) / 2.0;
+    settings_.rounds.theta = *preset * static_cast<double>(blocks.parameters()) * rounds;
   }
   scores_.emplace(settings_.stop, blocks, training.shards);
   if (resumed) {
@@ -62,15 +66,22 @@ void coordinator_state::advance(const std::function<link_totals()>& links) {
   if (phase_ == phase::loading && ready_shards_ >= settings_.training.shards && can_start()) {
     start_training(links());
   }
+  if (phase_ == phase::training) {
+    for (auto& [rank, request] : rounds_->take_unmask_requests())
+      actions_.emplace_back(to_worker{rank, std::move(request)});
+  }
   // A last round whose members have all left is complete as soon as it opens.
   while (phase_ == phase::training && rounds_->complete()) {
     time_.on_complete(now_);
     if (rounds_->over()) {
+      if (const auto* budget = rounds_->budget(); budget != nullptr && budget->is_exhausted())
+        winding_down_ = winding_down_.value_or(run_end::privacy);
       const bool early = committed_.step < settings_.training.optimizer.total_steps;
       stop_training(winding_down_.value_or(early && !rounds_->all_finished() ? run_end::time
                                                                              : run_end::steps));
     } else if (scores_->backlog() < max_backlog || settings_.training.is_auto()) {
       commit(links());
+      follow_deferred_changes();
     } else {
       break;
     }
@@ -103,7 +114,9 @@ owned_policy coordinator_state::make_rounds(const link_totals& links) const {
                             resumed && resumed->new_monitor,
                             committed_.statistics,
                             scored_by(scorer::none),
-                            resumed ? std::optional(committed_.theta) : std::nullopt};
+                            resumed ? std::optional(committed_.theta) : std::nullopt,
+                            block_map(model_->manifest.layout(), 1).size(),
+                            settings_.privacy_spending};
   if (training.is_auto()) {
     const bool has_length = stop.steps || stop.epochs || stop.time;
     const async_setup setup{training,        settings_.rounds, model_->manifest.layout(),
@@ -155,7 +168,9 @@ void coordinator_state::on_shard(std::uint32_t /*shard*/, shard_ready) { ++ready
 
 void coordinator_state::on_worker(std::uint32_t rank, const monitor_states& states) {
   if (phase_ != phase::training) return;
-  if (!rounds_->on_states(rank, states)) return;
+  if (!(outliers_.has(rank) ? rounds_->on_states(rank, outlier_list::without_drift(states))
+                            : rounds_->on_states(rank, states)))
+    return;
   send_verdict();
   actions_.emplace_back(rounds_->status());
 }
@@ -169,13 +184,29 @@ void coordinator_state::send_verdict() {
 
 void coordinator_state::on_worker(std::uint32_t rank, const round_report& report) {
   if (phase_ != phase::training) return;
-  follow(rounds_->on_report(rank, report));
+  if (outliers_.has(rank)) {
+    follow(rounds_->on_report(rank, outlier_list::without_drift(report, rounds_->statistics())));
+  } else {
+    follow(rounds_->on_report(rank, report));
+  }
   ruin_.on_loss(workers_.entries.at(rank).name, report.loss);
   if (report.async) return time_.on_async_report(report, rounds_->present());
   if (report.round == rounds_->plan().round) time_.on_report(rank, report, now_);
 }
 
+void coordinator_state::on_worker(std::uint32_t rank, const unmask_reply& answer) {
+  if (phase_ == phase::training) rounds_->on_unmask_reply(rank, &answer);
+}
+
 void coordinator_state::on_shard(std::uint32_t shard, const shard_folded& folded) {
+  for (const auto rank : outliers_.on_folded(shard, folded)) {
+    result_.left_out.push_back(workers_.entries.at(rank).name);
+    actions_.emplace_back(
+        notice{fmt::format("warning: the updates of \"{}\" are over {:g} times as large as the "
+                           "others', and are left out for as long as that lasts; check its data "
+                           "and its rate, or raise strategy.outlier_ratio",
+                           result_.left_out.back(), settings_.training.outlier_ratio)});
+  }
   shard_traffic_[shard] = folded.traffic;
   if (phase_ == phase::training) rounds_->on_folded(folded);
 }
@@ -215,6 +246,12 @@ void coordinator_state::commit(const link_totals& links) {
     send_plans();
   }
   actions_.emplace_back(round);
+  if (round.is_lost) {
+    actions_.emplace_back(
+        notice{fmt::format("warning: round {} could not be unmasked, since too few of its workers "
+                           "answered truly; its steps are lost",
+                           round.number + 1)});
+  }
   if (!round.leaves_others_behind) return;
   actions_.emplace_back(notice{
       "warning: a script has ended far ahead of others whose data differ, so the model may forget "
@@ -222,8 +259,10 @@ void coordinator_state::commit(const link_totals& links) {
 }
 
 void coordinator_state::send_plans() {
+  if (const auto* budget = rounds_->budget())
+    actions_.emplace_back(result_.privacy = {budget->spending(), budget->noise()});
   for (const auto& who : rounds_->plan().members) {
-    if (who.skipped) continue;
+    if (who.skipped || std::ranges::count(departures_, who.rank) > 0) continue;
     auto plan = rounds_->plan_for(who);
     plan.score = worker_scores_.awaits(plan.round.number, who.rank);
     if (phase_ != phase::training) plan.limit = plan.start;  // It is only for the score.
@@ -299,7 +338,8 @@ committed_model coordinator_state::progress() const {
 
 coordinator_checkpoint coordinator_state::save() const {
   coordinator_checkpoint saved{.committed = committed_,
-                               .new_monitor = rounds_ && rounds_->needs_new_monitor()};
+                               .new_monitor = rounds_ && rounds_->needs_new_monitor(),
+                               .privacy_spending = result_.privacy.spending};
   for (const auto& worker : workers_.entries) {
     saved.workers.push_back({worker.name, worker.samples, std::nullopt, worker.training});
   }

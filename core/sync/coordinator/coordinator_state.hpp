@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/sync/coordinator/checkpoint_tracker.hpp"
+#include "core/sync/coordinator/outlier_list.hpp"
 #include "core/sync/coordinator/ruin_check.hpp"
 #include "core/sync/coordinator/time_account.hpp"
 #include "core/sync/coordinator/worker_scores.hpp"
@@ -25,6 +26,8 @@ struct coordinator_settings {
   seconds time_to_return{};
   /// How long it waits for the workers that it starts itself.
   seconds time_to_launch = seconds::max();
+  /// Before this start. It may be more than the checkpoint knows of.
+  double privacy_spending = 0;
 };
 
 /// Who scores the committed models.
@@ -45,7 +48,7 @@ struct link_totals {
   bool loopback = false;  ///< No worker's link leaves this machine, and none is emulated.
 };
 
-enum class run_end : std::uint8_t { target, steps, time, interrupt, failure, patience };
+enum class run_end : std::uint8_t { target, steps, time, interrupt, failure, patience, privacy };
 
 struct run_result {
   run_end end = run_end::steps;
@@ -55,6 +58,8 @@ struct run_result {
   /// If that was the cause. The caller may then resume the run with another.
   std::optional<node_left> lost_shard;
   std::optional<committed_model> best;
+  privacy_spent privacy;
+  std::vector<std::string> left_out;  ///< The workers that have sent outliers.
 };
 
 /// Every decision of a training run's coordinator, as one value: it refers to nothing outside
@@ -89,6 +94,7 @@ public:
   void on_worker(std::uint32_t rank, const monitor_states& states);
   void on_worker(std::uint32_t rank, const round_report& report);
   void on_worker(std::uint32_t rank, const worker_score& answer);
+  void on_worker(std::uint32_t rank, const unmask_reply& answer);
   void on_worker(std::uint32_t rank, const state_saved& answer);
   void on_worker(std::uint32_t rank, const shard_lost& loss);
   void on_worker(std::uint32_t rank, const failure& cause);
@@ -152,6 +158,8 @@ private:
   bool scored_by(scorer who) const { return model_->scored_by == who; }
   bool out_of_time() const { return settings_.stop.time && elapsed() >= *settings_.stop.time; }
 
+  void admit(std::uint32_t rank);
+  void follow_deferred_changes();
   void disconnect(std::uint32_t rank);
   void follow(round_change change);
   membership_change change_of(const std::string& node, const std::string& reason = "") const {
@@ -169,6 +177,10 @@ private:
   std::optional<checkpoint_tracker> checkpoints_;
   worker_scores worker_scores_;
   ruin_check ruin_;
+  outlier_list outliers_;
+  // The ranks that have left, and those that have become ready, while a round was being unmasked.
+  std::vector<std::uint32_t> departures_;
+  std::vector<std::uint32_t> arrivals_;
   owned_policy rounds_;
   time_account time_;
 

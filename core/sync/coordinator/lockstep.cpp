@@ -50,6 +50,7 @@ void lockstep::begin(const round_plan& plan, const std::vector<member>& members,
   status_.step = start_ = plan.start;
   status_.end = plan.limit;
   lag_ = plan.lag;
+  has_states_ = !plan.masking || !again;
   if (settings_.strategy == strategy_kind::fda) variance_.emplace(settings_.monitor, plan, members);
   if (again && tuner_) tuner_->skip_gap();
 }
@@ -62,7 +63,7 @@ std::optional<verdict> lockstep::on_states(std::size_t position, const monitor_s
   while (const auto reading = variance_->next()) {
     status_.step = reading->step;
     status_.variance = reading->estimate;
-    if (tuner_) status_.theta = tuner_->observe(*reading, time);
+    if (tuner_ && has_states_) status_.theta = tuner_->observe(*reading, time);
     if (reading->step + lag_ >= status_.end) continue;  // The round ends by then anyway.
     const bool ends =
         end_soon || !(reading->estimate <= status_.theta) || (tuner_ && tuner_->overdue());

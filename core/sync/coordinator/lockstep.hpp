@@ -50,6 +50,7 @@ private:
   round_status status_;
   std::uint64_t start_ = 0;
   std::uint32_t lag_ = 0;
+  bool has_states_ = true;  ///< They are zero where a masked round is run again.
   std::optional<variance_estimator> variance_;  ///< Under FDA, until the round's end is decided.
 };
 

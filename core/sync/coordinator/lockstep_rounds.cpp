@@ -18,7 +18,13 @@ lockstep_rounds::lockstep_rounds(const training_settings& settings, const round_
       ends_with_all_(ends_with_all),
       plan_{.new_monitor = origin.new_monitor, .statistics = origin.statistics},
       exact_statistics_(origin.exact_statistics),
-      monitor_bytes_(origin.monitor_bytes) {
+      monitor_bytes_(origin.monitor_bytes),
+      budget_(settings.privacy,
+              std::ceil(static_cast<double>(settings.optimizer.total_steps) /
+                        static_cast<double>(policy_.longest_round())),
+              origin.privacy_spending) {
+  if (settings.privacy.secure)
+    secure_.emplace(settings.privacy, origin.blocks, origin.statistics.size());
   open(origin.number, origin.step, round_trip);
 }
 
@@ -41,6 +47,7 @@ round_change lockstep_rounds::leave(std::uint32_t rank) {
 round_change lockstep_rounds::join(std::uint32_t rank, const round_worker& worker) {
   if (rank >= workers_.size()) workers_.resize(rank + 1, {.present = false});
   workers_[rank] = {worker.samples, false, worker.step, true, true, worker.incarnation};
+  workers_[rank].key = worker.key;
   end_soon_ = weights_wanted_ = true;
   if (!paused_ || present() < quorum_) return round_change::none;
   choose_members(true);
@@ -58,7 +65,8 @@ std::uint32_t lockstep_rounds::active() const {
 
 bool lockstep_rounds::all_finished() const {
   return std::ranges::any_of(workers_, &round_worker::finished) &&
-         std::ranges::all_of(workers_, [](auto& one) { return !one.present || one.finished; });
+         std::ranges::count_if(workers_, [](auto& one) { return one.present && !one.finished; }) <
+             std::max(settings_.privacy.min_workers, 1U);
 }
 
 bool lockstep_rounds::needs_new_monitor() const {
@@ -74,7 +82,7 @@ round_plan lockstep_rounds::plan_for(const member& who) const {
 
 bool lockstep_rounds::on_states(std::uint32_t rank, const monitor_states& states) {
   if (states.round != plan_.round || paused_) return false;
-  monitor_bytes_ += states.values.size() * sizeof(float);
+  monitor_bytes_ += std::span(states.values).size_bytes() + std::span(states.masked).size_bytes();
   end_soon_ = end_soon_ || states.finished;
   const auto latest =
       policy_.on_states(position_of(rank), states, winding_down_ || end_soon_, now_);
@@ -84,13 +92,19 @@ bool lockstep_rounds::on_states(std::uint32_t rank, const monitor_states& states
 
 round_change lockstep_rounds::on_report(std::uint32_t rank, const round_report& report) {
   if (report.round != plan_.round || paused_) return round_change::none;
-  check_report(report, over() ? report.statistics.size() : plan_.statistics.size());
+  check_report(report, over() || secure_ ? report.statistics.size() : plan_.statistics.size());
+  if (secure_ && !over()) secure_->add(position_of(rank), report);
   if (!std::exchange(reports_[position_of(rank)], report)) ++reported_;
 
   if (plan_.kind == round_kind::weights) return round_change::none;
   if (plan_.kind == round_kind::gradients && report.finished) {
     // It has no gradient. It hands in its weights with the others, and leaves with that commit.
     weights_ahead_ = weights_wanted_ = true;
+    choose_members(true);
+    return round_change::rerun;
+  }
+  if (secure_) {
+    if (over() || !review_masked_round()) return round_change::none;
     choose_members(true);
     return round_change::rerun;
   }
@@ -103,17 +117,29 @@ round_change lockstep_rounds::on_report(std::uint32_t rank, const round_report& 
 }
 
 void lockstep_rounds::on_folded(const shard_folded& folded) {
-  if (folded.round == plan_.round) ++folded_;
+  if (folded.round != plan_.round) return;
+  ++folded_;
+  // A new outlier's report may have come before it was found out.
+  for (std::size_t at = 0; at < shard_plan_.members.size() && !paused_; ++at) {
+    if (auto& report = reports_[at];
+        report && std::ranges::count(folded.left_out, shard_plan_.members[at].rank) > 0)
+      report->statistics = plan_.statistics;
+  }
 }
 
 bool lockstep_rounds::complete() const {
+  return is_all_in() && (!secure_ || over() || secure_->is_settled());
+}
+
+bool lockstep_rounds::is_all_in() const {
   return !paused_ && reported_ == reports_.size() && (over() || folded_ == settings_.shards);
 }
 
 std::vector<std::uint32_t> lockstep_rounds::unreported() const {
   std::vector<std::uint32_t> ranks;
   for (std::size_t at = 0; at < shard_plan_.members.size() && !paused_; ++at) {
-    if (!reports_[at]) ranks.push_back(shard_plan_.members[at].rank);
+    if (!reports_[at] || (secure_ && secure_->awaited().contains(at)))
+      ranks.push_back(shard_plan_.members[at].rank);
   }
   return ranks;
 }
@@ -134,7 +160,7 @@ round_record lockstep_rounds::commit(seconds round_trip) {
     for (const auto& report : reports_) most = std::max(most, report->steps);
     record.end = std::min(record.end, record.start + most);
   }
-  average_statistics();
+  secure_ ? unmask(record) : average_statistics();
   plan_.overflow = false;
   for (auto& worker : workers_) worker.holds_model = false;
   for (std::size_t position = 0; position < reports_.size(); ++position) {
@@ -185,6 +211,9 @@ void lockstep_rounds::open(std::uint64_t number, std::uint64_t start, seconds ro
   plan_.round.number = number;
   plan_.start = start;
   plan_.limit = start + std::min(left, policy_.longest_round());
+  // Nobody knows which of FDA's rounds is the last, in which the shared code must send all.
+  if (settings_.privacy.shared_code && settings_.strategy == strategy_kind::fda && left > 1)
+    plan_.limit = std::min(plan_.limit, start + left - 1);
   const auto slowest = std::ranges::max(workers_, {}, &round_worker::step).step;
   if (!over()) policy_.choose_lag(plan_, round_trip, slowest);
   choose_members(false);
@@ -193,6 +222,7 @@ void lockstep_rounds::open(std::uint64_t number, std::uint64_t start, seconds ro
 /// With `again`, the round gets a new epoch. Those that were in it already have its model.
 void lockstep_rounds::choose_members(bool again) {
   if (all_finished()) plan_.limit = plan_.start;
+  pay_for_round();
   const auto earlier = std::exchange(shard_plan_.members, {});
   const auto was_in = [&](std::uint32_t rank) {
     return again && std::ranges::binary_search(earlier, rank, {}, &member::rank);
@@ -213,11 +243,15 @@ void lockstep_rounds::choose_members(bool again) {
     ranks = policy_.choose_members(plan_.round.number, std::move(ranks), remaining);
   }
 
+  // Clipped updates count alike, so that the noise hides each as well as the others.
+  const auto samples_of = [&](std::uint32_t rank) {
+    return settings_.privacy.clips() ? 1 : static_cast<double>(workers_[rank].samples);
+  };
   double samples = 0;
-  for (const auto rank : ranks) samples += static_cast<double>(workers_[rank].samples);
+  for (const auto rank : ranks) samples += samples_of(rank);
   for (const auto rank : ranks) {
     const auto& worker = workers_[rank];
-    const auto weight = static_cast<float>(static_cast<double>(worker.samples) / samples);
+    const auto weight = static_cast<float>(samples_of(rank) / samples);
     shard_plan_.members.push_back({rank, weight, !up_to_date(rank), worker.incarnation});
   }
   if (again) ++plan_.round.epoch;
@@ -226,6 +260,7 @@ void lockstep_rounds::choose_members(bool again) {
   shard_plan_.kind = plan_.kind;
   shard_plan_.overflow = plan_.overflow;
   plan_.new_monitor = needs_new_monitor();
+  plan_masks(again);
   policy_.begin(plan_, shard_plan_.members, again);
   end_soon_ = paused_ = false;
   reports_.assign(ranks.size(), std::nullopt);

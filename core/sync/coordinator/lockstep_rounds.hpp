@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/sync/coordinator/lockstep.hpp"
+#include "core/sync/coordinator/secure_sum.hpp"
 
 namespace covey {
 
@@ -55,7 +56,23 @@ public:
   std::uint64_t monitor_bytes() const override { return monitor_bytes_; }
   const std::vector<float>& statistics() const override { return plan_.statistics; }
 
+  const privacy_budget* budget() const override {
+    return settings_.privacy.clips() ? &budget_ : nullptr;
+  }
+  std::map<std::uint32_t, unmask_request> take_unmask_requests() override;
+  bool is_unmasking() const override { return secure_ && secure_->is_unmasking(); }
+  void on_unmask_reply(std::uint32_t rank, const unmask_reply* reply) override;
+
 private:
+  // lockstep_privacy.cpp has these and the ones above.
+  /// Ends the run instead, if the budget is spent.
+  void pay_for_round();
+  void plan_masks(bool again);
+  /// True if the round must be run again before it may be unmasked.
+  bool review_masked_round();
+  void unmask(round_record& record);
+
+  bool is_all_in() const;
   void open(std::uint64_t number, std::uint64_t start, seconds round_trip);
   void choose_members(bool again);
   void choose_kind(bool has_members);
@@ -82,6 +99,10 @@ private:
   bool weights_ahead_ = false;  ///< Of the shards', since gradients have been averaged.
   bool weights_wanted_ = false;
   std::uint64_t monitor_bytes_ = 0;
+  privacy_budget budget_;
+  std::optional<secure_sum> secure_;
+  bool sends_all_ =
+      false;  ///< Under the shared code: a member has finished, and hands in the rest.
 };
 
 }  // namespace covey

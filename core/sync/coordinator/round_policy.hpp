@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include <map>
+#include "core/sync/coordinator/privacy_budget.hpp"
 #include "core/sync/protocol.hpp"
 #include "core/sync/settings.hpp"
 
@@ -21,6 +23,7 @@ struct round_worker {
   std::uint32_t incarnation = 0;
   bool finished = false;  ///< It takes no more steps.
   bool trained_offline = false;
+  std::optional<masking_key> key;
 };
 
 /// Where a run begins, or is resumed.
@@ -33,6 +36,8 @@ struct round_origin {
   /// A statistic that is equal on all members keeps its bits. Native jobs round as covey 0.1 did.
   bool exact_statistics = false;
   std::optional<double> theta;  ///< That a resumed run had tuned.
+  std::size_t blocks = 0;       ///< Of the model.
+  double privacy_spending = 0;
 };
 
 /// What a change of workers means for the open round.
@@ -70,6 +75,7 @@ struct round_record {
   std::vector<auto_choice> choices;  ///< That are new.
   /// A worker has finished far ahead of others, whose data differ from its own.
   bool leaves_others_behind = false;
+  bool is_lost = false;  ///< It could not be unmasked, and has left the model as it was.
 };
 
 /// What a policy has concluded of the open round so far.
@@ -145,6 +151,14 @@ public:
   virtual bool needs_new_monitor() const { return false; }
   /// Where gradients are averaged, has the next round bring the shards' weights up to date.
   virtual void request_weights() {}
+  /// Null unless updates are clipped.
+  virtual const privacy_budget* budget() const { return nullptr; }
+  /// By rank, once all of a masked round is in.
+  virtual std::map<std::uint32_t, unmask_request> take_unmask_requests() { return {}; }
+  /// From those requests until the commit, nobody may `join` or `leave`.
+  virtual bool is_unmasking() const { return false; }
+  /// Null stands for a member that is lost.
+  virtual void on_unmask_reply(std::uint32_t /*rank*/, const unmask_reply* /*reply*/) {}
 };
 
 /// Throws `protocol_error` unless the loss and the statistics are finite, and the latter as many as

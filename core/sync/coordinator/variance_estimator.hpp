@@ -32,11 +32,12 @@ public:
 private:
   struct lane {
     double weight = 0;
-    std::deque<float> values;
+    std::deque<std::uint64_t> values;  ///< The bits of floats, unless they are masked.
   };
 
   monitor_kind kind_;
   std::uint32_t lag_;
+  bool masked_;
   std::uint64_t read_through_;
   std::vector<lane> lanes_;
   std::size_t empty_lanes_;

@@ -42,7 +42,8 @@ std::vector<round_worker> worker_table::for_rounds(const std::string& model_hash
                    .present = worker.ready.has_value(),
                    .newcomer = resumed && !ready.restored,
                    .incarnation = worker.incarnation,
-                   .trained_offline = resumed && ready.trained_offline});
+                   .trained_offline = resumed && ready.trained_offline,
+                   .key = ready.key});
   }
   return all;
 }

@@ -38,21 +38,24 @@ const member* async_fold::find(std::uint32_t rank, std::uint32_t incarnation) co
   return &found->second.who;
 }
 
-bool async_fold::add(std::uint32_t rank, std::uint64_t version, std::size_t position, extent place,
-                     const packed_block& block) {
+async_fold::added_block async_fold::add(std::uint32_t rank, std::uint64_t version,
+                                        std::size_t position, extent place,
+                                        const packed_block& block, float factor) {
   auto& from = lanes_.at(rank);
   if (from.merged[position] || version > round_) {
     throw protocol_error("block {} of an update came out of turn", block.index);
   }
   const auto update = std::span(update_).first(place.size);
   std::ranges::fill(update, 0.0F);
-  add_update(block, from.who.weight * weight_for_age(round_ - version), update);
-  if (!all_finite(update)) throw protocol_error("its update holds NaN or infinity");
-  add_scaled(place.of(pending_), -step_.rate * (1 + step_.momentum), update);
+  add_update(block, 1, update);
+  const auto square = norm_squared(update);
+  if (!std::isfinite(square)) throw protocol_error("its update holds NaN or infinity");
+  const auto weight = factor * from.who.weight * weight_for_age(round_ - version);
+  add_scaled(place.of(pending_), -step_.rate * (1 + step_.momentum) * weight, update);
   // A round without momentum leaves none behind, however long its updates are.
-  if (step_.momentum > 0) add_scaled(place.of(momentum_), 1, update);
+  if (step_.momentum > 0) add_scaled(place.of(momentum_), weight, update);
   from.merged[position] = true;
-  return ++from.added % blocks_ == 0;
+  return {++from.added % blocks_ == 0, square};
 }
 
 packed_block async_fold::commit(std::uint32_t index, extent place, update_coder& coder,

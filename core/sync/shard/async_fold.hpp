@@ -24,10 +24,14 @@ public:
   /// Null for one that is no member, or no longer.
   const member* find(std::uint32_t rank, std::uint32_t incarnation) const;
 
-  /// Adds the shard's block at `position`, of a member's update that began from model `version`.
-  /// True with the update's last block. Throws `protocol_error`, and then adds nothing.
-  bool add(std::uint32_t rank, std::uint64_t version, std::size_t position, extent place,
-           const packed_block& block);
+  struct added_block {
+    bool completes = false;  ///< It was the update's last.
+    double norm_squared = 0;
+  };
+  /// Adds `factor` times the shard's block at `position`, of a member's update that began from
+  /// model `version`. Throws `protocol_error`, and then adds nothing.
+  added_block add(std::uint32_t rank, std::uint64_t version, std::size_t position, extent place,
+                  const packed_block& block, float factor);
 
   /// Packs as much of the pending change as `bits` hold, and adds that to `model`.
   packed_block commit(std::uint32_t index, extent place, update_coder& coder, std::uint32_t bits,

@@ -16,7 +16,9 @@ downlink::downlink(const training_settings& settings,
     compressor_.emplace(method);
     for (auto* buffer : {&change_, &residue_, &unused_residue_}) buffer->resize(max_block_size);
   }
-  if (compressor_ || settings.compression.kind != compressor_kind::none) {
+  if (settings.privacy.secure) change_.resize(max_block_size);
+  if (compressor_ || settings.compression.kind != compressor_kind::none ||
+      settings.privacy.secure) {
     shared_ = *own;
   }
 }
@@ -32,7 +34,8 @@ packed_block downlink::whole(std::uint32_t index, extent place) const {
   return {index, block_format::dense, std::as_bytes(place.of(shared())), own_};
 }
 
-packed_block downlink::pack(std::uint32_t index, layer_kind kind, extent place) {
+packed_block downlink::pack(std::uint32_t index, layer_kind kind, extent place,
+                            std::optional<sum_code> code) {
   if (shared_.empty()) return whole(index, place);
   packed_block block;
   if (compressor_) {
@@ -44,6 +47,10 @@ packed_block downlink::pack(std::uint32_t index, layer_kind kind, extent place) 
     }
     block = compressor_->pack(index, kind, change, scratch.of(std::span(residue_)),
                               scratch.of(std::span(unused_residue_)));
+  } else if (code) {
+    const auto change = std::span(change_).first(place.size);
+    subtract(place.of(std::span(*own_)), place.of(shared()), change);
+    block = pack_strided(index, change, *code);
   } else {
     block = pack_exact(index, place.of(shared()), place.of(std::span(*own_)));
   }

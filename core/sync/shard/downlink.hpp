@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/compress/compressor.hpp"
+#include "core/compress/sum_code.hpp"
 #include "core/sync/block_map.hpp"
 #include "core/sync/settings.hpp"
 
@@ -23,7 +24,9 @@ public:
   void remember(extent place);
 
   /// What brings the workers' block up to date, or nearer to it.
-  packed_block pack(std::uint32_t index, layer_kind kind, extent place);
+  /// Without a compressor, a masked round's result travels in that round's `code`.
+  packed_block pack(std::uint32_t index, layer_kind kind, extent place,
+                    std::optional<sum_code> code = {});
 
   /// The model as the workers hold it.
   std::span<const float> shared() const { return shared_.empty() ? *own_ : shared_; }

@@ -67,12 +67,15 @@ shard_model::shard_model(const training_settings& settings, block_map blocks, st
       gradients_(download_method(settings, settings.averages_gradients), model_->size()),
       fold_(upload_order(), [this](const auto& who, const auto& block) { add(who, block); }),
       coder_(blocks_, download_method(settings, settings.is_auto())),
+      outliers_(settings.privacy.secure ? 0 : settings.outlier_ratio,
+                settings.strategy == strategy_kind::sync ? 200 : 20),
       first_segments_(first_plan(settings.is_auto() ? schedule_kind::sequential : settings.schedule,
                                  blocks_.layers())
                           .forward),
       parts_(shard_parts(settings)),
       resumed_round_(resumed_round),
       send_(std::move(send)) {
+  if (settings.privacy.secure) masked_.emplace(model_->size());
   if (settings.is_auto()) async_.emplace(owned_.size(), staging_, optimizer_.state().first_moment);
 }
 
@@ -142,7 +145,7 @@ void shard_model::apply(const shard_plan& plan) {
   for (std::size_t at = 0; at < owned_.size(); ++at) {
     std::optional<packed_block> change;
     std::optional<packed_block> everything;
-    if (commits && !plan.overflow) change = commit(owned_[at]);
+    if (commits && !plan.overflow) change = commit(owned_[at], plan);
     std::ranges::fill(owned_[at].local.of(std::span(staging_)), 0.0F);
     for (const auto& who : plan.members) {
       if (who.stale && !everything) everything = whole(owned_[at]);
@@ -151,12 +154,15 @@ void shard_model::apply(const shard_plan& plan) {
   }
   if (commits && !plan.overflow && kind_ == round_kind::gradients) gradients_.commit();
   kind_ = plan.kind;
+  if (masked_) masked_->open(plan.code.value_or(sum_code{}));
+  outliers_.open(members_ = plan.members, true);
   fold_.open(plan.members);
 }
 
 void shard_model::apply_async(const shard_plan& plan) {
   const bool commits = std::exchange(round_, plan.round).has_value() && plan.step;
   if (commits) own_the_model();
+  drop_spoilt_sum();
   for (std::size_t at = 0; at < owned_.size(); ++at) {
     const auto& [index, place] = owned_[at];
     std::optional<packed_block> change;
@@ -169,6 +175,7 @@ void shard_model::apply_async(const shard_plan& plan) {
     }
   }
   async_->open(plan);
+  outliers_.open(plan.members, false);
 }
 
 std::optional<shard_folded> shard_model::fold_async(std::uint32_t rank,
@@ -178,11 +185,16 @@ std::optional<shard_folded> shard_model::fold_async(std::uint32_t rank,
   bool complete = false;
   for (const auto& block : update.blocks) {
     const auto& owned = find(block.index);
-    complete = async_->add(rank, update.round.number, &owned - owned_.data(), owned.local, block);
+    const auto added = async_->add(rank, update.round.number, &owned - owned_.data(), owned.local,
+                                   block, outliers_.factor_for(rank));
+    complete = added.completes;
+    if (outliers_.is_on()) outliers_.add(rank, added.norm_squared / std::max(update.steps, 1U));
     count(traffic_.up, blocks_[block.index], block);
   }
   if (!complete) return std::nullopt;
-  return shard_folded{round(), traffic_, rank, who->incarnation};
+  outliers_.complete(rank);
+  drop_spoilt_sum();
+  return shard_folded{round(), traffic_, rank, who->incarnation, outliers_.left_out()};
 } catch (const protocol_error& error) {
   throw bad_update(rank, error.what());
 }
@@ -203,7 +215,16 @@ std::optional<shard_folded> shard_model::fold(std::uint32_t rank, update_blocks 
     throw bad_update(rank, error.what());
   }
   if (!fold_.complete()) return std::nullopt;
-  return shard_folded{update.round, traffic_};
+  for (const auto& who : members_) outliers_.complete(who.rank);
+  drop_spoilt_sum();
+  return shard_folded{.round = update.round, .traffic = traffic_, .left_out = outliers_.left_out()};
+}
+
+/// Keeping each update apart until all are measured would take a model's memory for each worker.
+void shard_model::drop_spoilt_sum() {
+  if (!outliers_.review()) return;
+  std::ranges::fill(staging_, 0.0F);
+  if (async_) std::ranges::fill(optimizer_.state().first_moment, 0.0F);
 }
 
 void shard_model::catch_up(const std::function<void(const shard_folded&)>& answer) {
@@ -285,9 +306,16 @@ const shard_model::owned_block& shard_model::find(std::uint32_t index) const {
 }
 
 void shard_model::add(const member& who, const packed_block& block) {
-  const auto sum = find(block.index).local.of(std::span(staging_));
+  const auto place = find(block.index).local;
+  const auto sum = place.of(std::span(staging_));
   try {
-    add_update(block, who.weight, sum);
+    if (masked_) {
+      masked_->add(place, block);
+      return count(traffic_.up, blocks_[block.index], block);
+    }
+    add_update(block, who.weight * outliers_.factor_for(who.rank), sum);
+    if (outliers_.is_on() && kind_ != round_kind::weights)
+      outliers_.add(who.rank, update_norm_squared(block, sum.size()));
   } catch (const protocol_error& error) {
     throw bad_update(who.rank, error.what());
   }
@@ -295,15 +323,18 @@ void shard_model::add(const member& who, const packed_block& block) {
   count(traffic_.up, blocks_[block.index], block);
 }
 
-packed_block shard_model::commit(const owned_block& block) {
+packed_block shard_model::commit(const owned_block& block, const shard_plan& plan) {
   if (kind_ == round_kind::gradients) {
     return gradients_.pack(block.index, {.range = block.local, .kind = blocks_[block.index].kind},
                            block.local.of(std::span(staging_)));
   }
+  if (masked_ && plan.unmasks)
+    masked_->unmask(block.index, block.local, *plan.unmasks, block.local.of(std::span(staging_)));
   downlink_.remember(block.local);
   optimizer_.update(block.local.offset, block.local.of(std::span(*model_)),
                     block.local.of(std::span(staging_)));
-  return downlink_.pack(block.index, blocks_[block.index].kind, block.local);
+  return downlink_.pack(block.index, blocks_[block.index].kind, block.local,
+                        masked_ ? std::optional(masked_->code()) : std::nullopt);
 }
 
 packed_block shard_model::whole(const owned_block& block) const {

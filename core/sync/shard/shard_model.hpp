@@ -13,7 +13,9 @@
 #include "core/sync/settings.hpp"
 #include "core/sync/shard/async_fold.hpp"
 #include "core/sync/shard/downlink.hpp"
+#include "core/sync/shard/masked_fold.hpp"
 #include "core/sync/shard/ordered_fold.hpp"
+#include "core/sync/shard/outlier_filter.hpp"
 #include "core/sync/worker/uplink.hpp"
 
 namespace covey {
@@ -95,7 +97,8 @@ private:
   std::optional<shard_folded> fold_async(std::uint32_t rank, const update_blocks& update);
   void own_the_model();
   void add(const member& who, const packed_block& block);
-  packed_block commit(const owned_block& block);
+  void drop_spoilt_sum();
+  packed_block commit(const owned_block& block, const shard_plan& plan);
   packed_block whole(const owned_block& block) const;
   void queue(const member& who, std::size_t position, const packed_block& block);
   recipient& recipient_of(std::uint32_t rank);
@@ -114,6 +117,9 @@ private:
   ordered_fold fold_;
   std::optional<async_fold> async_;  ///< Under `auto`, in place of those from `downlink_` on.
   update_coder coder_;
+  std::optional<masked_fold> masked_;
+  outlier_filter outliers_;
+  std::vector<member> members_;
   std::deque<std::pair<std::uint32_t, update_blocks>> early_;
   segments first_segments_;
   std::vector<recipient> recipients_;

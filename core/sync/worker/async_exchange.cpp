@@ -129,12 +129,13 @@ void async_exchange::pack(std::uint32_t bits, bool with_norms, std::uint64_t ste
   unmerged_ = blocks_.size();
 }
 
-void async_exchange::send(round_id round, session_outbox& outbox) const {
-  std::vector<update_blocks> pending(shards_, {round});
+void async_exchange::send(round_id round, std::uint64_t steps, session_outbox& outbox) const {
+  const update_blocks empty{.round = round, .steps = static_cast<std::uint32_t>(steps)};
+  std::vector pending(shards_, empty);
   std::vector<std::size_t> bytes(shards_);
   const auto flush = [&](std::uint32_t shard) {
     bytes[shard] = 0;
-    if (!pending[shard].blocks.empty()) outbox.send(shard, std::exchange(pending[shard], {round}));
+    if (!pending[shard].blocks.empty()) outbox.send(shard, std::exchange(pending[shard], empty));
   };
   for (std::uint32_t index = 0; index < blocks_.size(); ++index) {
     const auto shard = blocks_[index].shard;

@@ -29,7 +29,7 @@ public:
   /// Packs the drift, and gives the report its sketches, its bytes and `with_norms` its norms.
   /// Throws if the drift is not finite, naming `step`.
   void pack(std::uint32_t bits, bool with_norms, std::uint64_t step, async_report& report);
-  void send(round_id round, session_outbox& outbox) const;
+  void send(round_id round, std::uint64_t steps, session_outbox& outbox) const;
 
   /// Takes in the plan's blocks, and returns their bytes. The worker keeps that share of its drift.
   /// With none given, its weights stay as they are, and the drift is what sets them apart.

@@ -163,6 +163,10 @@ void async_session::handle(const save_request& request, seconds /*download*/) {
   });
 }
 
+void async_session::handle(const unmask_request& request, seconds /*download*/) {
+  throw protocol_error("round {} has no masks", request.round.number);
+}
+
 void async_session::evaluate() {
   const auto round = plan_->round.number;
   if (std::exchange(scored_round_, round) == round) return;
@@ -210,7 +214,7 @@ void async_session::hand_in() {
   reported_steps_ = state_step_ = steps_;
   state_is_news_ = false;
   outbox_.send(report);  // It goes first, since the upload is timed from it.
-  exchange_.send(plan_->round, outbox_);
+  exchange_.send(plan_->round, report.steps, outbox_);
   options_.recorder.end_round();
 }
 

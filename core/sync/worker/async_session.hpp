@@ -29,6 +29,7 @@ public:
 
 private:
   void handle(const round_plan& plan, seconds download);
+  static void handle(const unmask_request& request, seconds download);
   void handle(const save_request& request, seconds download);
   std::optional<float> drift_to_keep(const round_plan& plan) const;
   void merge_statistics(const round_plan& plan, bool merged);

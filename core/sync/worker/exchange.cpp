@@ -13,7 +13,7 @@ namespace covey {
 
 exchange::exchange(const training_settings& settings, const model_layout& layout,
                    parameter_store& store, session_inbox& inbox, session_outbox& outbox,
-                   step_timer& timer)
+                   step_timer& timer, const site_protection& site, std::uint64_t samples)
     : layout_(layout),
       blocks_(layout, settings.shards),
       store_(store),
@@ -21,11 +21,13 @@ exchange::exchange(const training_settings& settings, const model_layout& layout
       outbox_(outbox),
       timer_(timer),
       uplink_(settings.compression, layout.size()),
+      privacy_(settings.privacy),
       sends_gradients_(settings.strategy == strategy_kind::sync),
       unpushed_(blocks_.layers()),
       pending_(settings.shards),
       pending_bytes_(settings.shards),
       sizes_(blocks_.layers()) {
+  if (privacy_.protects()) protection_.emplace(privacy_, blocks_, uplink_, site, samples);
   follow(first_plan(settings.schedule, blocks_.layers()));
 }
 
@@ -67,8 +69,24 @@ void exchange::pull_gradients(const round_plan& plan) {
   for (std::size_t layer = 0; layer < blocks_.layers(); ++layer) pull_layer(layer, true);
 }
 
+void exchange::restore_drift() {
+  pull_all();
+  for (std::uint32_t index = 0; index < blocks_.size(); ++index)
+    store_.write_update(blocks_[index].range, blocks_[index].range.of(residue()));
+}
+
+std::span<const float> exchange::read(extent range) {
+  return sends_gradients_ && kind_ != round_kind::weights ? store_.read_gradient(range)
+                                                          : store_.read_update(range);
+}
+
 void exchange::push(std::size_t layer, std::uint64_t step) {
   if (!push_starts_[layer]) return;
+  if (protection_ && privacy_.clips()) {
+    if (layer > 0 || unpushed_ == 0) return;  // Clipping needs the whole update.
+    for (auto index = blocks_.size(); index-- > 0;)
+      protection_->measure(read(blocks_[index].range));
+  }
   while (unpushed_ > layer) push_layer(--unpushed_, step);
   for (std::uint32_t shard = 0; shard < pending_.size(); ++shard) flush(shard);
 }
@@ -99,9 +117,7 @@ void exchange::push_layer(std::size_t layer, std::uint64_t step) {
   sizes_[layer].push_bytes = 0;
   for (auto index = blocks_.first_of(layer + 1); index-- > blocks_.first_of(layer);) {
     const auto range = blocks_[index].range;
-    const auto update = sends_gradients_ && kind_ != round_kind::weights
-                            ? store_.read_gradient(range)
-                            : store_.read_update(range);
+    const auto update = read(range);
     if (all_finite(update)) {
       queue(index, update);
     } else if (kind_ == round_kind::gradients) {
@@ -119,8 +135,9 @@ void exchange::push_layer(std::size_t layer, std::uint64_t step) {
 void exchange::queue(std::uint32_t index, std::span<const float> update) {
   const auto& where = blocks_[index];
   const auto& packed = pending_[where.shard].blocks.emplace_back(
-      kind_ == round_kind::weights ? pack_dense(index, update)
-                                   : uplink_.pack(index, where, update));
+      protection_                    ? protection_->pack(index, update)
+      : kind_ == round_kind::weights ? pack_dense(index, update)
+                                     : uplink_.pack(index, where, update));
   sizes_[where.layer].push_bytes += static_cast<double>(packed.bytes.size());
   pending_bytes_[where.shard] += packed.bytes.size();
   if (pending_bytes_[where.shard] >= max_blocks_bytes) flush(where.shard);

@@ -8,6 +8,7 @@
 #include "core/sync/timing/profile.hpp"
 #include "core/sync/timing/step_timer.hpp"
 #include "core/sync/worker/parameter_store.hpp"
+#include "core/sync/worker/private_uplink.hpp"
 #include "core/sync/worker/session_inbox.hpp"
 #include "core/sync/worker/session_outbox.hpp"
 #include "core/sync/worker/uplink.hpp"
@@ -20,7 +21,8 @@ namespace covey {
 class exchange {
 public:
   exchange(const training_settings& settings, const model_layout& layout, parameter_store& store,
-           session_inbox& inbox, session_outbox& outbox, step_timer& timer);
+           session_inbox& inbox, session_outbox& outbox, step_timer& timer,
+           const site_protection& site, std::uint64_t samples);
 
   void follow(const transfer_plan& plan);
   void begin_round(const round_plan& plan);
@@ -28,6 +30,7 @@ public:
   /// The round's update was taken into the global model.
   void commit() {
     if (kind_ != round_kind::weights) uplink_.commit();
+    if (protection_) protection_->commit();
   }
 
   /// The round is void: finishes its download, and forgets what was not sent.
@@ -49,7 +52,14 @@ public:
   /// Sends the update of a round in which the caller took no step.
   void push_zeros();
 
-  std::span<float> residue() { return uplink_.residue(); }
+  /// Under the shared code: once the download is in, gives the weights back what has not been sent.
+  void restore_drift();
+
+  /// Unset unless the job protects updates.
+  std::optional<private_uplink>& protection() { return protection_; }
+  std::span<float> residue() {
+    return privacy_.secure && protection_ ? protection_->residue() : uplink_.residue();
+  }
   double residue_norm() const { return uplink_.residue_norm(); }
 
   // In this round.
@@ -62,6 +72,7 @@ public:
 private:
   void pull_layer(std::size_t layer, bool gradients = false);
   void push_layer(std::size_t layer, std::uint64_t step);
+  std::span<const float> read(extent range);
   void queue(std::uint32_t index, std::span<const float> update);
   void flush(std::uint32_t shard);
 
@@ -72,6 +83,8 @@ private:
   session_outbox& outbox_;
   step_timer& timer_;
   uplink uplink_;
+  privacy_settings privacy_;
+  std::optional<private_uplink> protection_;
 
   std::vector<std::size_t> pull_ends_;  ///< By layer: the end of its forward segment.
   std::vector<bool> push_starts_;       ///< By layer: whether backward finishes a segment with it.

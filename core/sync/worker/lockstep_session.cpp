@@ -31,7 +31,8 @@ lockstep_session::lockstep_session(const training_settings& settings, const mode
       layout_(model.layout()),
       statistics_(model.size(tensor_role::statistic)),
       timer_(layout_.layers.size(), options_.slowdown, &options_.recorder),
-      exchange_(settings, layout_, store, inbox, outbox, timer_) {}
+      exchange_(settings, layout_, store, inbox, outbox, timer_, options_.protection,
+                options_.samples) {}
 
 state_arrays lockstep_session::saved_arrays() {
   auto all = options_.callbacks->optimizer_arrays();
@@ -139,6 +140,8 @@ void lockstep_session::after_backward(std::size_t layer) {
 }
 
 void lockstep_session::handle(const round_plan& plan) {
+  const bool keeps_drift =
+      options_.keeps_void_steps && has_drift_ && plan.round.number == plan_.round.number;
   commit_or_roll_back(plan.round.number);
   const bool keeps_steps = options_.keeps_void_steps && plan.kind == round_kind::steps &&
                            plan.round.number == plan_.round.number;
@@ -158,7 +161,9 @@ void lockstep_session::handle(const round_plan& plan) {
     exchange_.pull_all();
     return outbox_.send(round_report{plan.round});
   }
-  uncommitted_ = true;
+  if (auto& protection = exchange_.protection()) protection->begin_round(plan);
+  if (settings_.privacy.shared_code && !keeps_drift) exchange_.restore_drift();
+  uncommitted_ = has_drift_ = true;
   states_ = {};
   state_.clear();
   if (!keeps_steps) {
@@ -177,6 +182,13 @@ void lockstep_session::handle(const save_request& request) {
   end_ = step_;
   options_.recorder.work("saving");
   outbox_.save({request.stamp, options_.callbacks->optimizer_updates()}, saved_arrays());
+}
+
+void lockstep_session::handle(const unmask_request& request) {
+  const auto& protection = exchange_.protection();
+  if (!protection || !settings_.privacy.secure)
+    throw protocol_error("round {} has no masks", request.round.number);
+  outbox_.send(protection->answer(request));
 }
 
 /// Keeps the last round's work if the run has moved on to `round`, and otherwise undoes it.
@@ -243,12 +255,15 @@ void lockstep_session::await_verdict(std::uint64_t step) {
 }
 
 void lockstep_session::send_states() {
-  if (!states_.values.empty()) outbox_.send(std::exchange(states_, {}));
+  if (states_.values.empty()) return;
+  if (const auto& protection = exchange_.protection())
+    protection->protect(states_, state_size(settings_.monitor));
+  outbox_.send(std::exchange(states_, {}));
 }
 
 void lockstep_session::end_round() {
   send_states();
-  if (trained_steps_ > 0 || plan_.kind == round_kind::weights) {
+  if (trained_steps_ > 0 || settings_.privacy.shared_code || plan_.kind == round_kind::weights) {
     exchange_.push(0, step_);
   } else if (plan_.kind == round_kind::steps) {
     exchange_.push_zeros();
@@ -256,17 +271,19 @@ void lockstep_session::end_round() {
   options_.recorder.end_round();
   const auto steps = static_cast<double>(std::max<std::uint64_t>(trained_steps_, 1));
   const auto busy = timer_.busy() - busy_before_;
-  outbox_.send(round_report{.round = plan_.round,
-                            .loss = loss_sum_ / steps,
-                            .busy = busy / steps,
-                            .pace = (busy + verdict_waits_) / steps,
-                            .residue_norm = exchange_.residue_norm(),
-                            .statistics = store_.read_statistics(),
-                            .download = exchange_.download_waits(),
-                            .samples = samples_,
-                            .finished = finished_,
-                            .overflow = exchange_.overflowed(),
-                            .steps = trained_steps_});
+  round_report report{.round = plan_.round,
+                      .loss = loss_sum_ / steps,
+                      .busy = busy / steps,
+                      .pace = (busy + verdict_waits_) / steps,
+                      .residue_norm = exchange_.residue_norm(),
+                      .statistics = store_.read_statistics(),
+                      .download = exchange_.download_waits(),
+                      .samples = samples_,
+                      .finished = finished_,
+                      .overflow = exchange_.overflowed(),
+                      .steps = trained_steps_};
+  if (const auto& protection = exchange_.protection()) protection->protect(report);
+  outbox_.send(report);
   offer_profile();
 }
 

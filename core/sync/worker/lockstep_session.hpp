@@ -37,6 +37,7 @@ public:
 private:
   void handle(const round_plan& plan);
   void handle(const save_request& request);
+  void handle(const unmask_request& request);
   void commit_or_roll_back(std::uint64_t round);
   state_arrays saved_arrays();
   void evaluate();
@@ -60,6 +61,7 @@ private:
 
   round_plan plan_;
   bool uncommitted_ = false;  ///< It has trained in that round, and not heard the outcome.
+  bool has_drift_ = false;    ///< It has been in a round.
   bool in_step_ = false;
   bool finished_ = false;
   std::optional<std::uint64_t> scored_round_;

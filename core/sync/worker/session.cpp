@@ -15,6 +15,7 @@ std::unique_ptr<session> make_session(const training_settings& settings,
                                       const model_manifest& model, parameter_store& store,
                                       session_inbox& inbox, session_outbox& outbox,
                                       session_options options) {
+  require_protectable(settings, model);
   if (settings.is_auto()) {
     return std::make_unique<async_session>(settings, model, store, inbox, outbox,
                                            std::move(options));

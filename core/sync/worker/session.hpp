@@ -7,6 +7,7 @@
 #include "core/sync/settings.hpp"
 #include "core/sync/timing/step_recorder.hpp"
 #include "core/sync/worker/parameter_store.hpp"
+#include "core/sync/worker/private_uplink.hpp"
 #include "core/sync/worker/session_inbox.hpp"
 #include "core/sync/worker/session_outbox.hpp"
 
@@ -64,6 +65,7 @@ struct session_options {
   session_callbacks* callbacks = &no_callbacks;
   step_recorder recorder{};
   std::optional<offline_position> offline;
+  site_protection protection;
 };
 
 /// A worker's side of the rounds, for every strategy. The caller owns the loop and the data:

@@ -19,7 +19,7 @@ namespace covey {
 class step_interrupted : public std::exception {};
 
 /// One that comes before the end of a round makes that round void.
-using session_request = std::variant<round_plan, save_request>;
+using session_request = std::variant<round_plan, save_request, unmask_request>;
 
 /// A request whose blocks have all come, and how long after it the last of them did.
 struct complete_request {

@@ -15,6 +15,7 @@ public:
   virtual void send(monitor_states states) = 0;
   virtual void send(const round_report& report) = 0;
   virtual void send(const worker_score& answer) = 0;
+  virtual void send(const unmask_reply& answer) = 0;
 
   virtual void send(std::uint32_t shard, update_blocks update) = 0;
 

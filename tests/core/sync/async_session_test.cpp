@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(a_shard_takes_nesterovs_step_and_weighs_an_old_update_down)
   const auto take_round = [&](std::uint64_t round, std::uint64_t version, float update) {
     fold.open(
         {.round = {round}, .members = {{.weight = 0.5}}, .step = server_step{exact_bits, 2, 0.5}});
-    BOOST_TEST(fold.add(0, version, 0, {0, 1}, pack_dense(0, std::vector{update})));
+    BOOST_TEST(fold.add(0, version, 0, {0, 1}, pack_dense(0, std::vector{update}), 1).completes);
     fold.commit(0, {0, 1}, coder, exact_bits, model);
     BOOST_TEST(fold.take_merged({}, 0));
   };

@@ -14,6 +14,7 @@ namespace {
 /// A trainer of a three-layer mlp, with a letter in `trace` for each thing that it sends: `s` for
 /// states, `r` for a report, and a digit for the lowest layer in a run of blocks.
 struct lone_trainer : session_outbox {
+  void send(const unmask_reply& /*answer*/) override {}
   std::string run(strategy_kind strategy, schedule_kind schedule, const round_plan& plan) {
     const training_settings settings{.batch = 2, .strategy = strategy, .schedule = schedule};
     std::vector<std::uint8_t> pixels(8);
