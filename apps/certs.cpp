@@ -29,7 +29,9 @@ int make_certificates(const certs_arguments& arguments) {
   const authority issuer(arguments.folder);
   for (const auto& name : arguments.revoked) {
     issuer.revoke(name);
-    say(fmt::format("Revoked the certificate of \"{}\". Copy the new {} into each node's folder.",
+    say(
+        fmt::format("Revoked the certificate of \"{}\". Copy the new {} into the nodes' folders on "
+                    "their own machines.",
                     name, (issuer.home() / revoked_file).string()));
   }
   if (!arguments.revoked.empty() && arguments.names.empty()) return 0;

@@ -41,7 +41,7 @@ private:
   std::optional<instant> began_;
 };
 
-const std::string& as_utf8(const std::string& text, std::string_view what) {
+std::string as_utf8(const std::string& text, std::string_view what) {
   std::string_view rest = text;
   take_characters(rest);
   if (!rest.empty())
@@ -146,7 +146,7 @@ int generate(const generate_arguments& arguments) {
                     generation_summary(answer, text, request.job, outcome, logger.began()),
                     "the summary");
   } else if (!text.empty()) {
-    std::cout << std::endl;
+    std::cout << '\n' << std::flush;
   }
   if (const auto rate = answer.tokens_per_second()) {
     say(fmt::format(

@@ -38,7 +38,7 @@ run_outcome run(training_job& job, const std::string& resolved, std::optional<la
                 run_observer& observer, observability& watchers, const script_command& script) {
   const auto stamp = [&] { return job.resumed ? job.resumed->state.stamp : 0; };
   for (int replacements = 0;; ++replacements) {
-    job.privacy_spending = earlier_spending(job, job.checkpoints.folder.parent_path());
+    job.spent_before = earlier_spending(job, job.checkpoints.folder.parent_path());
     if (!nodes) nodes.emplace(job.cluster, script);
     job.cluster.listen.port = nodes->port();  // Where nodes will come back.
     const auto start = job.script ? start_script_training : start_training;

@@ -19,7 +19,7 @@ coordinator_state first_state(const training_job& job) {
                                 job.cluster.timeout};
   if (job.script) settings.time_to_return = seconds(120);  // It loads PyTorch and its data first.
   settings.time_to_launch = job.script ? job.cluster.max_wait / 2 : job.cluster.time_to_launch();
-  settings.privacy_spending = job.privacy_spending;
+  settings.spent_before = job.spent_before;
   if (job.resumed) settings.resumed = job.resumed->state;
   return {std::move(settings), std::move(workers), now()};
 }

@@ -42,7 +42,7 @@ struct training_job {
   topology cluster;
   checkpoint_settings checkpoints;
   std::optional<stored_checkpoint> resumed;
-  double privacy_spending = 0;  ///< Before this start.
+  privacy_spent spent_before;
 
   /// Whether every worker may yet turn out to bring data, so that the default is never read.
   bool may_forgo_data() const;

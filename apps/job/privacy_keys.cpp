@@ -50,6 +50,9 @@ void check_masks(const section& job, job_request& request) {
 void check_budget(const section& keys, job_request& request) {
   const auto& privacy = request.job.settings.privacy;
   const auto& stop = request.job.stop;
+  if (privacy.delta > 0.01)
+    request.warnings.emplace_back(
+        "privacy.delta is the chance that ε does not hold, and should be far below 0.01");
   if (privacy.epsilon == 0) {
     if (privacy.noise == 0)
       request.warnings.emplace_back(

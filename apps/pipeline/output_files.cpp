@@ -49,6 +49,7 @@ void output_files::flush() {
 
 std::vector<std::filesystem::path> output_files::all_files() const {
   std::vector<std::filesystem::path> written;
+  written.reserve(arrays_.size() + 1);
   for (const auto& [row, array] : arrays_) written.push_back(array.file());
   if (lines_ > 0) written.push_back(path_for(".jsonl"));
   return written;

@@ -34,20 +34,20 @@ std::string privacy_line(const privacy_settings& settings, const privacy_spent& 
       spent.noise);
 }
 
-double earlier_spending(const training_job& job, const std::filesystem::path& folder) {
-  if (!job.settings.privacy.clips()) return 0;
+privacy_spent earlier_spending(const training_job& job, const std::filesystem::path& folder) {
+  if (!job.settings.privacy.clips()) return {};
   const auto saved = job.resumed ? job.resumed->state.privacy_spending : 0;
   if (job.resumed && job.resumed->state.committed.syncs > 0 && saved == 0)
     throw input_error(
         "cannot resume: the run began without differential privacy; choose another --out");
-  if (!exists(folder / privacy_file)) return saved;
+  if (!exists(folder / privacy_file)) return {saved, job.settings.privacy.noise};
   const auto record = json::parse(std::ifstream(folder / privacy_file), nullptr, false);
   const auto spending = record.is_object() ? record.value("mu_squared", json("")) : record;
-  if (spending.is_null()) return HUGE_VAL;  // Some round had no noise.
-  if (!spending.is_number())
+  if (spending.is_null()) return {HUGE_VAL};  // Some round had no noise.
+  if (!spending.is_number() || !record.value("noise", json()).is_number())
     throw input_error("cannot resume: {} is damaged, so what the run has spent is not known",
                       (folder / privacy_file).string());
-  return std::max(saved, spending.get<double>());
+  return {std::max(saved, spending.get<double>()), record.at("noise").get<double>()};
 }
 
 }  // namespace covey

@@ -18,6 +18,6 @@ json privacy_fields(const privacy_settings& settings, const privacy_spent& spent
 std::string privacy_line(const privacy_settings& settings, const privacy_spent& spent);
 
 /// What the run in `folder` has spent so far. Throws `input_error` if that cannot be told.
-double earlier_spending(const training_job& job, const std::filesystem::path& folder);
+privacy_spent earlier_spending(const training_job& job, const std::filesystem::path& folder);
 
 }  // namespace covey

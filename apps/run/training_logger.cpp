@@ -26,7 +26,7 @@ training_logger::training_logger(const training_job& job, run_folder& folder, ru
       folder_(folder),
       history_(history),
       events_(folder, history),
-      privacy_(privacy_fields(job.settings.privacy, {job.privacy_spending})) {
+      privacy_(privacy_fields(job.settings.privacy, job.spent_before)) {
   describe("Waiting for the nodes", 0);
 }
 
@@ -121,7 +121,8 @@ void training_logger::on(const run_paused& pause) {
   clear_progress();
   say(fmt::format("Below the quorum, with {} of {}. Waiting for more: covey node --join {}",
                   present, format_count(quorum, "worker"),
-                  to_string(job_.cluster.listen) + (job_.script ? " -- python SCRIPT" : "")));
+                  to_string(job_.cluster.listen) + (job_.cluster.tls ? " --tls DIR" : "") +
+                      (job_.script ? " -- python SCRIPT" : "")));
   events_.log({{"event", "pause"}, {"step", step}, {"workers", present}, {"quorum", quorum}});
 }
 

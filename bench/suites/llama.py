@@ -76,7 +76,7 @@ def llama_rates(net: namespaces.Network, peer: Path, *options: str) -> list[floa
         for host in (1, 2):
             while str(RPC_PORT) not in net.do(net.hosts[host], "ss -ltn"):
                 continue
-        output = subprocess.check_output(line, stderr=subprocess.DEVNULL, text=True)
+        output = subprocess.check_output(list(map(str, line)), stderr=subprocess.DEVNULL, text=True)
     rows = [json.loads(row) for row in output.splitlines() if row.startswith("{")]
     return [median(row["speed_tg"] for row in rows if row["pl"] == count) for count in STREAMS]
 

@@ -29,7 +29,7 @@ std::vector<std::byte> encode_decoder_probe(const decoder_probe& probe);
 /// Times decoding, decoding in a batch, and prompts, with synthetic weights. If the head does not
 /// fit in `memory` resident bytes, it is estimated from its FLOPs. Throws `protocol_error` for a
 /// damaged probe, and `input_error` if the model does not run.
-layer_timings time_decoder(std::span<const std::byte> probe, int threads,
+layer_timings time_decoder(std::span<const std::byte> bytes, int threads,
                            std::optional<std::uint64_t> memory);
 
 }  // namespace covey

@@ -26,6 +26,9 @@ constexpr bool monitors_variance(strategy_kind strategy) {
   return strategy == strategy_kind::fda || strategy == strategy_kind::automatic;
 }
 
+/// Of two updates, either may be the outlier.
+inline constexpr std::size_t updates_to_compare = 3;
+
 /// What workers and shards must know about a job.
 struct training_settings {
   std::uint64_t seed = 0;

@@ -116,6 +116,11 @@ def test_the_run_stops_at_its_budget_and_resuming_does_not_renew_it(covey):
     assert "privacy.clip" in train(covey, "privacy.clip=2", words=["--resume"], status=2).errors
 
 
+def test_a_resume_that_can_afford_no_round_reports_the_noise_that_was_used(covey):
+    spent = train(covey, "privacy.epsilon=8", *PERIODIC, "stop.steps=40").summary["privacy"]
+    assert train(covey, "stop.steps=90", words=["--resume"]).summary["privacy"] == spent
+
+
 def test_rounds_that_a_crash_has_undone_stay_spent(covey):
     def rounds_paid():
         return round(100 * json.loads(Path("run/privacy.json").read_text())["mu_squared"])

@@ -41,8 +41,14 @@ def test_auto_uses_the_shared_code_and_ends_when_too_few_are_left(jobs):
     run = jobs.train([*jobs.script(TRAINS), 200, 20], SECURE, "strategy.max_round=5", workers=3)
     summary = run.wait().summary
     assert summary["compression"]["dense"]["up"] > 15 and 200 <= summary["steps"] < 220
+    assert "2 of the scripts had steps left" in run.errors
     assert accuracy_of(jobs.model()) > 0.9
     assert_close(jobs.saved(0), jobs.model(), 0)
+
+
+def test_every_step_counts_when_the_shared_code_sends_the_rest(jobs):
+    run = jobs.train([*jobs.script(TRAINS), 58, 0], SECURE, "strategy.theta=1e9", workers=3).wait()
+    assert run.summary["steps"] == 58 and "warning" not in run.errors
 
 
 def test_a_site_with_a_script_refuses_a_job_that_offers_less(jobs):

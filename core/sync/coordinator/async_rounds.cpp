@@ -188,6 +188,10 @@ bool async_rounds::complete() const {
   if (over_) return awaited_.empty();
   if (paused()) return false;
   if (awaited_.empty()) return round_.updates > 0 || round_.model_wanted || active_ == 0;
+  // Before the first commit, the shards need enough updates to tell an outlier.
+  if (setup_.training.outlier_ratio > 0 && plan_.round.number == 0 &&
+      present_ >= updates_to_compare && round_.updates < updates_to_compare)
+    return false;
   if (!round_.half_in || stopping_ || restores_) return false;
   const seconds half_a_round{steps_per_second_ > 0 ? tuner_.settings().round / steps_per_second_ / 2
                                                    : 0};

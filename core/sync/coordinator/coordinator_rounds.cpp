@@ -20,7 +20,7 @@ constexpr std::size_t max_backlog = 2;
 coordinator_state::coordinator_state(coordinator_settings settings, worker_table workers,
                                      instant time)
     : settings_(std::move(settings)), workers_(std::move(workers)), now_(time), started_(time) {
-  result_.privacy.spending = settings_.privacy_spending;
+  result_.privacy = settings_.spent_before;
   if (!settings_.resumed) return;
   committed_ = settings_.resumed->committed;
   workers_.resume(settings_.resumed->workers);
@@ -76,6 +76,13 @@ void coordinator_state::advance(const std::function<link_totals()>& links) {
     if (rounds_->over()) {
       if (const auto* budget = rounds_->budget(); budget != nullptr && budget->is_exhausted())
         winding_down_ = winding_down_.value_or(run_end::privacy);
+      if (const auto count = rounds_->cut_short(); count > 0) {
+        actions_.emplace_back(
+            notice{fmt::format("warning: {} of the scripts had steps left, but the others have "
+                               "finished, and a sum needs {} (privacy.min_workers); have all loop "
+                               "until worker.stopped, and set stop.steps",
+                               count, settings_.training.privacy.min_workers)});
+      }
       const bool early = committed_.step < settings_.training.optimizer.total_steps;
       stop_training(winding_down_.value_or(early && !rounds_->all_finished() ? run_end::time
                                                                              : run_end::steps));
@@ -116,7 +123,7 @@ owned_policy coordinator_state::make_rounds(const link_totals& links) const {
                             scored_by(scorer::none),
                             resumed ? std::optional(committed_.theta) : std::nullopt,
                             block_map(model_->manifest.layout(), 1).size(),
-                            settings_.privacy_spending};
+                            settings_.spent_before.spending};
   if (training.is_auto()) {
     const bool has_length = stop.steps || stop.epochs || stop.time;
     const async_setup setup{training,        settings_.rounds, model_->manifest.layout(),
@@ -248,8 +255,8 @@ void coordinator_state::commit(const link_totals& links) {
   actions_.emplace_back(round);
   if (round.is_lost) {
     actions_.emplace_back(
-        notice{fmt::format("warning: round {} could not be unmasked, since too few of its workers "
-                           "answered truly; its steps are lost",
+        notice{fmt::format("warning: round {} could not be unmasked, since too many of its workers "
+                           "were lost or sent damaged shares; its steps are lost",
                            round.number + 1)});
   }
   if (!round.leaves_others_behind) return;
@@ -259,7 +266,8 @@ void coordinator_state::commit(const link_totals& links) {
 }
 
 void coordinator_state::send_plans() {
-  if (const auto* budget = rounds_->budget())
+  if (const auto* budget = rounds_->budget();
+      budget != nullptr && budget->spending() > result_.privacy.spending)
     actions_.emplace_back(result_.privacy = {budget->spending(), budget->noise()});
   for (const auto& who : rounds_->plan().members) {
     if (who.skipped || std::ranges::count(departures_, who.rank) > 0) continue;

@@ -26,8 +26,8 @@ struct coordinator_settings {
   seconds time_to_return{};
   /// How long it waits for the workers that it starts itself.
   seconds time_to_launch = seconds::max();
-  /// Before this start. It may be more than the checkpoint knows of.
-  double privacy_spending = 0;
+  /// It may be more than the checkpoint knows of.
+  privacy_spent spent_before;
 };
 
 /// Who scores the committed models.

@@ -50,6 +50,11 @@ bool lockstep_rounds::review_masked_round() {
   return sends_all_;
 }
 
+std::uint32_t lockstep_rounds::cut_short() const {
+  if (!all_finished()) return 0;
+  return std::ranges::count_if(workers_, [](auto& one) { return one.present && !one.finished; });
+}
+
 std::map<std::uint32_t, unmask_request> lockstep_rounds::take_unmask_requests() {
   if (!secure_ || over() || !is_all_in() || secure_->is_unmasking()) return {};
   std::map<std::uint32_t, unmask_request> requests;

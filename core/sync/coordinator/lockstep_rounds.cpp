@@ -83,7 +83,8 @@ round_plan lockstep_rounds::plan_for(const member& who) const {
 bool lockstep_rounds::on_states(std::uint32_t rank, const monitor_states& states) {
   if (states.round != plan_.round || paused_) return false;
   monitor_bytes_ += std::span(states.values).size_bytes() + std::span(states.masked).size_bytes();
-  end_soon_ = end_soon_ || states.finished;
+  // A masked round that is run again already ends where its first attempt did.
+  end_soon_ = end_soon_ || (states.finished && !(plan_.masking && plan_.masking->repeated));
   const auto latest =
       policy_.on_states(position_of(rank), states, winding_down_ || end_soon_, now_);
   if (latest) verdict_ = latest;

@@ -59,6 +59,7 @@ public:
   const privacy_budget* budget() const override {
     return settings_.privacy.clips() ? &budget_ : nullptr;
   }
+  std::uint32_t cut_short() const override;
   std::map<std::uint32_t, unmask_request> take_unmask_requests() override;
   bool is_unmasking() const override { return secure_ && secure_->is_unmasking(); }
   void on_unmask_reply(std::uint32_t rank, const unmask_reply* reply) override;

@@ -153,6 +153,8 @@ public:
   virtual void request_weights() {}
   /// Null unless updates are clipped.
   virtual const privacy_budget* budget() const { return nullptr; }
+  /// The workers that have not finished, once they are too few for a sum.
+  virtual std::uint32_t cut_short() const { return 0; }
   /// By rank, once all of a masked round is in.
   virtual std::map<std::uint32_t, unmask_request> take_unmask_requests() { return {}; }
   /// From those requests until the commit, nobody may `join` or `leave`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "core/sync/settings.hpp"
 
 namespace covey {
 
@@ -43,7 +44,7 @@ bool outlier_filter::review() {
   for (const auto& [rank, each] : sites_) {
     if (each.peak > 0) peaks.push_back(each.peak);
   }
-  if (peaks.size() < 3) return false;  // Of two, either may be the odd one.
+  if (peaks.size() < updates_to_compare) return false;
   const auto median = peaks.begin() + std::ssize(peaks) / 2;
   std::ranges::nth_element(peaks, median);
   highest_median_ = std::max(highest_median_, *median);

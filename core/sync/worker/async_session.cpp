@@ -187,6 +187,8 @@ bool async_session::should_hand_in() {
   const auto asked = inbox_.latest_verdict();
   finishing_ = finishing_ || asked.last;
   if (!plan_ || finished_ || exchange_.update_under_way()) return false;
+  // An empty first update would give the shards nothing to compare an outlier with.
+  if (settings_.outlier_ratio > 0 && steps_ == 0 && may_step()) return false;
   const auto round = asked.round.number;
   return finishing_ || unreported_steps() >= plan_->async->lead ||
          (asked.synchronise && round >= first_unanswered_ && round <= plan_->round.number);

@@ -20,7 +20,8 @@ BOOST_AUTO_TEST_CASE(epsilon_is_that_of_the_pld_accountant_of_dp_accounting) {
       {50, 30, 1e-05, 0.37623},  {50, 30, 1e-08, 0.54228}, {50, 1000, 1e-05, 2.5944},
       {50, 1000, 1e-08, 3.4913}};
   for (const auto& [noise, rounds, delta, epsilon] : grid)
-    BOOST_CHECK_CLOSE(epsilon_of(rounds * spending_for(noise), delta), epsilon, 0.01);  // Per cent.
+    BOOST_TEST(epsilon_of(rounds * spending_for(noise), delta) == epsilon,
+               boost::test_tools::tolerance(0.0001));
 }
 
 BOOST_AUTO_TEST_CASE(a_whole_budget_spends_just_its_epsilon) {

@@ -15,7 +15,7 @@ double mean_power(const std::vector<float>& values, int power) {
 /// The estimates are good to 1.1% and 0.04.
 void check_gaussian(const std::vector<float>& values, double deviation) {
   const auto variance = mean_power(values, 2);
-  BOOST_CHECK_CLOSE(variance, deviation * deviation, 6);
+  BOOST_TEST(variance == deviation * deviation, boost::test_tools::tolerance(0.06));
   BOOST_TEST(std::abs(mean_power(values, 4) / variance / variance - 3) < 0.25);
 }
 
@@ -28,8 +28,9 @@ BOOST_FIXTURE_TEST_CASE(a_long_update_is_clipped_and_a_short_one_is_not, fixed_u
   const auto norm_from = [&](std::size_t rank) {
     return std::sqrt(update_norm_squared(sent_by<update_blocks>(rank).at(0).blocks.at(0), size));
   };
-  BOOST_CHECK_CLOSE(norm_from(0), std::sqrt(size * mean_power(updates[0], 2)), 0.01);
-  BOOST_CHECK_CLOSE(norm_from(1), 2, 0.01);
+  BOOST_TEST(norm_from(0) == std::sqrt(size * mean_power(updates[0], 2)),
+             boost::test_tools::tolerance(0.0001));
+  BOOST_TEST(norm_from(1) == 2.0, boost::test_tools::tolerance(0.0001));
   BOOST_TEST(sent_by<round_report>(0).at(0).loss == 0);
 }
 

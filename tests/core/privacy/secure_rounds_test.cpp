@@ -135,7 +135,7 @@ BOOST_FIXTURE_TEST_CASE(a_round_that_is_run_again_sums_no_states, masked_updates
     for (const auto& states : sent_by<monitor_states>(rank))
       first_norms[states.round.epoch] += states.first_step == 1 ? states.masked.at(0) : 0;
   }
-  BOOST_CHECK_CLOSE(from_fixed_point(first_norms.at(0)), 1.6, 5);
+  BOOST_TEST(from_fixed_point(first_norms.at(0)) == 1.6, boost::test_tools::tolerance(0.05));
   BOOST_TEST(first_norms.at(1) == 0U);
   BOOST_TEST(worst_error(6, 4) < 2 * quantisation);
 }
