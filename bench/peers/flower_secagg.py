@@ -15,6 +15,7 @@ import flwr
 import numpy as np
 from flwr.client.mod import secaggplus_mod
 from flwr.server.workflow import DefaultWorkflow, SecAggPlusWorkflow
+from flwr.supercore.task_identity import TaskIdentity
 
 from bench.peers.pytorch_step import lenet5
 
@@ -50,6 +51,7 @@ class DirectGrid:
 
 def main(clients: int, shares: int, rounds: int) -> None:
     logging.disable(logging.WARNING)
+    TaskIdentity.run_id = TaskIdentity.node_id = TaskIdentity.task_id = 1
     weights = [each.detach().numpy() for each in lenet5().parameters()]
     ends = []
 
