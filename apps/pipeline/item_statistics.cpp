@@ -1,5 +1,6 @@
 #include "apps/pipeline/item_statistics.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -16,7 +17,11 @@ void item_statistics::add(const item_result& result, instant time) {
   items_ += rows;
   if (first_ == instant()) first_ = time;
   // Results that came with the first were made before the clock started.
-  if (time == first_) first_rows_ = items_;
+  if (time == first_) {
+    first_rows_ = items_;
+    if (bundle_rows_ > 0) bundle_time_ = std::max(bundle_time_, result.latency);
+    bundle_rows_ += rows;
+  }
   last_ = time;
   if (result.latency <= seconds::zero()) return;
   ++latencies_[std::lround(100 * std::log(result.latency.count()))];
@@ -24,8 +29,9 @@ void item_statistics::add(const item_result& result, instant time) {
 }
 
 std::optional<double> item_statistics::throughput() const {
-  if (last_ <= first_) return std::nullopt;
-  return static_cast<double>(items_ - first_rows_) / elapsed().count();
+  if (elapsed() <= seconds::zero()) return std::nullopt;
+  return static_cast<double>(last_ > first_ ? items_ - first_rows_ : bundle_rows_) /
+         elapsed().count();
 }
 
 std::optional<seconds> item_statistics::latency(double share) const {

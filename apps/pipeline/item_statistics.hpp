@@ -31,7 +31,9 @@ public:
   std::uint32_t batch() const { return batch_; }
 
   /// From the first result to the last.
-  seconds elapsed() const { return last_ - first_; }
+  seconds span() const { return last_ - first_; }
+  /// The same, or if all results came in one bundle, the time that this took.
+  seconds elapsed() const { return last_ > first_ ? span() : bundle_time_; }
   std::optional<double> throughput() const;
 
   /// To within half a percent. `share` is 0.5 for the median.
@@ -44,6 +46,8 @@ private:
   std::uint32_t batch_ = 1;
   std::uint64_t next_number_ = 0;
   std::uint64_t first_rows_ = 0;
+  std::uint64_t bundle_rows_ = 0;  ///< Those that came with the first result.
+  seconds bundle_time_{};
   instant first_;
   instant last_;
   std::map<long, std::uint64_t> latencies_;  ///< A histogram, keyed by 100 ln(seconds).

@@ -75,7 +75,7 @@ void pipeline_logger::count(std::span<const item_result> results, bool shows_pro
     statistics_.add(result, time);
     recent_.add(result, time);
   }
-  if (recent_.elapsed() >= seconds(1)) {
+  if (recent_.span() >= seconds(1)) {
     rate_ = recent_.throughput();
     history_.add({{"event", "throughput"},
                   {"seconds", (time - began_).count()},

@@ -62,15 +62,17 @@ def test_a_resume_never_replaces_a_model_or_starts_another_job(covey):
     assert Path("run/model.onnx").read_bytes() == model
 
 
-def test_a_model_that_one_worker_ruins_fails_the_run(covey):
+def test_a_model_that_one_worker_ruins_fails_the_run_unless_it_is_left_out(covey):
     for site, scale in enumerate([1, 1, 1e4]):
         columns = separable([0, 1], 200, site)
         write_table(f"{site}.csv", columns | {name: columns[name] * scale for name in "pqrs"})
     nodes = ",".join(f'{{name="n{site}",data="{site}.csv",launch="inline"}}' for site in range(3))
     keys = ("model.source=mlp", "data.test=a.csv", f"node=[{nodes}]", "optimizer.name=sgd")
     assert "other units" in covey.train(*keys, status=2).errors
-    done = covey.train(*keys, "data.mean=0", "optimizer.rate=0.1", "stop.steps=40", status=1)
-    assert '"n2"' in done.errors
+    keys += ("data.mean=0", "optimizer.rate=0.1", "stop.steps=40")
+    assert '"n2"' in covey.train(*keys, "strategy.outlier_ratio=0", status=1).errors
+    spared = covey.train(*keys, out="spared").summary
+    assert spared["outliers"] == ["n2"] and spared["accuracy"] > 0.95
 
 
 def test_as_many_classes_as_the_manual_allows_are_trained(covey):
